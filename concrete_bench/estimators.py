@@ -1,0 +1,143 @@
+"""Base classes that let a regressor take a table with text columns and missing values."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_array, check_is_fitted, check_X_y, validate_data
+
+Floats = NDArray[np.float64]
+
+# Rarer levels of a text column say too little to earn a column each.
+MAX_LEVELS = 30
+
+
+class TabularRegressor(RegressorMixin, BaseEstimator):
+    """A regressor whose subclasses see only a complete matrix of floats.
+
+    A text column becomes one 0/1 column for each level, named ``column=level``; two levels need
+    only one. A missing value, or a level that training never saw, becomes the training mean.
+    Subclasses implement ``_fit`` and ``_predict``.
+
+    Attributes
+    ----------
+    columns_ : list of str
+        The name of each column of the matrix; ``x0``, ``x1``, ... for unnamed inputs.
+    """
+
+    def _fit(self, matrix: Floats, y: Floats) -> None:
+        raise NotImplementedError
+
+    def _predict(self, matrix: Floats) -> Floats:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self.levels_ = _text_levels(X)
+        matrix, y = check_X_y(
+            self._expand(X),
+            y,
+            dtype=np.float64,
+            ensure_all_finite="allow-nan",
+            y_numeric=True,
+            estimator=self,
+        )
+        validate_data(self, X, skip_check_array=True)
+        self.columns_ = self._column_names()
+        known = ~np.isnan(matrix)
+        self.means_ = np.where(known, matrix, 0).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
+        self._fit(self._impute(matrix), np.array(y, dtype=np.float64))
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        return self._predict(self.encode(X))
+
+    def encode(self, X: Any) -> Floats:
+        """Return the matrix that the fitted model sees for ``X``, in the order of ``columns_``."""
+        check_is_fitted(self)
+        if not isinstance(X, pd.DataFrame):
+            X = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
+        validate_data(self, X, skip_check_array=True, reset=False)
+        matrix = check_array(
+            self._expand(X), dtype=np.float64, ensure_all_finite="allow-nan", estimator=self
+        )
+        return self._impute(matrix)
+
+    def _impute(self, matrix: Floats) -> Floats:
+        return np.ascontiguousarray(np.where(np.isnan(matrix), self.means_, matrix))
+
+    def _expand(self, X: Any) -> Any:
+        if not self.levels_:
+            # Far quicker than scikit-learn's inspection of a frame, which small fits would feel.
+            is_frame = isinstance(X, pd.DataFrame)
+            return X.to_numpy(dtype=np.float64, na_value=np.nan) if is_frame else X
+        columns = []
+        for position, (_, values) in enumerate(pd.DataFrame(X).items()):
+            if position not in self.levels_:
+                columns.append(values.to_numpy(dtype=np.float64, na_value=np.nan))
+                continue
+            text, levels = values.astype("str"), self.levels_[position]
+            seen = text.isin(levels)
+            columns += [np.where(seen, text == level, np.nan) for level in _marked(levels)]
+        return np.column_stack(columns)
+
+    def _column_names(self) -> list[str]:
+        unnamed = [f"x{position}" for position in range(self.n_features_in_)]
+        names = []
+        for position, name in enumerate(getattr(self, "feature_names_in_", unnamed)):
+            if position in self.levels_:
+                names += [f"{name}={level}" for level in _marked(self.levels_[position])]
+            else:
+                names.append(str(name))
+        return names
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+class Encoded(TabularRegressor):
+    """Any scikit-learn regressor, made to take text columns and missing values.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LinearRegression
+    >>> X = pd.DataFrame({"cement": [300, 400, 300, 400], "sand": ["river"] * 2 + ["crushed"] * 2})
+    >>> Encoded(LinearRegression()).fit(X, [30, 40, 33, 43]).predict(X).round(1).tolist()
+    [30.0, 40.0, 33.0, 43.0]
+    """
+
+    def __init__(self, regressor: Any) -> None:
+        self.regressor = regressor
+
+    def _fit(self, matrix: Floats, y: Floats) -> None:
+        self.regressor_ = clone(self.regressor).fit(matrix, y)
+
+    def _predict(self, matrix: Floats) -> Floats:
+        return np.asarray(self.regressor_.predict(matrix), dtype=np.float64)
+
+
+def _text_levels(X: Any) -> dict[int, list[str]]:
+    if not isinstance(X, pd.DataFrame):
+        return {}
+    levels = {}
+    for position, dtype in enumerate(X.dtypes):
+        if pd.api.types.is_numeric_dtype(dtype):
+            continue
+        values = X.iloc[:, position].dropna()
+        if len(values) and not pd.api.types.is_numeric_dtype(values.infer_objects()):
+            counts = values.astype("str").value_counts().sort_index()
+            levels[position] = sorted(counts.nlargest(MAX_LEVELS).index)
+        elif values.empty:
+            # A text column that is empty in this fold must still accept text later.
+            levels[position] = [""]
+    return levels
+
+
+def _marked(levels: list[str]) -> list[str]:
+    return levels[1:] if len(levels) == 2 else levels
