@@ -1,0 +1,22 @@
+"""The one error type that users see without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class UserError(Exception):
+    """Bad input. The message names the cause and, where there is one, the cure."""
+
+
+def unknown_name(what: str, name: object, choices: Iterable[str]) -> UserError:
+    """Describe a mistyped name, with the valid ones."""
+    valid = sorted(choices)
+    close = get_close_matches(str(name), valid, n=1)
+    hint = f" Did you mean '{close[0]}'?" if close else ""
+    return UserError(f"There is no {what} '{name}'.{hint} Choices: {', '.join(valid) or 'none'}.")
+
+
+def one_line(error: BaseException) -> str:
+    """Give any error's cause as a sentence; our own errors need no type name."""
+    text = " ".join(str(error).split())
+    return text if isinstance(error, UserError) else f"{type(error).__name__}: {text}"

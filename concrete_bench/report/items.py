@@ -1,0 +1,56 @@
+"""What a Report plugin can put on the page. All text in these records is shown as text."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import matplotlib.figure
+    import pandas as pd
+
+#: Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+
+
+@dataclass(frozen=True)
+class Text:
+    title: str
+    body: str
+    #: Keep line breaks and spacing, as for a printed tree.
+    preformatted: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Also saved as CSV and LaTeX and as a sheet of the workbook. The index is not shown."""
+
+    name: str
+    title: str
+    frame: pd.DataFrame
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Figure:
+    """Also saved as SVG and PNG. ``draw`` is called only if no earlier drawing can be reused."""
+
+    name: str
+    title: str
+    draw: Callable[[matplotlib.figure.Figure], object]
+    caption: str = ""
+    #: Width and height in inches.
+    size: tuple[float, float] = (5.0, 3.6)
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A run's formula, typeset from the MathML that was stored with it."""
+
+    title: str
+    mathml: str
+    caption: str = ""
+
+
+Item = Text | Table | Figure | Formula

@@ -1,0 +1,59 @@
+"""Train/test splits that keep groups of rows whole."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from concrete_bench.errors import UserError
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Row positions, from 0."""
+
+    train: NDArray[np.int64]
+    test: NDArray[np.int64]
+
+    @classmethod
+    def testing(cls, is_test: NDArray[np.bool_]) -> Split:
+        """Test on the marked rows and train on the rest."""
+        return cls(np.flatnonzero(~is_test), np.flatnonzero(is_test))
+
+
+def grouped_folds(groups: NDArray[Any], folds: int, seed: int) -> list[Split]:
+    """Deal shuffled groups into ``folds`` folds, or one a group where groups are fewer."""
+    if folds < 2:
+        raise UserError(f"Cross-validation needs at least 2 folds, not {folds}.")
+    place = shuffled_groups(groups, seed)
+    folds = min(folds, int(place.max()) + 1)
+    return [Split.testing(place % folds == fold) for fold in range(folds)]
+
+
+def shuffled_groups(groups: NDArray[Any], seed: int) -> NDArray[np.int64]:
+    """Give each row the place of its group in a seeded order."""
+    codes, names = pd.factorize(groups)
+    if len(names) < 2:
+        raise UserError(
+            "These rows are all one mix or study, so none can be held out. Add more data, or "
+            "use validator=kfold to test on other specimens of the same mix."
+        )
+    # RandomState's stream is frozen, so a seed gives the same folds under every NumPy.
+    return np.random.RandomState(seed).permutation(len(names))[codes]
+
+
+def seen_share(mix: NDArray[np.int64], splits: list[Split]) -> float:
+    """Return the share of test rows whose mix is also in their training rows."""
+    return float(np.concatenate([np.isin(mix[s.test], mix[s.train]) for s in splits]).mean())
+
+
+def check_splits(splits: list[Split], held_out: NDArray[np.bool_]) -> None:
+    """Refuse splits that would make the scores meaningless."""
+    if not splits or any(len(split.train) < 2 or len(split.test) == 0 for split in splits):
+        raise UserError("There are too few rows: a split needs two to train on and one to test.")
+    if any(np.isin(s.test, s.train).any() or held_out[s.train].any() for s in splits):
+        raise UserError("The validator puts a test row into training.")

@@ -1,0 +1,40 @@
+"""Find a card's file, downloading it on first use."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from concrete_bench.errors import UserError
+from concrete_bench.tables.card import Card
+
+DATA_FOLDER_VARIABLE = "CONCRETE_BENCH_DATA"
+
+
+def locate(card: Card, card_folder: Path) -> Path:
+    if not card.url:
+        return card_folder / card.file
+
+    import pooch
+
+    folder = Path(os.environ.get(DATA_FOLDER_VARIABLE) or pooch.os_cache("concrete_bench"))
+    path = folder.expanduser().absolute() / Path(card.file).name
+    if path.exists():
+        # pooch would replace it, and the file may be a user's only copy of something else.
+        if pooch.file_hash(str(path)) != card.sha256:
+            raise UserError(
+                f"{path} is not the published file: its checksum differs. "
+                "Move it away, and it will be downloaded again."
+            )
+        return path
+    try:
+        pooch.get_logger().setLevel("WARNING")
+        downloader = pooch.HTTPDownloader(timeout=30)
+        pooch.retrieve(card.url, card.sha256, path.name, path.parent, downloader=downloader)
+    except (OSError, ValueError) as error:
+        cause = "its checksum is wrong" if type(error) is ValueError else type(error).__name__
+        raise UserError(
+            f"{path.name} could not be downloaded ({cause}). Fetch {card.url} yourself and save "
+            f"it as {path}, or set {DATA_FOLDER_VARIABLE} to a folder that holds it."
+        ) from None
+    return path

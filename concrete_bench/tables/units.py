@@ -1,0 +1,64 @@
+"""The units that files use, and their conversion to kg/m³, MPa and days."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from dataclasses import dataclass
+
+from concrete_bench.columns import AGE_UNIT, MASS_UNIT, STRENGTH_UNIT
+
+
+@dataclass(frozen=True)
+class Unit:
+    symbol: str
+    #: Values are multiplied by ``factor`` to give ``standard`` units.
+    standard: str
+    factor: float = 1.0
+
+
+def _as_is(symbol: str) -> Unit:
+    return Unit(symbol, symbol)
+
+
+_POUND_KG, _YARD_M, _INCH_MM, _GRAVITY = 0.45359237, 0.9144, 25.4, 9.80665
+_PSI_MPA = _POUND_KG * _GRAVITY / _INCH_MM**2
+
+# Matched against the spelling in lower case, without spaces or punctuation.
+_SPELLINGS = {
+    r"kg(per|ina)?m3(mixture)?|kgcum": _as_is(MASS_UNIT),
+    r"lbs?(per)?(yd3|cy|cuyd)|pcy": Unit("lb/yd³", MASS_UNIT, _POUND_KG / _YARD_M**3),
+    r"mpa(megapascals)?|nmm2": _as_is(STRENGTH_UNIT),
+    r"psi": Unit("psi", STRENGTH_UNIT, _PSI_MPA),
+    r"ksi": Unit("ksi", STRENGTH_UNIT, 1000 * _PSI_MPA),
+    r"kpa": Unit("kPa", STRENGTH_UNIT, 0.001),
+    r"kgf?cm2": Unit("kgf/cm²", STRENGTH_UNIT, _GRAVITY / 100),
+    r"d|days?|dias?|jours?|tage?": _as_is(AGE_UNIT),
+    r"h|hrs?|hours?": Unit("hours", AGE_UNIT, 1 / 24),
+    r"weeks?|wks?": Unit("weeks", AGE_UNIT, 7),
+    r"months?": Unit("months", AGE_UNIT, 30),
+    r"years?|yrs?": Unit("years", AGE_UNIT, 365),
+    r"(wt|vol)?(%|pct|percent)": _as_is("%"),
+    r"°c|degc": _as_is("°C"),
+    r"°f|degf": _as_is("°F"),
+    r"l(itres?|iters?)?m3": _as_is("l/m³"),
+    r"gpa": _as_is("GPa"),
+    **{symbol: _as_is(symbol) for symbol in ("kg", "lb", "g", "mm", "cm", "in", "ml")},
+}
+_UNITS = [(re.compile(spelling), unit) for spelling, unit in _SPELLINGS.items()]
+
+
+def find_unit(spelling: str) -> Unit | None:
+    """Recognise a unit however it is typed.
+
+    >>> find_unit("Kg/m^3").symbol, find_unit("N/mm²").symbol
+    ('kg/m³', 'MPa')
+    """
+    plain = unicodedata.normalize("NFKD", spelling.replace("º", "°")).casefold()
+    plain = re.sub(r"[\s.,_^*/·⋅()\[\]\-−\u0300-\u036f]", "", plain)
+    return next((unit for pattern, unit in _UNITS if pattern.fullmatch(plain)), None)
+
+
+def unit_of(spelling: str) -> Unit:
+    """Like ``find_unit``, but an unknown unit stands for itself."""
+    return find_unit(spelling) or _as_is(spelling)
