@@ -1,0 +1,109 @@
+"""Tell a table's age, water and binders from its other inputs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from concrete_bench.columns import AGE, AGGREGATES, BINDERS, WATER, WATER_BINDER
+from concrete_bench.estimators import Floats
+
+STANDARD_AGE = 28.0
+TYPICAL_WATER_BINDER = 0.5
+# Stands in for zero wherever an amount or an age divides.
+TINY = 1e-9
+# As a share of the usual content. One row with no binder must not swamp a ratio's scale.
+LEAST_BINDER = 0.05
+
+# Beyond either limit the main binder must be in a column of another name.
+MAX_SHARE_WITHOUT_BINDER = 0.05
+MAX_MEDIAN_WATER_BINDER = 2.0
+
+
+class Recipes:
+    """Reads the quantities of Abrams' law from a matrix, with a stand-in for each absent one.
+
+    Only the methods ``age``, ``water`` and ``water_binder`` depend on the columns of those names,
+    and none of them falls when a column rises. Negative amounts count as zero.
+
+    Attributes
+    ----------
+    binders : list of str
+        The binders that training rows contain; empty if they cannot be the whole binder.
+    nominal_binder : float
+        The binder content that is assumed when ``binders`` is empty.
+    """
+
+    def __init__(self, columns: Sequence[str], training: Floats) -> None:
+        self.columns = list(columns)
+        self.binders = [
+            name for name in BINDERS if name in self and self.amount(training, name).any()
+        ]
+        water = float(np.median(self.amount(training, WATER))) if WATER in self else 0.0
+        self.nominal_binder = water / TYPICAL_WATER_BINDER or 1.0
+        binder = self.total(training, self.binders)
+        usual_binder = float(np.median(binder))
+        self.least_binder = LEAST_BINDER * usual_binder
+        if (
+            np.mean(binder == 0) > MAX_SHARE_WITHOUT_BINDER
+            or water > MAX_MEDIAN_WATER_BINDER * usual_binder
+        ):
+            self.binders = []
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.columns
+
+    def amount(self, matrix: Floats, name: str) -> Floats:
+        return np.maximum(matrix[:, self.columns.index(name)], 0)
+
+    def total(self, matrix: Floats, names: Sequence[str]) -> Floats:
+        return sum((self.amount(matrix, name) for name in names), np.zeros(len(matrix)))
+
+    def age(self, matrix: Floats) -> Floats:
+        if AGE in self:
+            return np.maximum(self.amount(matrix, AGE), TINY)
+        return np.full(len(matrix), STANDARD_AGE)
+
+    def binder(self, matrix: Floats) -> Floats:
+        if self.binders:
+            return np.maximum(self.total(matrix, self.binders), self.least_binder)
+        return np.full(len(matrix), self.nominal_binder)
+
+    def shares(self, matrix: Floats) -> Floats:
+        """Return each binder's share of the total; one column of ones if none is known."""
+        if not self.binders:
+            return np.ones((len(matrix), 1))
+        amounts = np.column_stack([self.amount(matrix, name) for name in self.binders])
+        return amounts / self.binder(matrix)[:, None]
+
+    def proportions(self, matrix: Floats) -> Floats:
+        """Return the binder content and the ratios by which mixes are designed, except water's."""
+        binder = self.binder(matrix)
+        proportions = [binder, self.shares(matrix)]
+        if "superplasticizer" in self:
+            proportions.append(self.amount(matrix, "superplasticizer") / binder)
+        if all(name in self for name in AGGREGATES):
+            aggregate = np.maximum(self.total(matrix, AGGREGATES), TINY)
+            proportions += [aggregate / binder, self.amount(matrix, "fine_aggregate") / aggregate]
+        return np.column_stack(proportions)
+
+    def in_proportions(self) -> list[str]:
+        """Name the columns whose amounts follow from ``proportions``."""
+        aggregates = AGGREGATES if all(name in self for name in AGGREGATES) else ()
+        return [*self.binders, "superplasticizer", *aggregates]
+
+    def without(self, matrix: Floats, names: Sequence[str]) -> Floats:
+        return matrix[:, [name not in names for name in self.columns]]
+
+    def water(self, matrix: Floats) -> Floats:
+        if WATER in self:
+            return self.amount(matrix, WATER)
+        return self.water_binder(matrix) * self.binder(matrix)
+
+    def water_binder(self, matrix: Floats) -> Floats:
+        if WATER_BINDER in self:
+            return self.amount(matrix, WATER_BINDER)
+        if WATER in self:
+            return self.amount(matrix, WATER) / self.binder(matrix)
+        return np.full(len(matrix), TYPICAL_WATER_BINDER)

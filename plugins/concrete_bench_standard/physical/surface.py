@@ -1,0 +1,194 @@
+"""A Gaussian process around Abrams' law, read through a monotone water-by-age table."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.linear_model import Ridge
+from sklearn.preprocessing import StandardScaler
+
+from concrete_bench.estimators import Floats
+from concrete_bench_standard.physical.abrams import AbramsLaw
+from concrete_bench_standard.physical.kernels import (
+    AGE_AXIS,
+    COMPOSITION_AXIS,
+    WATER_AXIS,
+    Sample,
+    fit_kernel,
+    sum_by,
+)
+from concrete_bench_standard.physical.ordering import blend, bracket, isotonic
+from concrete_bench_standard.physical.recipes import TINY
+
+# Time grows with the cube of the rows, and memory with the square.
+MAX_KERNEL_ROWS = 1200
+MAX_POSTERIOR_ROWS = 4000
+TABLES_AT_ONCE = 128
+
+WATER_NODES = 20
+AGE_NODES = 12
+# Outer nodes, as multiples of the least and the greatest tested value, let the law extrapolate.
+BELOW_TESTED = (0.25, 0.7)
+ABOVE_TESTED = (1.3, 2.0, 5.0)
+# An age node counts as this many specimens, on top of those tested near it.
+UNTESTED_WEIGHT = 1e-3
+# Water is never taken to be known from the composition to better than about 1%.
+MIN_WATER_SPREAD = 0.01
+
+
+@dataclass
+class Specimens:
+    """Rows as a surface sees them. Only ``water`` and ``age`` may depend on water or age.
+
+    ``water`` may be on any scale: ``water / binder`` is the water-binder ratio.
+    """
+
+    composition: Floats
+    shares: Floats
+    binder: Floats
+    water: Floats
+    age: Floats
+
+    def take(self, rows: NDArray[np.intp] | slice) -> Self:
+        return type(self)(*(values[rows] for values in vars(self).values()))
+
+
+class UsualWater:
+    """How much water a composition is likely to be cast with; the rest of a mix nearly fixes it."""
+
+    def __init__(self, composition: Floats, log_water: Floats) -> None:
+        line = Ridge().fit(composition, log_water)
+        self.slopes, self.intercept = line.coef_, line.intercept_
+        self.spread = max(np.std(log_water - line.predict(composition)), MIN_WATER_SPREAD)
+        self.limits = log_water.min(), log_water.max()
+
+    def weights(self, composition: Floats, log_nodes: Floats) -> Floats:
+        """Return each node's relative probability, by node and composition, from Student's t."""
+        usual = self.intercept + _multiply_each_row(composition, self.slopes[:, None])[:, 0]
+        score = (log_nodes[:, None] - np.clip(usual, *self.limits)) / self.spread
+        return np.gradient(log_nodes)[:, None] / (1 + score**2 / 3) ** 2
+
+
+class MonotoneSurface:
+    """Strength over water and age for any composition; ``y`` should have a mean near 1.
+
+    The process models what Abrams' law leaves of the root of strength. Its kernel is a product
+    over composition, water and age, so a composition's whole table is one matrix product.
+    """
+
+    def __init__(
+        self, specimens: Specimens, mix: NDArray[np.int64], y: Floats, rng: np.random.Generator
+    ) -> None:
+        quantities = specimens.shares, specimens.water / specimens.binder, specimens.age
+        self.law = AbramsLaw(*quantities, y)
+        residual = np.sqrt(y) - np.sqrt(self.law.strength(*quantities))
+        scale = max(np.sqrt(np.mean(residual**2)), TINY)
+
+        self.water_nodes = _nodes(specimens.water, WATER_NODES)
+        self.age_nodes = _nodes(specimens.age, AGE_NODES)
+        self.typical = np.maximum(np.abs(specimens.composition).mean(axis=0), TINY)
+        self.centre, self.spread = _moments(_compress(specimens.composition / self.typical))
+        water, water_nodes = _log_scores(specimens.water, self.water_nodes)
+        age, age_nodes = _log_scores(specimens.age, self.age_nodes)
+        axes = [self._standardise(specimens.composition), water, age]
+
+        # A table too long for exact algebra is thinned by whole mixes.
+        order = np.argsort(rng.permutation(mix.max() + 1)[mix], kind="stable")
+
+        def sample_of(rows: NDArray[np.intp]) -> Sample:
+            return Sample([axis[rows] for axis in axes], mix[rows], residual[rows] / scale)
+
+        kernel = fit_kernel(sample_of(order[:MAX_KERNEL_ROWS]))
+        rows = order[:MAX_POSTERIOR_ROWS]
+        sample = sample_of(rows)
+        coefficients = scale * sample.coefficients(kernel)
+
+        self.terms = kernel.terms
+        self.compositions = sample.points[COMPOSITION_AXIS]
+        pool = sum_by(sample.point_of_row[COMPOSITION_AXIS])
+        self.contributions = []
+        for term in self.terms:
+            by_water = term.correlation(WATER_AXIS, water[rows], water_nodes)
+            by_age = term.correlation(AGE_AXIS, age[rows], age_nodes)
+            tables = np.einsum("r,ra,rw->raw", term.variance * coefficients, by_age, by_water)
+            self.contributions.append(pool @ tables.reshape(len(rows), -1))
+
+        log_water = np.log(np.maximum(specimens.water, self.water_nodes[0]))
+        self.usual_water = UsualWater(axes[COMPOSITION_AXIS], log_water)
+        age_node = np.abs(np.log(specimens.age[:, None] / self.age_nodes)).argmin(axis=1)
+        self.age_weights = np.full(len(self.age_nodes), UNTESTED_WEIGHT)
+        np.add.at(self.age_weights, age_node, 1)
+
+    def predict(self, specimens: Specimens) -> Floats:
+        fixed = np.column_stack([specimens.composition, specimens.shares, specimens.binder])
+        _, first_row, recipe = np.unique(fixed, axis=0, return_index=True, return_inverse=True)
+        strength = np.empty(len(recipe))
+        for start in range(0, len(first_row), TABLES_AT_ONCE):
+            tables = self._tables(specimens.take(first_row[start : start + TABLES_AT_ONCE]))
+            rows = np.flatnonzero((start <= recipe) & (recipe < start + TABLES_AT_ONCE))
+            strength[rows] = self._read(tables, recipe[rows] - start, specimens.take(rows)) ** 2
+        return strength
+
+    def _tables(self, recipes: Specimens) -> Floats:
+        """Return the monotone root of strength, by age node, water node and recipe."""
+        composition = self._standardise(recipes.composition)
+        water_binder = self.water_nodes[:, None] / recipes.binder
+        ages = self.age_nodes[:, None, None]
+        tables = np.sqrt(self.law.strength(recipes.shares, water_binder, ages))
+        for term, contribution in zip(self.terms, self.contributions, strict=True):
+            correlation = term.correlation(COMPOSITION_AXIS, composition, self.compositions)
+            tables += _multiply_each_row(correlation, contribution).T.reshape(tables.shape)
+
+        # Where a table breaks a rule, the part that the data support should move least.
+        tables = isotonic(tables, self.age_weights[:, None, None])
+        water_weights = self.usual_water.weights(composition, np.log(self.water_nodes))
+        return -isotonic(-tables.swapaxes(0, 1), water_weights[:, None]).swapaxes(0, 1)
+
+    def _read(self, tables: Floats, table: NDArray[np.intp], specimens: Specimens) -> Floats:
+        # The law is nearly straight in −1/√age, and a root, unlike a log, is rounded in order.
+        age, older = bracket(-1 / np.sqrt(self.age_nodes), -1 / np.sqrt(specimens.age))
+        water, wetter = bracket(self.water_nodes, specimens.water)
+        dry, wet = (
+            blend(tables[age, node, table], tables[age + 1, node, table], older)
+            for node in (water, water + 1)
+        )
+        return blend(dry, wet, wetter)
+
+    def _standardise(self, composition: Floats) -> Floats:
+        return (_compress(composition / self.typical) - self.centre) / self.spread
+
+
+def _multiply_each_row(rows: Floats, matrix: Floats) -> Floats:
+    """Return ``rows @ matrix``. In one product, a row's rounding would depend on its position."""
+    return (np.ascontiguousarray(rows)[:, None, :] @ matrix)[:, 0]
+
+
+def _compress(doses: Floats) -> Floats:
+    """Draw in large values: the first kilogram of an admixture does more than the tenth."""
+    return np.sign(doses) * np.log1p(np.abs(doses))
+
+
+def _moments(values: Floats) -> tuple[Floats, Floats]:
+    scaler = StandardScaler().fit(values)
+    return scaler.mean_, scaler.scale_
+
+
+def _log_scores(values: Floats, nodes: Floats) -> tuple[Floats, Floats]:
+    """Return the logs of both as columns, standardised by those of ``values``."""
+    logs = np.log(np.maximum(values, nodes[0]))[:, None]
+    mean, scale = _moments(logs)
+    return (logs - mean) / scale, (np.log(nodes)[:, None] - mean) / scale
+
+
+def _nodes(values: Floats, count: int) -> Floats:
+    positive = values[values > TINY] if values.max() > TINY else np.ones(1)
+    # Single precision merges ratios that differ only by rounding.
+    tested = np.unique(positive.astype(np.float32)).astype(np.float64)
+    if len(tested) > count:
+        # Quantiles resolve the crowded middle; even steps keep the sparse ends from being skipped.
+        quantiles = np.quantile(tested, np.linspace(0, 1, count))
+        tested = np.sqrt(quantiles * np.geomspace(tested[0], tested[-1], count))
+    return np.r_[tested[0] * np.array(BELOW_TESTED), tested, tested[-1] * np.array(ABOVE_TESTED)]
