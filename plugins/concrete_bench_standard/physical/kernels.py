@@ -42,7 +42,7 @@ class Term:
             # Matérn 1/2: what is gained between two ages says little about the next interval.
             return np.exp(-distance)
         scaled = np.sqrt(5) * distance
-        return (1 + scaled + scaled**2 / 3) * np.exp(-scaled)
+        return (1 + scaled * (1 + scaled / 3)) * np.exp(-scaled)
 
     def distance(self, axis: int, left: Floats, right: Floats) -> Floats:
         return cdist(left / self.lengths[axis], right / self.lengths[axis])

@@ -1,8 +1,8 @@
-"""Make curves monotone and read values off them, with no slip from rounding.
+"""Arithmetic on curves in which rounding cannot break a monotone order.
 
 A rounded sum, or a rounded product with a positive constant, never reverses the order of two
-numbers, and neither does a minimum or a maximum. These functions use nothing else. So each one
-also keeps the order *between* curves: if one lies above another before, it does so after.
+numbers, and neither does a minimum or a maximum. ``isotonic`` uses nothing else, and ``blend``
+is exact. So both keep the order *between* curves: one that lies above another stays above it.
 """
 
 from __future__ import annotations
@@ -24,12 +24,18 @@ def isotonic(curves: Floats, weights: Floats) -> Floats:
     This is the max-min formula. Pooling adjacent violators would be quicker for one long curve,
     but its sums depend on the data, so its rounding could swap two curves that nearly touch.
     """
-    fitted = np.full(curves.shape, -np.inf)
-    weighted = weights * curves
-    for start in range(len(curves)):
-        means = weighted[start:].cumsum(axis=0) / weights[start:].cumsum(axis=0)
-        lowest_ahead = np.minimum.accumulate(means[::-1], axis=0)[::-1]
-        np.maximum(fitted[start:], lowest_ahead, out=fitted[start:])
+    sums, totals = weights * curves, weights.copy()
+    means_ending_at = []
+    for end in range(len(curves)):
+        sums[:end] += sums[end]
+        totals[:end] += totals[end]
+        means_ending_at.append(sums[: end + 1] / totals[: end + 1])
+
+    fitted = np.empty(curves.shape)
+    lowest = means_ending_at[-1]
+    for end in reversed(range(len(curves))):
+        lowest = np.minimum(lowest[: end + 1], means_ending_at[end], out=lowest[: end + 1])
+        fitted[end] = lowest.max(axis=0)
     return fitted
 
 
@@ -46,5 +52,19 @@ def blend(start: Floats, end: Floats, fraction: Floats) -> Floats:
     return start + fraction * (end - start)
 
 
-def _round(values: Floats, step: float) -> Floats:
+def round_for_products(matrix: Floats) -> Floats:
+    """Keep 20 bits of each column, so that ``exact_product`` can sum 2¹³ rows of it exactly."""
+    _, exponent = np.frexp(np.maximum(np.abs(matrix).max(axis=0), VALUE_STEP))
+    return _round(matrix, np.ldexp(FRACTION_STEP, exponent))
+
+
+def exact_product(fractions: Floats, rounded: Floats) -> Floats:
+    """Multiply fractions by a matrix from ``round_for_products``.
+
+    BLAS adds in an order that depends on a row's position. An exact sum is the same in any order.
+    """
+    return _round(fractions, FRACTION_STEP) @ rounded
+
+
+def _round(values: Floats, step: float | Floats) -> Floats:
     return np.rint(values / step) * step

@@ -20,10 +20,16 @@ from concrete_bench_standard.physical.kernels import (
     fit_kernel,
     sum_by,
 )
-from concrete_bench_standard.physical.ordering import blend, bracket, isotonic
+from concrete_bench_standard.physical.ordering import (
+    blend,
+    bracket,
+    exact_product,
+    isotonic,
+    round_for_products,
+)
 from concrete_bench_standard.physical.recipes import TINY
 
-# Time grows with the cube of the rows, and memory with the square.
+# Time grows with the cube of the rows, and memory with the square. Sums are exact up to 8,192.
 MAX_KERNEL_ROWS = 1200
 MAX_POSTERIOR_ROWS = 4000
 TABLES_AT_ONCE = 128
@@ -67,7 +73,8 @@ class UsualWater:
 
     def weights(self, composition: Floats, log_nodes: Floats) -> Floats:
         """Return each node's relative probability, by node and composition, from Student's t."""
-        usual = self.intercept + _multiply_each_row(composition, self.slopes[:, None])[:, 0]
+        # Unlike a dot product, a running sum adds in one order however many rows there are.
+        usual = self.intercept + (composition * self.slopes).cumsum(axis=1)[:, -1]
         score = (log_nodes[:, None] - np.clip(usual, *self.limits)) / self.spread
         return np.gradient(log_nodes)[:, None] / (1 + score**2 / 3) ** 2
 
@@ -114,7 +121,7 @@ class MonotoneSurface:
             by_water = term.correlation(WATER_AXIS, water[rows], water_nodes)
             by_age = term.correlation(AGE_AXIS, age[rows], age_nodes)
             tables = np.einsum("r,ra,rw->raw", term.variance * coefficients, by_age, by_water)
-            self.contributions.append(pool @ tables.reshape(len(rows), -1))
+            self.contributions.append(round_for_products(pool @ tables.reshape(len(rows), -1)))
 
         log_water = np.log(np.maximum(specimens.water, self.water_nodes[0]))
         self.usual_water = UsualWater(axes[COMPOSITION_AXIS], log_water)
@@ -127,43 +134,42 @@ class MonotoneSurface:
         _, first_row, recipe = np.unique(fixed, axis=0, return_index=True, return_inverse=True)
         strength = np.empty(len(recipe))
         for start in range(0, len(first_row), TABLES_AT_ONCE):
-            tables = self._tables(specimens.take(first_row[start : start + TABLES_AT_ONCE]))
+            recipes = specimens.take(first_row[start : start + TABLES_AT_ONCE])
             rows = np.flatnonzero((start <= recipe) & (recipe < start + TABLES_AT_ONCE))
-            strength[rows] = self._read(tables, recipe[rows] - start, specimens.take(rows)) ** 2
+            root = self._read(
+                recipes, recipe[rows] - start, specimens.water[rows], specimens.age[rows]
+            )
+            strength[rows] = root**2
         return strength
 
-    def _tables(self, recipes: Specimens) -> Floats:
-        """Return the monotone root of strength, by age node, water node and recipe."""
-        composition = self._standardise(recipes.composition)
+    def _tables(self, recipes: Specimens, composition: Floats) -> Floats:
+        """Return the posterior root of strength, by age node, water node and recipe."""
         water_binder = self.water_nodes[:, None] / recipes.binder
         ages = self.age_nodes[:, None, None]
         tables = np.sqrt(self.law.strength(recipes.shares, water_binder, ages))
         for term, contribution in zip(self.terms, self.contributions, strict=True):
             correlation = term.correlation(COMPOSITION_AXIS, composition, self.compositions)
-            tables += _multiply_each_row(correlation, contribution).T.reshape(tables.shape)
+            tables += exact_product(correlation, contribution).T.reshape(tables.shape)
+        return tables
 
-        # Where a table breaks a rule, the part that the data support should move least.
-        tables = isotonic(tables, self.age_weights[:, None, None])
-        water_weights = self.usual_water.weights(composition, np.log(self.water_nodes))
-        return -isotonic(-tables.swapaxes(0, 1), water_weights[:, None]).swapaxes(0, 1)
-
-    def _read(self, tables: Floats, table: NDArray[np.intp], specimens: Specimens) -> Floats:
+    def _read(
+        self, recipes: Specimens, recipe: NDArray[np.intp], water: Floats, age: Floats
+    ) -> Floats:
+        """Impose each rule in turn, moving least the part of a table that the data support."""
+        composition = self._standardise(recipes.composition)
+        tables = isotonic(self._tables(recipes, composition), self.age_weights[:, None, None])
         # The law is nearly straight in −1/√age, and a root, unlike a log, is rounded in order.
-        age, older = bracket(-1 / np.sqrt(self.age_nodes), -1 / np.sqrt(specimens.age))
-        water, wetter = bracket(self.water_nodes, specimens.water)
-        dry, wet = (
-            blend(tables[age, node, table], tables[age + 1, node, table], older)
-            for node in (water, water + 1)
-        )
-        return blend(dry, wet, wetter)
+        node, fraction = bracket(-1 / np.sqrt(self.age_nodes), -1 / np.sqrt(age))
+        curves = blend(tables[node, :, recipe].T, tables[node + 1, :, recipe].T, fraction)
+
+        weights = self.usual_water.weights(composition, np.log(self.water_nodes))
+        curves = -isotonic(np.ascontiguousarray(-curves), weights.take(recipe, axis=1))
+        node, fraction = bracket(self.water_nodes, water)
+        row = np.arange(len(recipe))
+        return blend(curves[node, row], curves[node + 1, row], fraction)
 
     def _standardise(self, composition: Floats) -> Floats:
         return (_compress(composition / self.typical) - self.centre) / self.spread
-
-
-def _multiply_each_row(rows: Floats, matrix: Floats) -> Floats:
-    """Return ``rows @ matrix``. In one product, a row's rounding would depend on its position."""
-    return (np.ascontiguousarray(rows)[:, None, :] @ matrix)[:, 0]
 
 
 def _compress(doses: Floats) -> Floats:
