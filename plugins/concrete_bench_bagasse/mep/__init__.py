@@ -1,0 +1,1 @@
+"""Multi expression programming. Start at ``regressor``; ``settings`` is cheap to import."""

@@ -1,0 +1,94 @@
+"""Score `mep` on unseen mixes of Yeh: python benchmarks/mep_accuracy.py [mep] [operon] [few_rows].
+
+Operon needs `pip install pyoperon`. Its limit is in wall time, so run it on an idle core.
+"""
+
+from __future__ import annotations
+
+import argparse
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import LinearRegression
+from sklearn.metrics import root_mean_squared_error as rmse
+
+from concrete_bench_bagasse.mep.regressor import MEPRegressor
+from concrete_bench_bagasse.mep.settings import Settings
+
+ROOT = Path(__file__).parents[1]
+X = pd.read_csv(ROOT / "plugins/concrete_bench_standard/data/yeh.csv")
+Y = X.pop("strength")
+FOLDS = pd.read_csv(ROOT / "tests/data/yeh_folds.csv")
+SECONDS = 12
+
+
+def cross_validate(name: str, model: Any, size_of: Callable[[Any], int]) -> None:
+    predicted, sizes, seconds = np.empty(len(Y)), [], []
+    for fold in range(10):
+        test = (FOLDS["fold_by_mix"] == fold).to_numpy()
+        start = time.process_time()
+        model.fit(X[~test], Y[~test])
+        seconds.append(time.process_time() - start)
+        predicted[test] = model.predict(X[test])
+        sizes.append(size_of(model))
+    print(
+        f"{name}: pooled RMSE {rmse(Y, predicted):.2f} MPa; nodes: median {np.median(sizes):.0f}, "
+        f"most {max(sizes)}; CPU s a fit: mean {np.mean(seconds):.1f}, most {max(seconds):.1f}"
+    )
+
+
+def report_mep(seed: int) -> None:
+    model = MEPRegressor(n_threads=1, random_state=seed)
+    cross_validate("mep", model, lambda fitted: fitted.size_)
+    print(f"targets: below 6.93 MPa and 94 nodes in {SECONDS} CPU s; aim: 6.4 MPa in 50 nodes")
+
+
+def report_operon(seed: int) -> None:
+    from pyoperon.sklearn import SymbolicRegressor
+
+    model = SymbolicRegressor(
+        allowed_symbols=",".join([*Settings.operators, "constant", "variable"]),
+        optimizer_iterations=5,
+        objectives=["r2", "length"],
+        model_selection_criterion="mean_squared_error",
+        generations=10**6,
+        max_evaluations=10**9,
+        max_time=SECONDS,
+        random_state=seed,
+    )
+    # Its "complexity" counts a weighted input as three nodes, as size_ does; its "length", as one.
+    cross_validate("Operon", model, lambda fitted: fitted.stats_["model_complexity"])
+
+
+def report_few_rows(first_seed: int) -> None:
+    """Train on 100 random rows, and test on all the mixes that are not among them."""
+    errors, seconds = [], []
+    for seed in range(first_seed, first_seed + 20):
+        train = X.sample(100, random_state=seed).index
+        test = ~FOLDS["mix"].isin(FOLDS["mix"][train])
+        start = time.process_time()
+        models = MEPRegressor(n_threads=1, random_state=seed), LinearRegression()
+        fitted = [model.fit(X.loc[train], Y[train]) for model in models]
+        seconds.append(time.process_time() - start)
+        errors.append([rmse(Y[test], model.predict(X[test])) for model in fitted])
+    mep, linear = np.transpose(errors)
+    print(
+        f"100 rows, 20 seeds: median RMSE {np.median(mep):.2f} MPa (linear {np.median(linear):.2f})"
+        f", {np.mean(seconds):.1f} CPU s a fit; worst ratio to linear {max(mep / linear):.2f} "
+        "(target: at most 2)"
+    )
+
+
+if __name__ == "__main__":
+    reports = {"mep": report_mep, "operon": report_operon, "few_rows": report_few_rows}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("reports", nargs="*", default=list(reports))
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    MEPRegressor(generations=2).fit(X, Y)  # compile before any timing
+    for name in arguments.reports:
+        reports[name](arguments.seed)

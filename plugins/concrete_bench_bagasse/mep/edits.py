@@ -1,0 +1,222 @@
+"""Breed a sum of genes: change one place in a parent, with new genes or another parent's.
+
+The paper's operators would mostly wreck a formula whose constants are tuned. An edit keeps the
+rest of the parent, and starts each new constant at a magnitude from which tuning can go on.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from concrete_bench_bagasse.mep.draft import (
+    append,
+    append_constant,
+    append_operator,
+    append_run,
+    pack,
+)
+from concrete_bench_bagasse.mep.genes import (
+    ADD,
+    CONSTANT,
+    DIV,
+    INPUT,
+    MUL,
+    SUB,
+    TERM,
+    Genes,
+    arity,
+)
+from concrete_bench_bagasse.mep.kernel import Stream, below, kernel, small_kernel, uniform
+from concrete_bench_bagasse.mep.state import Draft, Rules
+
+NEW_TERM, EXTEND, REPLACE, SHORTEN, MERGE, SWAP_OPERATOR = range(6)
+# Drawn from uniformly, so repeats are weights.
+EDITS = (
+    *(NEW_TERM,) * 3,
+    *(EXTEND,) * 8,
+    *(REPLACE,) * 4,
+    *(SHORTEN,) * 3,
+    MERGE,
+    SWAP_OPERATOR,
+)
+
+
+@small_kernel
+def random_edit(stream: Stream) -> int:
+    return EDITS[below(stream, len(EDITS))]
+
+
+@kernel
+def edit(
+    kind: int, parent: Genes, donor: Genes, child: Genes, draft: Draft, rules: Rules, stream: Stream
+) -> tuple[int, int]:
+    """Write an edited ``parent`` to ``child``, which may be the same. Return length and size.
+
+    NEW_TERM adds a term. The others act on one operand of a random gene, the site: EXTEND joins
+    something to it, REPLACE swaps it for something, SHORTEN cuts it down or drops a term, MERGE
+    folds in another term before extending, and SWAP_OPERATOR redraws the site's operator. The
+    something is a gene of ``donor``, by the crossover probability, or else newly invented.
+    """
+    site = len(parent)
+    if kind != NEW_TERM and len(parent) > 1:
+        site = _pick_site(parent, kind == MERGE, stream)
+    # New genes go just before the site, so that operands still precede their operators.
+    draft.length[0] = 0
+    append_run(draft, parent, 0, site)
+    borrowed = 0
+    if kind != SHORTEN and len(donor) > 1 and uniform(stream) < rules.crossover_probability:
+        last = _operand_gene(donor, stream)
+        append_run(draft, donor, 0, last + 1)
+        borrowed = site + last
+    end_borrowed = draft.length[0]
+
+    if site == len(parent):
+        operand = borrowed or _invent(draft, 1.0, rules, stream)
+        if site > 1 and uniform(stream) < 0.6:
+            operand = _extend(draft, _operand_gene(parent, stream), operand, TERM, rules, stream)
+        append(draft, TERM, operand, 0, 0.0)
+        return pack(draft, site, end_borrowed, child)
+
+    gene = parent[site]
+    symbol = gene.symbol
+    on_left = arity(symbol) == 1 or uniform(stream) < 0.5
+    operand: Any = np.int64(gene.left if on_left else gene.right)
+    if kind == SHORTEN:
+        if symbol == TERM and (arity(parent[operand].symbol) == 0 or uniform(stream) < 0.5):
+            symbol = CONSTANT  # which nothing uses, so the term is gone
+        else:
+            operand = _shorten(draft, operand, stream)
+    elif kind == SWAP_OPERATOR and arity(symbol) == 2:
+        symbol = _random_operator(rules, stream)
+    else:
+        if kind == MERGE:
+            operand = _merge(draft, site, operand, gene.constant, rules, stream)
+        other = borrowed or _invent(draft, draft.typical[operand], rules, stream)
+        if kind == REPLACE:
+            operand = other
+        else:
+            operand = _extend(draft, operand, other, symbol, rules, stream)
+    edited = draft.genes[draft.length[0]]
+    append_run(draft, parent, site, len(parent))
+    edited.symbol = symbol
+    if on_left:
+        edited.left = operand
+    else:
+        edited.right = operand
+    return pack(draft, site, end_borrowed, child)
+
+
+@small_kernel
+def _pick_site(genes: Genes, term_only: bool, stream: Stream) -> int:
+    while True:
+        position = below(stream, len(genes))
+        symbol = genes[position].symbol
+        if symbol == TERM or (symbol < TERM and not term_only):
+            return position
+
+
+@small_kernel
+def _operand_gene(genes: Genes, stream: Stream) -> int:
+    """Pick any gene that can be an operand."""
+    position = 1 + below(stream, len(genes) - 1)
+    return genes[position].left if genes[position].symbol == TERM else position
+
+
+@small_kernel
+def _random_operator(rules: Rules, stream: Stream) -> int:
+    return rules.operators[below(stream, len(rules.operators))]
+
+
+@small_kernel
+def _allows(rules: Rules, symbol: int) -> bool:
+    allowed = False
+    for index in range(len(rules.operators)):
+        allowed |= rules.operators[index] == symbol
+    return allowed
+
+
+@kernel
+def _constant_near(draft: Draft, magnitude: float, stream: Stream) -> int:
+    """Add a constant within a factor of about ten of ``magnitude``, mostly of its sign."""
+    sign = 1.0 if uniform(stream) < 0.75 else -1.0
+    return append_constant(draft, sign * magnitude * np.exp(5 * uniform(stream) - 3))
+
+
+@kernel
+def _invent(draft: Draft, magnitude: float, rules: Rules, stream: Stream) -> int:
+    """Add a constant, an input, or an operator on inputs."""
+    draw = uniform(stream)
+    if draw < rules.constant_probability:
+        return _constant_near(draft, magnitude, stream)
+    left = append(draft, INPUT + below(stream, rules.n_inputs), 0, 0, 0.0)
+    if draw >= rules.constant_probability + rules.operator_probability:
+        return left
+    right = append(draft, INPUT + below(stream, rules.n_inputs), 0, 0, 0.0)
+    return append_operator(draft, _random_operator(rules, stream), left, right)
+
+
+@kernel
+def _extend(draft: Draft, old: int, new: int, user: int, rules: Rules, stream: Stream) -> int:
+    """Join ``old`` and ``new`` by a random operator, as an operand for the symbol ``user``."""
+    symbol = _random_operator(rules, stream)
+    typical = draft.typical
+    varies = draft.genes[new].symbol != CONSTANT
+    can_shift = _allows(rules, ADD) and rules.constant_probability > 0
+    can_scale = _allows(rules, MUL) and rules.constant_probability > 0
+    if arity(symbol) == 1:
+        if can_shift and uniform(stream) < 0.4:
+            old = append_operator(draft, ADD, old, _constant_near(draft, typical[old], stream))
+        return append_operator(draft, symbol, old, 0)
+    if symbol <= SUB:
+        if varies and can_scale and uniform(stream) < 0.6:
+            weight = _constant_near(draft, 0.1 * typical[old] / typical[new], stream)
+            scaling = MUL
+            if _allows(rules, DIV) and uniform(stream) < 0.25:
+                draft.genes[weight].constant *= typical[new] ** 2
+                scaling = DIV
+            new = append_operator(draft, scaling, weight, new)
+        return append_operator(draft, symbol, old, new)
+    if not varies:
+        # A bare factor is worth its nodes only near 1; better, try the curve old / (old + c).
+        new = old if symbol == DIV else _constant_near(draft, 1.0, stream)
+    if can_shift and (new == old or (varies and uniform(stream) < 0.5)):
+        new = append_operator(draft, ADD, new, _constant_near(draft, 2 * typical[new], stream))
+    undo = typical[new] if symbol == DIV else 1 / typical[new]
+    if draft.genes[old].symbol == CONSTANT:
+        old = append_constant(draft, typical[old] * undo)
+    elif user <= SUB and varies and can_scale and uniform(stream) < 0.5:
+        # Within a sum no weight will make up for the new magnitude.
+        old = append_operator(draft, MUL, append_constant(draft, undo), old)
+    elif symbol == DIV and uniform(stream) < 0.15:
+        old, new = new, old
+    return append_operator(draft, symbol, old, new)
+
+
+@kernel
+def _shorten(draft: Draft, old: int, stream: Stream) -> int:
+    """Replace a gene by one of its operands, or by its typical value."""
+    gene = draft.genes[old]
+    if arity(gene.symbol) == 0 or uniform(stream) < 0.15:
+        return append_constant(draft, draft.typical[old])
+    return gene.left if arity(gene.symbol) == 1 or uniform(stream) < 0.5 else gene.right
+
+
+@kernel
+def _merge(
+    draft: Draft, site: int, operand: int, weight: float, rules: Rules, stream: Stream
+) -> int:
+    """Fold an earlier term into the one at ``site``, so that the two can gain a common factor."""
+    if not (_allows(rules, ADD) and _allows(rules, MUL) and rules.constant_probability > 0):
+        return operand
+    start = below(stream, site)
+    for offset in range(site):
+        term = draft.genes[(start + offset) % site]
+        if term.symbol == TERM:
+            term.symbol = CONSTANT
+            ratio = append_constant(draft, term.constant / weight)
+            folded: Any = np.int64(term.left)
+            scaled = append_operator(draft, MUL, ratio, folded)
+            return append_operator(draft, ADD, operand, scaled)
+    return operand

@@ -1,0 +1,85 @@
+"""How the engine is compiled, and its random numbers.
+
+numba renews a cached function only when that function's own file changes. After editing a kernel,
+delete this folder's ``__pycache__``, or its callers in other files will keep the old code.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Stream = NDArray[np.uint64]
+
+
+def _compile(function: Function, *, inline: bool, fastmath: set[str] | bool) -> Function:
+    # What Python never calls needs no entry point or cache file, and compiles much sooner without.
+    internal = inline or function.__name__.startswith("_")
+    return numba.njit(
+        cache=not internal,
+        no_cpython_wrapper=internal,
+        no_cfunc_wrapper=True,
+        nogil=True,
+        error_model="numpy",
+        # These two are inherited from the caller unless they are given.
+        forceinline=inline,
+        fastmath=fastmath,
+        # Kernels never allocate, so they can do without reference counts, which are atomic.
+        _nrt=False,
+    )(function)
+
+
+def kernel(function: Function) -> Function:
+    """Compile with exact IEEE arithmetic. If the name is private, only kernels may call it."""
+    return _compile(function, inline=False, fastmath=False)
+
+
+def small_kernel(function: Function) -> Function:
+    """Compile a function that is to be merged into the kernels that call it. Python may not."""
+    return _compile(function, inline=True, fastmath=False)
+
+
+def summing_kernel(function: Function) -> Function:
+    """Compile with sums free to be reordered, so that they vectorise. NaN still propagates."""
+    return _compile(function, inline=False, fastmath={"reassoc", "contract"})
+
+
+@small_kernel
+def scramble(word: np.uint64) -> np.uint64:
+    """Apply the output function of SplitMix64 (Steele, Lea and Flood, 2014)."""
+    word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return word ^ (word >> np.uint64(31))
+
+
+@small_kernel
+def random_word(stream: Stream) -> np.uint64:
+    stream[0] += np.uint64(0x9E3779B97F4A7C15)
+    return scramble(stream[0])
+
+
+@small_kernel
+def uniform(stream: Stream) -> float:
+    """Draw from [0, 1)."""
+    return float(random_word(stream) >> np.uint64(11)) * 2.0**-53
+
+
+@small_kernel
+def below(stream: Stream, limit: int) -> int:
+    """Draw a whole number from 0 to ``limit - 1``."""
+    return int(uniform(stream) * limit)
+
+
+@small_kernel
+def misses(stream: Stream, chance: float) -> int:
+    """Count the failures before a success: one draw in place of a coin for every trial."""
+    never = 1e9
+    if chance == 0:
+        return int(never)
+    return int(min(math.log1p(-uniform(stream)) / math.log1p(-chance), never))

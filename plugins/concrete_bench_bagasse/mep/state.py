@@ -1,0 +1,213 @@
+"""The arrays on which the kernels work, all allocated before the search starts."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from concrete_bench.arrays import Floats, Ints
+from concrete_bench_bagasse.mep.genes import GENE, Genes
+from concrete_bench_bagasse.mep.settings import OPERATORS, Settings
+
+# What is known of a chromosome. Selection sees `score`, then `size`. Its formula takes up the
+# first `length` genes.
+RATING = np.dtype([("score", "f8"), ("error", "f8"), ("size", "i8"), ("length", "i8")])
+MEMO = np.dtype([("key", "u8"), ("error", "f8")])
+Ratings = NDArray[Any]
+
+MEMO_SLOTS = 1 << 16
+# Rows are padded to whole unrolled vector loops, because the leftovers would run one at a time.
+ROW_BLOCK = 32
+CACHE_LINE = 64
+# The most genes that one edit invents, beyond those that it copies.
+NEW_GENES = 24
+
+
+class Rules(NamedTuple):
+    """The settings, in types that numba takes."""
+
+    classic: bool
+    n_inputs: int
+    operators: Ints
+    tournament_size: int
+    crossover_probability: float
+    mutation_probability: float
+    operator_probability: float
+    constant_probability: float
+    max_size: int
+    node_cost: float
+    tuning_steps: int
+
+
+class Islands(NamedTuple):
+    """Everything that decides the result. The first axis is the island."""
+
+    streams: NDArray[np.uint64]
+    genes: Genes
+    ratings: Ratings
+    archive_genes: Genes  # the most accurate chromosome of each size
+    archive_ratings: Ratings
+
+
+class Table(NamedTuple):
+    """One thread's copy of the training rows."""
+
+    values: (
+        Floats  # one slot for each gene, input, the target, and each gene's slope, in that order
+    )
+    target_slot: int
+    real: Floats  # 1 for a training row, 0 for padding
+    n_rows: int
+
+
+class Memo(NamedTuple):
+    """The errors of the genes that one thread has met, found by a hash of their structure."""
+
+    entries: NDArray[Any]
+    keys: NDArray[np.uint64]
+    computed: NDArray[np.bool_]
+    marked: NDArray[np.bool_]
+
+
+class Draft(NamedTuple):
+    """A chromosome being edited, with room for the genes of two."""
+
+    genes: Genes
+    length: Ints
+    typical: Floats  # each gene's value at `typical_inputs`
+    typical_inputs: Floats
+    marked: NDArray[np.bool_]
+    moved_to: Ints
+    sizes: Ints
+
+
+class Solver(NamedTuple):
+    """Room for the normal equations."""
+
+    unknowns: Ints  # the genes whose constants are fitted, weights first
+    slots: Ints  # where in the value table the column of each unknown is
+    factor: Floats
+    projected: Floats
+    solution: Floats
+    best: Floats
+    tunable: NDArray[np.bool_]
+
+
+class Guard(NamedTuple):
+    """Where a formula must behave, and room to check it."""
+
+    box: Floats  # the least and greatest value of each input
+    bounds: Floats  # the same for each gene
+    probes: Floats  # a value table of made-up rows
+    predictions: Floats
+    lowest: float  # a plausible prediction is at most the target's range beyond that range
+    highest: float
+
+
+class Workspace(NamedTuple):
+    """One thread's scratch memory. What it held before never changes a result."""
+
+    children: Genes
+    ratings: Ratings
+    table: Table
+    memo: Memo
+    draft: Draft
+    solver: Solver
+    guard: Guard
+
+
+def make_rules(settings: Settings, n_inputs: int, node_cost: float) -> Rules:
+    return Rules(
+        classic=settings.method == "classic",
+        n_inputs=n_inputs,
+        operators=np.unique([OPERATORS.index(word) for word in settings.operators]),
+        tournament_size=int(settings.tournament_size),
+        crossover_probability=float(settings.crossover_probability),
+        mutation_probability=float(settings.mutation_probability),
+        operator_probability=float(settings.operator_probability),
+        constant_probability=float(settings.constant_probability),
+        max_size=int(settings.max_size),
+        node_cost=float(node_cost),
+        tuning_steps=int(settings.tuning_steps),
+    )
+
+
+def make_islands(settings: Settings, random: np.random.Generator) -> Islands:
+    members = (settings.islands, settings.population)
+    sizes = (settings.islands, 0 if settings.method == "classic" else settings.max_size + 1)
+    archive_ratings = np.zeros(sizes, RATING)
+    archive_ratings["error"] = np.inf
+    return Islands(
+        # Only the first word of each is used; the rest keeps threads off each other's cache lines.
+        streams=random.integers(2**64, size=(settings.islands, CACHE_LINE), dtype=np.uint64),
+        genes=np.zeros((*members, settings.code_length), GENE),
+        ratings=np.zeros(members, RATING),
+        archive_genes=np.zeros((*sizes, settings.code_length), GENE),
+        archive_ratings=archive_ratings,
+    )
+
+
+def make_workspace(
+    matrix: Floats, target: Floats, box: Floats, probes: Floats, length: int
+) -> Workspace:
+    values = _value_table(np.column_stack([matrix, target]), before=length, after=length)
+    real = _aligned((np.arange(values.shape[1]) < len(target)).astype(np.float64))
+    target_slot = length + matrix.shape[1]
+    values[target_slot] *= real
+    probe_values = _value_table(probes, before=length, after=0)
+    room = 2 * length + NEW_GENES
+    spread = float(np.ptp(target))
+    return Workspace(
+        children=np.zeros((2, length), GENE),
+        ratings=np.zeros(2, RATING),
+        table=Table(values, target_slot, real, n_rows=len(target)),
+        memo=Memo(
+            entries=np.zeros(MEMO_SLOTS, MEMO),
+            keys=np.zeros(length, np.uint64),
+            computed=np.zeros(length, np.bool_),
+            marked=np.zeros(length, np.bool_),
+        ),
+        draft=Draft(
+            genes=np.zeros(room, GENE),
+            length=np.zeros(1, np.int64),
+            typical=np.zeros(room),
+            typical_inputs=np.abs(matrix).mean(axis=0),
+            marked=np.zeros(room, np.bool_),
+            moved_to=np.zeros(room, np.int64),
+            sizes=np.zeros(length, np.int64),
+        ),
+        solver=Solver(
+            unknowns=np.zeros(length, np.int64),
+            slots=np.zeros(length, np.int64),
+            factor=np.zeros((length, length + 4)),  # rows are filled four entries at a time
+            projected=np.zeros(length),
+            solution=np.zeros(length),
+            best=np.zeros(length),
+            tunable=np.zeros(length, np.bool_),
+        ),
+        guard=Guard(
+            box,
+            bounds=np.zeros((length, 2)),
+            probes=probe_values,
+            predictions=np.zeros(probe_values.shape[1]),
+            lowest=float(target.min()) - spread,
+            highest=float(target.max()) + spread,
+        ),
+    )
+
+
+def _value_table(matrix: Floats, before: int, after: int) -> Floats:
+    # Padding repeats a real row, so it can fail only where that row does.
+    inputs = np.pad(matrix.T, ((0, 0), (0, -len(matrix) % ROW_BLOCK)), mode="edge")
+    return _aligned(np.pad(inputs, ((before, after), (0, 0))))
+
+
+def _aligned(array: Floats) -> Floats:
+    """Copy to the start of a cache line, so that no vector straddles two."""
+    memory = np.empty(array.size + CACHE_LINE // array.itemsize)
+    start = -memory.ctypes.data % CACHE_LINE // array.itemsize
+    copy = memory[start : start + array.size].reshape(array.shape)
+    copy[...] = array
+    return copy
