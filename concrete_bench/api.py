@@ -17,16 +17,15 @@ import pluggy
 from concrete_bench.space import SearchSpace
 
 if TYPE_CHECKING:
-    import numpy as np
     from numpy.typing import NDArray
 
+    from concrete_bench.arrays import Floats
     from concrete_bench.data import Data
     from concrete_bench.report.comparison import Comparison
     from concrete_bench.report.items import Item
     from concrete_bench.result import Result
     from concrete_bench.splits import Split
 
-    Floats = NDArray[np.float64]
 
 PROJECT = "concrete_bench"
 hookimpl = pluggy.HookimplMarker(PROJECT)
@@ -166,7 +165,7 @@ class Report(Plugin):
         return ()
 
     def for_data(self, comparisons: Sequence[Comparison]) -> Iterable[Item]:
-        """Describe one data set, given every comparison on it."""
+        """Describe one data set, given every comparison on it. Figures may show only the data."""
         return ()
 
     def for_study(self, comparisons: Sequence[Comparison]) -> Iterable[Item]:

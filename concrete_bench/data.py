@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from concrete_bench import columns
 from concrete_bench.api import Origin
+from concrete_bench.arrays import Ints
 from concrete_bench.errors import UserError
 from concrete_bench.findings import Finding
 
@@ -44,7 +45,7 @@ class Data:
 
     X: pd.DataFrame
     y: pd.Series
-    mix: NDArray[np.int64] = _WORKED_OUT
+    mix: Ints = _WORKED_OUT
     study: NDArray[Any] | None = None
     units: Mapping[str, str] = field(default_factory=dict)
     origin: Origin = "measured"
@@ -52,7 +53,7 @@ class Data:
     licence: str = ""
     name: str = ""
     conditions: tuple[str, ...] = (columns.AGE,)
-    lines: NDArray[np.int64] = _WORKED_OUT
+    lines: Ints = _WORKED_OUT
     held_out: NDArray[np.bool_] = _WORKED_OUT
     notes: tuple[Finding, ...] = ()
     card_columns: tuple[Mapping[str, Any], ...] = ()

@@ -6,12 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, check_X_y, validate_data
 
-Floats = NDArray[np.float64]
+from concrete_bench.arrays import Floats
 
 # Rarer levels of a text column say too little to earn a column each.
 MAX_LEVELS = 30

@@ -32,7 +32,7 @@ def name_lines(lines: Iterable[int], every_line: bool = False) -> str:
     'lines 2-4, 9'
     """
     numbers = list(lines)
-    ranges = []
+    ranges: list[str] = []
     for _, pairs in groupby(enumerate(numbers), key=lambda pair: pair[1] - pair[0]):
         if len(ranges) == SHOWN_RANGES and not every_line:
             ranges.append("...")

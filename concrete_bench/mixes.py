@@ -6,9 +6,9 @@ from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
+from concrete_bench.arrays import Floats, Ints
 from concrete_bench.columns import AGE
 
 # Two amounts agree if they differ by less than both of these shares. Neither has a unit.
@@ -16,7 +16,7 @@ SHARE_OF_RANGE = 0.02
 SHARE_OF_AMOUNT = 0.3
 
 
-def find_mixes(X: pd.DataFrame, conditions: Collection[str] = (AGE,)) -> NDArray[np.int64]:
+def find_mixes(X: pd.DataFrame, conditions: Collection[str] = (AGE,)) -> Ints:
     """Number the mixes of ``X`` from 0, in order of first appearance.
 
     Rows are one mix if every input, other than the ``conditions`` of the test, agrees. That
@@ -30,7 +30,7 @@ def find_mixes(X: pd.DataFrame, conditions: Collection[str] = (AGE,)) -> NDArray
     return pd.factorize(_leaders(recipes)[recipe_of_row])[0]
 
 
-def _positions(recipe: pd.DataFrame) -> NDArray[np.float64]:
+def _positions(recipe: pd.DataFrame) -> Floats:
     """Scale each column so that amounts within one unit of each other are close for its range."""
     columns = []
     for _, values in recipe.items():
@@ -44,7 +44,7 @@ def _positions(recipe: pd.DataFrame) -> NDArray[np.float64]:
     return np.column_stack(columns)
 
 
-def _leaders(recipes: NDArray[np.float64]) -> NDArray[np.int64]:
+def _leaders(recipes: Floats) -> Ints:
     tree = KDTree(recipes)
     nearest, _ = tree.query(recipes, k=[2], p=np.inf, distance_upper_bound=1)
     free = np.isfinite(nearest[:, 0])

@@ -37,12 +37,12 @@ def with_options(cls: type[P], options: Mapping[str, Any]) -> P:
     from pydantic import ValidationError
 
     valid = [option.name for option in fields(cls)]
-    checked = {}
+    checked, annotations = {}, get_type_hints(cls, include_extras=True)
     for name, value in options.items():
         if name not in valid:
             raise unknown_name(f"{cls.name} option", name, valid)
         try:
-            checked[name] = _adapter(cls, name).validate_python(value)
+            checked[name] = _adapter(annotations[name]).validate_python(value)
         except ValidationError as error:
             reason = error.errors()[0]["msg"].replace("Input should", "it should")
             raise UserError(f"{cls.kind}.{name} cannot be {value!r}: {reason}.") from None
@@ -50,7 +50,7 @@ def with_options(cls: type[P], options: Mapping[str, Any]) -> P:
 
 
 @cache
-def _adapter(cls: type[Plugin], option: str) -> TypeAdapter[Any]:
+def _adapter(annotation: Any) -> TypeAdapter[Any]:
     from pydantic import TypeAdapter
 
-    return TypeAdapter(get_type_hints(cls, include_extras=True)[option])
+    return TypeAdapter(annotation)

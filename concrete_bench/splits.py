@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from concrete_bench.arrays import Ints
 from concrete_bench.errors import UserError
 
 
@@ -16,8 +17,8 @@ from concrete_bench.errors import UserError
 class Split:
     """Row positions, from 0."""
 
-    train: NDArray[np.int64]
-    test: NDArray[np.int64]
+    train: Ints
+    test: Ints
 
     @classmethod
     def testing(cls, is_test: NDArray[np.bool_]) -> Split:
@@ -34,7 +35,7 @@ def grouped_folds(groups: NDArray[Any], folds: int, seed: int) -> list[Split]:
     return [Split.testing(place % folds == fold) for fold in range(folds)]
 
 
-def shuffled_groups(groups: NDArray[Any], seed: int) -> NDArray[np.int64]:
+def shuffled_groups(groups: NDArray[Any], seed: int) -> Ints:
     """Give each row the place of its group in a seeded order."""
     codes, names = pd.factorize(groups)
     if len(names) < 2:
@@ -46,7 +47,7 @@ def shuffled_groups(groups: NDArray[Any], seed: int) -> NDArray[np.int64]:
     return np.random.RandomState(seed).permutation(len(names))[codes]
 
 
-def seen_share(mix: NDArray[np.int64], splits: list[Split]) -> float:
+def seen_share(mix: Ints, splits: list[Split]) -> float:
     """Return the share of test rows whose mix is also in their training rows."""
     return float(np.concatenate([np.isin(mix[s.test], mix[s.train]) for s in splits]).mean())
 

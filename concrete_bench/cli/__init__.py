@@ -1,0 +1,63 @@
+"""The ``concrete-bench`` command. Each subcommand imports what it needs only when it runs."""
+
+from __future__ import annotations
+
+import argparse
+import errno
+import io
+import signal
+import sys
+from collections.abc import Sequence
+
+from concrete_bench.cli import import_file, list_plugins, new_plugin, predict, report, run, ui
+from concrete_bench.errors import UserError
+
+_COMMANDS = {
+    "run": run,
+    "list": list_plugins,
+    "import": import_file,
+    "report": report,
+    "ui": ui,
+    "predict": predict,
+    "new-plugin": new_plugin,
+}
+_INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="concrete-bench",
+        description="Compare concrete strength models on mixes that they have never seen.",
+        epilog="Start with: concrete-bench run -m model=linear,m5p,lightgbm",
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    parsers = {}
+    for name, module in _COMMANDS.items():
+        parsers[name] = commands.add_parser(
+            name,
+            help=str(module.__doc__).splitlines()[0],
+            description=module.__doc__,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        module.add_arguments(parsers[name])
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if not arguments or arguments[0] not in parsers:
+        parser.parse_args(arguments or ["--help"])
+    options = parsers[arguments[0]].parse_intermixed_args(arguments[1:])
+
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        return _COMMANDS[arguments[0]].execute(options)
+    except UserError as error:
+        print(f"Error: {error}", file=sys.stderr)
+    except OSError as error:
+        cure = " Make room, then repeat the command." if error.errno == errno.ENOSPC else ""
+        place = f": {error.filename}" if error.filename else ""
+        print(f"Error: {error.strerror or error}{place}.{cure}", file=sys.stderr)
+    except KeyboardInterrupt:
+        print("Stopped. Finished runs are kept; the same command does the rest.", file=sys.stderr)
+        return _INTERRUPTED
+    return 1

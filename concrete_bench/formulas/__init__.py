@@ -1,0 +1,1 @@
+"""Export a fitted model's formula as text, LaTeX, MathML, Python and a live workbook."""

@@ -1,0 +1,1 @@
+"""The study report: Report plugins say what to show; this package ranks, draws and writes."""

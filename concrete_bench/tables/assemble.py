@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -36,7 +37,9 @@ def assemble(table: Table, card: Card, target: str | None = None) -> Data:
         conditions.append(name)
     if columns.AGE in X:
         units[columns.AGE] = columns.AGE_UNIT
-    labels = {role: _read_labels(reader, card.having(role), y.index) for role in ("mix", "study")}
+    labels: dict[str, Any] = {
+        role: _read_labels(reader, card.having(role), y.index) for role in ("mix", "study")
+    }
     return Data(
         X=X,
         y=y,

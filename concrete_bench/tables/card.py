@@ -7,14 +7,14 @@ from __future__ import annotations
 
 from functools import partial
 from pathlib import Path
-from typing import Literal, Self
+from typing import Final, Literal, Self
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from concrete_bench.errors import UserError, one_line, unknown_name
 
-CARD_FORMAT = 1
+CARD_FORMAT: Final = 1
 
 _PREFACE = """\
 # A concrete_bench data set card. Edit it freely; docs/data.md describes every key.

@@ -164,7 +164,7 @@ def _open_xlsx(path: Path) -> Any:
 def _open_other_workbook(path: Path) -> Any:
     from python_calamine import CalamineWorkbook
 
-    return CalamineWorkbook.from_path(path, load_merged_cells=False)
+    return CalamineWorkbook.from_path(path)
 
 
 def _xlsx_rows(path: Path, sheet_name: str) -> Iterator[tuple[int, list[Cell]]]:

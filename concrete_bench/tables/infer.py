@@ -97,8 +97,9 @@ def profile_columns(table: Table, missing: Sequence[str]) -> list[Profile]:
             in_cells = next((reading.unit.symbol for reading in readings if reading.unit), "")
             header = replace(header, unit=in_cells)
         numbers = [reading.value(None) for reading in readings]
-        counts_rows = len(cells) > 9 and numbers in (
-            list(range(start, start + len(cells)))[:2_000] for start in (0, 1)
+        counts_rows = len(cells) > 9 and any(
+            numbers == list(map(float, range(start, start + len(cells))[:2_000]))
+            for start in (0, 1)
         )
         levels = {as_text(cell).casefold() for cell in counts.index}
         is_varied = len(levels) > min(_MAX_LEVELS, max(4, len(cells) / 2))

@@ -22,7 +22,8 @@ _NAMES = {
     "bagasse_ash": r"(sugar ?cane )?bagasse( ash)?|scba",
     "limestone": r"limestone( powder| filler)?|kalksteinmehl",
     "water": r"(mixing |free )?water|agua|eau|wasser",
-    "superplasticizer": r"super ?plastici[sz]ers?|sp|hrwra?|superplastifi(cante|ant)|flie(ss|b)mittel",
+    "superplasticizer": r"super ?plastici[sz]ers?|sp|hrwra?"
+    r"|superplastifi(cante|ant)|flie(ss|b)mittel",
     "coarse_aggregate": r"coarse( ?(agg|aggr|aggregates?))?|gravel|agregado (grueso|graudo)|grava"
     r"|brita|gravier|kies",
     "fine_aggregate": r"fine ?(agg|aggr|aggregates?)|sand|agregado (fino|miudo)|arena|areia|sable",
@@ -40,10 +41,10 @@ _STRENGTH = (
 _MATERIAL = r"cement|fib(re|er)s?|aggregate|rock|steel|parent|grade|class|design|specified"
 _SPREAD = r"std|stdev|sd|dev|deviation|cov|cv|variance|error|min|max|range|ratio|gain|loss"
 _OUTCOME = (
-    r"slump|flow|spread|(elastic|youngs?) modulus|modulus of elasticity|permeability|shrinkage|creep"
-    r"|porosity|sorptivity|carbonation|chloride|upv|pulse|rebound|setting|gwp|co 2|carbon|cost"
-    r"|price|^abrasion|^(water )?absorption|^(\w+ )?density|unit weight|load|force|predicted"
-    r"|asentamiento|abatimento"
+    r"slump|flow|spread|(elastic|youngs?) modulus|modulus of elasticity|permeability|shrinkage"
+    r"|creep|porosity|sorptivity|carbonation|chloride|upv|pulse|rebound|setting|gwp|co 2|carbon"
+    r"|cost|price|^abrasion|^(water )?absorption|^(\w+ )?density|unit weight|load|force"
+    r"|predicted|asentamiento|abatimento"
 )
 _IDENTIFIER = (
     r"id|idx|index level|no|nr|num|number|code|name|label|ref|reference|references|doi|url|author"
@@ -140,8 +141,7 @@ def is_property(header: Header) -> bool:
         or _mentions(f"{_PROPERTY}|{_CONDITION}", header)
         or is_water_cement(header)
         or standard_name(header) in (columns.WATER, columns.WATER_BINDER, columns.AGE)
-        or (_mentions("water|ph", header)
-        and not _mentions("added|reducer", header))
+        or (_mentions("water|ph", header) and not _mentions("added|reducer", header))
     )
 
 

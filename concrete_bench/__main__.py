@@ -1,0 +1,5 @@
+import sys
+
+from concrete_bench.cli import main
+
+sys.exit(main())

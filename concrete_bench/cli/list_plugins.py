@@ -1,0 +1,80 @@
+"""Show the data sets, models, metrics, validators, reports and experiments."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+import textwrap
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+
+from concrete_bench.api import KINDS, Dataset, Model
+from concrete_bench.errors import one_line
+from concrete_bench.options import defaults
+from concrete_bench.registry import Entry, registry
+
+_NAME_WIDTH = 24
+_PRESET_GROUPS = ("tuning", "experiment")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    kinds = [*(kind.kind for kind in KINDS), *_PRESET_GROUPS]
+    parser.add_argument("kind", nargs="?", choices=kinds, help="show only this kind")
+
+
+def execute(options: Namespace) -> int:
+    from concrete_bench.config.presets import presets
+
+    for kind in (kind.kind for kind in KINDS if options.kind in (None, kind.kind)):
+        print(f"\n{kind}")
+        for (its_kind, name), entries in sorted(registry().entries.items()):
+            if its_kind == kind:
+                _print_row(name, list(_describe(entries[0])))
+    for group in (group for group in _PRESET_GROUPS if options.kind in (None, group)):
+        print(f"\n{group}")
+        for name, path in presets(group).items():
+            lines = path.read_text("utf-8", "replace").splitlines()
+            _print_row(name, [" ".join(line[1:].strip() for line in lines[:2] if line[:1] == "#")])
+    for problem in registry().problems:
+        print(f"\nProblem: {problem}")
+    return 0
+
+
+def _describe(entry: Entry) -> Iterator[str]:
+    cls = entry.cls
+    summary = (cls.__doc__ or "").strip().partition("\n")[0]
+    # A dataclass without a docstring is given its signature as one.
+    yield "" if summary.startswith(f"{cls.__name__}(") else summary
+    if entry.missing_libraries:
+        yield f"not installed: pip install {' '.join(entry.missing_libraries)}"
+    options = defaults(cls)
+    if issubclass(cls, Dataset):
+        try:
+            about = cls.about()
+        except Exception as error:
+            yield f"BROKEN: {one_line(error)}"
+            return
+        origin = "SIMULATED" if about.origin == "simulated" else about.origin
+        yield "; ".join(filter(None, [about.size, origin, about.licence]))
+        yield about.citation
+        if about.targets:
+            options["target"] = "|".join(about.targets)
+    if issubclass(cls, Model) and cls.max_rows:
+        yield f"at most {cls.max_rows:,} rows"
+    yield " ".join(f"{name}={_as_override(value)}" for name, value in options.items())
+
+
+def _as_override(value: object) -> str:
+    if isinstance(value, tuple | list):
+        return f"[{','.join(map(_as_override, value))}]"
+    return (
+        "null" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+    )
+
+
+def _print_row(name: str, paragraphs: list[str]) -> None:
+    columns = shutil.get_terminal_size().columns if sys.stdout.isatty() else 1000
+    width = max(30, columns - _NAME_WIDTH - 3)
+    lines = [line for text in paragraphs for line in textwrap.wrap(text, width)] or [""]
+    for position, line in enumerate(lines):
+        print(f"  {'' if position else name:<{_NAME_WIDTH - 1}} {line}".rstrip())

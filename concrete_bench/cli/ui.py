@@ -1,0 +1,76 @@
+"""Start the MLflow UI on this computer and print the address of the runs table."""
+
+from __future__ import annotations
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from argparse import ArgumentParser, Namespace
+from contextlib import closing, suppress
+from pathlib import Path
+
+from concrete_bench.cli.common import add_results_argument, existing_store
+from concrete_bench.errors import UserError
+
+_HOST, _USUAL_PORT = "127.0.0.1", 5000
+_SECONDS_TO_START = 180
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_results_argument(parser)
+    parser.add_argument("--port", type=int, help=f"default: {_USUAL_PORT}, or any free port")
+
+
+def execute(options: Namespace) -> int:
+    from concrete_bench.sweep.guard import guarded
+    from concrete_bench.tracking.background import tracking
+    from concrete_bench.tracking.tracker import runs_table_address
+
+    store = existing_store(options)
+    with tracking(store) as tracker:
+        outcomes = store.outcomes()
+        tracker.track(outcomes, restore=False)
+        name = outcomes[-1].request.mlflow_experiment if outcomes else "Default"
+        experiment, backend = tracker.experiment_id(name, restore=False) or "0", tracker.backend
+    if backend.uri.startswith(("http://", "https://")):
+        print(f"The runs are at {runs_table_address(backend.shown, experiment)}")
+        return 0
+    port, log = _free_port(options.port), store.log("ui")
+    command = [sys.executable, "-P", "-m", "mlflow", "server", "--workers", "1"]
+    command += ["--host", _HOST, "--port", str(port)]
+    if backend.artifact_root:
+        command += ["--default-artifact-root", backend.artifact_root, "--no-serve-artifacts"]
+    # MLflow's job runners are for other uses, and take 2 GB.
+    light = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_BACKEND_STORE_URI": backend.uri}
+    print("Starting the MLflow UI...", flush=True)
+    log.parent.mkdir(exist_ok=True)
+    with guarded(), log.open("w") as output, suppress(KeyboardInterrupt):
+        server = subprocess.Popen(command, stdout=output, stderr=output, env=os.environ | light)
+        _wait_until_it_answers(server, port, log)
+        address = runs_table_address(f"http://{_HOST}:{port}", experiment)
+        print(f"The runs are at {address}\nStop with Ctrl-C.", flush=True)
+        server.wait()
+        raise UserError(f"The MLflow UI stopped. Details: {log}")
+    return 0
+
+
+def _free_port(wanted: int | None) -> int:
+    for port in (_USUAL_PORT, 0) if wanted is None else (wanted,):
+        with suppress(OSError, OverflowError), socket.create_server((_HOST, port)) as probe:
+            return probe.getsockname()[1]
+    raise UserError(f"Port {wanted} is not free. Choose another, or leave out --port.")
+
+
+def _wait_until_it_answers(server: subprocess.Popen[bytes], port: int, log: Path) -> None:
+    from http.client import HTTPConnection
+
+    deadline = time.monotonic() + _SECONDS_TO_START
+    while server.poll() is None and time.monotonic() < deadline:
+        with suppress(OSError), closing(HTTPConnection(_HOST, port, timeout=5)) as connection:
+            connection.request("GET", "/health")
+            if connection.getresponse().status == 200:
+                return
+        time.sleep(0.25)
+    raise UserError(f"The MLflow UI did not start. Details: {log}")

@@ -1,0 +1,1 @@
+"""From a Hydra command line to plain descriptions of runs. No OmegaConf object leaves here."""

@@ -1,0 +1,96 @@
+"""Turn one job's resolved config into a checked ``Spec``."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import asdict
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from concrete_bench.api import Dataset, Metric, Model
+from concrete_bench.config.groups import PLUGIN_GROUPS
+from concrete_bench.errors import UserError, unknown_name
+from concrete_bench.options import defaults
+from concrete_bench.registry import registry
+from concrete_bench.spec import Selection, Settings, Spec, Tuning
+
+Record = TypeVar("Record", bound=BaseModel)
+Config = Mapping[str, Any]
+
+
+def describe(config: Config, explicit: Collection[str]) -> Spec:
+    """``explicit`` holds the dotted keys that the user set, even if to their defaults."""
+    selections = {group: _select(config, group, explicit) for group in PLUGIN_GROUPS}
+    tuning = _checked(Tuning, config["tuning"], "tuning.")
+    model = selections["model"]
+    cls = registry().find(Model, model.name)
+    searched = [
+        option
+        for option in cls.space
+        if tuning.trials
+        and f"model.{option}" not in explicit
+        and option not in _shared_options(config, "model", model.name)
+        and model.options[option] == getattr(cls(), option)
+    ]
+    plain = {key: config[key] for key in ("seed", "sensitivity", "intervals", "interval_level")}
+    facts = {"tuning": tuning, "searched": searched, "drop": _as_list(config["drop"])}
+    return _checked(Spec, selections | plain | facts)
+
+
+def settings_of(config: Config) -> Settings:
+    values = {key: config[key] for key in Settings.model_fields}
+    return _checked(
+        Settings, values | {k: str(values[k]) for k in ("output_dir", "mlflow_experiment")}
+    )
+
+
+def metrics_of(config: Config) -> tuple[str, ...] | None:
+    names = _as_list(config["metrics"])
+    if names in ([], ["all"]):
+        return None
+    return tuple(registry().find(Metric, name).name for name in names)
+
+
+def _select(config: Config, group: str, explicit: Collection[str]) -> Selection:
+    kind, options = PLUGIN_GROUPS[group], dict(config[group])
+    name = options.pop("name")
+    for option, value in _shared_options(config, group, name).items():
+        if f"{group}.{option}" not in explicit:
+            options[option] = value
+    plugin = registry().create(kind, name, **options)
+    options = asdict(plugin)
+    if isinstance(plugin, Dataset) and "target" in defaults(type(plugin)):
+        targets = plugin.about().targets
+        if targets and options["target"] not in (None, *targets):
+            raise unknown_name(f"{name} target", options["target"], targets)
+        # Naming the default target must not make it another run.
+        options["target"] = options["target"] or next(iter(targets), None)
+    return Selection(name=name, options=options)
+
+
+def _shared_options(config: Config, group: str, name: str) -> dict[str, Any]:
+    try:
+        for other_group, plugins in config["options"].items():
+            if other_group not in PLUGIN_GROUPS:
+                raise unknown_name("group under options called", other_group, PLUGIN_GROUPS)
+            for other_name in plugins:
+                registry().find(PLUGIN_GROUPS[other_group], other_name)
+        return dict(config["options"].get(group, {}).get(name, {}))
+    except (AttributeError, TypeError, ValueError):
+        raise UserError("Set options as in +options.model.m5p.min_samples=10.") from None
+
+
+def _as_list(value: object) -> list[str]:
+    values = value if isinstance(value, list) else [] if value is None else [value]
+    return [str(item) for item in values]
+
+
+def _checked(cls: type[Record], values: Config, prefix: str = "") -> Record:
+    try:
+        return cls.model_validate(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        reason = first["msg"].replace("Input should", "it should")
+        key = ".".join(map(str, first["loc"]))
+        raise UserError(f"{prefix}{key} cannot be {first['input']!r}: {reason}.") from None

@@ -1,0 +1,78 @@
+"""Parse Hydra overrides and expand their sweeps, with one clear message for each mistake."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from itertools import product
+from math import prod
+
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override
+from hydra.errors import HydraException
+
+from concrete_bench.config.groups import PLUGIN_GROUPS
+from concrete_bench.errors import UserError, unknown_name
+from concrete_bench.registry import registry
+
+MAX_RUNS = 100_000
+
+
+def parse(arguments: Iterable[str]) -> dict[str, Override]:
+    """Key the overrides by what they set; the last of a key wins."""
+    parser = OverridesParser.create(GlobalHydra.instance().config_loader())
+    parsed = {}
+    for argument in arguments:
+        try:
+            (override,) = parser.parse_overrides([argument])
+        except HydraException:
+            raise UserError(
+                f"'{argument}' is not a setting of the form key=value. Text with accents, "
+                "brackets or commas needs inner quotes: \"output_dir='résultats (2)'\"."
+            ) from None
+        parsed[override.key_or_group] = override
+    return parsed
+
+
+def group_options(key: str) -> list[str]:
+    return GlobalHydra.instance().config_loader().get_group_options(key)
+
+
+def choices(override: Override) -> list[str]:
+    """Return one single-valued override for each value of a sweep."""
+    key = override.key_or_group
+    if override.is_delete():
+        return [str(override.input_line)]
+    if not override.is_sweep_override():
+        values = [override.get_value_element_as_str()]
+    elif not override.is_discrete_sweep():
+        raise UserError(f"'{override.input_line}' is no list of values. To search, use tuning=.")
+    else:
+        values = [
+            v for v, _ in zip(override.sweep_string_iterator(), range(MAX_RUNS + 1), strict=False)
+        ]
+    if not values:
+        valid = ", ".join(group_options(key))
+        hint = f" Choices: {valid}." if valid else ""
+        raise UserError(f"'{override.input_line}' matches nothing.{hint}")
+    if key in (*PLUGIN_GROUPS, "tuning", "experiment", "hydra/launcher"):
+        for value in values:
+            _check_option(key, value.strip("'\""))
+    return [f"{override.get_key_element()}={value}" for value in dict.fromkeys(values)]
+
+
+def expand(overrides: dict[str, Override]) -> list[dict[str, str]]:
+    """Return the overrides of each job, by key."""
+    values = [choices(override) for override in overrides.values()]
+    if prod(map(len, values)) > MAX_RUNS:
+        raise UserError(f"This sweep has more than the limit of {MAX_RUNS:,} runs.")
+    return [dict(zip(overrides, job, strict=True)) for job in product(*values)]
+
+
+def _check_option(group: str, name: str) -> None:
+    if group in PLUGIN_GROUPS:
+        registry().find(PLUGIN_GROUPS[group], name)
+    elif name.startswith(("submitit", "slurm")) and "submitit_slurm" not in group_options(group):
+        raise UserError("This launcher needs: pip install hydra-submitit-launcher")
+    elif name not in group_options(group) and (group, name) != ("experiment", "null"):
+        raise unknown_name(group, name, group_options(group))

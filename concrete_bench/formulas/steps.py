@@ -1,0 +1,101 @@
+"""A formula as a list of named steps, and its value on real rows."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import sympy
+
+# Excel takes 8,192 characters and 64 nested calls a cell, and readers take less.
+_MOST_NODES_IN_A_STEP = 150
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A symbol of the formula: an input, or 1 where a text input has a certain ``level``."""
+
+    name: str
+    column: str
+    level: str | None = None
+
+    def values(self, X: pd.DataFrame) -> pd.Series:
+        values = X[self.column]
+        return values if self.level is None else (values == self.level).where(values.notna()) * 1.0
+
+
+Steps = list[tuple[str, Any]]
+
+
+def variables_of(expression: Any, X: pd.DataFrame) -> list[Variable]:
+    names = sorted(symbol.name for symbol in expression.free_symbols)
+    found = []
+    for column in X:
+        if column in names:
+            found.append(Variable(column, column))
+        elif not pd.api.types.is_numeric_dtype(X[column]):
+            levels = [name for name in names if name.startswith(f"{column}=") and name not in X]
+            found += [Variable(name, column, name[len(column) + 1 :]) for name in levels]
+    if unknown := set(names) - {variable.name for variable in found}:
+        raise ValueError(f"The model's formula uses {sorted(unknown)}, which are not inputs.")
+    return found
+
+
+def split_into_steps(expression: Any, result: str) -> Steps:
+    """Name parts of a long formula; the last step is the result. Short formulas stay whole."""
+    taken = {symbol.name for symbol in expression.free_symbols} | {result}
+    free_names = (s for s in sympy.numbered_symbols("part", start=1) if s.name not in taken)
+    steps: Steps = []
+
+    @cache
+    def shorten(node: Any) -> tuple[Any, int]:
+        if not node.args:
+            return node, 1
+        parts = [shorten(argument) for argument in node.args]
+        while (size := 1 + sum(n for _, n in parts)) > _MOST_NODES_IN_A_STEP:
+            longest = max(range(len(parts)), key=lambda index: parts[index][1])
+            if parts[longest][1] < 10:
+                break
+            symbol = next(free_names)
+            steps.append((symbol.name, parts[longest][0]))
+            parts[longest] = symbol, 1
+        arguments = tuple(part for part, _ in parts)
+        return (node if arguments == node.args else node.func(*arguments)), size
+
+    last = shorten(expression)[0]
+    return [*steps, (result, last)]
+
+
+def rounded(steps: Steps, digits: int) -> Steps:
+    return [
+        (name, step.xreplace({n: sympy.Float(f"{float(n):.{digits}g}", 15) for n in floats}))
+        for name, step in steps
+        for floats in [step.atoms(sympy.Float)]
+    ]
+
+
+def step_values(steps: Steps, inputs: Mapping[str, Any]) -> list[Any]:
+    """Evaluate each step with NumPy. ``lambdify`` would run users' column names as code."""
+    known = dict(inputs)
+
+    def value(node: Any) -> Any:
+        if node.is_Symbol:
+            return known[node.name]
+        if not node.args:
+            return np.float64(node)
+        arguments = [value(argument) for argument in node.args]
+        if node.is_Add or node.is_Mul:
+            return sum(arguments) if node.is_Add else math.prod(arguments)
+        name = node.func.__name__.lower()
+        function = getattr(np, {"pow": "power", "max": "maximum", "min": "minimum"}.get(name, name))
+        return reduce(function, arguments) if len(arguments) > 1 else function(*arguments)
+
+    with np.errstate(all="ignore"):
+        for name, step in steps:
+            known[name] = value(step)
+    return [known[name] for name, _ in steps]

@@ -1,0 +1,143 @@
+"""Build ``report/`` from stored results, without refitting."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import groupby
+from operator import methodcaller
+from pathlib import Path
+
+from concrete_bench.report.comparison import Comparison, compare
+from concrete_bench.report.items import Table
+from concrete_bench.report.parts import (
+    Drawn,
+    Section,
+    drawn_figures,
+    gather,
+    report_code,
+    run_part,
+    slug,
+)
+from concrete_bench.result import Result
+from concrete_bench.spec import digest
+from concrete_bench.store import Failure, Store
+
+#: Report plugins below this order open the page; the others' study-wide items close it.
+OPENING = 50
+# Beyond this many, only the best runs of each comparison get a section of their own.
+_MOST_RUNS_IN_DETAIL = 40
+_FEWEST_RUNS_FOR_PROCESSES = 5
+
+
+def build_report(store: Store, figures: bool, force: bool = False) -> str:
+    """Write the report unless it is up to date. Return a hash of what it shows."""
+    folder, stamp = store.root / "report", store.state / "report.txt"
+    with store.lock("report"):
+        outcomes = store.current()
+        fingerprint = digest(sorted(map(_identity, outcomes)), figures, report_code())
+        is_whole = (folder / "index.html").exists() and (folder / "tables.xlsx").exists()
+        with suppress(FileNotFoundError):
+            if is_whole and not force and stamp.read_text() == fingerprint:
+                return fingerprint
+        stamp.unlink(missing_ok=True)
+        comparisons = compare(outcome for outcome in outcomes if isinstance(outcome, Result))
+        cache = store.state / "figures" if figures else None
+        sections = list(_sections(comparisons, cache))
+        failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
+        simulated = sorted({c.data.name for c in comparisons if c.data.simulated})
+        _write(sections, failures, simulated, store.state / "drafts" / "report", folder)
+        used = {i.svg.parent for s in sections for i in s.items if isinstance(i, Drawn)}
+        for unused in set(cache.glob("*")) - used if cache else ():
+            shutil.rmtree(unused)
+        stamp.write_text(fingerprint)
+    return fingerprint
+
+
+def _identity(outcome: Result | Failure) -> str:
+    request, cause = outcome.request, outcome.cause if isinstance(outcome, Failure) else ""
+    return digest(request.key, request.metrics, request.experiments, cause)
+
+
+def _sections(comparisons: Sequence[Comparison], cache: Path | None) -> Iterator[Section]:
+    def folder(scope: str, some: Sequence[Comparison]) -> Path | None:
+        runs = [[c.title, *map(_identity, c.results)] for c in some]
+        return cache and cache / digest(scope, runs, report_code())
+
+    def study_part(opening: bool) -> Section:
+        items = gather(
+            lambda report: (
+                report.for_study(comparisons) if (report.order < OPENING) == opening else ()
+            ),
+            folder("study", comparisons),
+            simulated=False,
+        )
+        return Section("Overview" if opening else "Appendix", 0 if opening else 2, items=items)
+
+    detailed = max(1, _MOST_RUNS_IN_DETAIL // max(1, len(comparisons)))
+    if sum(len(c.results) for c in comparisons) <= _MOST_RUNS_IN_DETAIL:
+        detailed = _MOST_RUNS_IN_DETAIL
+    if cache:
+        _draw_runs([result for c in comparisons for result in c.results[:detailed]])
+    yield study_part(opening=True)
+    for title, grouped in groupby(comparisons, key=lambda comparison: comparison.data_title):
+        group = list(grouped)
+        simulated = group[0].data.simulated
+        for comparison in group:
+            ask = methodcaller("for_comparison", comparison)
+            items = gather(ask, folder("comparison", [comparison]), simulated)
+            shared = set.intersection(*(set(result.warnings) for result in comparison.results))
+            warnings = [text for text in comparison.results[0].warnings if text in shared]
+            yield Section(comparison.title, 2, warnings, items)
+            for label, result in list(comparison.labelled.items())[:detailed]:
+                own = [text for text in result.warnings if text not in shared]
+                items = run_part(result, figures=cache is not None)
+                yield Section(f"{comparison.title}: {label}", 3, own, items)
+        data_folder = cache and cache / digest(title, group[0].data.digest, report_code())
+        items = gather(methodcaller("for_data", group), data_folder, simulated)
+        yield Section(f"{title}: the data", 2, items=items)
+    yield study_part(opening=False)
+
+
+def _draw_runs(results: Sequence[Result]) -> None:
+    """Share out the runs whose jobs drew nothing."""
+    undrawn = [result for result in results if not drawn_figures(result)]
+    if len(undrawn) >= _FEWEST_RUNS_FOR_PROCESSES:
+        from joblib import Parallel, cpu_count, delayed
+
+        pool = Parallel(min(cpu_count(), len(undrawn) // 2))
+        pool(delayed(run_part)(Result(r.folder, r.record, r.request), True) for r in undrawn)
+
+
+def _write(
+    sections: list[Section],
+    failures: list[Failure],
+    simulated: list[str],
+    draft: Path,
+    folder: Path,
+) -> None:
+    from concrete_bench.report.exports import write_tables
+    from concrete_bench.report.page import render
+
+    shutil.rmtree(draft, ignore_errors=True)
+    (draft / "figures").mkdir(parents=True)
+    tables = []
+    for section in sections:
+        place = draft / "figures" / slug(section.title)
+        if place.exists():
+            place = place.with_name(f"{place.name}-{digest(section.title)[:6]}")
+        for item in section.items:
+            if isinstance(item, Table):
+                tables.append((section.title, item))
+            elif isinstance(item, Drawn):
+                place.mkdir(exist_ok=True)
+                for path in (item.svg, item.svg.with_suffix(".png")):
+                    shutil.copyfile(path, place / path.name)
+    write_tables(tables, draft / "tables", draft / "tables.xlsx")
+    (draft / "index.html").write_text(render(sections, failures, simulated), encoding="utf-8")
+    folder.mkdir(exist_ok=True)
+    for path in draft.iterdir():
+        if path.is_dir():
+            shutil.rmtree(folder / path.name, ignore_errors=True)
+        path.replace(folder / path.name)

@@ -1,0 +1,31 @@
+"""Render sections as one HTML file that needs nothing outside itself."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Sequence
+from pathlib import Path
+
+import jinja2
+
+from concrete_bench.report.exports import cell_text, is_numeric
+from concrete_bench.report.parts import Section
+from concrete_bench.store import Failure
+
+
+def render(sections: Sequence[Section], failures: Sequence[Failure], simulated: list[str]) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "cell": cell_text,
+        "kind": lambda item: type(item).__name__,
+        "embedded": lambda path: base64.b64encode(path.read_bytes()).decode(),
+        "alignments": lambda frame: ["number" if is_numeric(c) else "" for _, c in frame.items()],
+    }
+    template = environment.get_template("index.html")
+    return template.render(sections=sections, failures=failures, simulated=simulated)

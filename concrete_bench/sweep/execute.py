@@ -1,0 +1,95 @@
+"""Fit what a plan still lacks, tracking each run as it ends."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import BrokenExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Protocol
+
+from rich.console import Console
+
+from concrete_bench.errors import one_line
+from concrete_bench.result import Result
+from concrete_bench.spec import Job, Settings
+from concrete_bench.store import Failure, Store
+from concrete_bench.sweep.job import ENDED, Task, stop_worker
+from concrete_bench.sweep.plan import Plan
+from concrete_bench.sweep.watch import watching
+from concrete_bench.tracking.background import BackgroundTracker
+
+_LAUNCH_ATTEMPTS = 3
+
+
+class Launcher(Protocol):
+    @property
+    def settings(self) -> Settings: ...
+
+    @property
+    def cores_a_job(self) -> int: ...
+
+    def launch(
+        self, jobs: Sequence[Job], task: Callable[[int], str | None]
+    ) -> list[str | None]: ...
+
+
+def execute(
+    plan: Plan, store: Store, launcher: Launcher, tracker: BackgroundTracker, console: Console
+) -> list[Result | Failure]:
+    """Return the outcome of every run of the plan, in its order."""
+    for request in plan.requests.values():
+        store.save_request(request)
+    for name, cause in plan.refused.items():
+        store.save_failure(name, cause)
+    causes = dict(plan.refused)
+
+    def on_end(name: str) -> str:
+        outcome = store.outcome(name)
+        if outcome is not None:
+            tracker.submit(outcome)
+        if isinstance(outcome, Result):
+            return f"{name}: done in {outcome.record.seconds:.1f} s"
+        return f"{name}: FAILED"
+
+    if plan.pending:
+        data_files = plan.stage_data(store)
+        with TemporaryDirectory(
+            prefix="progress-", dir=store.state, ignore_cleanup_errors=True
+        ) as board:
+            try:
+                with watching(Path(board), len(data_files), console, on_end):
+                    causes |= _launch(plan, data_files, store, launcher, Path(board))
+            finally:
+                stop_worker()
+    return [
+        store.result(name) or Failure(request, causes.get(name, "Its result is missing."))
+        for name, request in plan.requests.items()
+    ]
+
+
+def _launch(
+    plan: Plan, data_files: dict[str, Path], store: Store, launcher: Launcher, board: Path
+) -> dict[str, str]:
+    settings, causes = launcher.settings, dict[str, str]()
+    for _ in range(_LAUNCH_ATTEMPTS):
+        runs = tuple(run for run in data_files.items() if not (board / f"{run[0]}{ENDED}").exists())
+        if not runs:
+            break
+        task = Task(store, runs, board, settings.time_limit, settings.figures, launcher.cores_a_job)
+        try:
+            returned = launcher.launch([plan.requests[name] for name, _ in runs], task)
+            causes |= {
+                name: cause for (name, _), cause in zip(runs, returned, strict=True) if cause
+            }
+            break
+        except Exception as error:
+            for name, _ in runs:
+                causes[name] = f"The launcher stopped: {one_line(error)[:300]}"
+                outcome = store.outcome(name)
+                if isinstance(outcome, Failure) and (board / f"{name}{ENDED}").exists():
+                    causes[name] = outcome.cause
+            # joblib abandons every job when one of its own processes is killed.
+            if not isinstance(error, BrokenExecutor):
+                break
+    return causes

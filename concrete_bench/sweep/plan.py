@@ -1,0 +1,141 @@
+"""Bind each job to its data and code, and find out which still need fitting."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from concrete_bench.api import Dataset, Model, Validator
+from concrete_bench.data import Data
+from concrete_bench.errors import UserError, one_line, unknown_name
+from concrete_bench.files import replacing
+from concrete_bench.registry import registry
+from concrete_bench.shortcuts import load_dataset
+from concrete_bench.spec import Job, Request, Spec, digest
+from concrete_bench.splits import check_splits
+from concrete_bench.store import Store
+from concrete_bench.tables.headers import words_of
+from concrete_bench.versions import code_versions
+
+
+@dataclass
+class Plan:
+    #: By run name, in the order of the sweep.
+    requests: dict[str, Request] = field(default_factory=dict)
+    #: The data of each run that is still to be fitted.
+    pending: dict[str, Data] = field(default_factory=dict)
+    #: Why a run cannot even start.
+    refused: dict[str, str] = field(default_factory=dict)
+
+    def stage_data(self, store: Store) -> dict[str, Path]:
+        """Save each data set once. Jobs then need no download, and no edit can reach them."""
+        files: dict[Data, Path] = {}
+        for name, data in self.pending.items():
+            if data not in files:
+                files[data] = store.staged_data(name)
+                with replacing(files[data]) as draft:
+                    data.save(draft)
+        return {name: files[data] for name, data in self.pending.items()}
+
+
+def make_plan(jobs: Sequence[Job], store: Store, mlflow_experiment: str) -> Plan:
+    plan, loader = Plan(), _Loader()
+    for job in jobs:
+        data, cause = None, ""
+        try:
+            data = loader.load(job.spec)
+            job = job.model_copy(update={"spec": _fitted_to(job.spec, data)})
+        except UserError as error:
+            cause = str(error)
+        request = _bind(job, data, store, mlflow_experiment)
+        plan.requests[request.name] = request
+        if data is None or cause:
+            plan.refused[request.name] = cause
+        elif store.result(request.name) is None:
+            plan.pending[request.name] = data
+    if len(plan.refused) == len(plan.requests):
+        raise UserError("\n".join(dict.fromkeys(plan.refused.values())))
+    return plan
+
+
+@dataclass
+class _Loader:
+    """Loads each data set, and tries each way of splitting it, once."""
+
+    loaded: dict[str, Data] = field(default_factory=dict)
+    split: dict[str, Data | UserError] = field(default_factory=dict)
+
+    def load(self, spec: Spec) -> Data:
+        source = spec.dataset.model_dump_json()
+        key = source + spec.validator.model_dump_json()
+        if key not in self.split:
+            try:
+                if source not in self.loaded:
+                    self.loaded[source] = load_dataset(spec.dataset.name, **spec.dataset.options)
+                validator = registry().create(
+                    Validator, spec.validator.name, **spec.validator.options
+                )
+                data = self.split[key] = validator.extend(self.loaded[source])
+                check_splits(validator.split(data), data.held_out)
+            except (Exception, SystemExit) as error:
+                self.split[key] = UserError(f"{spec.dataset.name}: {one_line(error)}")
+        if isinstance(found := self.split[key], UserError):
+            raise found
+        return found
+
+
+def _fitted_to(spec: Spec, data: Data) -> Spec:
+    """Check the spec against the data, and spell the dropped inputs as the data does."""
+    limit = registry().find(Model, spec.model.name).max_rows
+    if limit is not None and len(data) > limit:
+        able = [m.name for m in registry().every(Model) if (m.max_rows or len(data)) >= len(data)]
+        raise UserError(
+            f"{spec.model.name} takes at most {limit:,} rows, and {data.name} has {len(data):,}. "
+            f"These models take that many: {', '.join(sorted(able))}."
+        )
+    dropped = set()
+    for name in spec.drop:
+        # Hydra's grammar would need quotes around many a column's real name.
+        alike = [column for column in data.X if words_of(column) == words_of(name)]
+        if name not in data.X and len(alike) != 1:
+            raise unknown_name(f"input of {data.name} called", name, data.X)
+        dropped.add(name if name in data.X else alike[0])
+    if len(dropped) == data.X.shape[1]:
+        raise UserError("drop leaves no input.")
+    return spec.model_copy(update={"drop": tuple(sorted(dropped))})
+
+
+def _bind(job: Job, data: Data | None, store: Store, mlflow_experiment: str) -> Request:
+    spec, find = job.spec, registry().find
+    dataset = find(Dataset, spec.dataset.name)
+    versions = code_versions(
+        [dataset, find(Model, spec.model.name), find(Validator, spec.validator.name)]
+    )
+    data_digest = "" if data is None else data.digest
+    simulated = data is not None and data.simulated
+    key = digest(spec.digest, data_digest, versions)
+    target = str(spec.dataset.options.get("target") or "")
+    parts = [
+        spec.dataset.name,
+        "simulated" if simulated and "simulated" not in spec.dataset.name else "",
+        "" if target == "compressive" else "_".join(words_of(target).split())[:20],
+        spec.model.name,
+        spec.validator.name,
+        "tuned" if spec.searched else "",
+        key[:8],
+    ]
+    name = "-".join(filter(None, parts))
+    earlier = store.request(name)
+    experiments = sorted({*job.experiments, *(earlier.experiments if earlier else ())})
+    return Request(
+        **dict(job.model_copy(update={"experiments": experiments})),
+        key=key,
+        name=name,
+        data_digest=data_digest,
+        simulated=simulated,
+        versions=versions,
+        mlflow_experiment=mlflow_experiment,
+        requested_at=time.time(),
+    )

@@ -1,0 +1,119 @@
+"""The process that fits. It takes orders on standard input and answers on standard output."""
+
+from __future__ import annotations
+
+import faulthandler
+import json
+import os
+import queue
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, TextIO
+
+from concrete_bench.errors import UserError, one_line
+from concrete_bench.store import Store
+
+_SECONDS_BETWEEN_UPDATES = 0.5
+
+
+def main() -> None:
+    # Private copies, so that a model which prints or reads cannot disturb the exchange.
+    orders_in, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nowhere, 0)
+    os.dup2(nowhere, 1)
+    faulthandler.enable()
+    orders: queue.SimpleQueue[str] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(orders_in, orders), daemon=True).start()
+
+    def answer(event: str, cause: str | None = None) -> None:
+        print(json.dumps({"event": event, "cause": cause}), file=answers, flush=True)
+
+    while True:
+        try:
+            _carry_out(json.loads(orders.get()), answer)
+            answer("ended")
+        except SystemExit as error:
+            answer("ended", f"The model tried to exit the program, with code {error.code}.")
+        except BaseException as error:
+            answer("ended", one_line(error)[:2000])
+
+
+def _listen(source: TextIO, orders: queue.SimpleQueue[str]) -> None:
+    for line in source:
+        orders.put(line)
+    # The job's process is gone, and its lock with it: stop at once, even in mid-fit.
+    os._exit(0)
+
+
+def _carry_out(order: dict[str, Any], answer: Callable[[str], None]) -> None:
+    from concrete_bench.run import fit_and_store
+
+    store, name = Store(Path(order["root"])), order["name"]
+    progress = _progress_to(Path(order["progress_file"]))
+    with _logging_to(store.log(name)):
+        if store.result(name) is None:
+            request = store.request(name)
+            if request is None:
+                raise UserError(f"{store.root} is not reachable from the machine of this job.")
+            answer("started")
+            fit_and_store(store, request, Path(order["data_file"]), progress)
+        answer("stored")
+        try:
+            _derive(store, name, order["figures"], progress)
+        except Exception:  # The result is safe; the report will try again and say what is wrong.
+            traceback.print_exc()
+
+
+def _derive(store: Store, name: str, figures: bool, progress: Callable[[str], None]) -> None:
+    """Score and draw here, where jobs run side by side, so that the command need not."""
+    if result := store.result(name):
+        _ = result.scores
+        if figures:
+            from concrete_bench.report.parts import run_part
+
+            progress("drawing")
+            run_part(result, figures=True)
+
+
+def _progress_to(path: Path) -> Callable[[str], None]:
+    last = -_SECONDS_BETWEEN_UPDATES
+
+    def progress(text: str) -> None:
+        nonlocal last
+        if time.monotonic() - last >= _SECONDS_BETWEEN_UPDATES:
+            last = time.monotonic()
+            with suppress(OSError):
+                path.write_text(text, encoding="utf-8")
+
+    return progress
+
+
+@contextmanager
+def _logging_to(path: Path) -> Iterator[None]:
+    """Catch native libraries' output too. An empty log is not kept."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w") as log:
+        os.dup2(log.fileno(), 1)
+        os.dup2(log.fileno(), 2)
+    try:
+        yield
+    except BaseException:
+        with suppress(OSError):
+            traceback.print_exc()
+        raise
+    finally:
+        with suppress(OSError):
+            sys.stdout.flush()
+            sys.stderr.flush()
+            if not path.stat().st_size:
+                path.unlink()
+
+
+if __name__ == "__main__":
+    main()

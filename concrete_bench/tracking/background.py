@@ -1,0 +1,70 @@
+"""Track runs while a sweep goes on, so that the UI fills as they end."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+from concrete_bench.errors import UserError, one_line
+from concrete_bench.store import Failure, Store
+from concrete_bench.tracking.backend import Backend
+
+if TYPE_CHECKING:
+    from concrete_bench.result import Result
+    from concrete_bench.tracking.tracker import Tracker
+
+_SECONDS_BEFORE_RETRY = 30
+
+
+class BackgroundTracker:
+    """Its faults are silent, because the command tracks everything once more at its end."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._thread = ThreadPoolExecutor(1)
+        self._retry_at = 0.0
+
+    def __enter__(self) -> Self:
+        # Importing MLflow and creating its store take seconds, which the first fits can share.
+        self._thread.submit(lambda: self._tracker)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        # The run being logged is finished first, so that Ctrl-C leaves none RUNNING.
+        self._thread.shutdown(cancel_futures=True)
+
+    def submit(self, outcome: Result | Failure) -> None:
+        self._thread.submit(self._track, outcome)
+
+    def _track(self, outcome: Result | Failure) -> None:
+        if time.monotonic() >= self._retry_at:
+            try:
+                self._tracker.track([outcome])
+            except Exception:
+                self._retry_at = time.monotonic() + _SECONDS_BEFORE_RETRY
+
+    @cached_property
+    def _tracker(self) -> Tracker:
+        from concrete_bench.tracking.tracker import Tracker
+
+        return Tracker(self.store)
+
+
+@contextmanager
+def tracking(store: Store) -> Iterator[Tracker]:
+    """Open the tracker, and explain whatever goes wrong with it."""
+    from concrete_bench.tracking.tracker import Tracker
+
+    try:
+        yield Tracker(store)
+    except Exception as error:
+        backend = Backend.of(store)
+        cause = one_line(error).replace(backend.uri, backend.shown)[:300]
+        raise UserError(
+            f"The results are safe in {store.root}, but MLflow at {backend.shown} failed "
+            f"({cause}). Once it works, the same command tracks them without fitting again."
+        ) from None

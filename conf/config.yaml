@@ -1,0 +1,37 @@
+defaults:
+  - _self_
+  - dataset: yeh
+  - model: linear
+  - validator: by_mix
+  - tuning: none
+  - experiment: null
+  - override hydra/hydra_logging: none
+  - override hydra/job_logging: none
+
+seed: 0              # of the model and its tuning; the folds have validator.seed
+drop: []             # inputs to leave out
+sensitivity: false   # refit without each input in turn
+intervals: false     # calibrate and score prediction intervals in every fold
+interval_level: 0.9
+metrics: all         # or a list, such as [rmse,mae]
+
+# Options for a plugin wherever a sweep chooses it, such as options.model.m5p.min_samples.
+options: {}
+
+output_dir: results
+mlflow_experiment: concrete_bench
+figures: true
+report: true
+time_limit: null     # seconds of fitting that one run may take
+
+hydra:
+  # Each run keeps its resolved config in its own folder, so Hydra need write nothing.
+  output_subdir: null
+  run:
+    dir: .
+  sweep:
+    dir: ${output_dir}/state/launcher
+    subdir: .
+  job:
+    name: concrete_bench
+    chdir: false
