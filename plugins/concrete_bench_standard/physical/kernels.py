@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import cho_solve, cholesky, lapack
 from scipy.optimize import minimize
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
-from concrete_bench.estimators import Floats
+from concrete_bench.arrays import Floats, Ints
 
 COMPOSITION_AXIS, WATER_AXIS, AGE_AXIS = AXES = range(3)
 
@@ -79,7 +78,7 @@ class Kernel:
 class Sample:
     """Training rows. Each axis is kept as its distinct points, which are far fewer than rows."""
 
-    def __init__(self, axes: Sequence[Floats], mix: NDArray[np.int64], y: Floats) -> None:
+    def __init__(self, axes: Sequence[Floats], mix: Ints, y: Floats) -> None:
         distinct = [np.unique(axis, axis=0, return_inverse=True) for axis in axes]
         self.points = [points for points, _ in distinct]
         self.point_of_row = [index for _, index in distinct]
@@ -129,7 +128,7 @@ class Sample:
         return float(loss), np.array(gradient)
 
 
-def sum_by(group: NDArray[np.int64]) -> csr_array:
+def sum_by(group: Ints) -> csr_array:
     """Return the matrix that adds up the rows of each group."""
     return csr_array((np.ones(len(group)), (group, np.arange(len(group)))))
 
@@ -149,7 +148,7 @@ def fit_kernel(sample: Sample) -> Kernel:
 
     def objective(scores: Floats) -> tuple[float, Floats]:
         loss, gradient = sample.loss(kernel_at(scores))
-        return loss + scores @ scores / 2, gradient * spreads + scores
+        return loss + float(scores @ scores) / 2, gradient * spreads + scores
 
     result = minimize(
         objective,

@@ -8,8 +8,9 @@ from lightgbm import LGBMRegressor
 from sklearn.utils import Tags, check_random_state
 
 from concrete_bench import find_mixes
+from concrete_bench.arrays import Floats
 from concrete_bench.columns import AGE, WATER, WATER_BINDER
-from concrete_bench.estimators import Floats, TabularRegressor
+from concrete_bench.estimators import TabularRegressor
 from concrete_bench_standard.physical.abrams import AbramsLaw
 from concrete_bench_standard.physical.recipes import TINY, Recipes
 from concrete_bench_standard.physical.surface import MonotoneSurface, Specimens

@@ -10,7 +10,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from concrete_bench.estimators import Floats
+from concrete_bench.arrays import Floats
 
 # Values below 2⁸ in steps of 2⁻²⁴, times fractions in steps of 2⁻²⁰, fit a double's 53 bits.
 MAX_VALUE = 2.0**8

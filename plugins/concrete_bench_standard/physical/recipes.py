@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from concrete_bench.arrays import Floats
 from concrete_bench.columns import AGE, AGGREGATES, BINDERS, WATER, WATER_BINDER
-from concrete_bench.estimators import Floats
 
 STANDARD_AGE = 28.0
 TYPICAL_WATER_BINDER = 0.5

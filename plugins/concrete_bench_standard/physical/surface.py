@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
 
-from concrete_bench.estimators import Floats
+from concrete_bench.arrays import Floats, Ints
 from concrete_bench_standard.physical.abrams import AbramsLaw
 from concrete_bench_standard.physical.kernels import (
     AGE_AXIS,
@@ -87,7 +87,7 @@ class MonotoneSurface:
     """
 
     def __init__(
-        self, specimens: Specimens, mix: NDArray[np.int64], y: Floats, rng: np.random.Generator
+        self, specimens: Specimens, mix: Ints, y: Floats, rng: np.random.Generator
     ) -> None:
         quantities = specimens.shares, specimens.water / specimens.binder, specimens.age
         self.law = AbramsLaw(*quantities, y)

@@ -1,0 +1,77 @@
+"""The report's standard parts. Each imports its figures only when it is asked for them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from concrete_bench import Item, Report
+
+if TYPE_CHECKING:
+    from concrete_bench import Comparison, Result
+
+
+class Verdict(Report):
+    """Which model wins on unseen mixes, in plain words, and mean ranks over data sets."""
+
+    name = "verdict"
+    order = 0
+
+    def for_study(self, comparisons: Sequence[Comparison]) -> Iterable[Item]:
+        from concrete_bench_standard.reports import verdict
+
+        return verdict.items(comparisons)
+
+
+class ModelComparison(Report):
+    """The ranking with intervals, box plots, a Taylor diagram, and scores by fold."""
+
+    name = "comparison"
+    order = 10
+
+    def for_comparison(self, comparison: Comparison) -> Iterable[Item]:
+        from concrete_bench_standard.reports import ranking, side_by_side
+
+        yield from ranking.items(comparison)
+        yield from side_by_side.items(comparison)
+        yield ranking.every_metric(comparison)
+
+
+class RunDetails(Report):
+    """A run's fit, errors, responses, importance, sensitivity, tuning and formula."""
+
+    name = "run"
+    order = 20
+
+    def for_run(self, result: Result) -> Iterable[Item]:
+        from concrete_bench_standard.reports import behaviour, fit
+
+        yield from fit.items(result)
+        yield from behaviour.items(result)
+
+
+class DataDescription(Report):
+    """The data check, histograms and correlations."""
+
+    name = "data"
+    order = 30
+
+    def for_data(self, comparisons: Sequence[Comparison]) -> Iterable[Item]:
+        from concrete_bench_standard.reports import inputs
+
+        return inputs.items(comparisons[0].results[0])
+
+
+class Methods(Report):
+    """A methods paragraph, written from what was run."""
+
+    name = "methods"
+    order = 50
+
+    def for_study(self, comparisons: Sequence[Comparison]) -> Iterable[Item]:
+        from concrete_bench_standard.reports import methods
+
+        return methods.items(comparisons)
+
+
+REPORTS = (Verdict, ModelComparison, RunDetails, DataDescription, Methods)

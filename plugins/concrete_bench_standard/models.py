@@ -1,0 +1,182 @@
+"""Common models. Each imports its library only when it is built."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from concrete_bench import Choice, FloatRange, IntRange, Model
+
+
+@dataclass(frozen=True)
+class Linear(Model):
+    """Multiple linear regression."""
+
+    name = "linear"
+    ridge: float = 1e-8
+    space = {"ridge": FloatRange(1e-8, 100, log=True)}
+
+    def build(self, seed: int) -> Any:
+        from concrete_bench_standard.regressors import LinearRegressor
+
+        return LinearRegressor(self.ridge)
+
+
+class Abrams(Model):
+    """Abrams' law with binder efficiencies and an age curve: the baseline to beat."""
+
+    name = "abrams"
+
+    def build(self, seed: int) -> Any:
+        from concrete_bench_standard.physical.abrams import AbramsRegressor
+
+        return AbramsRegressor()
+
+
+class Monotone(Model):
+    """Accurate on new mixes; never weaker with age, stronger with water, or negative."""
+
+    name = "monotone"
+    libraries = ("lightgbm",)
+
+    def build(self, seed: int) -> Any:
+        from concrete_bench_standard.physical.monotone import MonotoneRegressor
+
+        return MonotoneRegressor(random_state=seed)
+
+
+@dataclass(frozen=True)
+class LightGbm(Model):
+    """Gradient-boosted trees, by LightGBM."""
+
+    name = "lightgbm"
+    libraries = ("lightgbm",)
+    n_estimators: int = 400
+    learning_rate: float = 0.05
+    num_leaves: int = 12
+    min_child_samples: int = 8
+    colsample_bytree: float = 0.7
+    space = {
+        "n_estimators": IntRange(150, 800, log=True),
+        "learning_rate": FloatRange(0.02, 0.2, log=True),
+        "num_leaves": IntRange(4, 32, log=True),
+        "min_child_samples": IntRange(2, 30, log=True),
+        "colsample_bytree": FloatRange(0.4, 1.0),
+    }
+
+    def build(self, seed: int) -> Any:
+        from lightgbm import LGBMRegressor
+
+        from concrete_bench.estimators import Encoded
+
+        # One thread and one histogram layout, so that a seed gives one result.
+        quiet: dict[str, Any] = {
+            "n_jobs": 1,
+            "force_col_wise": True,
+            "verbose": -1,
+            "min_data_in_bin": 1,
+        }
+        return Encoded(LGBMRegressor(**asdict(self), **quiet, random_state=seed))
+
+
+@dataclass(frozen=True)
+class XgBoost(Model):
+    """Gradient-boosted trees, by XGBoost."""
+
+    name = "xgboost"
+    libraries = ("xgboost",)
+    n_estimators: int = 400
+    learning_rate: float = 0.05
+    max_depth: int = 4
+    subsample: float = 0.8
+    min_child_weight: float = 2.0
+    space = {
+        "n_estimators": IntRange(150, 800, log=True),
+        "learning_rate": FloatRange(0.02, 0.3, log=True),
+        "max_depth": IntRange(2, 8),
+        "subsample": FloatRange(0.5, 1.0),
+        "min_child_weight": FloatRange(1, 20, log=True),
+    }
+
+    def build(self, seed: int) -> Any:
+        from xgboost import XGBRegressor
+
+        from concrete_bench.estimators import Encoded
+
+        return Encoded(XGBRegressor(**asdict(self), n_jobs=1, random_state=seed))
+
+
+@dataclass(frozen=True)
+class CatBoost(Model):
+    """Gradient-boosted symmetric trees, by CatBoost."""
+
+    name = "catboost"
+    libraries = ("catboost",)
+    iterations: int = 1000
+    depth: int = 6
+    random_strength: float = 1.0
+    space = {
+        "iterations": IntRange(300, 1500, log=True),
+        "depth": IntRange(3, 7),
+        "random_strength": FloatRange(0.1, 10, log=True),
+    }
+
+    def build(self, seed: int) -> Any:
+        from catboost import CatBoostRegressor
+
+        from concrete_bench.estimators import Encoded
+
+        quiet = {"thread_count": 1, "verbose": False, "allow_writing_files": False}
+        return Encoded(CatBoostRegressor(**asdict(self), **quiet, random_seed=seed))
+
+
+@dataclass(frozen=True)
+class Mlp(Model):
+    """A neural network with one hidden layer, on standardised inputs and target."""
+
+    name = "mlp"
+    units: int = 32
+    alpha: float = 1.0
+    activation: str = "tanh"
+    space = {
+        "units": IntRange(4, 64, log=True),
+        "alpha": FloatRange(0.01, 30, log=True),
+        "activation": Choice(("tanh", "relu")),
+    }
+
+    def build(self, seed: int) -> Any:
+        from sklearn.compose import TransformedTargetRegressor
+        from sklearn.neural_network import MLPRegressor
+        from sklearn.pipeline import make_pipeline
+        from sklearn.preprocessing import StandardScaler
+
+        from concrete_bench.estimators import Encoded
+
+        network = MLPRegressor(
+            hidden_layer_sizes=(self.units,),
+            activation=self.activation,
+            alpha=self.alpha,
+            solver="lbfgs",
+            max_iter=600,
+            random_state=seed,
+        )
+        scaled = make_pipeline(StandardScaler(), network)
+        return Encoded(TransformedTargetRegressor(scaled, transformer=StandardScaler()))
+
+
+@dataclass(frozen=True)
+class GaussianProcess(Model):
+    """A Gaussian process with a Matérn kernel."""
+
+    name = "gaussian_process"
+    max_rows = 5_000
+    nu: float = 1.5
+    #: The least noise variance, as a share of the target's.
+    min_noise: float = 0.02
+    space = {"nu": Choice((0.5, 1.5, 2.5)), "min_noise": FloatRange(0.002, 0.3, log=True)}
+
+    def build(self, seed: int) -> Any:
+        from concrete_bench_standard import regressors
+
+        return regressors.GaussianProcess(self.nu, self.min_noise, seed)
+
+
+MODELS = (Linear, Abrams, Monotone, LightGbm, XgBoost, CatBoost, Mlp, GaussianProcess)

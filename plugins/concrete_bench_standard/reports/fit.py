@@ -1,0 +1,88 @@
+"""How close one run's predictions are, and the model behind them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from concrete_bench import PALETTE, Figure, Formula, Item, Result, Text
+from concrete_bench.measures import co_scatter, ratio, rmse, scatter
+from concrete_bench_standard.reports.axes import GREY
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Page
+
+_MOST_POINTS = 4_000
+_LONGEST_TREE = 200
+
+
+def items(result: Result) -> Iterator[Item]:
+    if result.has("formula.mathml"):
+        marked = "Fitted to SIMULATED data. " if result.request.simulated else ""
+        where = f"Exact forms, units and valid ranges: runs/{result.name}/formula.*"
+        yield Formula("Formula", result.text("formula.mathml"), marked + where)
+    if result.has("tree.txt"):
+        lines = result.text("tree.txt").splitlines()
+        rest = [f"... the rest is in runs/{result.name}/tree.txt"] * (len(lines) > _LONGEST_TREE)
+        yield Text("Tree", "\n".join(lines[:_LONGEST_TREE] + rest), preformatted=True)
+    yield Figure(
+        "predicted_against_observed",
+        "Predicted against observed",
+        partial(_draw_parity, result),
+        "Bands mark errors of 15% and 30%. The training rows are those of the first fold.",
+        (6.0, 3.3),
+    )
+    yield Figure(
+        "errors_by_specimen",
+        "Errors by specimen",
+        partial(_draw_errors, result),
+        "Held-out rows, in the order of the data set.",
+        (4.2, 3.3),
+    )
+
+
+def _draw_parity(result: Result, page: Page) -> None:
+    data, trained = result.data, result.training_predictions
+    parts = {"Training": trained[trained["fold"] == 0], "Held out": result.predictions}
+    observed, predicted = result.predictions["observed"], result.predictions["predicted"]
+    top = 1.05 * max(data.y.max(), min(predicted.max(), 1.5 * data.y.max()), 1e-9)
+    ends = np.array([min(0, data.y.min(), max(predicted.min(), -observed.max() / 2)), top])
+    grid = page.subplots(1, 2, sharey=True)
+    for axes, (title, rows), colour in zip(grid, parts.items(), PALETTE[2::-2], strict=True):
+        for share in (0.3, 0.15):
+            band = [0, top * (1 - share)], [0, top * (1 + share)]
+            axes.fill_between([0, top], *band, color=GREY, alpha=0.1, linewidth=0)
+        axes.plot(ends, ends, color=GREY, linewidth=0.7)
+        x, y = rows["observed"].to_numpy(), rows["predicted"].to_numpy()
+        step = 1 + len(x) // _MOST_POINTS
+        axes.plot(x[::step], y[::step], ".", color=colour, ms=4, mew=0, alpha=0.7, rasterized=True)
+        slope = ratio(co_scatter(x, y), scatter(x))
+        if np.isfinite(slope):
+            offset = y.mean() - slope * x.mean()
+            line = f"fit: {slope:.2f} x {'+' if offset >= 0 else '−'} {abs(offset):.2f}"
+            axes.plot(ends, offset + slope * ends, "--", color=PALETTE[1], linewidth=1, label=line)
+            axes.legend(loc="upper left")
+        beyond = int(((y < ends[0]) | (y > ends[1])).sum())
+        title += f": RMSE {rmse(x, y):.2f} {data.unit}" + f"\n{beyond} off the scale" * bool(beyond)
+        axes.set(xlim=ends, ylim=ends, title=title, xlabel=f"observed ({data.unit})")
+    grid[0].set_ylabel(f"predicted ({data.unit})")
+
+
+def _draw_errors(result: Result, page: Page) -> None:
+    rows, unit = result.predictions.sort_values("row"), result.data.unit
+    rows = rows.iloc[:: 1 + len(rows) // _MOST_POINTS]
+    values, errors = page.subplots(2, sharex=True)
+    dots = {"ms": 3.5 if len(rows) > 200 else 6, "rasterized": True}
+    values.plot(
+        rows["row"] + 1, rows["observed"], ".", color="black", mew=0, label="observed", **dots
+    )
+    values.plot(rows["row"] + 1, rows["predicted"], "+", mew=0.6, label="predicted", **dots)
+    values.set_ylabel(f"value ({unit})")
+    values.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, borderaxespad=0)
+    gaps = rows["predicted"] - rows["observed"]
+    errors.vlines(rows["row"] + 1, 0, gaps, color=PALETTE[1], linewidth=0.7, rasterized=True)
+    errors.axhline(0, color=GREY, linewidth=0.6)
+    errors.set(xlabel="row", ylabel=f"error ({unit})")

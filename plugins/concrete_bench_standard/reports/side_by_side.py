@@ -1,0 +1,125 @@
+"""Figures that show the leading runs of a comparison together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import cycle
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from concrete_bench import PALETTE, Comparison, Figure, Item
+from concrete_bench.measures import correlation
+from concrete_bench_standard.reports.axes import GREY, heat_map, name_rows, rows_height, short
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Page
+
+_MARKERS = "osD^vP<>Xph"
+_MOST_FOLDS = 12
+
+
+def items(comparison: Comparison) -> Iterator[Item]:
+    count = len(comparison.leading)
+    yield Figure(
+        "taylor",
+        "Taylor diagram",
+        partial(_draw_taylor, comparison),
+        "The nearer the star, the better. Dashed arcs mark equal RMSE once bias is removed.",
+        (5.4, 3.8 + 0.17 * ((count + 2) // 2)),
+    )
+    yield Figure(
+        "box_plots",
+        "Spread of predictions and of errors",
+        partial(_draw_boxes, comparison),
+        "Held-out rows. Boxes span the quartiles, and whiskers the extremes.",
+        (9.6, rows_height(count + 1)),
+    )
+    if len(comparison.results[0].scores.folds) > 1:
+        yield Figure(
+            "folds",
+            "Scores by fold",
+            partial(_draw_folds, comparison),
+            f"Darker is worse. At most {_MOST_FOLDS} folds are shown.",
+            (10.4, rows_height(count) + 0.2),
+        )
+
+
+def _draw_boxes(comparison: Comparison, page: Page) -> None:
+    data, tested = comparison.data, [r.predictions for r in comparison.leading.values()]
+    values, errors = page.subplots(1, 2, sharey=True)
+    look: dict[str, Any] = {
+        "orientation": "horizontal",
+        "whis": (0, 100),
+        "widths": 0.6,
+        "manage_ticks": False,
+        "medianprops": {"color": PALETTE[1]},
+    }
+    places = range(len(tested) + 1)
+    spreads = [tested[0]["observed"], *(rows["predicted"] for rows in tested)]
+    values.boxplot(spreads, positions=places, **look)
+    errors.boxplot([r["predicted"] - r["observed"] for r in tested], positions=places[1:], **look)
+    errors.axvline(0, color=GREY, linewidth=0.6)
+    name_rows(values, ["observed", *comparison.leading])
+    values.set_xlabel(data.label(data.target))
+    errors.set_xlabel(f"predicted − observed ({data.unit})")
+
+
+def _draw_folds(comparison: Comparison, page: Page) -> None:
+    titles = {"rmse": f"RMSE ({comparison.data.unit})", "r": "Correlation r"}
+    for axes, (metric, title) in zip(page.subplots(1, 2, sharey=True), titles.items(), strict=True):
+        folds = [result.scores.folds[:_MOST_FOLDS] for result in comparison.leading.values()]
+        scores = np.array([[fold[metric] for fold in run] for run in folds])
+        if metric == "r":
+            heat_map(axes, scores, "Blues_r", (0, 1), ".2f")
+        else:
+            heat_map(axes, scores, "Blues", (0, scores.max()), ".1f" if scores.max() > 3 else ".2f")
+        name_rows(axes, comparison.leading)
+        axes.set_xticks(range(scores.shape[1]), [str(n + 1) for n in range(scores.shape[1])])
+        axes.set(title=title, xlabel="fold")
+
+
+def _draw_taylor(comparison: Comparison, page: Page) -> None:
+    axes, unit = page.subplots(), comparison.data.unit
+    observed = comparison.results[0].predictions["observed"].to_numpy()
+    reference, points = observed.std(), {}
+    for label, result in comparison.leading.items():
+        predicted = result.predictions["predicted"].to_numpy()
+        r = np.clip(np.nan_to_num(correlation(observed, predicted)), -1, 1)
+        points[label] = predicted.std() * np.array([r, np.sqrt(1 - r * r)])
+    # A wild model must not squeeze the others into a dot.
+    spreads = [np.hypot(*point) for point in points.values()]
+    reach = 1.15 * (max([reference, *(s for s in spreads if s < 2 * reference)]) or 1)
+    left = -reach if any(x < 0 and np.hypot(x, y) < reach for x, y in points.values()) else 0
+    _draw_taylor_grid(axes, reference, reach, left)
+    axes.plot(reference, 0, "k*", markersize=12, clip_on=False, label="observed")
+    for (label, point), marker, colour in zip(points.items(), cycle(_MARKERS), cycle(PALETTE)):
+        is_shown = np.hypot(*point) < reach
+        name = short(label, 34) + ("" if is_shown else " (off the scale)")
+        x, y = point if is_shown else ([], [])
+        axes.plot(x, y, marker, color=colour, mfc="none", mew=1.3, clip_on=False, label=name)
+    axes.set(xlim=(left, reach), ylim=(0, reach), aspect="equal")
+    axes.set_xlabel(f"standard deviation ({unit})")
+    if left:
+        axes.yaxis.set_visible(False)
+        axes.spines["left"].set_visible(False)
+        axes.xaxis.set_major_formatter(lambda value, _: f"{abs(value):g}")
+    else:
+        axes.set_ylabel(f"standard deviation ({unit})")
+    page.legend(loc="outside lower center", ncols=2)
+
+
+def _draw_taylor_grid(axes: Any, reference: float, reach: float, left: float) -> None:
+    angles = np.linspace(0, np.pi, 181)
+    arc = np.array([np.cos(angles), np.sin(angles)])
+    axes.plot(*reach * arc, color="black", linewidth=0.8)
+    axes.plot(*reference * arc, color=GREY, linewidth=0.6)
+    for share in (0.25, 0.5, 0.75, 1):
+        ring = share * reference * arc + [[reference], [0]]
+        axes.plot(*np.where(np.hypot(*ring) < reach, ring, np.nan), "--", color=GREY, linewidth=0.5)
+    for r in (*((-0.9, -0.6, -0.3) if left else ()), 0.3, 0.6, 0.8, 0.9, 0.95, 0.99):
+        end = reach * np.array([r, np.sqrt(1 - r * r)])
+        axes.plot([0, end[0]], [0, end[1]], color="#d5dae0", linewidth=0.5, zorder=0)
+        axes.text(*1.02 * end, f"{r:g}", ha="left" if r > 0 else "right", va="bottom", size=7.5)
+    axes.text(0.86 * reach, 0.86 * reach, "correlation", rotation=-45, ha="center", va="center")

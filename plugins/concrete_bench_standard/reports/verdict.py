@@ -1,0 +1,118 @@
+"""The report's opening words."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+import pandas as pd
+
+from concrete_bench import Comparison, Item, Table, Text
+
+_MOST_NAMED = 8
+
+
+def items(comparisons: Sequence[Comparison]) -> Iterator[Item]:
+    if not comparisons:
+        yield Text("Verdict", "No run has finished.")
+    judged = []
+    for title, grouped in groupby(comparisons, key=lambda comparison: comparison.data_title):
+        main, *others = grouped
+        if main.seen_mix_share:
+            sentences = [_not_on_unseen_mixes(main), _winner(main, "On those rows"), _ties(main)]
+        else:
+            judged.append(main)
+            sentences = [_winner(main, "On mixes that it had never seen"), _ties(main)]
+            sentences += [_flattery(main, other) for other in others if other.seen_mix_share]
+        yield Text(f"Verdict for {title}", " ".join(filter(None, sentences)))
+    for simulated in (False, True):
+        yield from _mean_ranks([c for c in judged if c.data.simulated == simulated], simulated)
+
+
+def _not_on_unseen_mixes(comparison: Comparison) -> str:
+    return (
+        f"No run was tested on unseen mixes only: under {comparison.split_title}, "
+        f"{comparison.seen_mix_share:.0%} of the test rows have their mix in training. Use "
+        "validator=by_mix to learn which model is best for a new mix."
+    )
+
+
+def _winner(comparison: Comparison, where: str) -> str:
+    best, unit = comparison.ranking.iloc[0], comparison.data.unit
+    interval = f"95% interval {best['low']:.2f} to {best['high']:.2f}"
+    if math.isnan(best["low"]):
+        interval = "too few were tested for an interval"
+    claim = "is the best model, with" if len(comparison.results) > 1 else "is the only model, with"
+    error = f"an RMSE of {best['rmse']:.2f} {unit} ({interval})"
+    return f"{where} ({comparison.split_title}), {best.name} {claim} {error}."
+
+
+def _ties(comparison: Comparison) -> str:
+    others = comparison.ranking.iloc[1:]
+    tied = list(others.index[others["tied"]])
+    if others.empty:
+        return ""
+    if not tied:
+        return "Every other model is clearly worse."
+    names = (
+        tied
+        if len(tied) <= _MOST_NAMED
+        else [*tied[:_MOST_NAMED], f"{len(tied) - _MOST_NAMED} more"]
+    )
+    listed = " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    rest = " The others are clearly worse." if len(tied) < len(others) else ""
+    return f"These data cannot tell it from {listed}.{rest}"
+
+
+def _flattery(honest: Comparison, shuffled: Comparison) -> str:
+    flattered = dict(zip(_identities(shuffled), shuffled.ranking["rmse"], strict=True))
+    pairs = [
+        (label, rmse, flattered[identity])
+        for identity, (label, rmse) in zip(
+            _identities(honest), honest.ranking["rmse"].items(), strict=True
+        )
+        if identity in flattered and rmse > 0
+    ]
+    if not pairs:
+        return ""
+    label, unseen, seen = pairs[0]
+    changes = [100 * (seen / unseen - 1) for _, unseen, seen in pairs]
+    effect = "flatters it by" if seen < unseen else "is worse, by"
+    text = (
+        f"Under {shuffled.split_title}, where {shuffled.seen_mix_share:.0%} of the test rows have "
+        f"their mix in training, {label} scores {seen:.2f} instead of {unseen:.2f} "
+        f"{honest.data.unit}, which {effect} {abs(changes[0]):.0f}%"
+    )
+    moves = f"{min(changes):+.0f}% to {max(changes):+.0f}%"
+    spread = f" (the RMSE of all {len(pairs)} models moves by {moves})"
+    return f"{text}{spread if len(pairs) > 1 else ''}."
+
+
+def _identities(comparison: Comparison) -> list[str]:
+    """What makes two runs the same model on other data or folds."""
+    model = {"model", "searched", "seed", "drop"}
+    return [
+        result.spec.model_dump_json(include=model | {"tuning"} if result.spec.searched else model)
+        for result in comparison.results
+    ]
+
+
+def _mean_ranks(comparisons: Sequence[Comparison], simulated: bool) -> Iterator[Table]:
+    if len(comparisons) < 2:
+        return
+    errors = pd.DataFrame(
+        {c.title: c.ranking["rmse"].groupby(_identities(c)).first() for c in comparisons}
+    ).dropna()
+    if len(errors) < 2:
+        return
+    labels = dict(zip(_identities(comparisons[0]), comparisons[0].labelled, strict=True))
+    table = errors.add_prefix("RMSE, ").assign(**{"mean rank": errors.rank().mean(axis=1)})
+    table = table.rename(index=labels).sort_values("mean rank").rename_axis("model").reset_index()
+    mark = " (SIMULATED)" if simulated else ""
+    yield Table(
+        f"mean_ranks{'_simulated' * simulated}",
+        f"Leaderboard over {len(comparisons)} data sets{mark}",
+        table[["model", "mean rank", *table.columns[1:-1]]],
+        "Ranks by RMSE on unseen mixes, among the models that were run on every data set.",
+    )
