@@ -1,0 +1,143 @@
+"""The M5P model tree."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from concrete_bench.arrays import Floats, Ints
+from concrete_bench.estimators import TabularRegressor
+from concrete_bench_bacterial.growth import compiled, grow
+from concrete_bench_bacterial.node_model import fit_node
+from concrete_bench_bacterial.tree import LEAF
+
+_SMOOTHING_ROWS = 15
+# As shares of the target's deviation over all rows.
+_FLAT_ENOUGH_TO_STOP, _EXACT_ENOUGH_TO_PRUNE = 0.05, 1e-5
+# Raw sums of squares lose every digit once the mean is this many deviations from zero.
+_FARTHEST_MEAN = 1e4
+
+
+class M5PRegressor(TabularRegressor):
+    """A regression tree with a linear equation at each leaf, equal to WEKA 3.9's M5P.
+
+    Parameters
+    ----------
+    min_samples : The smallest node that may be split; WEKA's ``-M``.
+    pruning : Replace a subtree by its node's equation where that is no worse for its size.
+    smoothing : Blend each leaf's equation with those of its ancestors.
+
+    Examples
+    --------
+    >>> age = np.arange(40.0)[:, None]
+    >>> model = M5PRegressor(smoothing=False).fit(age, np.where(age[:, 0] < 20, 10, 30))
+    >>> print(model)
+    x0 <= 19.5 : LM1 (20 rows)
+    x0 > 19.5 : LM2 (20 rows)
+    <BLANKLINE>
+    LM1 = 10.0
+    LM2 = 30.0
+    <BLANKLINE>
+    """
+
+    def __init__(self, min_samples: int = 4, pruning: bool = True, smoothing: bool = True) -> None:
+        self.min_samples = min_samples
+        self.pruning = pruning
+        self.smoothing = smoothing
+
+    def _fit(self, matrix: Floats, y: Floats) -> None:
+        if self.min_samples < 1:
+            raise ValueError(f"min_samples must be 1 or more, not {self.min_samples}.")
+        spread = float(y.std())
+        shift = y.mean() if abs(y.mean()) > _FARTHEST_MEAN * spread else 0.0
+        flat = (_FLAT_ENOUGH_TO_STOP * spread) ** 2
+        tree, order, start = grow(matrix, y - shift, max(int(self.min_samples), 4), flat)
+        exact = _EXACT_ENOUGH_TO_PRUNE * spread
+        equations = _fit_and_prune(
+            matrix, y, order, start, tree.rows, tree.feature, tree.left, tree.right,
+            bool(self.pruning), exact,
+        )  # fmt: skip
+        if self.smoothing:
+            equations = _smooth(equations, tree.rows, tree.left, tree.right)
+        self.tree_, self.equations_ = tree, equations
+
+    def _predict(self, matrix: Floats) -> Floats:
+        equations = self.equations_[self.tree_.leaves(matrix)]
+        return np.einsum("ij,ij->i", matrix, equations[:, :-1]) + equations[:, -1]
+
+    def __str__(self) -> str:
+        if not hasattr(self, "tree_"):
+            return repr(self)
+        leaves = [node for node, _, _ in self.tree_.walk() if self.tree_.left[node] == LEAF]
+        names = {leaf: f"LM{number}" for number, leaf in enumerate(leaves, 1)}
+        lines = [self.tree_.text(self.columns_, names.__getitem__)]
+        for leaf, name in names.items():
+            *slopes, intercept = self.equations_[leaf].tolist()
+            terms = [
+                f" {'-' if slope < 0 else '+'} {abs(slope)!r} * {column}"
+                for slope, column in zip(slopes, self.columns_, strict=True)
+                if slope
+            ]
+            lines.append(f"{name} = {intercept!r}{''.join(terms)}")
+        return "\n".join(lines) + "\n"
+
+
+@compiled
+def _fit_and_prune(
+    matrix: Floats,
+    y: Floats,
+    order: Ints,
+    start: Ints,
+    rows: Ints,
+    feature: Ints,
+    left: Ints,
+    right: Ints,
+    pruning: bool,
+    exact: float,
+) -> Floats:
+    """Fit each node, children first, on the columns tested at or beneath it before pruning."""
+    nodes, width = len(rows), matrix.shape[1]
+    equations, tested = np.zeros((nodes, width + 1)), np.zeros((nodes, width), np.bool_)
+    residual, parameters = np.zeros(nodes), np.ones(nodes, np.int64)
+    for node in range(nodes - 1, -1, -1):
+        first, second, count = left[node], right[node], rows[node]
+        if first != LEAF:
+            for column in range(width):
+                tested[node, column] = tested[first, column] or tested[second, column]
+            tested[node, feature[node]] = True
+        members = order[start[node] : start[node] + count]
+        residual[node] = fit_node(matrix, y, members, tested[node], equations[node])
+        if first == LEAF or not pruning:
+            continue
+        for column in range(width):
+            parameters[node] += equations[node, column] != 0
+        below, size = residual[first] + residual[second], parameters[first] + parameters[second] + 1
+        own_error = _adjusted_error(residual[node], count, parameters[node])
+        if own_error <= _adjusted_error(below, count, size) or own_error < exact:
+            left[node] = LEAF
+        else:
+            residual[node], parameters[node] = below, size
+    return equations
+
+
+@compiled
+def _adjusted_error(residual: float, rows: int, parameters: int) -> float:
+    penalty = (rows + 2 * parameters) / (rows - parameters) if rows > parameters else 10.0
+    return np.sqrt(residual / rows) * penalty
+
+
+@compiled
+def _smooth(equations: Floats, rows: Ints, left: Ints, right: Ints) -> Floats:
+    """Climbing from a child of n rows blends (n·child + 15·parent) / (n + 15). Do it top down."""
+    inherited, own_share = np.zeros_like(equations), np.ones(len(rows))
+    for node in range(len(rows)):
+        if left[node] != LEAF:
+            for child in (left[node], right[node]):
+                own_share[child] = own_share[node] * rows[child] / (rows[child] + _SMOOTHING_ROWS)
+                given_up = own_share[node] - own_share[child]
+                for term in range(equations.shape[1]):
+                    inherited[child, term] = (
+                        inherited[node, term] + given_up * equations[node, term]
+                    )
+        for term in range(equations.shape[1]):
+            inherited[node, term] += own_share[node] * equations[node, term]
+    return inherited

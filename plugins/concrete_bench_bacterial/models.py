@@ -1,0 +1,155 @@
+"""WEKA's learners as Model plugins. The paper gives no settings, so Optuna finds them."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, ClassVar, Literal
+
+from concrete_bench import Choice, FloatRange, IntRange, Model
+
+_FEATURE_COUNTS = Choice(("weka", 0.33, 0.5, 0.75, 1.0))
+_MARGINS = {"C": FloatRange(0.1, 100, log=True), "epsilon": FloatRange(0.001, 0.1, log=True)}
+
+
+class _PrintsItsTree(Model):
+    def artifacts(self, fitted: Any) -> Mapping[str, str]:
+        return {"tree.txt": str(fitted)}
+
+
+@dataclass(frozen=True)
+class M5P(_PrintsItsTree):
+    """A model tree with a linear equation at each leaf, equal to WEKA's M5P."""
+
+    name = "m5p"
+    libraries = ("numba",)
+    min_samples: int = 4
+    pruning: bool = True
+    smoothing: bool = True
+    space = {
+        "min_samples": IntRange(4, 60, log=True),
+        "pruning": Choice((True, False)),
+        "smoothing": Choice((True, False)),
+    }
+
+    def build(self, seed: int) -> Any:
+        from concrete_bench_bacterial.m5p import M5PRegressor
+
+        return M5PRegressor(**asdict(self))
+
+
+@dataclass(frozen=True)
+class RepTree(_PrintsItsTree):
+    """A regression tree pruned on held-out rows, as WEKA's REPTree."""
+
+    name = "rep_tree"
+    libraries = ("numba",)
+    min_leaf: int = 2
+    folds: int = 3
+    pruning: bool = True
+    space = {"min_leaf": IntRange(1, 12, log=True), "folds": IntRange(2, 8)}
+
+    def build(self, seed: int) -> Any:
+        from concrete_bench_bacterial.rep_tree import REPTreeRegressor
+
+        return REPTreeRegressor(**asdict(self), random_state=seed)
+
+
+@dataclass(frozen=True)
+class RandomTree(_PrintsItsTree):
+    """One unpruned tree that tries a few random inputs at each node, as WEKA's RandomTree."""
+
+    name = "random_tree"
+    #: "weka" is ⌊log₂ p⌋ + 1 of p inputs; a whole number is a count, and a fraction a share.
+    max_features: Literal["weka"] | int | float = "weka"
+    min_leaf: int = 1
+    space = {"max_features": _FEATURE_COUNTS, "min_leaf": IntRange(1, 12, log=True)}
+
+    def build(self, seed: int) -> Any:
+        from concrete_bench_bacterial.random_trees import RandomTreeRegressor
+
+        return RandomTreeRegressor(**asdict(self), random_state=seed)
+
+
+@dataclass(frozen=True)
+class RandomForest(Model):
+    """The mean of random trees on bootstrap samples, as WEKA's RandomForest."""
+
+    name = "random_forest"
+    n_estimators: int = 100
+    max_features: Literal["weka"] | int | float = "weka"
+    min_leaf: int = 1
+    space = {"max_features": _FEATURE_COUNTS, "min_leaf": IntRange(1, 8, log=True)}
+
+    def build(self, seed: int) -> Any:
+        from concrete_bench_bacterial.random_trees import RandomForestRegressor
+
+        return RandomForestRegressor(**asdict(self), random_state=seed)
+
+
+@dataclass(frozen=True)
+class _SupportVectors(Model):
+    kernel: ClassVar[str]
+    max_rows = 8_000
+    C: float = 1.0
+    #: As a share of the target's range.
+    epsilon: float = 0.001
+
+    def build(self, seed: int) -> Any:
+        from concrete_bench_bacterial.svr import SMOregRegressor
+
+        return SMOregRegressor(self.kernel, **asdict(self))
+
+
+@dataclass(frozen=True)
+class SvrPoly(_SupportVectors):
+    """Support vector regression with a polynomial kernel, as WEKA's SMOreg."""
+
+    name = "svr_poly"
+    kernel = "poly"
+    degree: int = 1
+    lower_order: bool = False
+    space = {
+        **_MARGINS,
+        "C": FloatRange(0.01, 10, log=True),
+        "degree": IntRange(1, 4),
+        "lower_order": Choice((False, True)),
+    }
+
+
+@dataclass(frozen=True)
+class SvrNormalisedPoly(_SupportVectors):
+    """Support vector regression with a normalised polynomial kernel."""
+
+    name = "svr_npoly"
+    kernel = "npoly"
+    degree: int = 2
+    lower_order: bool = False
+    space = {**_MARGINS, "degree": IntRange(1, 6), "lower_order": Choice((False, True))}
+
+
+@dataclass(frozen=True)
+class SvrPuk(_SupportVectors):
+    """Support vector regression with the Pearson VII kernel."""
+
+    name = "svr_puk"
+    kernel = "puk"
+    omega: float = 1.0
+    sigma: float = 1.0
+    space = {
+        **_MARGINS,
+        "omega": FloatRange(0.2, 10, log=True),
+        "sigma": FloatRange(0.3, 20, log=True),
+    }
+
+
+@dataclass(frozen=True)
+class SvrRbf(_SupportVectors):
+    """Support vector regression with a radial basis kernel."""
+
+    name = "svr_rbf"
+    kernel = "rbf"
+    # WEKA's 0.01 is too flat for inputs scaled to [0, 1]: it does no better than a line.
+    gamma: float = 1.0
+    space = {**_MARGINS, "gamma": FloatRange(0.02, 10, log=True)}
+
+
+MODELS = (M5P, RepTree, RandomTree, RandomForest, SvrPoly, SvrNormalisedPoly, SvrPuk, SvrRbf)
