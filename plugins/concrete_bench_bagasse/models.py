@@ -1,0 +1,56 @@
+"""Multi expression programming as two Model plugins over one engine."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from concrete_bench import FloatRange, IntRange, Model, UserError
+from concrete_bench_bagasse.mep.settings import ClassicSettings, Settings, check_settings
+
+
+class _Evolved(Model):
+    libraries = ("numba", "sympy")
+
+    def __post_init__(self) -> None:
+        assert isinstance(self, Settings)
+        try:
+            check_settings(self)
+        except ValueError as error:
+            raise UserError(f"{self.name}: {error}") from None
+
+    def build(self, seed: int) -> Any:
+        from concrete_bench_bagasse.mep.regressor import MEPRegressor
+
+        return MEPRegressor(**asdict(self), random_state=seed)
+
+    def artifacts(self, fitted: Any) -> Mapping[str, str]:
+        rows = [
+            f"{program.size},{rmse!r},{program.size == fitted.size_}\n"
+            for rmse, program in fitted.front_
+        ]
+        return {"front.csv": "size,train_rmse,chosen\n" + "".join(rows)}
+
+
+@dataclass(frozen=True)
+class Mep(Settings, _Evolved):
+    """A short formula with no pole in the tested range: a fitted sum of evolved terms."""
+
+    name = "mep"
+    space = {
+        "max_size": IntRange(20, 80, log=True),
+        "size_penalty": FloatRange(0.5, 8, log=True),
+        "crossover_probability": FloatRange(0.05, 0.9),
+    }
+
+
+@dataclass(frozen=True)
+class MepClassic(ClassicSettings, _Evolved):
+    """Multi expression programming as in the bagasse ash paper, with its Table 1."""
+
+    name = "mep_classic"
+    space = {
+        "code_length": IntRange(20, 64),
+        "tournament_size": IntRange(2, 6),
+        "crossover_probability": FloatRange(0.5, 1),
+        "mutation_probability": FloatRange(0.005, 0.05, log=True),
+    }
