@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import pluggy
 
+from concrete_bench.errors import UserError
 from concrete_bench.space import SearchSpace
 
 if TYPE_CHECKING:
@@ -135,6 +136,10 @@ class Validator(Plugin):
 
     kind: ClassVar[str] = "validator"
     seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.seed < 2**32:
+            raise UserError(f"validator.seed cannot be {self.seed}: it should be 0 to 2³² − 1.")
 
     def extend(self, data: Data) -> Data:
         """Add rows that come from elsewhere, before splitting."""

@@ -15,7 +15,7 @@ from concrete_bench.arrays import Floats, Ints
 from concrete_bench.spec import Frozen
 
 # Keeps an interval from closing up where the prediction is near zero.
-_LEAST_SHARE_OF_MEAN_ERROR = 0.25
+_LEAST_SHARE_OF_MEAN_ERROR = 0.1
 
 
 class Calibration(Frozen):

@@ -97,7 +97,7 @@ class Result:
     @cached_property
     def predictions(self) -> pd.DataFrame:
         """Held-out rows: ``row``, ``fold``, ``observed``, ``predicted``, ``mix``, ``group``."""
-        return pd.read_csv(self.folder / "predictions.csv", float_precision="round_trip")
+        return pd.read_csv(self.folder / "predictions.csv")
 
     @property
     def training_predictions(self) -> pd.DataFrame:

@@ -1,9 +1,11 @@
-# Common models side by side on unseen mixes. `make run` adds tuned runs to these.
+# Six kinds of model on unseen mixes, tuned where they have options. `make run` runs this.
 defaults:
+  - override /tuning: quick
   - override /hydra/launcher: joblib
 
 hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      model: monotone,random_forest,lightgbm,svr_rbf,m5p,abrams,linear
+      # The slowest first, so that the cores finish together.
+      model: lightgbm,monotone,svr_rbf,m5p,abrams,linear

@@ -86,7 +86,9 @@ def _write(cells: pd.DataFrame, answers: pd.DataFrame, result: Result, path: Pat
         return reading.value(None) if is_plain else cell
 
     facts = {"unit": result.data.unit, "run": result.name, "origin": result.data.origin}
-    table = cells.map(plain).join(answers.assign(**facts), lsuffix=" (given)")
+    answers = answers.assign(**facts)
+    table = cells.map(plain).rename(columns={name: f"{name} (given)" for name in answers})
+    table = table.join(answers)
     with replacing(path) as draft, draft.open("wb") as file:
         if path.suffix.lower() == ".csv":
             inert_cells(table).to_csv(file, index=False, encoding="utf-8-sig")

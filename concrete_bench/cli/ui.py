@@ -26,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def execute(options: Namespace) -> int:
     from concrete_bench.sweep.guard import guarded
     from concrete_bench.tracking.background import tracking
-    from concrete_bench.tracking.tracker import runs_table_address
+    from concrete_bench.tracking.view import runs_table_address
 
     store = existing_store(options)
     with tracking(store) as tracker:
@@ -42,12 +42,13 @@ def execute(options: Namespace) -> int:
     command += ["--host", _HOST, "--port", str(port)]
     if backend.artifact_root:
         command += ["--default-artifact-root", backend.artifact_root, "--no-serve-artifacts"]
-    # MLflow's job runners are for other uses, and take 2 GB.
-    light = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_BACKEND_STORE_URI": backend.uri}
+    # MLflow's job runners and gateway are for other uses, and take 2 GB.
+    light = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_ENABLE_AI_GATEWAY": "false"}
+    settings = os.environ | light | {"MLFLOW_BACKEND_STORE_URI": backend.uri}
     print("Starting the MLflow UI...", flush=True)
     log.parent.mkdir(exist_ok=True)
     with guarded(), log.open("w") as output, suppress(KeyboardInterrupt):
-        server = subprocess.Popen(command, stdout=output, stderr=output, env=os.environ | light)
+        server = subprocess.Popen(command, stdout=output, stderr=output, env=settings)
         _wait_until_it_answers(server, port, log)
         address = runs_table_address(f"http://{_HOST}:{port}", experiment)
         print(f"The runs are at {address}\nStop with Ctrl-C.", flush=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 from collections.abc import Mapping
 from typing import Any
 
@@ -67,7 +68,8 @@ class _Latex(LatexPrinter):
 class _MathML(MathMLPresentationPrinter):
     def _print_Symbol(self, symbol: Any, style: str = "plain") -> Any:
         element = self.dom.createElement("mi")
-        element.appendChild(self.dom.createTextNode(bracketed(symbol.name)))
+        # SymPy's text nodes are written out raw.
+        element.appendChild(self.dom.createTextNode(html.escape(bracketed(symbol.name))))
         return element
 
 

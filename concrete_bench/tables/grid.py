@@ -65,8 +65,7 @@ def read_grid(path: Path, sheet: str | None = None) -> Grid:
             return _collect(_xlsx_rows(path, sheet or sheets[0]))
         if sheets:
             found = _open_other_workbook(path).get_sheet_by_name(sheet or sheets[0])
-            first_line = found.start[0] + 1 if found.start else 1
-            rows = (row for row in enumerate(found.iter_rows(), first_line) if any(row[1]))
+            rows = (row for row in enumerate(found.iter_rows(), 1) if any(row[1]))
             return _collect((line, [_cell(value) for value in row]) for line, row in rows)
         if path.suffix.lower() in (".parquet", ".pq"):
             return _collect(_parquet_rows(path))

@@ -66,8 +66,9 @@ def read_table(path: Path, sheet: str | None = None) -> Table:
         _refuse_split_numbers(grid, top, source)
     above = grid.rows[top - 1] if top else []
     headers = _headers(above, grid.rows[top], grid.rows[top + 1] if has_subheader else [])
-    body = pd.DataFrame(grid.rows[start:], index=grid.lines[start:], dtype=object).fillna("")
-    body = body.reindex(columns=range(max(len(headers), body.shape[1])), fill_value="")
+    width = max(map(len, [headers, *grid.rows[start:]]))
+    padded = _padded(grid.rows[start:], width)
+    body = pd.DataFrame(padded, grid.lines[start:], range(width), dtype=object)
     named = [position for position, header in enumerate(headers) if header]
     outside = body.index[(body.drop(columns=named) != "").any(axis=1)]
     notes = Finding.at(grid.lines[:top], "layout", "{n} line(s) above the header hold no data")
@@ -83,12 +84,17 @@ def read_table(path: Path, sheet: str | None = None) -> Table:
     return Table(source, cells, grid.separator, tuple(notes))
 
 
+def _padded(rows: list[list[Cell]], width: int) -> list[list[Cell]]:
+    return [row if len(row) == width else [*row, *[""] * width][:width] for row in rows]
+
+
 def _header_row(rows: list[list[Cell]]) -> int | None:
     """Choose the row with the most different words that stand over columns of numbers."""
     if not rows:
         return None
-    kinds = pd.DataFrame([[read_cell(cell).kind for cell in row] for row in rows])
-    balance = (kinds == "number").to_numpy(dtype=int) - (kinds == "text").to_numpy(dtype=int)
+    padded = _padded(rows, max(map(len, rows)))
+    kinds = np.array([[read_cell(cell).kind for cell in row] for row in padded])
+    balance = (kinds == "number").astype(int) - (kinds == "text")
     numbers_below = np.cumsum(balance[::-1], axis=0)[::-1] - balance > 0
     scores = []
     for index, row in enumerate(rows):
@@ -118,9 +124,7 @@ def _is_subheader(header: list[Cell], row: list[Cell]) -> bool:
 
 def _headers(above: list[Cell], header: list[Cell], below: list[Cell]) -> list[str]:
     width = max(len(header), len(below))
-    over, main, under = (
-        [as_text(cell) for cell in [*row, *[""] * width][:width]] for row in (above, header, below)
-    )
+    over, main, under = (list(map(as_text, row)) for row in _padded([above, header, below], width))
     is_title = len(above) - above.count("") < 2 and bool(over[0])
     headers, group, heading = [], "", ""
     for label, text, sub in zip(over, main, under, strict=True):

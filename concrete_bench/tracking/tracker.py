@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from urllib.parse import quote
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag, ViewType
@@ -18,6 +17,7 @@ from concrete_bench.spec import Request, digest
 from concrete_bench.store import Failure, Store
 from concrete_bench.tracking import contents
 from concrete_bench.tracking.backend import Backend
+from concrete_bench.tracking.view import EXPERIMENT_TAGS
 
 KEY_TAG = "concrete_bench.key"
 # Set last, so that a run whose logging was cut short is logged again.
@@ -68,9 +68,8 @@ class Tracker:
         experiment = self.client.get_experiment_by_name(name)
         if experiment is None:
             root = self.backend.artifact_root
-            # The only experiment kind whose page opens on the runs table.
-            kind = {"mlflow.experimentKind": "custom_model_development"}
-            return self.client.create_experiment(name, root and f"{root}/{digest(name)}", kind)
+            location = root and f"{root}/{digest(name)}"
+            return self.client.create_experiment(name, location, EXPERIMENT_TAGS)
         if experiment.lifecycle_stage == "deleted":
             if not restore:
                 return None
@@ -138,11 +137,3 @@ class Tracker:
                 self.client.log_artifacts(run_id, folder)
         for figure in figures:
             self.client.log_artifact(run_id, str(figure), "figures")
-
-
-def runs_table_address(server: str, experiment_id: str) -> str:
-    """Point at the runs table with its main columns shown; MLflow hides them at first."""
-    columns = [f"params.`{name}`" for name in ("dataset", "model", "validator", "tuning")]
-    columns += [f"metrics.`{name}`" for name in ("test_rmse", "train_rmse", "seen_mix_share")]
-    query = f"workflowType=machine_learning&selectedColumns={quote(','.join(columns))}"
-    return f"{server.rstrip('/')}/#/experiments/{experiment_id}/runs?{query}"

@@ -9,9 +9,10 @@ from sklearn.svm import SVR
 from concrete_bench.arrays import Floats
 from concrete_bench.estimators import TabularRegressor
 
-KERNELS = ("poly", "npoly", "puk", "rbf")
+# Within 0.1% of the target's range of the optimum. Polynomial kernels have long, flat valleys.
+_TOLERANCES = {"poly": 2e-5, "npoly": 2e-4, "puk": 5e-4, "rbf": 2e-4}
 # Low-rank kernels with a large C can take the solver hours to gain nothing that shows.
-_LEAST_STEPS, _STEPS_A_ROW = 200_000, 100
+_MOST_STEPS = 2_500_000
 _PREDICTED_AT_ONCE = 2_000
 
 
@@ -36,7 +37,6 @@ class SMOregRegressor(TabularRegressor):
         omega: float = 1.0,
         sigma: float = 1.0,
         gamma: float = 1.0,
-        tolerance: float = 2e-4,
     ) -> None:
         self.kernel = kernel
         self.C = C
@@ -46,11 +46,10 @@ class SMOregRegressor(TabularRegressor):
         self.omega = omega
         self.sigma = sigma
         self.gamma = gamma
-        self.tolerance = tolerance
 
     def _fit(self, matrix: Floats, y: Floats) -> None:
-        if self.kernel not in KERNELS:
-            raise ValueError(f"kernel must be one of {', '.join(KERNELS)}, not {self.kernel!r}.")
+        if self.kernel not in _TOLERANCES:
+            raise ValueError(f"kernel must be one of {list(_TOLERANCES)}, not {self.kernel!r}.")
         if min(self.degree, self.omega, self.sigma, self.gamma) <= 0:
             raise ValueError("degree, omega, sigma and gamma must be above 0.")
         self.low_, spread = matrix.min(axis=0), np.ptp(matrix, axis=0)
@@ -61,8 +60,8 @@ class SMOregRegressor(TabularRegressor):
             kernel="precomputed",
             C=self.C,
             epsilon=self.epsilon,
-            tol=self.tolerance,
-            max_iter=max(_LEAST_STEPS, _STEPS_A_ROW * len(y)),
+            tol=_TOLERANCES[self.kernel],
+            max_iter=_MOST_STEPS,
         ).fit(self._similarity(scaled, scaled), (y - y.min()) / y_range)
         self.support_vectors_ = scaled[solver.support_]
         self.weights_ = solver.dual_coef_[0] * y_range

@@ -73,7 +73,7 @@ def edit(
     end_borrowed = draft.length[0]
 
     if site == len(parent):
-        operand = borrowed or _invent(draft, 1.0, rules, stream)
+        operand: Any = borrowed or _invent(draft, 1.0, rules, stream)
         if site > 1 and uniform(stream) < 0.6:
             operand = _extend(draft, _operand_gene(parent, stream), operand, TERM, rules, stream)
         append(draft, TERM, operand, 0, 0.0)
@@ -82,7 +82,7 @@ def edit(
     gene = parent[site]
     symbol = gene.symbol
     on_left = arity(symbol) == 1 or uniform(stream) < 0.5
-    operand: Any = np.int64(gene.left if on_left else gene.right)
+    operand = np.int64(gene.left if on_left else gene.right)
     if kind == SHORTEN:
         if symbol == TERM and (arity(parent[operand].symbol) == 0 or uniform(stream) < 0.5):
             symbol = CONSTANT  # which nothing uses, so the term is gone
