@@ -66,7 +66,7 @@ def read_table(path: Path, sheet: str | None = None) -> Table:
         _refuse_split_numbers(grid, top, source)
     above = grid.rows[top - 1] if top else []
     headers = _headers(above, grid.rows[top], grid.rows[top + 1] if has_subheader else [])
-    width = max(map(len, [headers, *grid.rows[start:]]))
+    width = max([len(headers), *map(len, grid.rows[start:])])
     padded = _padded(grid.rows[start:], width)
     body = pd.DataFrame(padded, grid.lines[start:], range(width), dtype=object)
     named = [position for position, header in enumerate(headers) if header]

@@ -1,0 +1,45 @@
+# Needs only make and Python 3.11 to 3.13. Choose another Python with `make PYTHON=python3.12`.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+PYTEST := $(BIN)/pytest --numprocesses auto --dist loadgroup
+
+.PHONY: run ui install test test-slow lint format
+
+run: install  ## Compare six models on unseen mixes
+	$(BIN)/concrete-bench run experiment=compare
+
+ui: install  ## Open the runs in MLflow
+	$(BIN)/concrete-bench ui
+
+install: $(VENV)/.installed
+
+test: $(VENV)/.tested
+	$(PYTEST) -m "not slow"
+
+test-slow: $(VENV)/.tested  ## Real faults, installs, browsers and both experiments
+	$(PYTEST) -m slow
+
+lint: $(VENV)/.developed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(VENV)/.developed
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+
+$(VENV)/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) --editable .
+	@touch $@
+
+$(VENV)/.tested: $(VENV)/.installed
+	$(PIP) --editable ".[test]"
+	@touch $@
+
+$(VENV)/.developed: $(VENV)/.tested
+	$(PIP) --editable ".[dev]"
+	@touch $@
