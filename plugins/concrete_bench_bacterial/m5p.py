@@ -6,9 +6,9 @@ import numpy as np
 
 from concrete_bench.arrays import Floats, Ints
 from concrete_bench.estimators import TabularRegressor
-from concrete_bench_bacterial.growth import compiled, grow
+from concrete_bench_bacterial.growth import grow
 from concrete_bench_bacterial.node_model import fit_node
-from concrete_bench_bacterial.tree import LEAF
+from concrete_bench_bacterial.tree import LEAF, compiled
 
 _SMOOTHING_ROWS = 15
 # As shares of the target's deviation over all rows.

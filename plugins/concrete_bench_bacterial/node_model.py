@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from concrete_bench.arrays import Floats, Ints
-from concrete_bench_bacterial.growth import compiled
+from concrete_bench_bacterial.tree import compiled
 
 _RIDGE = 1e-8
 _STRONGEST_ALLOWED = 1.5

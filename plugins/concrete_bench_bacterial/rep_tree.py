@@ -8,8 +8,8 @@ import numpy as np
 
 from concrete_bench.arrays import Floats, Ints
 from concrete_bench.estimators import TabularRegressor
-from concrete_bench_bacterial.growth import compiled, grow
-from concrete_bench_bacterial.tree import LEAF, MIN_VARIANCE_SHARE
+from concrete_bench_bacterial.growth import grow
+from concrete_bench_bacterial.tree import LEAF, MIN_VARIANCE_SHARE, compiled
 
 
 class REPTreeRegressor(TabularRegressor):

@@ -6,12 +6,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 
 from concrete_bench.arrays import Floats, Ints
 
 LEAF = -1
 #: WEKA's plain trees stop where the variance is below this share of the root's.
 MIN_VARIANCE_SHARE = 1e-3
+
+compiled = njit(cache=True, nogil=True, error_model="numpy")
 
 
 @dataclass(eq=False)
