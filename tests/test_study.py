@@ -62,6 +62,7 @@ def test_mlflow_has_each_run_with_all_that_describes_it(study):
     pooled = root_mean_squared_error(rows["observed"], rows["predicted"])
     assert run.data.metrics["test_rmse"] == pytest.approx(pooled)
     assert {"train_rmse", "test_rmse_std", "test_coverage", "test_of"} <= set(run.data.metrics)
+    assert 0 < run.data.metrics["test_of"] < 1, "it is defined under cross-validation too"
     assert mlflow_run(study, "*linear-kfold*").data.metrics["seen_mix_share"] > 0.7
     assert run.inputs.dataset_inputs[0].dataset.digest == run.data.tags["data_hash"]
     assert "version.scikit-learn" in run.data.tags

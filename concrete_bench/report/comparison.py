@@ -73,7 +73,7 @@ class Comparison:
         asked = [result.request.metrics for result in self.results]
         return [
             metric
-            for metric in registry().every(Metric)
+            for metric in sorted(registry().every(Metric), key=lambda metric: not metric.headline)
             if any(names is None or metric.name in names for names in asked)
             and any(metric.name in result.scores.test for result in self.results)
         ]

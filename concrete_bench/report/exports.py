@@ -18,8 +18,8 @@ from concrete_bench.report.parts import slug
 def cell_text(value: object) -> str:
     """Show a cell to four significant digits, and NaN as what it means.
 
-    >>> [cell_text(value) for value in (5.51234, 1030, -4757103.2, math.nan, None)]
-    ['5.512', '1030', '-4757103', 'undefined', '']
+    >>> [cell_text(value) for value in (5.5002, 1030, -4757103.2, math.nan, None)]
+    ['5.500', '1030', '-4757103', 'undefined', '']
     """
     if value is None or value is pd.NA:
         return ""
@@ -30,7 +30,10 @@ def cell_text(value: object) -> str:
         return "undefined"
     if abs(number) < 1e-9:
         return "0"
-    return f"{number:.0f}" if 1e3 <= abs(number) < 1e12 else f"{number:.4g}"
+    if 999.5 <= abs(number) < 1e12:
+        return f"{number:.0f}"
+    # Zeros at the end are dropped only from numbers that have no more digits.
+    return f"{number:g}" if float(f"{number:.4g}") == number else f"{number:#.4g}"
 
 
 def is_numeric(cells: pd.Series) -> bool:

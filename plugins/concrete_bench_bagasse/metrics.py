@@ -55,12 +55,12 @@ class ObjectiveFunction(Metric):
     def score(self, part: Part) -> float | None:
         if (training := part.training) is None:
             return None
-        # The training part's weight would be negative.
-        if part.rows > training.rows:
+        # Pooled over folds, these counts keep the proportions of one fold.
+        n_train, n_test = len(training.observed), len(part.observed)
+        if n_test > n_train:
             return math.nan
         trained, tested = (Rho().compute(p.observed, p.predicted) for p in (training, part))
-        weighted = (training.rows - part.rows) * trained + 2 * part.rows * tested
-        return weighted / (training.rows + part.rows)
+        return ((n_train - n_test) * trained + 2 * n_test * tested) / (n_train + n_test)
 
 
 class Slope(Metric):

@@ -1,0 +1,82 @@
+"""Time whole commands, each in a new folder. Use an idle machine, because these are wall times.
+
+python benchmarks/sweep_cost.py [start] [overhead] [workers] [report] [studies]
+"""
+
+from __future__ import annotations
+
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+OURS = [sys.executable, "-m", "concrete_bench"]
+PLAIN = [sys.executable, str(Path(__file__).with_name("plain_sweep.py"))]
+BARE = ["figures=false", "report=false"]
+
+
+def seconds(command: list[str], folder: str) -> float:
+    start = time.perf_counter()
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    return time.perf_counter() - start
+
+
+def report_start(folder: str) -> None:
+    for argument in ("--help", "list"):
+        taken = statistics.median(seconds([*OURS, argument], folder) for _ in range(7))
+        print(f"{argument}: {taken:.2f} s (target: 1)")
+
+
+def report_overhead(folder: str) -> None:
+    seeds = "seed=range(200)"
+    plain = seconds([*PLAIN, "-m", seeds], folder)
+    first, again = (seconds([*OURS, "run", "-m", seeds, *BARE], folder) for _ in range(2))
+    print(
+        f"200 linear runs: plain script {plain:.1f} s, ours {first:.1f} s, "
+        f"{first / plain:.2f} of it (target: 1.2)"
+    )
+    print(f"repeated: {again:.1f} s, {again / plain:.3f} of the plain script (target: 0.1)")
+
+
+def report_workers(folder: str) -> None:
+    sweep = [*OURS, "run", "-m", "model=random_forest", "model.n_estimators=500", "seed=range(8)"]
+    sweep += [*BARE, "hydra/launcher=joblib"]
+    one, two = (
+        seconds([*sweep, f"hydra.launcher.n_jobs={n}", f"output_dir=n{n}"], folder) for n in (1, 2)
+    )
+    print(
+        f"8 forests: one worker {one:.1f} s, two {two:.1f} s, {one / two:.2f} times (target: 1.7)"
+    )
+
+
+def report_report(folder: str) -> None:
+    models = (
+        "linear,abrams,m5p,rep_tree,random_tree,random_forest,lightgbm,svr_poly,svr_puk,svr_rbf"
+    )
+    sweep = ["run", "-m", f"model={models}", "validator=by_mix,kfold", "hydra/launcher=joblib"]
+    seconds([*OURS, *sweep, *BARE], folder)
+    print(f"report of 20 runs, all drawn: {seconds([*OURS, 'report'], folder):.1f} s (target: 30)")
+    shutil.rmtree(Path(folder, "results", "report"))
+    print(f"with the figures kept from before: {seconds([*OURS, 'report'], folder):.1f} s")
+
+
+def report_studies(folder: str) -> None:
+    for name, target in (("compare", 180), ("bacterial", 300), ("bagasse", 600)):
+        taken = seconds([*OURS, "run", f"experiment={name}", f"output_dir={name}"], folder)
+        print(f"experiment={name}: {taken:.0f} s (target: {target})")
+
+
+if __name__ == "__main__":
+    reports = {
+        "start": report_start,
+        "overhead": report_overhead,
+        "workers": report_workers,
+        "report": report_report,
+        "studies": report_studies,
+    }
+    for choice in sys.argv[1:] or reports:
+        with TemporaryDirectory() as scratch:
+            reports[choice](scratch)
