@@ -41,7 +41,7 @@ class MonotoneRegressor(TabularRegressor):
     The prediction is a weighted mean of three members, each of which obeys those rules for any
     input: a Gaussian process over the amounts in a mix, another over its proportions, and boosted
     trees. The rules bind the columns ``age``, ``water`` and ``water_binder``, if present; all
-    other inputs are used freely. A negative target counts as zero. See ``docs/monotone.md``.
+    other inputs are used freely. A negative target counts as zero. See ``docs/predict.md``.
 
     Parameters
     ----------

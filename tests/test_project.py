@@ -1,0 +1,49 @@
+"""The package and its manual."""
+
+import re
+import subprocess
+import sys
+import tomllib
+
+import pytest
+
+from helpers import BARE, ROOT, cli, install, mlflow_runs
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def test_every_package_is_listed_for_the_wheel():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    found = {"concrete_bench.conf", "concrete_bench.experiments"}
+    for top, pattern in ((ROOT, "concrete_bench/**/*.py"), (ROOT / "plugins", "**/*.py")):
+        found |= {".".join(file.parent.relative_to(top).parts) for file in top.glob(pattern)}
+    assert set(listed) == found
+
+
+def test_listing_imports_nothing_heavy(tmp_path):
+    script = "import sys; from concrete_bench.cli import main; main(['list']); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+    heavy = {"hydra", "matplotlib", "mlflow", "numba", "numpy", "pandas", "sklearn"}
+    assert not heavy & set(loaded.splitlines()[-1].split())
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        path = page.parent / (target or page.name)
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings]
+
+
+def test_the_plugin_examples_run_and_keep_the_contract(tmp_path):
+    page = (ROOT / "docs/plugins.md").read_text("utf-8")
+    *source, check = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    install(tmp_path, "my_plugins", "\n".join(source))
+    subprocess.run([sys.executable, "-c", check], cwd=tmp_path / "site", check=True)
+    (command,) = re.findall(r"^concrete-bench (run .*)", page, re.MULTILINE)
+    cli(tmp_path, *command.split(), *BARE, "report=true")
+    (run,) = mlflow_runs(tmp_path)
+    assert run.data.metrics["test_worst_overestimate"] > run.data.metrics["test_bias"]
+    assert "Worst misses" in (tmp_path / "results/report/index.html").read_text("utf-8")
