@@ -65,7 +65,7 @@ def prepare(settings, target, matrix=MATRIX):
     random = np.random.default_rng(1)
     box = guard.widened_box(matrix)
     probes = guard.make_probes(matrix, random)
-    space = make_workspace(matrix, target, box, probes, settings.code_length)
+    space = make_workspace(matrix, target, np.ones(len(target)), box, probes, settings.code_length)
     return make_islands(settings, random), make_rules(settings, matrix.shape[1], 0.01), space
 
 

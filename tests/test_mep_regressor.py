@@ -18,6 +18,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import root_mean_squared_error as rmse
 from sklearn.utils.estimator_checks import check_estimator
 
+from concrete_bench import find_mixes
 from concrete_bench_bagasse.mep import search
 from concrete_bench_bagasse.mep.program import Program
 from concrete_bench_bagasse.mep.regressor import MEPRegressor
@@ -138,7 +139,10 @@ def test_the_front_trades_size_for_error_and_holds_the_choice():
     sizes, errors, formulas = zip(*model.front(), strict=True)
     assert (np.diff(sizes) > 0).all() and (np.diff(errors) < 1e-9).all()
     assert formulas[sizes.index(model.size_)] == model.formula()
-    assert [rmse(FEW_Y, evaluate(formula, FEW_X)) for formula in formulas] == pytest.approx(errors)
+    mix = find_mixes(FEW_X)
+    weights = 1 / np.sqrt(np.bincount(mix)[mix])
+    expected = [rmse(FEW_Y, evaluate(f, FEW_X), sample_weight=weights) for f in formulas]
+    assert errors == pytest.approx(expected)
     assert small(size_penalty=20).fit(FEW_X, FEW_Y).size_ < model.size_
 
 

@@ -37,7 +37,7 @@ class Mep(Settings, _Evolved):
 
     name = "mep"
     space = {
-        "max_size": IntRange(20, 80, log=True),
+        "max_size": IntRange(20, 90, log=True),
         "size_penalty": FloatRange(0.5, 8, log=True),
         "crossover_probability": FloatRange(0.05, 0.9),
     }

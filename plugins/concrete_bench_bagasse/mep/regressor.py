@@ -21,6 +21,9 @@ from concrete_bench_bagasse.mep.settings import Settings, check_count, check_set
 if TYPE_CHECKING:
     import sympy
 
+# Each of a mix's n rows has the weight n to minus this power: 0 for independent rows, 1 for copies.
+SHARED_ERROR = 0.5
+
 
 class MEPRegressor(TabularRegressor):
     """Find a formula for the target by multi expression programming.
@@ -124,6 +127,7 @@ class MEPRegressor(TabularRegressor):
     def front(self) -> list[tuple[int, float, sympy.Expr]]:
         """List the size, training RMSE and formula of the best at each size, smallest first.
 
+        Rows are weighted as in the search.
         A size is left out if a smaller formula is as accurate. ``classic`` has only one entry.
         """
         check_is_fitted(self)
@@ -137,12 +141,15 @@ class MEPRegressor(TabularRegressor):
         n_threads = numba.config.NUMBA_NUM_THREADS if self.n_threads is None else self.n_threads
         check_count("n_threads", n_threads, least=1)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        # Specimens of one mix share their errors, so it is mixes that pay for a larger formula.
-        n_mixes = find_mixes(pd.DataFrame(matrix, columns=self.columns_)).max() + 1
-        node_cost = settings.size_penalty / n_mixes
-        programs, chosen = search(matrix, y, settings, node_cost, seed, n_threads)
+        # Specimens of one mix share much of their error. So each counts for less, and it is mixes
+        # that pay for a larger formula.
+        mix = find_mixes(pd.DataFrame(matrix, columns=self.columns_))
+        node_cost = settings.size_penalty / (mix.max() + 1)
+        weights = np.bincount(mix)[mix] ** -(SHARED_ERROR if self.method == "sum" else 0.0)
+        weights /= weights.mean()
+        programs, chosen = search(matrix, y, weights, settings, node_cost, seed, n_threads)
         self.front_ = [
-            (float(np.sqrt(np.mean((program.predict(matrix) - y) ** 2))), program)
+            (float(np.sqrt(np.mean(weights * (program.predict(matrix) - y) ** 2))), program)
             for program in programs
         ]
         self.program_ = programs[chosen]

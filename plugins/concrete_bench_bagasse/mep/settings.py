@@ -16,19 +16,19 @@ class Settings:
     """The defaults of ``mep``. ``MEPRegressor`` describes each option."""
 
     method: str = "sum"
-    islands: int = 8
-    population: int = 80
-    code_length: int = 64
-    generations: int = 1000
-    migration_interval: int = 50
+    islands: int = 4
+    population: int = 30
+    code_length: int = 80
+    generations: int = 2800
+    migration_interval: int = 100
     tournament_size: int = 3
     operators: tuple[str, ...] = ("add", "sub", "mul", "div")
     crossover_probability: float = 0.3
     mutation_probability: float = 0.01
     operator_probability: float = 0.1
     constant_probability: float = 0.15
-    max_size: int = 50
-    size_penalty: float = 2.0
+    max_size: int = 70
+    size_penalty: float = 1.0
     tuning_steps: int = 8
 
 

@@ -54,11 +54,10 @@ class Islands(NamedTuple):
 class Table(NamedTuple):
     """One thread's copy of the training rows."""
 
-    values: (
-        Floats  # one slot for each gene, input, the target, and each gene's slope, in that order
-    )
+    # One slot for each gene, input, the target, and each gene's slope, in that order.
+    values: Floats
     target_slot: int
-    real: Floats  # 1 for a training row, 0 for padding
+    real: Floats  # the root of a training row's weight, and 0 for padding
     n_rows: int
 
 
@@ -150,10 +149,10 @@ def make_islands(settings: Settings, random: np.random.Generator) -> Islands:
 
 
 def make_workspace(
-    matrix: Floats, target: Floats, box: Floats, probes: Floats, length: int
+    matrix: Floats, target: Floats, weights: Floats, box: Floats, probes: Floats, length: int
 ) -> Workspace:
     values = _value_table(np.column_stack([matrix, target]), before=length, after=length)
-    real = _aligned((np.arange(values.shape[1]) < len(target)).astype(np.float64))
+    real = _aligned(np.pad(np.sqrt(weights), (0, values.shape[1] - len(target))))
     target_slot = length + matrix.shape[1]
     values[target_slot] *= real
     probe_values = _value_table(probes, before=length, after=0)
