@@ -1,6 +1,6 @@
 """Compare the physical models with default tree ensembles on unseen mixes.
 
-Prints the tables of docs/monotone.md. Needs the ``boosters`` extra.
+Prints the tables of docs/benchmarks.md. Needs the ``boosters`` extra.
 """
 
 from __future__ import annotations

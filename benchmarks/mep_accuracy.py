@@ -26,14 +26,17 @@ FOLDS = pd.read_csv(ROOT / "tests/data/yeh_folds.csv")
 SECONDS = 12
 
 
-def cross_validate(name: str, model: Any, size_of: Callable[[Any], int]) -> None:
+def cross_validate(
+    name: str, model: Any, size_of: Callable[[Any], int], dtype: type = float
+) -> None:
+    inputs, target = X.astype(dtype), Y.to_numpy(dtype, copy=True)
     predicted, sizes, seconds = np.empty(len(Y)), [], []
     for fold in range(10):
         test = (FOLDS["fold_by_mix"] == fold).to_numpy()
         start = time.process_time()
-        model.fit(X[~test], Y[~test])
+        model.fit(inputs[~test], target[~test])
         seconds.append(time.process_time() - start)
-        predicted[test] = model.predict(X[test])
+        predicted[test] = model.predict(inputs[test])
         sizes.append(size_of(model))
     print(
         f"{name}: pooled RMSE {rmse(Y, predicted):.2f} MPa; nodes: median {np.median(sizes):.0f}, "
@@ -41,9 +44,11 @@ def cross_validate(name: str, model: Any, size_of: Callable[[Any], int]) -> None
     )
 
 
-def report_mep(seed: int) -> None:
-    model = MEPRegressor(n_threads=1, random_state=seed)
-    cross_validate("mep", model, lambda fitted: fitted.size_)
+def report_mep(first_seed: int) -> None:
+    """Use several seeds, because one mix at the edge of the data can move the score by 0.5."""
+    for seed in range(first_seed, first_seed + 5):
+        model = MEPRegressor(n_threads=1, random_state=seed)
+        cross_validate(f"mep, seed {seed}", model, lambda fitted: fitted.size_)
     print(f"targets: below 6.93 MPa and 94 nodes in {SECONDS} CPU s; aim: 6.4 MPa in 50 nodes")
 
 
@@ -61,7 +66,7 @@ def report_operon(seed: int) -> None:
         random_state=seed,
     )
     # Its "complexity" counts a weighted input as three nodes, as size_ does; its "length", as one.
-    cross_validate("Operon", model, lambda fitted: fitted.stats_["model_complexity"])
+    cross_validate("Operon", model, lambda fitted: fitted.stats_["model_complexity"], np.float32)
 
 
 def report_few_rows(first_seed: int) -> None:

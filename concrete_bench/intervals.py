@@ -1,8 +1,8 @@
 """Conformal prediction intervals, calibrated on mixes that the model had not seen.
 
 Errors grow with strength, so each is divided by a straight line in the prediction before the
-quantile is taken. Specimens of one mix err together, so the mix is the exchangeable unit: each has
-one vote, shared among its rows, and the new mix has one vote at infinity.
+quantile is taken. Specimens of one mix share much of their error, so a mix of n rows has only √n
+votes among them. The new mix has an average mix's votes, at infinity.
 """
 
 from __future__ import annotations
@@ -53,7 +53,8 @@ def calibrate(observed: Floats, predicted: Floats, mix: Ints, level: float) -> C
     (extra, slope), _ = nnls(np.column_stack([np.ones_like(strength), strength]), errors - least)
     scores = errors / (least + extra + slope * strength)
     order = np.argsort(scores)
-    votes = np.cumsum(1 / sizes[mix_of_row][order]) / (len(sizes) + 1)
+    votes = np.cumsum(sizes[mix_of_row][order] ** -0.5)
+    votes /= votes[-1] * (1 + 1 / len(sizes))
     quantile = scores[order][min(np.searchsorted(votes, level - 1e-9), len(scores) - 1)]
     return Calibration(
         level=level,

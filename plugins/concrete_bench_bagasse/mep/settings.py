@@ -19,7 +19,7 @@ class Settings:
     islands: int = 4
     population: int = 30
     code_length: int = 80
-    generations: int = 2800
+    generations: int = 2400
     migration_interval: int = 100
     tournament_size: int = 3
     operators: tuple[str, ...] = ("add", "sub", "mul", "div")
