@@ -119,14 +119,14 @@ class Data:
         digest.update(json.dumps(meaning, sort_keys=True).encode())
         return digest.hexdigest()[:16]
 
-    def save(self, path: Path) -> None:
+    def to_parquet(self) -> bytes:
         frame = self._frame()
         frame.attrs = {name: getattr(self, name) for name in _PLAIN_FIELDS} | {
             "units": dict(self.units),
             "target": self.target,
             "notes": [asdict(note) for note in self.notes],
         }
-        frame.to_parquet(path, index=False)
+        return frame.to_parquet(index=False)
 
     @classmethod
     def open(cls, path: Path) -> Data:

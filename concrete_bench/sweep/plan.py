@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -32,11 +33,12 @@ class Plan:
     def stage_data(self, store: Store) -> dict[str, Path]:
         """Save each data set once. Jobs then need no download, and no edit can reach them."""
         files: dict[Data, Path] = {}
-        for name, data in self.pending.items():
-            if data not in files:
-                files[data] = store.staged_data(name)
-                with replacing(files[data]) as draft:
-                    data.save(draft)
+        for data in set(self.pending.values()):
+            content = data.to_parquet()
+            # Named by its content, so that one file serves every command.
+            files[data] = store.staged_data(hashlib.sha256(content).hexdigest()[:16])
+            with replacing(files[data]) as draft:
+                draft.write_bytes(content)
         return {name: files[data] for name, data in self.pending.items()}
 
 
