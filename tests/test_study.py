@@ -164,7 +164,7 @@ def test_two_runs_can_be_compared_in_the_mlflow_ui_after_a_move(study, tmp_path)
     runs = [mlflow_run(study), mlflow_run(study, "*abrams-by_mix*")]
     with serving_ui(tmp_path) as address, browser_page() as (page, _, _):
         page.goto(address)
-        page.get_by_role("columnheader").filter(has_text="test_rmse").wait_for()
+        page.get_by_role("columnheader").filter(has_text="test_rmse").first.wait_for()
         for run in runs:
             row = page.get_by_role("row").filter(has_text=run.info.run_name)
             row.get_by_role("checkbox").check()

@@ -23,10 +23,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 def execute(options: Namespace) -> int:
     from concrete_bench.report.build import build_report
     from concrete_bench.sweep.guard import guarded
-    from concrete_bench.tracking.background import tracking
+    from concrete_bench.tracking.background import BackgroundTracker, tracking
 
     store = existing_store(options)
-    with guarded():
+    with guarded(), BackgroundTracker(store):
         build_report(store, figures=not options.no_figures, force=True)
     console().print(f"Report: {store.root / 'report' / 'index.html'}")
     with tracking(store) as tracker:

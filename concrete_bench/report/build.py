@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import groupby
 from operator import methodcaller
@@ -26,8 +26,8 @@ from concrete_bench.store import Failure, Store
 
 #: Report plugins below this order open the page; the others' study-wide items close it.
 OPENING = 50
-# Beyond this many, only the best runs of each comparison get a section of their own.
-_MOST_RUNS_IN_DETAIL = 40
+#: Beyond this many runs, only the best few get a section of their own.
+MOST_RUNS_IN_DETAIL, _BEST_FEW = 40, 10
 _FEWEST_RUNS_FOR_PROCESSES = 5
 
 
@@ -44,7 +44,7 @@ def build_report(store: Store, figures: bool, force: bool = False) -> str:
         stamp.unlink(missing_ok=True)
         comparisons = compare(outcome for outcome in outcomes if isinstance(outcome, Result))
         cache = store.state / "figures" if figures else None
-        sections = list(_sections(comparisons, cache))
+        sections = _sections(comparisons, cache)
         failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
         simulated = sorted({c.data.name for c in comparisons if c.data.simulated})
         _write(sections, failures, simulated, store.state / "drafts" / "report", folder)
@@ -60,7 +60,7 @@ def _identity(outcome: Result | Failure) -> str:
     return digest(request.key, request.metrics, request.experiments, cause)
 
 
-def _sections(comparisons: Sequence[Comparison], cache: Path | None) -> Iterator[Section]:
+def _sections(comparisons: Sequence[Comparison], cache: Path | None) -> list[Section]:
     def folder(scope: str, some: Sequence[Comparison]) -> Path | None:
         runs = [[c.title, *map(_identity, c.results)] for c in some]
         return cache and cache / digest(scope, runs, report_code())
@@ -75,12 +75,11 @@ def _sections(comparisons: Sequence[Comparison], cache: Path | None) -> Iterator
         )
         return Section("Overview" if opening else "Appendix", 0 if opening else 2, items=items)
 
-    detailed = max(1, _MOST_RUNS_IN_DETAIL // max(1, len(comparisons)))
-    if sum(len(c.results) for c in comparisons) <= _MOST_RUNS_IN_DETAIL:
-        detailed = _MOST_RUNS_IN_DETAIL
-    if cache:
-        _draw_runs([result for c in comparisons for result in c.results[:detailed]])
-    yield study_part(opening=True)
+    detailed = max(1, _BEST_FEW // max(1, len(comparisons)))
+    if sum(len(c.results) for c in comparisons) <= MOST_RUNS_IN_DETAIL:
+        detailed = MOST_RUNS_IN_DETAIL
+    drawing = _draw_runs([r for c in comparisons for r in c.results[:detailed]]) if cache else ()
+    sections, runs = [study_part(opening=True)], []
     for title, grouped in groupby(comparisons, key=lambda comparison: comparison.data_title):
         group = list(grouped)
         simulated = group[0].data.simulated
@@ -89,25 +88,30 @@ def _sections(comparisons: Sequence[Comparison], cache: Path | None) -> Iterator
             items = gather(ask, folder("comparison", [comparison]), simulated)
             shared = set.intersection(*(set(result.warnings) for result in comparison.results))
             warnings = [text for text in comparison.results[0].warnings if text in shared]
-            yield Section(comparison.title, 2, warnings, items)
+            sections.append(Section(comparison.title, 2, warnings, items))
             for label, result in list(comparison.labelled.items())[:detailed]:
                 own = [text for text in result.warnings if text not in shared]
-                items = run_part(result, figures=cache is not None)
-                yield Section(f"{comparison.title}: {label}", 3, own, items)
+                sections.append(Section(f"{comparison.title}: {label}", 3, own))
+                runs.append((sections[-1], result))
         data_folder = cache and cache / digest(title, group[0].data.digest, report_code())
         items = gather(methodcaller("for_data", group), data_folder, simulated)
-        yield Section(f"{title}: the data", 2, items=items)
-    yield study_part(opening=False)
+        sections.append(Section(f"{title}: the data", 2, items=items))
+    sections.append(study_part(opening=False))
+    list(drawing)
+    for section, result in runs:
+        section.items = run_part(result, figures=cache is not None)
+    return sections
 
 
-def _draw_runs(results: Sequence[Result]) -> None:
-    """Share out the runs whose jobs drew nothing."""
+def _draw_runs(results: Sequence[Result]) -> Iterable[object]:
+    """Share out the runs whose jobs drew nothing. Exhaust the answer to wait for them."""
     undrawn = [result for result in results if not drawn_figures(result)]
-    if len(undrawn) >= _FEWEST_RUNS_FOR_PROCESSES:
-        from joblib import Parallel, cpu_count, delayed
+    if len(undrawn) < _FEWEST_RUNS_FOR_PROCESSES:
+        return ()
+    from joblib import Parallel, cpu_count, delayed
 
-        pool = Parallel(min(cpu_count(), len(undrawn) // 2))
-        pool(delayed(run_part)(Result(r.folder, r.record, r.request), True) for r in undrawn)
+    pool = Parallel(min(cpu_count(), len(undrawn) // 2), return_as="generator", batch_size=1)
+    return pool(delayed(run_part)(Result(r.folder, r.record, r.request), True) for r in undrawn)
 
 
 def _write(

@@ -39,18 +39,19 @@ def draw_once(figure: Figure, folder: Path, simulated: bool) -> Path:
         width, height = figure.size[0], figure.size[1] + simulated * _MARK_INCHES
         page = matplotlib.figure.Figure((width, height))
         FigureCanvasAgg(page)
-        page.set_layout_engine("constrained", rect=(0, 0, 1, figure.size[1] / height))
+        page.set_layout_engine("constrained")
         figure.draw(page)
         if simulated:
             look = {"ha": "center", "va": "top", "color": PALETTE[1], "weight": "bold"}
             page.text(0.5, 1 - 0.05 / height, "SIMULATED DATA", look)
         # Laying out is most of the cost, and both files can share it.
-        engine = page.get_layout_engine()
-        assert engine is not None
-        engine.execute(page)
+        engine: Any = page.get_layout_engine()
+        if engine is not None:
+            engine.set(rect=(0, 0, 1, figure.size[1] / height))
+            engine.execute(page)
         page.set_layout_engine(None)
         with replacing(svg.with_suffix(".png")) as draft:
-            page.savefig(draft, format="png", dpi=DPI, pil_kwargs={"compress_level": 2})
+            page.savefig(draft, format="png", dpi=DPI, pil_kwargs={"compress_level": 1})
         with replacing(svg) as draft:
             page.savefig(draft, format="svg", dpi=150, metadata={"Date": None})
     return svg

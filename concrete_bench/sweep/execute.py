@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Protocol
 from rich.console import Console
 
 from concrete_bench.errors import one_line
+from concrete_bench.report.build import MOST_RUNS_IN_DETAIL
 from concrete_bench.result import Result
 from concrete_bench.spec import Job, Settings
 from concrete_bench.store import Failure, Store
@@ -20,6 +22,8 @@ from concrete_bench.sweep.watch import watching
 from concrete_bench.tracking.background import BackgroundTracker
 
 _LAUNCH_ATTEMPTS = 3
+# In a large sweep of quick runs, drawing would take most of the time. The report draws the best.
+_SECONDS_WORTH_FIGURES = 10.0
 
 
 class Launcher(Protocol):
@@ -72,11 +76,13 @@ def _launch(
     plan: Plan, data_files: dict[str, Path], store: Store, launcher: Launcher, board: Path
 ) -> dict[str, str]:
     settings, causes = launcher.settings, dict[str, str]()
+    draw_after = _SECONDS_WORTH_FIGURES if len(plan.requests) > MOST_RUNS_IN_DETAIL else 0
+    draw_after = draw_after if settings.figures else math.inf
     for _ in range(_LAUNCH_ATTEMPTS):
         runs = tuple(run for run in data_files.items() if not (board / f"{run[0]}{ENDED}").exists())
         if not runs:
             break
-        task = Task(store, runs, board, settings.time_limit, settings.figures, launcher.cores_a_job)
+        task = Task(store, runs, board, settings.time_limit, draw_after, launcher.cores_a_job)
         try:
             returned = launcher.launch([plan.requests[name] for name, _ in runs], task)
             causes |= {

@@ -33,7 +33,8 @@ class Task:
     #: Where a run leaves word of its progress, for the command's process to show.
     board: Path
     time_limit: float | None
-    figures: bool
+    #: Figures are drawn for a run that took at least this many seconds.
+    draw_after: float
     threads: int
 
     def __call__(self, position: int) -> str | None:
@@ -62,7 +63,7 @@ class Task:
             "name": name,
             "data_file": str(data_file),
             "progress_file": str(self.board / name),
-            "figures": self.figures,
+            "draw_after": self.draw_after,
         }
         timed_out = threading.Event()
 

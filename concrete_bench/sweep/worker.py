@@ -65,16 +65,16 @@ def _carry_out(order: dict[str, Any], answer: Callable[[str], None]) -> None:
             fit_and_store(store, request, Path(order["data_file"]), progress)
         answer("stored")
         try:
-            _derive(store, name, order["figures"], progress)
+            _derive(store, name, order["draw_after"], progress)
         except Exception:  # The result is safe; the report will try again and say what is wrong.
             traceback.print_exc()
 
 
-def _derive(store: Store, name: str, figures: bool, progress: Callable[[str], None]) -> None:
+def _derive(store: Store, name: str, draw_after: float, progress: Callable[[str], None]) -> None:
     """Score and draw here, where jobs run side by side, so that the command need not."""
     if result := store.result(name):
         _ = result.scores
-        if figures:
+        if result.record.seconds >= draw_after:
             from concrete_bench.report.parts import run_part
 
             progress("drawing")

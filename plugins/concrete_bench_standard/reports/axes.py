@@ -38,11 +38,17 @@ def name_rows(axes: Axes, labels: Iterable[str]) -> None:
     axes.set_ylim(len(names) - 0.5, -0.5)
 
 
+def lay_out_quickly(page: Figure) -> None:
+    """Take one pass instead of two: enough for a plain grid with no legend outside it."""
+    page.set_layout_engine("tight", pad=0.4, h_pad=0.8, w_pad=0.8)
+
+
 def panels_size(count: int) -> tuple[float, float]:
     return 2.4 * min(max(count, 2), PANELS_ACROSS), 0.2 + 1.9 * math.ceil(count / PANELS_ACROSS)
 
 
 def panels(page: Figure, count: int, **shared: Any) -> Sequence[Axes]:
+    lay_out_quickly(page)
     across = min(count, PANELS_ACROSS)
     grid = list(page.subplots(math.ceil(count / across), across, squeeze=False, **shared).flat)
     for unused in grid[count:]:

@@ -15,6 +15,7 @@ from concrete_bench_standard.reports.axes import (
     GREY,
     MOST_INPUTS,
     folded,
+    lay_out_quickly,
     name_rows,
     panels,
     panels_size,
@@ -79,6 +80,7 @@ def _bars(name: str, title: str, values: pd.Series, label: str, caption: str) ->
     shown = values.head(MOST_INPUTS)
 
     def draw(page: Page) -> None:
+        lay_out_quickly(page)
         axes = page.subplots()
         axes.barh(range(len(shown)), shown.where(np.isfinite(shown), 0), height=0.65)
         name_rows(axes, shown.index)

@@ -10,7 +10,7 @@ import numpy as np
 
 from concrete_bench import PALETTE, Figure, Formula, Item, Result, Text
 from concrete_bench.measures import co_scatter, ratio, rmse, scatter
-from concrete_bench_standard.reports.axes import GREY
+from concrete_bench_standard.reports.axes import GREY, lay_out_quickly
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Page
@@ -50,6 +50,7 @@ def _draw_parity(result: Result, page: Page) -> None:
     observed, predicted = result.predictions["observed"], result.predictions["predicted"]
     top = 1.05 * max(data.y.max(), min(predicted.max(), 1.5 * data.y.max()), 1e-9)
     ends = np.array([min(0, data.y.min(), max(predicted.min(), -observed.max() / 2)), top])
+    lay_out_quickly(page)
     grid = page.subplots(1, 2, sharey=True)
     for axes, (title, rows), colour in zip(grid, parts.items(), PALETTE[2::-2], strict=True):
         for share in (0.3, 0.15):
@@ -68,12 +69,14 @@ def _draw_parity(result: Result, page: Page) -> None:
         beyond = int(((y < ends[0]) | (y > ends[1])).sum())
         title += f": RMSE {rmse(x, y):.2f} {data.unit}" + f"\n{beyond} off the scale" * bool(beyond)
         axes.set(xlim=ends, ylim=ends, title=title, xlabel=f"observed ({data.unit})")
+        axes.locator_params(nbins=5)
     grid[0].set_ylabel(f"predicted ({data.unit})")
 
 
 def _draw_errors(result: Result, page: Page) -> None:
     rows, unit = result.predictions.sort_values("row"), result.data.unit
     rows = rows.iloc[:: 1 + len(rows) // _MOST_POINTS]
+    lay_out_quickly(page)
     values, errors = page.subplots(2, sharex=True)
     dots = {"ms": 3.5 if len(rows) > 200 else 6, "rasterized": True}
     values.plot(
