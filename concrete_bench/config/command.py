@@ -130,7 +130,12 @@ def _parse_one(argument: str) -> tuple[Override, bool]:
     """Also say whether it merely sets an existing value."""
     (override,) = overrides.parse([argument]).values()
     key = override.key_or_group
-    return override, argument.startswith(f"{key}=") and not overrides.group_options(key)
+    return override, argument.startswith(f"{key}=") and not _is_group(key)
+
+
+@cache
+def _is_group(key: str) -> bool:
+    return bool(overrides.group_options(key))
 
 
 def _resolve(job: dict[str, str], target_is_optional: bool) -> dict[str, Any]:

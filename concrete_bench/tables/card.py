@@ -5,9 +5,9 @@ Cards are read as plain YAML and never by Hydra, so ``${...}`` in a path or head
 
 from __future__ import annotations
 
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import Final, Literal, Self
+from typing import Any, Final, Literal, Self
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
@@ -103,9 +103,15 @@ class Card(_Strict):
         return f"{_PREFACE}{dump(facts)}columns:\n{''.join(lines)}"
 
 
+@lru_cache(maxsize=64)
+def _parse(text: bytes) -> Any:
+    """A sweep asks for its card once a job."""
+    return yaml.safe_load(text)
+
+
 def read_card(path: Path) -> Card:
     try:
-        content = yaml.safe_load(path.read_bytes())
+        content = _parse(path.read_bytes())
     except (OSError, yaml.YAMLError) as error:
         raise UserError(f"The card {path} cannot be read: {one_line(error)}") from None
     version = content.get("format") if isinstance(content, dict) else None
