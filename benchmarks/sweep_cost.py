@@ -42,6 +42,11 @@ def report_overhead(folder: str) -> None:
 
 
 def report_workers(folder: str) -> None:
+    # Two virtual cores may be one real one, so first see what the machine itself allows.
+    loop = [sys.executable, "-c", "for n in range(100_000_000): n * n"]
+    alone = seconds(loop, folder)
+    with subprocess.Popen(loop):
+        print(f"two bare loops: {2 * alone / seconds(loop, folder):.2f} times the work of one")
     sweep = [*OURS, "run", "-m", "model=random_forest", "model.n_estimators=500", "seed=range(8)"]
     sweep += [*BARE, "hydra/launcher=joblib"]
     one, two = (

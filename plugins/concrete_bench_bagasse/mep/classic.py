@@ -26,7 +26,7 @@ from concrete_bench_bagasse.mep.kernel import (
     summing_kernel,
     uniform,
 )
-from concrete_bench_bagasse.mep.state import MEMO_SLOTS, Memo, Rules, Table
+from concrete_bench_bagasse.mep.state import Memo, Rules, Table
 
 SMALLEST_DIVISOR = 1e-10
 # Mutation treats the symbol and the two operands of a gene separately.
@@ -130,7 +130,7 @@ def _recall_error(genes: Genes, position: int, table: Table, memo: Memo) -> floa
         + np.uint64(gene.symbol == CONSTANT) * np.uint64(np.int64(gene.constant * 2.0**62))
     )
     memo.keys[position] = key
-    entry = memo.entries[key % np.uint64(MEMO_SLOTS)]
+    entry = memo.entries[key & np.uint64(len(memo.entries) - 1)]
     if entry.key != key:
         entry.key = key
         entry.error = _measure_error(genes, position, table, memo)

@@ -17,7 +17,8 @@ RATING = np.dtype([("score", "f8"), ("error", "f8"), ("size", "i8"), ("length", 
 MEMO = np.dtype([("key", "u8"), ("error", "f8")])
 Ratings = NDArray[Any]
 
-MEMO_SLOTS = 1 << 16
+# A power of two.
+MEMO_SLOTS = 1 << 18
 # Rows are padded to whole unrolled vector loops, because the leftovers would run one at a time.
 ROW_BLOCK = 32
 CACHE_LINE = 64
