@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 import sympy
 
-# Excel takes 8,192 characters and 64 nested calls a cell, and readers take less.
-_MOST_NODES_IN_A_STEP = 150
+# Excel takes 8,192 characters and 64 nested calls a cell. A page takes less, and can break a line
+# only between the terms of a sum.
+_MOST_NODES_IN_A_SUM, _MOST_NODES_IN_A_TERM = 150, 36
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,8 @@ def split_into_steps(expression: Any, result: str) -> Steps:
         if not node.args:
             return node, 1
         parts = [shorten(argument) for argument in node.args]
-        while (size := 1 + sum(n for _, n in parts)) > _MOST_NODES_IN_A_STEP:
+        limit = _MOST_NODES_IN_A_SUM if node.is_Add else _MOST_NODES_IN_A_TERM
+        while (size := 1 + sum(n for _, n in parts)) > limit:
             longest = max(range(len(parts)), key=lambda index: parts[index][1])
             if parts[longest][1] < 10:
                 break

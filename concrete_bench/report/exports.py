@@ -18,7 +18,7 @@ from concrete_bench.report.parts import slug
 def cell_text(value: object) -> str:
     """Show a cell to four significant digits, and NaN as what it means.
 
-    >>> [cell_text(value) for value in (5.5002, 1030, -4757103.2, math.nan, None)]
+    >>> [cell_text(value) for value in (5.50021, 1030, -4757103.2, math.nan, None)]
     ['5.500', '1030', '-4757103', 'undefined', '']
     """
     if value is None or value is pd.NA:
@@ -30,10 +30,10 @@ def cell_text(value: object) -> str:
         return "undefined"
     if abs(number) < 1e-9:
         return "0"
-    if 999.5 <= abs(number) < 1e12:
-        return f"{number:.0f}"
-    # Zeros at the end are dropped only from numbers that have no more digits.
-    return f"{number:g}" if float(f"{number:.4g}") == number else f"{number:#.4g}"
+    # A short number, such as one typed from a paper, is shown whole.
+    if float(f"{number:.5g}") == number and abs(number) < 1e5:
+        return f"{number:g}"
+    return f"{number:.0f}" if 999.5 <= abs(number) < 1e12 else f"{number:#.4g}"
 
 
 def is_numeric(cells: pd.Series) -> bool:

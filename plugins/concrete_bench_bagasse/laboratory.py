@@ -47,7 +47,7 @@ def items(comparison: Comparison) -> Iterator[Item]:
     notes = [f"'{name}' is read as {source}." for name, source in sources.items() if name != source]
     if typical := [name for name in X if name not in sources and name not in fixed]:
         notes.append(f"These take their usual values: {', '.join(typical)}.")
-    caption = " ".join(["Where the paper states no measured change, there is a gap.", *notes])
+    caption = " ".join(["The paper states only some of its measured changes.", *notes])
     title = "Change in strength over the bagasse ash paper's laboratory mixes (%)"
     shown = frame.astype(object).assign(measured=[_stated(v) for v in frame["measured"]])
     yield Table("bagasse_table_3", title, shown, caption)

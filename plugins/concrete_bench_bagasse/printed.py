@@ -57,7 +57,7 @@ def items(citation: str) -> Iterator[Item]:
     )
     for number, (subject, remark) in _TABLES.items():
         title = f"The bagasse ash paper's own Table {number}: {subject}"
-        frame = table(number).astype(object)
+        frame = table(number).astype(object).rename(columns=lambda name: name.replace("_", " "))
         yield Table(f"bagasse_printed_{number}", title, frame.where(frame.notna(), None), remark)
     lines = [f"{title}: {text}" for title, text in EQUATIONS.items()]
     lines.append(", ".join(f"{symbol} = {name}" for symbol, name in _SYMBOLS.items()))

@@ -47,7 +47,7 @@ def panels_size(count: int) -> tuple[float, float]:
     return 2.4 * min(max(count, 2), PANELS_ACROSS), 0.2 + 1.9 * math.ceil(count / PANELS_ACROSS)
 
 
-def panels(page: Figure, count: int, **shared: Any) -> Sequence[Axes]:
+def panels(page: Figure, count: int, y_label: str, **shared: Any) -> Sequence[Axes]:
     lay_out_quickly(page)
     across = min(count, PANELS_ACROSS)
     grid = list(page.subplots(math.ceil(count / across), across, squeeze=False, **shared).flat)
@@ -55,6 +55,8 @@ def panels(page: Figure, count: int, **shared: Any) -> Sequence[Axes]:
         unused.remove()
     for axes in grid[:count]:
         axes.locator_params(nbins=4)
+    for first in grid[:count:across]:
+        first.set_ylabel(y_label)
     return grid[:count]
 
 

@@ -92,12 +92,12 @@ def _bars(name: str, title: str, values: pd.Series, label: str, caption: str) ->
 
 def _draw_responses(result: Result, response: pd.DataFrame, names: list[str], page: Page) -> None:
     data = result.data
-    for axes, name in zip(panels(page, len(names), sharey=True), names, strict=True):
+    grid = panels(page, len(names), f"predicted ({data.unit})", sharey=True)
+    for axes, name in zip(grid, names, strict=True):
         curve = response[response["input"] == name]
         axes.fill_between(curve["value"], curve["low"], curve["high"], alpha=0.18, linewidth=0)
         axes.plot(curve["value"], curve["mean"], marker="." if len(curve) < 10 else "")
         axes.set_xlabel(folded(data.label(name)))
-    page.supylabel(f"predicted ({data.unit})", size="medium")
 
 
 def _draw_tuning(result: Result, page: Page) -> None:
@@ -113,4 +113,4 @@ def _draw_tuning(result: Result, page: Page) -> None:
         axes.step(history["trial"] + 1, best, where="post", **look)
     axes.set(xlabel="trial", ylabel=f"best inner RMSE ({result.data.unit})")
     axes.locator_params(axis="x", integer=True)
-    page.legend(loc="outside upper right", ncols=2)
+    page.legend(loc="outside lower center", ncols=2)

@@ -43,7 +43,8 @@ def items(result: Result) -> Iterator[Item]:
 
 
 def _draw_histograms(data: Data, table: pd.DataFrame, page: Page) -> None:
-    for axes, (name, values) in zip(panels(page, table.shape[1]), table.items(), strict=True):
+    grid = panels(page, table.shape[1], "rows")
+    for axes, (name, values) in zip(grid, table.items(), strict=True):
         if pd.api.types.is_numeric_dtype(values):
             axes.stairs(*np.histogram(values.dropna(), bins=20), fill=True)
         else:
@@ -54,7 +55,6 @@ def _draw_histograms(data: Data, table: pd.DataFrame, page: Page) -> None:
                 range(len(counts)), levels, rotation=90 if len(counts) > 2 else 0, size=7
             )
         axes.set_xlabel(folded(data.label(name)))
-    page.supylabel("rows", size="medium")
 
 
 def _draw_correlations(numbers: pd.DataFrame, page: Page) -> None:
