@@ -15,6 +15,7 @@ from concrete_bench.arrays import Floats
 LEVEL = 0.95
 DRAWS = 2_000
 MIN_UNITS = 6
+_SIGNS: Floats = np.array([-1.0, 1.0])
 _CELLS_AT_ONCE = 4_000_000
 
 
@@ -68,7 +69,7 @@ def paired_p_values(squared: Floats, seed: int = 0) -> Floats:
 
     (observed,) = statistics(np.ones((1, units)))
     largest = [
-        statistics(random.choice([-1.0, 1.0], (size, units))).max(axis=(1, 2))
+        statistics(random.choice(_SIGNS, (size, units))).max(axis=(1, 2))
         for size in _batches(max(units, runs**2))
     ]
     smaller = np.searchsorted(np.sort(np.concatenate(largest)), observed * (1 - 1e-9))

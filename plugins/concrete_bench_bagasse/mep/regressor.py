@@ -145,7 +145,8 @@ class MEPRegressor(TabularRegressor):
         # that pay for a larger formula.
         mix = find_mixes(pd.DataFrame(matrix, columns=self.columns_))
         node_cost = settings.size_penalty / (mix.max() + 1)
-        weights = np.bincount(mix)[mix] ** -(SHARED_ERROR if self.method == "sum" else 0.0)
+        power = SHARED_ERROR if self.method == "sum" else 0.0
+        weights: Floats = np.power(np.bincount(mix)[mix], -power, dtype=np.float64)
         weights /= weights.mean()
         programs, chosen = search(matrix, y, weights, settings, node_cost, seed, n_threads)
         self.front_ = [

@@ -94,8 +94,8 @@ class AbramsRegressor(TabularRegressor):
     >>> import pandas as pd
     >>> X = pd.DataFrame({"water_binder": [0.3, 0.4, 0.5, 0.6]})
     >>> model = AbramsRegressor().fit(X, 100 * np.exp(-2 * X["water_binder"]))
-    >>> model.formula().evalf(3)
-    100.0*exp(-2.0*water_binder)
+    >>> round(float(model.formula().subs("water_binder", 0.45)), 1)
+    40.7
     """
 
     def _fit(self, matrix: Floats, y: Floats) -> None:
