@@ -2,7 +2,7 @@
 
 import shutil
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 
@@ -36,4 +36,12 @@ def serving_ui(folder):
         try:
             yield next(line.split()[-1] for line in ui.stdout if "http://" in line)
         finally:
+            started = psutil.Process(ui.pid).children(recursive=True)
             ui.terminate()
+    wait_for(lambda: not any(map(_is_alive, started)), 30)
+
+
+def _is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False

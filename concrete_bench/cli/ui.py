@@ -44,11 +44,11 @@ def execute(options: Namespace) -> int:
         command += ["--default-artifact-root", backend.artifact_root, "--no-serve-artifacts"]
     # MLflow's job runners and gateway are for other uses, and take 2 GB.
     light = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_ENABLE_AI_GATEWAY": "false"}
-    settings = os.environ | light | {"MLFLOW_BACKEND_STORE_URI": backend.uri}
+    light["MLFLOW_BACKEND_STORE_URI"] = backend.uri
     print("Starting the MLflow UI...", flush=True)
     log.parent.mkdir(exist_ok=True)
     with guarded(), log.open("w") as output, suppress(KeyboardInterrupt):
-        server = subprocess.Popen(command, stdout=output, stderr=output, env=settings)
+        server = subprocess.Popen(command, stdout=output, stderr=output, env=os.environ | light)
         _wait_until_it_answers(server, port, log)
         address = runs_table_address(f"http://{_HOST}:{port}", experiment)
         print(f"The runs are at {address}\nStop with Ctrl-C.", flush=True)
