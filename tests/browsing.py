@@ -4,9 +4,10 @@ import shutil
 import subprocess
 from contextlib import contextmanager, suppress
 
+import psutil
 import pytest
 
-from helpers import COMMAND
+from helpers import COMMAND, wait_for
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")

@@ -44,7 +44,7 @@ def execute(options: Namespace) -> int:
         command += ["--default-artifact-root", backend.artifact_root, "--no-serve-artifacts"]
     # MLflow's job runners and gateway are for other uses, and take 2 GB.
     light = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_ENABLE_AI_GATEWAY": "false"}
-    light["MLFLOW_BACKEND_STORE_URI"] = backend.uri
+    light |= {"MLFLOW_BACKEND_STORE_URI": backend.uri, "MLFLOW_LOGGING_LEVEL": "WARNING"}
     print("Starting the MLflow UI...", flush=True)
     log.parent.mkdir(exist_ok=True)
     with guarded(), log.open("w") as output, suppress(KeyboardInterrupt):

@@ -6,7 +6,8 @@ import warnings
 # MLflow reads these on import. The first two stop its requests to outside hosts.
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ.setdefault("MLFLOW_MODEL_CATALOG_URI", "")
-os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "ERROR")
+# It logs a traceback for errors that it also raises, and those we explain ourselves.
+os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "CRITICAL")
 os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
 os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
 # By default a server that is down holds up every call for minutes.
