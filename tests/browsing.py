@@ -30,6 +30,19 @@ def browser_page():
         yield page, errors, requests
 
 
+def scroll_to_row(page, heading):
+    """Return a row of the compared metrics. MLflow builds only the cells that are in view."""
+    search = """heading => {
+        const cells = [...document.querySelectorAll('.ReactVirtualized__Grid [role=row] > div')];
+        const first = cells.find(cell => cell.innerText.trim() === heading);
+        const row = cells.filter(cell => first && cell.style.top === first.style.top);
+        if (row.length > 1) return row.map(cell => cell.innerText).join(' ');
+        const grid = [...document.querySelectorAll('.ReactVirtualized__Grid')].at(-1);
+        if (grid) grid.scrollTop += 200;
+    }"""
+    return page.wait_for_function(search, arg=heading, polling=300, timeout=40_000).json_value()
+
+
 @contextmanager
 def serving_ui(folder):
     """Start ``concrete-bench ui`` and yield the address that it prints."""

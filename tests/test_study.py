@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 from sklearn.metrics import root_mean_squared_error
 
-from browsing import browser_page, needs_chromium, serving_ui
+from browsing import browser_page, needs_chromium, scroll_to_row, serving_ui
 from concrete_bench.cli import main
 from concrete_bench.testing import example_data
 from helpers import BARE, cli, mlflow_client, mlflow_runs
@@ -167,12 +167,10 @@ def test_two_runs_can_be_compared_in_the_mlflow_ui_after_a_move(study, tmp_path)
         page.get_by_role("columnheader").filter(has_text="test_rmse").first.wait_for()
         for run in runs:
             row = page.get_by_role("row").filter(has_text=run.info.run_name)
-            row.get_by_role("checkbox").check()
+            row.get_by_role("checkbox", name="row selection").check()
         page.get_by_role("button", name="Compare", exact=True).click()
-        scores = page.get_by_role("row").filter(
-            has=page.get_by_role("link", name="test_rmse", exact=True)
-        )
-        shown = sorted(map(float, re.findall(r"\d+\.\d+", scores.first.inner_text())))
+        page.get_by_text("Comparing 2 Runs").wait_for()
+        shown = sorted(map(float, re.findall(r"\d+\.\d+", scroll_to_row(page, "test_rmse"))))
         assert shown == pytest.approx(sorted(r.data.metrics["test_rmse"] for r in runs), abs=0.01)
         server, run_id = address.partition("/#")[0], runs[0].info.run_id
         artifact = page.request.get(f"{server}/get-artifact?path=run.json&run_uuid={run_id}")
