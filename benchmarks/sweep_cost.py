@@ -47,13 +47,13 @@ def report_workers(folder: str) -> None:
     alone = seconds(loop, folder)
     with subprocess.Popen(loop):
         print(f"two bare loops: {2 * alone / seconds(loop, folder):.2f} times the work of one")
-    sweep = [*OURS, "run", "-m", "model=random_forest", "model.n_estimators=500", "seed=range(8)"]
+    sweep = [*OURS, "run", "-m", "model=random_forest", "model.n_estimators=300", "seed=range(4)"]
     sweep += [*BARE, "hydra/launcher=joblib"]
     one, two = (
         seconds([*sweep, f"hydra.launcher.n_jobs={n}", f"output_dir=n{n}"], folder) for n in (1, 2)
     )
     print(
-        f"8 forests: one worker {one:.1f} s, two {two:.1f} s, {one / two:.2f} times (target: 1.7)"
+        f"4 forests: one worker {one:.1f} s, two {two:.1f} s, {one / two:.2f} times (target: 1.7)"
     )
 
 
