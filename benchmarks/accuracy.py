@@ -25,7 +25,7 @@ from concrete_bench.estimators import Encoded
 from concrete_bench_standard.physical.abrams import AbramsRegressor
 from concrete_bench_standard.physical.monotone import MonotoneRegressor
 
-YEH_FOLDS = Path(__file__).parents[1] / "tests" / "data" / "yeh_folds.csv"
+YEH_FOLDS = Path(__file__).parents[1] / "tests" / "samples" / "yeh_folds.csv"
 FIXED_FOLDS = "yeh, fixed folds"
 
 MODELS = {

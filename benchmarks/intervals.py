@@ -11,10 +11,10 @@ from threadpoolctl import threadpool_limits
 
 from concrete_bench import Data, Model, Split, Validator, load_dataset
 from concrete_bench.config.command import compose_command
-from concrete_bench.evaluate import evaluate
-from concrete_bench.registry import registry
+from concrete_bench.evaluation.folds import evaluate
+from concrete_bench.plugin.registry import registry
 
-YEH_FOLDS = Path(__file__).parents[1] / "tests" / "data" / "yeh_folds.csv"
+YEH_FOLDS = Path(__file__).parents[1] / "tests" / "samples" / "yeh_folds.csv"
 
 
 @dataclass(frozen=True)

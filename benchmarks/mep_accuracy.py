@@ -22,7 +22,7 @@ from concrete_bench_bagasse.mep.settings import Settings
 ROOT = Path(__file__).parents[1]
 X = pd.read_csv(ROOT / "plugins/concrete_bench_standard/data/yeh.csv")
 Y = X.pop("strength")
-FOLDS = pd.read_csv(ROOT / "tests/data/yeh_folds.csv")
+FOLDS = pd.read_csv(ROOT / "tests/samples/yeh_folds.csv")
 SECONDS = 12
 
 

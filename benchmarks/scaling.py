@@ -17,9 +17,9 @@ from concrete_bench import find_mixes, grouped_folds, load_dataset
 from concrete_bench.cli import main as command
 from concrete_bench.config.command import compose_command
 from concrete_bench.report.build import build_report
-from concrete_bench.run import fit_and_store
-from concrete_bench.store import Store
+from concrete_bench.results.store import Store
 from concrete_bench.sweep.plan import make_plan
+from concrete_bench.sweep.run_folder import fit_and_store
 
 COPIES = (1, 10, 100)
 

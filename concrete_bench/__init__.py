@@ -8,28 +8,37 @@ commands start quickly.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from concrete_bench.api import About, Dataset, Metric, Model, Part, Report, Validator, hookimpl
 from concrete_bench.errors import UserError
+from concrete_bench.plugin.by_name import build_model, load_dataset
+from concrete_bench.plugin.card_dataset import CardDataset
+from concrete_bench.plugin.interfaces import (
+    About,
+    Dataset,
+    Metric,
+    Model,
+    Part,
+    Validator,
+    hookimpl,
+)
+from concrete_bench.plugin.space import Choice, FloatRange, IntRange, SearchSpace
+from concrete_bench.report.interface import Report
 from concrete_bench.report.items import PALETTE, Figure, Formula, Item, Table, Text
-from concrete_bench.shortcuts import build_model, load_dataset
-from concrete_bench.space import Choice, FloatRange, IntRange, SearchSpace
-from concrete_bench.tables.dataset import CardDataset
 
 if TYPE_CHECKING:
-    from concrete_bench.data import Data
-    from concrete_bench.mixes import find_mixes
-    from concrete_bench.report.comparison import Comparison
-    from concrete_bench.result import Result
-    from concrete_bench.splits import Split, grouped_folds, shuffled_groups
+    from concrete_bench.data.mixes import find_mixes
+    from concrete_bench.data.rows import Data
+    from concrete_bench.data.splits import Split, grouped_folds, shuffled_groups
+    from concrete_bench.results.comparison import Comparison
+    from concrete_bench.results.result import Result
 
 _LAZY = {
-    "Comparison": "report.comparison",
-    "Data": "data",
-    "Result": "result",
-    "Split": "splits",
-    "find_mixes": "mixes",
-    "grouped_folds": "splits",
-    "shuffled_groups": "splits",
+    "Comparison": "results.comparison",
+    "Data": "data.rows",
+    "Result": "results.result",
+    "Split": "data.splits",
+    "find_mixes": "data.mixes",
+    "grouped_folds": "data.splits",
+    "shuffled_groups": "data.splits",
 }
 
 __all__ = [

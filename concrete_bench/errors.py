@@ -1,7 +1,13 @@
 """The one error type that users see without a traceback."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 
 class UserError(Exception):
@@ -14,6 +20,16 @@ def unknown_name(what: str, name: object, choices: Iterable[str]) -> UserError:
     close = get_close_matches(str(name), valid, n=1)
     hint = f" Did you mean '{close[0]}'?" if close else ""
     return UserError(f"There is no {what} '{name}'.{hint} Choices: {', '.join(valid) or 'none'}.")
+
+
+def first_reason(error: ValidationError) -> str:
+    """Reword the first of pydantic's complaints as the end of a sentence."""
+    reason = error.errors()[0]["msg"].removeprefix("Value error, ")
+    return reason.replace("Input should", "it should")
+
+
+def invalid_value(setting: str, value: object, error: ValidationError) -> UserError:
+    return UserError(f"{setting} cannot be {value!r}: {first_reason(error)}.")
 
 
 def one_line(error: BaseException) -> str:

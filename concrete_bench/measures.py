@@ -1,4 +1,4 @@
-"""The arithmetic that many metrics share. Each gives NaN where it is undefined."""
+"""The arithmetic that many metrics share. O is observed, P predicted; undefined values are NaN."""
 
 from __future__ import annotations
 
@@ -13,26 +13,34 @@ def ratio(numerator: float, denominator: float) -> float:
     return float(numerator / denominator) if denominator else math.nan
 
 
-def scatter(values: Floats) -> float:
+def sum_of_squares(values: Floats) -> float:
     """Σ(v − v̄)². It is exactly 0 for equal values, whose computed mean may differ from them."""
     return float(((values - values.mean()) ** 2).sum()) if values.min() != values.max() else 0.0
 
 
 def rmse(observed: Floats, predicted: Floats) -> float:
+    """Root mean squared error: √mean((P − O)²)."""
     return math.sqrt(((predicted - observed) ** 2).mean())
 
 
 def relative_rmse(observed: Floats, predicted: Floats) -> float:
+    """RMSE / |Ō|."""
     return ratio(rmse(observed, predicted), abs(observed.mean()))
 
 
-def co_scatter(observed: Floats, predicted: Floats) -> float:
+def sum_of_products(observed: Floats, predicted: Floats) -> float:
+    """Σ(O − Ō)(P − P̄)."""
     return float((observed - observed.mean()) @ (predicted - predicted.mean()))
 
 
 def correlation(observed: Floats, predicted: Floats) -> float:
-    return ratio(co_scatter(observed, predicted), math.sqrt(scatter(observed) * scatter(predicted)))
+    """Pearson's r."""
+    return ratio(
+        sum_of_products(observed, predicted),
+        math.sqrt(sum_of_squares(observed) * sum_of_squares(predicted)),
+    )
 
 
-def efficiency(observed: Floats, predicted: Floats) -> float:
-    return 1 - ratio(((predicted - observed) ** 2).sum(), scatter(observed))
+def nash_sutcliffe_efficiency(observed: Floats, predicted: Floats) -> float:
+    """1 − Σ(P − O)² / Σ(O − Ō)² (Nash and Sutcliffe, 1970)."""
+    return 1 - ratio(((predicted - observed) ** 2).sum(), sum_of_squares(observed))

@@ -13,14 +13,15 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from concrete_bench.api import Dataset, Metric, Model, Part, Plugin, Report, Validator
-from concrete_bench.data import Data
-from concrete_bench.fitting import fit, predict
-from concrete_bench.options import defaults, with_options
-from concrete_bench.persistence import load_model, save_model
-from concrete_bench.registry import Registry
-from concrete_bench.space import Choice
-from concrete_bench.splits import check_splits
+from concrete_bench.data.rows import Data
+from concrete_bench.data.splits import check_splits
+from concrete_bench.evaluation.fitting import fit, predict
+from concrete_bench.plugin.interfaces import Dataset, Metric, Model, Part, Plugin, Validator
+from concrete_bench.plugin.options import defaults, with_options
+from concrete_bench.plugin.registry import Registry
+from concrete_bench.plugin.space import Choice
+from concrete_bench.report.interface import Report
+from concrete_bench.results.saved_models import load_model, save_model
 
 
 def check_plugin(plugin: Plugin | type[Plugin]) -> None:
@@ -67,7 +68,7 @@ def _check_dataset(dataset: Dataset) -> None:
     data = dataset.load()
     assert isinstance(data, Data), "load() must return concrete_bench.Data"
     assert data.digest == dataset.load().digest, "load() must give the same rows every time"
-    assert data.mix.max() > 0, "a data set needs at least two mixes"
+    assert data.mix_count > 1, "a data set needs at least two mixes"
     assert data.y.nunique() > 1, "the target must vary"
     if data.simulated:
         assert dataset.about().origin == "simulated", "about() must say that it is simulated"

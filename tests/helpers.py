@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-DATA = ROOT / "tests" / "data"
+SAMPLES = ROOT / "tests" / "samples"
 YEH = ROOT / "plugins" / "concrete_bench_standard" / "data" / "yeh.csv"
 COMMAND = [sys.executable, "-P", "-m", "concrete_bench"]
 #: Overrides for tests that are not about the report.

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from helpers import BARE, COMMAND, DATA, cli, environment, install, mlflow_runs, wait_for
+from helpers import BARE, COMMAND, SAMPLES, cli, environment, install, mlflow_runs, wait_for
 
 JOBLIB = "hydra/launcher=joblib"
 # One fold, and the final model.
@@ -29,7 +29,7 @@ class Sweep:
             "validator=holdout",
         ]
         self.arguments += [*BARE, *overrides]
-        install(folder, "trouble", (DATA / "trouble.py").read_text("utf-8"))
+        install(folder, "trouble", (SAMPLES / "trouble.py").read_text("utf-8"))
 
     @property
     def variables(self):

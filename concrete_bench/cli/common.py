@@ -12,7 +12,7 @@ from concrete_bench.errors import UserError
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from concrete_bench.store import Store
+    from concrete_bench.results.store import Store
 
 
 def console() -> Console:
@@ -34,7 +34,7 @@ def add_results_argument(parser: ArgumentParser) -> None:
 
 
 def existing_store(options: Namespace) -> Store:
-    from concrete_bench.store import Store
+    from concrete_bench.results.store import Store
 
     store = Store(options.output_dir.absolute())
     if not (store.state.is_dir() or store.folder("").is_dir()):

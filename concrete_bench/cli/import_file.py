@@ -11,14 +11,14 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from concrete_bench.api import Dataset
 from concrete_bench.cli.common import add_reading_arguments, console
 from concrete_bench.errors import UserError
-from concrete_bench.registry import VALID_NAME, registry
-from concrete_bench.tables.dataset import CARD_FOLDER
+from concrete_bench.plugin.card_dataset import CARD_FOLDER
+from concrete_bench.plugin.interfaces import Dataset
+from concrete_bench.plugin.registry import VALID_NAME, registry
 
 if TYPE_CHECKING:
-    from concrete_bench.data import Data
+    from concrete_bench.data.rows import Data
     from concrete_bench.tables.card import Card
 
 # Hydra would read these as values, not as names.
@@ -44,7 +44,7 @@ def add_table_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> int:
-    from concrete_bench.files import write_text
+    from concrete_bench.system.atomic import write_text
     from concrete_bench.tables.headers import words_of
 
     name = options.name or re.sub(r"^(?=\d|$)", "data_", _ascii(words_of(options.file.stem)))[:60]
@@ -105,7 +105,7 @@ def _print_reading(source: str, card: Card, data: Data, all_lines: bool) -> None
     from rich.table import Table
     from rich.text import Text
 
-    from concrete_bench.checks import check_data
+    from concrete_bench.data.checks import check_data
 
     out = console()
     table = Table(box=box.SIMPLE_HEAD, show_edge=False)

@@ -8,24 +8,24 @@ import textwrap
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
-from concrete_bench.api import KINDS, Dataset, Model
 from concrete_bench.errors import one_line
-from concrete_bench.options import defaults
-from concrete_bench.registry import Entry, registry
+from concrete_bench.plugin.interfaces import KINDS, Dataset, Model
+from concrete_bench.plugin.options import defaults
+from concrete_bench.plugin.registry import Entry, registry
 
 _NAME_WIDTH = 24
 _PRESET_GROUPS = ("tuning", "experiment")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    kinds = [*(kind.kind for kind in KINDS), *_PRESET_GROUPS]
+    kinds = [*KINDS, *_PRESET_GROUPS]
     parser.add_argument("kind", nargs="?", choices=kinds, help="show only this kind")
 
 
 def execute(options: Namespace) -> int:
     from concrete_bench.config.presets import presets
 
-    for kind in (kind.kind for kind in KINDS if options.kind in (None, kind.kind)):
+    for kind in (kind for kind in KINDS if options.kind in (None, kind)):
         print(f"\n{kind}")
         for (its_kind, name), entries in sorted(registry().entries.items()):
             if its_kind == kind:

@@ -8,11 +8,11 @@ from pathlib import Path
 from string import Template
 from tempfile import TemporaryDirectory
 
-from concrete_bench.api import Dataset
 from concrete_bench.cli.import_file import add_table_arguments, check_name, understand
 from concrete_bench.errors import UserError
-from concrete_bench.registry import registry
-from concrete_bench.tables.dataset import CARD_FOLDER
+from concrete_bench.plugin.card_dataset import CARD_FOLDER
+from concrete_bench.plugin.interfaces import Dataset
+from concrete_bench.plugin.registry import registry
 
 _TEMPLATES = Path(__file__).with_name("templates")
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,7 +18,7 @@ from concrete_bench.errors import UserError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from concrete_bench.result import Result
+    from concrete_bench.results.result import Result
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -30,14 +31,20 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> int:
-    from concrete_bench.lookup import find_run
-    from concrete_bench.prediction import predict_mixes, remarks
+    from concrete_bench.prediction.predictor import predict_mixes, remarks
+    from concrete_bench.results.lookup import find_run
     from concrete_bench.tables.layout import read_table
     from concrete_bench.tables.new_mixes import read_new_mixes
     from concrete_bench.tables.values import ColumnReader
 
     _check_output(options)
-    result, out = find_run(existing_store(options), options.run), console()
+    store, wanted = existing_store(options), options.run
+    if re.fullmatch("[0-9a-f]{32}", wanted):
+        from concrete_bench.tracking.background import tracking
+
+        with tracking(store) as tracker:
+            wanted = tracker.key_of(wanted) or wanted
+    result, out = find_run(store, wanted), console()
     table = read_table(options.file, options.sheet)
     reader = ColumnReader(table, tuple(options.missing), options.decimal, list(table.notes))
     X = read_new_mixes(reader, result.data, result.record.inputs)
@@ -76,8 +83,8 @@ def _print(answers: pd.DataFrame) -> None:
 
 
 def _write(cells: pd.DataFrame, answers: pd.DataFrame, result: Result, path: Path) -> None:
-    from concrete_bench.escaping import inert_cells
-    from concrete_bench.files import replacing
+    from concrete_bench.results.escaping import inert_cells
+    from concrete_bench.system.atomic import replacing
     from concrete_bench.tables.cells import read_cell
 
     def plain(cell: str | float) -> str | float:

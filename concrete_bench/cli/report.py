@@ -11,8 +11,8 @@ from concrete_bench.cli.common import add_results_argument, console, existing_st
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from concrete_bench.result import Result
-    from concrete_bench.store import Failure, Store
+    from concrete_bench.results.result import Result
+    from concrete_bench.results.store import FailedRun, Store
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -22,11 +22,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(options: Namespace) -> int:
     from concrete_bench.report.build import build_report
-    from concrete_bench.sweep.guard import guarded
     from concrete_bench.tracking.background import BackgroundTracker, tracking
 
     store = existing_store(options)
-    with guarded(), BackgroundTracker(store):
+    with BackgroundTracker(store):
         build_report(store, figures=not options.no_figures, force=True)
     console().print(f"Report: {store.root / 'report' / 'index.html'}")
     with tracking(store) as tracker:
@@ -36,7 +35,7 @@ def execute(options: Namespace) -> int:
 
 def publish(
     store: Store,
-    outcomes: Sequence[Result | Failure],
+    outcomes: Sequence[Result | FailedRun],
     best: Result | None,
     report: bool,
     figures: bool,

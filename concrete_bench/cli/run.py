@@ -22,7 +22,7 @@ from concrete_bench.cli.common import console
 
 if TYPE_CHECKING:
     from concrete_bench.config.command import Command
-    from concrete_bench.store import Failure, Store
+    from concrete_bench.results.store import FailedRun, Store
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -35,23 +35,22 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(options: Namespace) -> int:
     from concrete_bench.config.command import compose_command, show_hydra_information
-    from concrete_bench.sweep.guard import guarded
 
     if options.cfg or options.info:
         flags = ["--cfg", options.cfg] if options.cfg else ["--info", options.info]
         sys.argv[1:] = [*options.overrides, *flags, *["--resolve"] * options.resolve]
         show_hydra_information()
         return 0
-    with compose_command(options.overrides, options.multirun) as command, guarded():
+    with compose_command(options.overrides, options.multirun) as command:
         return _sweep(command)
 
 
 def _sweep(command: Command) -> int:
-    from concrete_bench.cli.leaderboard import print_leaderboards
     from concrete_bench.cli.report import publish
-    from concrete_bench.report.comparison import compare
-    from concrete_bench.result import Result
-    from concrete_bench.store import Failure, Store
+    from concrete_bench.report.terminal import print_leaderboards
+    from concrete_bench.results.comparison import compare
+    from concrete_bench.results.result import Result
+    from concrete_bench.results.store import FailedRun, Store
     from concrete_bench.sweep import execute, plan
     from concrete_bench.tracking.background import BackgroundTracker
 
@@ -64,7 +63,7 @@ def _sweep(command: Command) -> int:
         outcomes = execute.execute(planned, store, command, background, out)
     comparisons = compare(outcome for outcome in outcomes if isinstance(outcome, Result))
     print_leaderboards(comparisons, out)
-    failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
+    failures = [outcome for outcome in outcomes if isinstance(outcome, FailedRun)]
     try:
         best = comparisons[0].results[0] if comparisons else None
         publish(store, outcomes, best, settings.report, settings.figures, out)
@@ -73,7 +72,7 @@ def _sweep(command: Command) -> int:
     return 1 if failures else 0
 
 
-def _name_failures(failures: list[Failure], store: Store) -> None:
+def _name_failures(failures: list[FailedRun], store: Store) -> None:
     for failure in failures:
         name, log = failure.request.name, store.log(failure.request.name)
         details = f" Details: {log}" if log.exists() and log.stat().st_size else ""

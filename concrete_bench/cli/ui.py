@@ -24,8 +24,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> int:
-    from concrete_bench.sweep.guard import guarded
+    from concrete_bench.system.processes import kill_descendants
     from concrete_bench.tracking.background import tracking
+    from concrete_bench.tracking.settings import mlflow_environment
     from concrete_bench.tracking.view import runs_table_address
 
     store = existing_store(options)
@@ -38,8 +39,8 @@ def execute(options: Namespace) -> int:
         print(f"The runs are at {runs_table_address(backend.shown, experiment)}")
         return 0
     port, log = _free_port(options.port), store.log("ui")
-    command = [sys.executable, "-P", "-m", "mlflow", "server", "--workers", "1"]
-    command += ["--host", _HOST, "--port", str(port)]
+    command = [sys.executable, "-P", "-m", "concrete_bench.tracking.server", str(os.getpid())]
+    command += ["server", "--workers", "1", "--host", _HOST, "--port", str(port)]
     if backend.artifact_root:
         command += ["--default-artifact-root", backend.artifact_root, "--no-serve-artifacts"]
     # MLflow's job runners and gateway are for other uses, and take 2 GB.
@@ -47,13 +48,18 @@ def execute(options: Namespace) -> int:
     light |= {"MLFLOW_BACKEND_STORE_URI": backend.uri, "MLFLOW_LOGGING_LEVEL": "WARNING"}
     print("Starting the MLflow UI...", flush=True)
     log.parent.mkdir(exist_ok=True)
-    with guarded(), log.open("w") as output, suppress(KeyboardInterrupt):
-        server = subprocess.Popen(command, stdout=output, stderr=output, env=os.environ | light)
-        _wait_until_it_answers(server, port, log)
-        address = runs_table_address(f"http://{_HOST}:{port}", experiment)
-        print(f"The runs are at {address}\nStop with Ctrl-C.", flush=True)
-        server.wait()
-        raise UserError(f"The MLflow UI stopped. Details: {log}")
+    with log.open("w") as output, suppress(KeyboardInterrupt):
+        environment = os.environ | mlflow_environment() | light
+        server = subprocess.Popen(command, stdout=output, stderr=output, env=environment)
+        try:
+            _wait_until_it_answers(server, port, log)
+            address = runs_table_address(f"http://{_HOST}:{port}", experiment)
+            print(f"The runs are at {address}\nStop with Ctrl-C.", flush=True)
+            server.wait()
+            raise UserError(f"The MLflow UI stopped. Details: {log}")
+        finally:
+            kill_descendants(server.pid)
+            server.kill()
     return 0
 
 

@@ -25,13 +25,14 @@ from hydra.types import HydraContext, RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from concrete_bench.api import Dataset
 from concrete_bench.config import groups, overrides
 from concrete_bench.config.describe import describe, metrics_of, settings_of
 from concrete_bench.config.presets import presets, read_preset
 from concrete_bench.errors import UserError, unknown_name
-from concrete_bench.registry import registry
-from concrete_bench.spec import Job, Settings
+from concrete_bench.evaluation.specification import ComposedRun, StudySettings
+from concrete_bench.plugin.interfaces import Dataset
+from concrete_bench.plugin.registry import registry
+from concrete_bench.system.processes import joblib_pool_options
 
 _TARGET = "dataset.target"
 _VERSION_BASE = "1.3"
@@ -39,8 +40,8 @@ _VERSION_BASE = "1.3"
 
 @dataclass(frozen=True)
 class Command:
-    jobs: list[Job]
-    settings: Settings
+    jobs: list[ComposedRun]
+    settings: StudySettings
     _master: DictConfig
 
     @property
@@ -54,11 +55,15 @@ class Command:
         workers = min(effective_n_jobs(launcher.get("n_jobs", 1)), len(self.jobs))
         return max(1, cpu_count() // workers)
 
-    def launch(self, jobs: Sequence[Job], task: Callable[[int], str | None]) -> list[str | None]:
+    def launch(
+        self, jobs: Sequence[ComposedRun], task: Callable[[int], str | None]
+    ) -> list[str | None]:
         """Call ``task`` with the position of each job, wherever the launcher runs it."""
         context = HydraContext(GlobalHydra.instance().config_loader(), Callbacks(self._master))
         launcher = Plugins.instance().instantiate_launcher(context, _ByPosition(task), self._master)
-        returns = launcher.launch([job.overrides for job in jobs], initial_job_idx=0)
+        with joblib_pool_options() as options:
+            getattr(launcher, "joblib", {}).update(options)
+            returns = launcher.launch([job.overrides for job in jobs], initial_job_idx=0)
         return [returned.return_value for returned in returns]
 
 
@@ -96,8 +101,8 @@ def _compose_command(given: dict[str, Override], multirun: bool) -> Command:
     if others:
         raise UserError("Hydra's own settings, such as the launcher, cannot be swept.")
     experiments = overrides.choices(given["experiment"]) if "experiment" in given else [""]
-    jobs: list[Job] = []
-    settings: set[Settings] = set()
+    jobs: list[ComposedRun] = []
+    settings: set[StudySettings] = set()
     for experiment in experiments:
         base = [*filter(None, [experiment]), *hydra_choices.values()]
         hydra_config = _compose(tuple(base), with_hydra=True).hydra
@@ -115,7 +120,7 @@ def _compose_command(given: dict[str, Override], multirun: bool) -> Command:
             jobs.append(_describe_job(job, config))
             settings.add(settings_of(config))
     if len(settings) > 1:
-        raise UserError(f"These cannot be swept: {', '.join(Settings.model_fields)}.")
+        raise UserError(f"These cannot be swept: {', '.join(StudySettings.model_fields)}.")
     master = _compose((*hydra_choices.values(), *jobs[0].overrides), with_hydra=True)
     return Command(jobs, settings.pop(), master)
 
@@ -172,7 +177,7 @@ def _check_key(config: DictConfig, key: str) -> None:
         raise unknown_name(what, option, valid)
 
 
-def _describe_job(job: dict[str, str], config: dict[str, Any]) -> Job:
+def _describe_job(job: dict[str, str], config: dict[str, Any]) -> ComposedRun:
     experiment = _parse_one(job["experiment"])[0].value() if "experiment" in job else None
     body = read_preset(presets("experiment")[str(experiment)]) if experiment else {}
     explicit = {*job, *(f"{g}.{key}" for g in groups.PLUGIN_GROUPS for key in body.get(g, {}))}
@@ -182,7 +187,7 @@ def _describe_job(job: dict[str, str], config: dict[str, Any]) -> Job:
         group: {"name": s.name, **s.model_dump(mode="json")["options"]}
         for group, s in selections.items()
     }
-    return Job(
+    return ComposedRun(
         spec=spec,
         overrides=tuple(job.values()),
         config=yaml.safe_dump(config | as_run, allow_unicode=True, sort_keys=False),

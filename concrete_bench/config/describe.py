@@ -1,4 +1,4 @@
-"""Turn one job's resolved config into a checked ``Spec``."""
+"""Turn one job's resolved config into a checked ``RunSpecification``."""
 
 from __future__ import annotations
 
@@ -8,18 +8,23 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from concrete_bench.api import Dataset, Metric, Model
 from concrete_bench.config.groups import PLUGIN_GROUPS
-from concrete_bench.errors import UserError, unknown_name
-from concrete_bench.options import defaults
-from concrete_bench.registry import registry
-from concrete_bench.spec import Selection, Settings, Spec, Tuning
+from concrete_bench.errors import UserError, invalid_value, unknown_name
+from concrete_bench.evaluation.specification import (
+    PluginChoice,
+    RunSpecification,
+    StudySettings,
+    Tuning,
+)
+from concrete_bench.plugin.interfaces import Dataset, Metric, Model
+from concrete_bench.plugin.options import defaults
+from concrete_bench.plugin.registry import registry
 
-Record = TypeVar("Record", bound=BaseModel)
+Checked = TypeVar("Checked", bound=BaseModel)
 Config = Mapping[str, Any]
 
 
-def describe(config: Config, explicit: Collection[str]) -> Spec:
+def describe(config: Config, explicit: Collection[str]) -> RunSpecification:
     """``explicit`` holds the dotted keys that the user set, even if to their defaults."""
     selections = {group: _select(config, group, explicit) for group in PLUGIN_GROUPS}
     tuning = _checked(Tuning, config["tuning"], "tuning.")
@@ -35,13 +40,13 @@ def describe(config: Config, explicit: Collection[str]) -> Spec:
     ]
     plain = {key: config[key] for key in ("seed", "sensitivity", "intervals", "interval_level")}
     facts = {"tuning": tuning, "searched": searched, "drop": _as_list(config["drop"])}
-    return _checked(Spec, selections | plain | facts)
+    return _checked(RunSpecification, selections | plain | facts)
 
 
-def settings_of(config: Config) -> Settings:
-    values = {key: config[key] for key in Settings.model_fields}
+def settings_of(config: Config) -> StudySettings:
+    values = {key: config[key] for key in StudySettings.model_fields}
     return _checked(
-        Settings, values | {k: str(values[k]) for k in ("output_dir", "mlflow_experiment")}
+        StudySettings, values | {k: str(values[k]) for k in ("output_dir", "mlflow_experiment")}
     )
 
 
@@ -52,7 +57,7 @@ def metrics_of(config: Config) -> tuple[str, ...] | None:
     return tuple(registry().find(Metric, name).name for name in names)
 
 
-def _select(config: Config, group: str, explicit: Collection[str]) -> Selection:
+def _select(config: Config, group: str, explicit: Collection[str]) -> PluginChoice:
     kind, options = PLUGIN_GROUPS[group], dict(config[group])
     name = options.pop("name")
     for option, value in _shared_options(config, group, name).items():
@@ -66,7 +71,7 @@ def _select(config: Config, group: str, explicit: Collection[str]) -> Selection:
             raise unknown_name(f"{name} target", options["target"], targets)
         # Naming the default target must not make it another run.
         options["target"] = options["target"] or next(iter(targets), None)
-    return Selection(name=name, options=options)
+    return PluginChoice(name=name, options=options)
 
 
 def _shared_options(config: Config, group: str, name: str) -> dict[str, Any]:
@@ -86,11 +91,10 @@ def _as_list(value: object) -> list[str]:
     return [str(item) for item in values]
 
 
-def _checked(cls: type[Record], values: Config, prefix: str = "") -> Record:
+def _checked(cls: type[Checked], values: Config, prefix: str = "") -> Checked:
     try:
         return cls.model_validate(values)
     except ValidationError as error:
         first = error.errors()[0]
-        reason = first["msg"].replace("Input should", "it should")
         key = ".".join(map(str, first["loc"]))
-        raise UserError(f"{prefix}{key} cannot be {first['input']!r}: {reason}.") from None
+        raise invalid_value(prefix + key, first["input"], error) from None

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from hydra.core.config_store import ConfigStore
 
-from concrete_bench.api import Dataset, Model, Plugin, Validator
 from concrete_bench.config.presets import packaged, presets, read_preset
-from concrete_bench.options import defaults
-from concrete_bench.registry import registry
+from concrete_bench.plugin.interfaces import Dataset, Model, Plugin, Validator
+from concrete_bench.plugin.options import defaults
+from concrete_bench.plugin.registry import registry
 
 ROOT_CONFIG = "config"
 PLUGIN_GROUPS: dict[str, type[Plugin]] = {k.kind: k for k in (Dataset, Model, Validator)}

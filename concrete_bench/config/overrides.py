@@ -13,7 +13,7 @@ from hydra.errors import HydraException
 
 from concrete_bench.config.groups import PLUGIN_GROUPS
 from concrete_bench.errors import UserError, unknown_name
-from concrete_bench.registry import registry
+from concrete_bench.plugin.registry import registry
 
 MAX_RUNS = 100_000
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import shutil
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import groupby
 from operator import methodcaller
 from pathlib import Path
 
-from concrete_bench.report.comparison import Comparison, compare
+from concrete_bench.evaluation.specification import digest
 from concrete_bench.report.items import Table
 from concrete_bench.report.parts import (
     Drawn,
@@ -20,9 +20,10 @@ from concrete_bench.report.parts import (
     run_part,
     slug,
 )
-from concrete_bench.result import Result
-from concrete_bench.spec import digest
-from concrete_bench.store import Failure, Store
+from concrete_bench.results.comparison import Comparison, compare
+from concrete_bench.results.result import Result
+from concrete_bench.results.store import FailedRun, Store
+from concrete_bench.system.processes import joblib_pool_options
 
 #: Report plugins below this order open the page; the others' study-wide items close it.
 OPENING = 50
@@ -45,7 +46,7 @@ def build_report(store: Store, figures: bool, force: bool = False) -> str:
         comparisons = compare(outcome for outcome in outcomes if isinstance(outcome, Result))
         cache = store.state / "figures" if figures else None
         sections = _sections(comparisons, cache)
-        failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
+        failures = [outcome for outcome in outcomes if isinstance(outcome, FailedRun)]
         simulated = sorted({c.data.name for c in comparisons if c.data.simulated})
         _write(sections, failures, simulated, store.state / "drafts" / "report", folder)
         used = {i.svg.parent for s in sections for i in s.items if isinstance(i, Drawn)}
@@ -55,8 +56,8 @@ def build_report(store: Store, figures: bool, force: bool = False) -> str:
     return fingerprint
 
 
-def _identity(outcome: Result | Failure) -> str:
-    request, cause = outcome.request, outcome.cause if isinstance(outcome, Failure) else ""
+def _identity(outcome: Result | FailedRun) -> str:
+    request, cause = outcome.request, outcome.cause if isinstance(outcome, FailedRun) else ""
     return digest(request.key, request.metrics, request.experiments, cause)
 
 
@@ -78,45 +79,51 @@ def _sections(comparisons: Sequence[Comparison], cache: Path | None) -> list[Sec
     detailed = max(1, _BEST_FEW // max(1, len(comparisons)))
     if sum(len(c.results) for c in comparisons) <= MOST_RUNS_IN_DETAIL:
         detailed = MOST_RUNS_IN_DETAIL
-    drawing = _draw_runs([r for c in comparisons for r in c.results[:detailed]]) if cache else ()
-    sections, runs = [study_part(opening=True)], []
-    for title, grouped in groupby(comparisons, key=lambda comparison: comparison.data_title):
-        group = list(grouped)
-        simulated = group[0].data.simulated
-        for comparison in group:
-            ask = methodcaller("for_comparison", comparison)
-            items = gather(ask, folder("comparison", [comparison]), simulated)
-            shared = set.intersection(*(set(result.warnings) for result in comparison.results))
-            warnings = [text for text in comparison.results[0].warnings if text in shared]
-            sections.append(Section(comparison.title, 2, warnings, items))
-            for label, result in list(comparison.labelled.items())[:detailed]:
-                own = [text for text in result.warnings if text not in shared]
-                sections.append(Section(f"{comparison.title}: {label}", 3, own))
-                runs.append((sections[-1], result))
-        data_folder = cache and cache / digest(title, group[0].data.digest, report_code())
-        items = gather(methodcaller("for_data", group), data_folder, simulated)
-        sections.append(Section(f"{title}: the data", 2, items=items))
-    sections.append(study_part(opening=False))
-    list(drawing)
+    in_detail = [result for c in comparisons for result in c.results[:detailed]]
+    with _drawing_runs(in_detail if cache else []):
+        sections, runs = [study_part(opening=True)], []
+        for title, grouped in groupby(comparisons, key=lambda comparison: comparison.data_title):
+            group = list(grouped)
+            simulated = group[0].data.simulated
+            for comparison in group:
+                ask = methodcaller("for_comparison", comparison)
+                items = gather(ask, folder("comparison", [comparison]), simulated)
+                shared = set.intersection(*(set(result.warnings) for result in comparison.results))
+                warnings = [text for text in comparison.results[0].warnings if text in shared]
+                sections.append(Section(comparison.title, 2, warnings, items))
+                for label, result in list(comparison.labelled.items())[:detailed]:
+                    own = [text for text in result.warnings if text not in shared]
+                    sections.append(Section(f"{comparison.title}: {label}", 3, own))
+                    runs.append((sections[-1], result))
+            data_folder = cache and cache / digest(title, group[0].data.digest, report_code())
+            items = gather(methodcaller("for_data", group), data_folder, simulated)
+            sections.append(Section(f"{title}: the data", 2, items=items))
+        sections.append(study_part(opening=False))
     for section, result in runs:
         section.items = run_part(result, figures=cache is not None)
     return sections
 
 
-def _draw_runs(results: Sequence[Result]) -> Iterable[object]:
-    """Share out the runs whose jobs drew nothing. Exhaust the answer to wait for them."""
-    undrawn = [result for result in results if not drawn_figures(result)]
+@contextmanager
+def _drawing_runs(results: Sequence[Result]) -> Iterator[None]:
+    """While the block runs, let other processes draw the runs whose jobs drew nothing."""
+    undrawn = [Result(r.folder, r.record, r.request) for r in results if not drawn_figures(r)]
     if len(undrawn) < _FEWEST_RUNS_FOR_PROCESSES:
-        return ()
+        yield
+        return
     from joblib import Parallel, cpu_count, delayed
 
-    pool = Parallel(min(cpu_count(), len(undrawn) // 2), return_as="generator", batch_size=1)
-    return pool(delayed(run_part)(Result(r.folder, r.record, r.request), True) for r in undrawn)
+    processes = min(cpu_count(), len(undrawn) // 2)
+    with joblib_pool_options() as options:
+        pool = Parallel(processes, return_as="generator", batch_size=1, **options)
+        drawing = pool(delayed(run_part)(result, True) for result in undrawn)
+        yield
+        list(drawing)
 
 
 def _write(
     sections: list[Section],
-    failures: list[Failure],
+    failures: list[FailedRun],
     simulated: list[str],
     draft: Path,
     folder: Path,

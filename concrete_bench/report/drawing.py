@@ -6,8 +6,8 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from concrete_bench.files import replacing
 from concrete_bench.report.items import PALETTE, Figure
+from concrete_bench.system.atomic import replacing
 
 DPI = 300
 _STYLE: dict[Any, Any] = {

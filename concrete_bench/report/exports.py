@@ -10,9 +10,9 @@ from pathlib import Path
 import pandas as pd
 import xlsxwriter
 
-from concrete_bench.escaping import inert_cells, latex_text
 from concrete_bench.report.items import Table
 from concrete_bench.report.parts import slug
+from concrete_bench.results.escaping import inert_cells, latex_text
 
 
 def cell_text(value: object) -> str:

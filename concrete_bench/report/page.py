@@ -10,10 +10,10 @@ import jinja2
 
 from concrete_bench.report.exports import cell_text, is_numeric
 from concrete_bench.report.parts import Section
-from concrete_bench.store import Failure
+from concrete_bench.results.store import FailedRun
 
 
-def render(sections: Sequence[Section], failures: Sequence[Failure], simulated: list[str]) -> str:
+def render(sections: Sequence[Section], failures: Sequence[FailedRun], simulated: list[str]) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,

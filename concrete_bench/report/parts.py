@@ -7,14 +7,15 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from concrete_bench.api import Metric, Report
 from concrete_bench.errors import one_line
-from concrete_bench.registry import registry
+from concrete_bench.evaluation.specification import digest
+from concrete_bench.plugin.interfaces import Metric
+from concrete_bench.plugin.registry import registry
 from concrete_bench.report.drawing import draw_once
+from concrete_bench.report.interface import Report
 from concrete_bench.report.items import Figure, Item, Table, Text
-from concrete_bench.result import DERIVED, Result
-from concrete_bench.spec import digest
-from concrete_bench.versions import code_versions
+from concrete_bench.results.keys import code_versions
+from concrete_bench.results.result import DERIVED, Result
 
 
 @dataclass(frozen=True)

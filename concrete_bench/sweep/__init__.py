@@ -1,5 +1,5 @@
 """Run many jobs so that no fault loses, repeats or doubles a finished one.
 
-The command's process plans, watches and tracks. Hydra's launcher starts each ``job``, which only
-supervises; the fitting itself happens in a ``worker`` that can be killed or can crash.
+The command's process plans, watches and tracks. Hydra's launcher starts a ``supervisor`` for
+each job; the fitting itself happens in a ``worker`` that can be killed or can crash.
 """

@@ -12,12 +12,12 @@ from typing import Protocol
 from rich.console import Console
 
 from concrete_bench.errors import one_line
+from concrete_bench.evaluation.specification import ComposedRun, StudySettings
 from concrete_bench.report.build import MOST_RUNS_IN_DETAIL
-from concrete_bench.result import Result
-from concrete_bench.spec import Job, Settings
-from concrete_bench.store import Failure, Store
-from concrete_bench.sweep.job import ENDED, Task, stop_worker
+from concrete_bench.results.result import Result
+from concrete_bench.results.store import FailedRun, Store
 from concrete_bench.sweep.plan import Plan
+from concrete_bench.sweep.supervisor import ENDED, Supervisor, stop_worker
 from concrete_bench.sweep.watch import watching
 from concrete_bench.tracking.background import BackgroundTracker
 
@@ -28,19 +28,19 @@ _SECONDS_WORTH_FIGURES = 10.0
 
 class Launcher(Protocol):
     @property
-    def settings(self) -> Settings: ...
+    def settings(self) -> StudySettings: ...
 
     @property
     def cores_a_job(self) -> int: ...
 
     def launch(
-        self, jobs: Sequence[Job], task: Callable[[int], str | None]
+        self, jobs: Sequence[ComposedRun], task: Callable[[int], str | None]
     ) -> list[str | None]: ...
 
 
 def execute(
     plan: Plan, store: Store, launcher: Launcher, tracker: BackgroundTracker, console: Console
-) -> list[Result | Failure]:
+) -> list[Result | FailedRun]:
     """Return the outcome of every run of the plan, in its order."""
     for request in plan.requests.values():
         store.save_request(request)
@@ -67,7 +67,7 @@ def execute(
             finally:
                 stop_worker()
     return [
-        store.result(name) or Failure(request, causes.get(name, "Its result is missing."))
+        store.result(name) or FailedRun(request, causes.get(name, "Its result is missing."))
         for name, request in plan.requests.items()
     ]
 
@@ -82,7 +82,7 @@ def _launch(
         runs = tuple(run for run in data_files.items() if not (board / f"{run[0]}{ENDED}").exists())
         if not runs:
             break
-        task = Task(store, runs, board, settings.time_limit, draw_after, launcher.cores_a_job)
+        task = Supervisor(store, runs, board, settings.time_limit, draw_after, launcher.cores_a_job)
         try:
             returned = launcher.launch([plan.requests[name] for name, _ in runs], task)
             causes |= {
@@ -93,7 +93,7 @@ def _launch(
             for name, _ in runs:
                 causes[name] = f"The launcher stopped: {one_line(error)[:300]}"
                 outcome = store.outcome(name)
-                if isinstance(outcome, Failure) and (board / f"{name}{ENDED}").exists():
+                if isinstance(outcome, FailedRun) and (board / f"{name}{ENDED}").exists():
                     causes[name] = outcome.cause
             # joblib abandons every job when one of its own processes is killed.
             if not isinstance(error, BrokenExecutor):

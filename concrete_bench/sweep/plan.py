@@ -8,23 +8,28 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from concrete_bench.api import Dataset, Model, Validator
-from concrete_bench.data import Data
+from concrete_bench.data.rows import Data
+from concrete_bench.data.splits import check_splits
 from concrete_bench.errors import UserError, one_line, unknown_name
-from concrete_bench.files import replacing
-from concrete_bench.registry import registry
-from concrete_bench.shortcuts import load_dataset
-from concrete_bench.spec import Job, Request, Spec, digest
-from concrete_bench.splits import check_splits
-from concrete_bench.store import Store
+from concrete_bench.evaluation.specification import (
+    ComposedRun,
+    RunRequest,
+    RunSpecification,
+    digest,
+)
+from concrete_bench.plugin.by_name import load_dataset
+from concrete_bench.plugin.interfaces import Dataset, Model, Validator
+from concrete_bench.plugin.registry import registry
+from concrete_bench.results.keys import code_versions
+from concrete_bench.results.store import Store
+from concrete_bench.system.atomic import replacing
 from concrete_bench.tables.headers import words_of
-from concrete_bench.versions import code_versions
 
 
 @dataclass
 class Plan:
     #: By run name, in the order of the sweep.
-    requests: dict[str, Request] = field(default_factory=dict)
+    requests: dict[str, RunRequest] = field(default_factory=dict)
     #: The data of each run that is still to be fitted.
     pending: dict[str, Data] = field(default_factory=dict)
     #: Why a run cannot even start.
@@ -42,13 +47,13 @@ class Plan:
         return {name: files[data] for name, data in self.pending.items()}
 
 
-def make_plan(jobs: Sequence[Job], store: Store, mlflow_experiment: str) -> Plan:
+def make_plan(jobs: Sequence[ComposedRun], store: Store, mlflow_experiment: str) -> Plan:
     plan, loader = Plan(), _Loader()
     for job in jobs:
         data, cause = None, ""
         try:
             data = loader.load(job.spec)
-            job = job.model_copy(update={"spec": _fitted_to(job.spec, data)})
+            job = job.model_copy(update={"spec": _checked_against(job.spec, data)})
         except UserError as error:
             cause = str(error)
         request = _bind(job, data, store, mlflow_experiment)
@@ -69,7 +74,7 @@ class _Loader:
     loaded: dict[str, Data] = field(default_factory=dict)
     split: dict[str, Data | UserError] = field(default_factory=dict)
 
-    def load(self, spec: Spec) -> Data:
+    def load(self, spec: RunSpecification) -> Data:
         source = spec.dataset.model_dump_json()
         key = source + spec.validator.model_dump_json()
         if key not in self.split:
@@ -88,7 +93,7 @@ class _Loader:
         return found
 
 
-def _fitted_to(spec: Spec, data: Data) -> Spec:
+def _checked_against(spec: RunSpecification, data: Data) -> RunSpecification:
     """Check the spec against the data, and spell the dropped inputs as the data does."""
     limit = registry().find(Model, spec.model.name).max_rows
     if limit is not None and len(data) > limit:
@@ -109,7 +114,7 @@ def _fitted_to(spec: Spec, data: Data) -> Spec:
     return spec.model_copy(update={"drop": tuple(sorted(dropped))})
 
 
-def _bind(job: Job, data: Data | None, store: Store, mlflow_experiment: str) -> Request:
+def _bind(job: ComposedRun, data: Data | None, store: Store, mlflow_experiment: str) -> RunRequest:
     spec, find = job.spec, registry().find
     dataset = find(Dataset, spec.dataset.name)
     versions = code_versions(
@@ -131,7 +136,7 @@ def _bind(job: Job, data: Data | None, store: Store, mlflow_experiment: str) -> 
     name = "-".join(filter(None, parts))
     earlier = store.request(name)
     experiments = sorted({*job.experiments, *(earlier.experiments if earlier else ())})
-    return Request(
+    return RunRequest(
         **dict(job.model_copy(update={"experiments": experiments})),
         key=key,
         name=name,

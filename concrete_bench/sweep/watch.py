@@ -11,7 +11,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from concrete_bench.sweep.job import ENDED
+from concrete_bench.sweep.supervisor import ENDED
 
 _POLL_SECONDS = 0.25
 _SECONDS_BETWEEN_LOG_LINES = 20

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import faulthandler
 import json
+import logging
 import os
 import queue
 import sys
@@ -16,7 +17,8 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from concrete_bench.errors import UserError, one_line
-from concrete_bench.store import Store
+from concrete_bench.results.store import Store
+from concrete_bench.system.processes import exit_now
 
 _SECONDS_BETWEEN_UPDATES = 0.5
 
@@ -28,6 +30,8 @@ def main() -> None:
     os.dup2(nowhere, 0)
     os.dup2(nowhere, 1)
     faulthandler.enable()
+    # Optuna's line for each trial would bury the model's own words in the log.
+    logging.disable(logging.INFO)
     orders: queue.SimpleQueue[str] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(orders_in, orders), daemon=True).start()
 
@@ -48,11 +52,11 @@ def _listen(source: TextIO, orders: queue.SimpleQueue[str]) -> None:
     for line in source:
         orders.put(line)
     # The job's process is gone, and its lock with it: stop at once, even in mid-fit.
-    os._exit(0)
+    exit_now()
 
 
 def _carry_out(order: dict[str, Any], answer: Callable[[str], None]) -> None:
-    from concrete_bench.run import fit_and_store
+    from concrete_bench.sweep.run_folder import fit_and_store
 
     store, name = Store(Path(order["root"])), order["name"]
     progress = _progress_to(Path(order["progress_file"]))

@@ -9,17 +9,16 @@ import numpy as np
 import pandas as pd
 
 from concrete_bench import columns
-from concrete_bench.data import Data
+from concrete_bench.data import limits
+from concrete_bench.data.findings import Finding, name_lines
+from concrete_bench.data.rows import Data
 from concrete_bench.errors import UserError
-from concrete_bench.findings import Finding, name_lines
 from concrete_bench.tables.card import Card, Column
 from concrete_bench.tables.layout import Table
 from concrete_bench.tables.units import unit_of
 from concrete_bench.tables.values import ColumnReader
 
 SPECIMEN = "specimen"
-# No concrete is this strong, so a typical value above it is in another unit.
-_IMPOSSIBLE_TYPICAL_MPA = 250
 
 
 def assemble(table: Table, card: Card, target: str | None = None) -> Data:
@@ -105,7 +104,7 @@ def _refuse_impossible(values: pd.Series, column: Column, source: str) -> None:
             f"{source}, {name_lines(negative.index)}: '{column.header}' is negative. If {marker:g} "
             f"means not measured, say so with --missing={marker:g} (missing: in the card)."
         )
-    if values.median() > _IMPOSSIBLE_TYPICAL_MPA:
+    if values.median() > limits.MAX_MEDIAN_STRENGTH:
         raise UserError(
             f"{source}: '{column.header}' is typically {values.median():.0f}, which cannot be MPa. "
             "Give its unit with --unit, such as --unit psi or --unit kgf/cm2 (unit: in the card)."

@@ -12,7 +12,7 @@ from typing import Any, Final, Literal, Self
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
-from concrete_bench.errors import UserError, one_line, unknown_name
+from concrete_bench.errors import UserError, first_reason, one_line, unknown_name
 
 CARD_FORMAT: Final = 1
 
@@ -122,5 +122,5 @@ def read_card(path: Path) -> Card:
     except ValidationError as error:
         first = error.errors()[0]
         place = " ".join(f"entry {p + 1}" if isinstance(p, int) else p for p in first["loc"])
-        reason = first["msg"].removeprefix("Value error, ")
+        reason = first_reason(error)
         raise UserError(f"The card {path} is wrong at {place or 'its top'}: {reason}.") from None

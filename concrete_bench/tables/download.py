@@ -28,7 +28,6 @@ def locate(card: Card, card_folder: Path) -> Path:
             )
         return path
     try:
-        pooch.get_logger().setLevel("WARNING")
         downloader = pooch.HTTPDownloader(timeout=30)
         pooch.retrieve(card.url, card.sha256, path.name, path.parent, downloader=downloader)
     except (OSError, ValueError) as error:

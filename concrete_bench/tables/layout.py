@@ -12,8 +12,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from concrete_bench import columns
+from concrete_bench.data.findings import Finding
 from concrete_bench.errors import UserError
-from concrete_bench.findings import Finding
 from concrete_bench.tables import vocabulary
 from concrete_bench.tables.card import Decimal
 from concrete_bench.tables.cells import as_text, decimal_mark, read_cell

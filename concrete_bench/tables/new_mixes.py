@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from concrete_bench import columns
-from concrete_bench.data import Data
+from concrete_bench.data.rows import Data
 from concrete_bench.errors import UserError
 from concrete_bench.tables import vocabulary
 from concrete_bench.tables.assemble import read_inputs

@@ -9,8 +9,8 @@ from typing import NoReturn
 import numpy as np
 import pandas as pd
 
+from concrete_bench.data.findings import Finding
 from concrete_bench.errors import UserError
-from concrete_bench.findings import Finding
 from concrete_bench.tables.card import Column, Decimal
 from concrete_bench.tables.cells import Reading, as_text, decimal_mark, read_cell
 from concrete_bench.tables.grid import Cell

@@ -12,7 +12,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 from filelock import FileLock
 
-from concrete_bench.store import Store
+from concrete_bench.results.store import Store
 
 _SQLITE = "sqlite:///"
 _ARTIFACTS = "mlartifacts"

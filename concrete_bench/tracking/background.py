@@ -5,16 +5,17 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 from concrete_bench.errors import UserError, one_line
-from concrete_bench.store import Failure, Store
+from concrete_bench.results.store import FailedRun, Store
 from concrete_bench.tracking.backend import Backend
+from concrete_bench.tracking.settings import quiet_mlflow
 
 if TYPE_CHECKING:
-    from concrete_bench.result import Result
+    from concrete_bench.results.result import Result
     from concrete_bench.tracking.tracker import Tracker
 
 _SECONDS_BEFORE_RETRY = 30
@@ -27,20 +28,23 @@ class BackgroundTracker:
         self.store = store
         self._thread = ThreadPoolExecutor(1)
         self._retry_at = 0.0
+        self._settings = ExitStack()
 
     def __enter__(self) -> Self:
+        self._settings.enter_context(quiet_mlflow())
         # Importing MLflow and creating its store take seconds, which the first fits can share.
         self._thread.submit(lambda: self._tracker)
         return self
 
     def __exit__(self, *_: object) -> None:
         # The run being logged is finished first, so that Ctrl-C leaves none RUNNING.
-        self._thread.shutdown(cancel_futures=True)
+        with self._settings:
+            self._thread.shutdown(cancel_futures=True)
 
-    def submit(self, outcome: Result | Failure) -> None:
+    def submit(self, outcome: Result | FailedRun) -> None:
         self._thread.submit(self._track, outcome)
 
-    def _track(self, outcome: Result | Failure) -> None:
+    def _track(self, outcome: Result | FailedRun) -> None:
         if time.monotonic() >= self._retry_at:
             try:
                 self._tracker.track([outcome])
@@ -57,10 +61,11 @@ class BackgroundTracker:
 @contextmanager
 def tracking(store: Store) -> Iterator[Tracker]:
     """Open the tracker, and explain whatever goes wrong with it."""
-    from concrete_bench.tracking.tracker import Tracker
-
     try:
-        yield Tracker(store)
+        with quiet_mlflow():
+            from concrete_bench.tracking.tracker import Tracker
+
+            yield Tracker(store)
     except Exception as error:
         backend = Backend.of(store)
         cause = one_line(error).replace(backend.uri, backend.shown)[:300]

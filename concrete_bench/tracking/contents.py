@@ -12,14 +12,14 @@ from mlflow.entities import Dataset, DatasetInput, InputTag
 from mlflow.models import ModelSignature
 from mlflow.types.schema import AnyType, ColSpec, Schema
 
-from concrete_bench.result import MODEL, RECORD, Result
-from concrete_bench.spec import Request
+from concrete_bench.evaluation.specification import RunRequest
+from concrete_bench.results.result import MODEL, RECORD, Result
 from concrete_bench.tracking import pyfunc
 
 _LONGEST_VALUE = 5_000
 
 
-def parameters(request: Request) -> dict[str, str]:
+def parameters(request: RunRequest) -> dict[str, str]:
     spec = request.spec
     found: dict[str, object] = {"tuning": spec.tuning.name, "tuning.trials": spec.tuning.trials}
     for group in ("dataset", "model", "validator"):
@@ -37,7 +37,7 @@ def tuned_parameters(result: Result) -> dict[str, str]:
     return {f"tuned.{name}": _text(result.record.options[name]) for name in result.spec.searched}
 
 
-def tags(request: Request) -> dict[str, str]:
+def tags(request: RunRequest) -> dict[str, str]:
     return {
         "origin": "simulated" if request.simulated else "measured",
         "data_hash": request.data_digest,
@@ -61,7 +61,7 @@ def metrics(result: Result) -> dict[str, float]:
 
 def dataset_input(result: Result) -> DatasetInput:
     data = result.data
-    profile = {"num_rows": len(data), "mixes": int(data.mix.max()) + 1, "origin": data.origin}
+    profile = {"num_rows": len(data), "mixes": data.mix_count, "origin": data.origin}
     dataset = Dataset(
         name=result.spec.dataset.name,
         digest=result.request.data_digest,

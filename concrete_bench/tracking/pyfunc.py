@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from concrete_bench.persistence import load_model
+from concrete_bench.results.saved_models import load_model
 
 
 def _load_pyfunc(path: str) -> Any:

@@ -11,10 +11,10 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag, ViewType
 from mlflow.exceptions import MlflowException
 
+from concrete_bench.evaluation.specification import RunRequest, digest
 from concrete_bench.report.parts import drawn_figures
-from concrete_bench.result import Result
-from concrete_bench.spec import Request, digest
-from concrete_bench.store import Failure, Store
+from concrete_bench.results.result import Result
+from concrete_bench.results.store import FailedRun, Store
 from concrete_bench.tracking import contents
 from concrete_bench.tracking.backend import Backend
 from concrete_bench.tracking.view import EXPERIMENT_TAGS
@@ -32,9 +32,9 @@ class Tracker:
         self.backend.prepare()
         self.client = MlflowClient(self.backend.uri)
 
-    def track(self, outcomes: Iterable[Result | Failure], restore: bool = True) -> None:
+    def track(self, outcomes: Iterable[Result | FailedRun], restore: bool = True) -> None:
         """Give each outcome exactly one MLflow run; with ``restore``, undelete it if need be."""
-        by_experiment: dict[str, list[Result | Failure]] = {}
+        by_experiment: dict[str, list[Result | FailedRun]] = {}
         for outcome in outcomes:
             by_experiment.setdefault(outcome.request.mlflow_experiment, []).append(outcome)
         with self.store.lock("tracking"):
@@ -76,7 +76,7 @@ class Tracker:
             self.client.restore_experiment(experiment.experiment_id)
         return experiment.experiment_id
 
-    def _search(self, experiment: str, request: Request | None) -> Iterator[Run]:
+    def _search(self, experiment: str, request: RunRequest | None) -> Iterator[Run]:
         query, token = f"tags.`{KEY_TAG}` = '{request.key}'" if request else "", None
         while True:
             page = self.client.search_runs([experiment], query, ViewType.ALL, page_token=token)
@@ -85,7 +85,7 @@ class Tracker:
                 return
 
     def _update(
-        self, experiment: str, run: Run | None, outcome: Result | Failure, restore: bool
+        self, experiment: str, run: Run | None, outcome: Result | FailedRun, restore: bool
     ) -> None:
         request = outcome.request
         if run is not None and run.info.lifecycle_stage == "deleted":

@@ -6,7 +6,13 @@ import math
 from typing import TYPE_CHECKING, ClassVar
 
 from concrete_bench import Metric, Part
-from concrete_bench.measures import co_scatter, correlation, ratio, relative_rmse, scatter
+from concrete_bench.measures import (
+    correlation,
+    ratio,
+    relative_rmse,
+    sum_of_products,
+    sum_of_squares,
+)
 
 if TYPE_CHECKING:
     from concrete_bench.arrays import Floats
@@ -17,7 +23,7 @@ def _slope_through_origin(x: Floats, y: Floats) -> float:
 
 
 def _share_explained(values: Floats, line: Floats) -> float:
-    return 1 - ratio(((values - line) ** 2).sum(), scatter(values))
+    return 1 - ratio(((values - line) ** 2).sum(), sum_of_squares(values))
 
 
 class Rse(Metric):
@@ -26,7 +32,7 @@ class Rse(Metric):
     name = "rse"
 
     def compute(self, observed: Floats, predicted: Floats) -> float:
-        return ratio(((predicted - observed) ** 2).sum(), scatter(observed))
+        return ratio(((predicted - observed) ** 2).sum(), sum_of_squares(observed))
 
 
 class Rrmse(Metric):
@@ -70,7 +76,7 @@ class Slope(Metric):
     ideal = 1.0
 
     def compute(self, observed: Floats, predicted: Floats) -> float:
-        return ratio(co_scatter(observed, predicted), scatter(observed))
+        return ratio(sum_of_products(observed, predicted), sum_of_squares(observed))
 
 
 class K(Metric):

@@ -6,7 +6,7 @@ import math
 from typing import TYPE_CHECKING
 
 from concrete_bench import Metric, Part
-from concrete_bench.measures import correlation, efficiency, rmse
+from concrete_bench.measures import correlation, nash_sutcliffe_efficiency, rmse
 
 if TYPE_CHECKING:
     from concrete_bench.arrays import Floats
@@ -90,7 +90,7 @@ class Nse(Metric):
     headline = True
 
     def compute(self, observed: Floats, predicted: Floats) -> float:
-        return efficiency(observed, predicted)
+        return nash_sutcliffe_efficiency(observed, predicted)
 
 
 class Coverage(Metric):

@@ -148,7 +148,7 @@ def _measure_error(genes: Genes, output: int, table: Table, memo: Memo) -> float
     if gene.symbol == DIV and _nears_zero(table.values[slot_of(genes, gene.right)]):
         return np.inf
     values, target = table.values[slot_of(genes, output)], table.values[table.target_slot]
-    error = _absolute_error(values, target, table.real) / table.n_rows
+    error = _absolute_error(values, target, table.root_weights) / table.n_rows
     return error if np.isfinite(error) else np.inf
 
 
@@ -161,8 +161,8 @@ def _nears_zero(divisors: Floats) -> bool:
 
 
 @summing_kernel
-def _absolute_error(values: Floats, target: Floats, real: Floats) -> float:
+def _absolute_error(values: Floats, target: Floats, root_weights: Floats) -> float:
     total = 0.0
     for row in range(len(values)):
-        total += real[row] * abs(values[row] - target[row])
+        total += root_weights[row] * abs(values[row] - target[row])
     return total

@@ -124,18 +124,18 @@ def _list_unknowns(genes: Genes, length: int, table: Table, solver: Solver) -> t
 
 @kernel
 def _compute(genes: Genes, length: int, everything: bool, table: Table, solver: Solver) -> None:
-    real = table.real
+    root_weights = table.root_weights
     for position in range(length):
         if not (everything or solver.tunable[position]):
             continue
         gene, column = genes[position], table.values[position]
         if gene.symbol == INTERCEPT:
-            for row in range(len(real)):
-                column[row] = real[row]
+            for row in range(len(root_weights)):
+                column[row] = root_weights[row]
         elif gene.symbol == TERM:
             operand = table.values[slot_of(genes, gene.left)]
-            for row in range(len(real)):
-                column[row] = real[row] * operand[row]
+            for row in range(len(root_weights)):
+                column[row] = root_weights[row] * operand[row]
         else:
             compute_gene(genes, position, table.values)
 
@@ -233,7 +233,7 @@ def _pass_slope(genes: Genes, position: int, to_left: bool, table: Table) -> Non
     if gene.symbol == TERM:
         weight = gene.constant
         for row in rows:
-            total[row] += weight * table.real[row]
+            total[row] += weight * table.root_weights[row]
     elif ADD <= gene.symbol <= SUB:
         sign = 1.0 if to_left or gene.symbol == ADD else -1.0
         for row in rows:

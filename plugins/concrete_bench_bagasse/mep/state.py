@@ -58,7 +58,7 @@ class Table(NamedTuple):
     # One slot for each gene, input, the target, and each gene's slope, in that order.
     values: Floats
     target_slot: int
-    real: Floats  # the root of a training row's weight, and 0 for padding
+    root_weights: Floats  # the root of a training row's weight, and 0 for padding
     n_rows: int
 
 
@@ -153,16 +153,16 @@ def make_workspace(
     matrix: Floats, target: Floats, weights: Floats, box: Floats, probes: Floats, length: int
 ) -> Workspace:
     values = _value_table(np.column_stack([matrix, target]), before=length, after=length)
-    real = _aligned(np.pad(np.sqrt(weights), (0, values.shape[1] - len(target))))
+    root_weights = _aligned(np.pad(np.sqrt(weights), (0, values.shape[1] - len(target))))
     target_slot = length + matrix.shape[1]
-    values[target_slot] *= real
+    values[target_slot] *= root_weights
     probe_values = _value_table(probes, before=length, after=0)
     room = 2 * length + NEW_GENES
     spread = float(np.ptp(target))
     return Workspace(
         children=np.zeros((2, length), GENE),
         ratings=np.zeros(2, RATING),
-        table=Table(values, target_slot, real, n_rows=len(target)),
+        table=Table(values, target_slot, root_weights, n_rows=len(target)),
         memo=Memo(
             entries=np.zeros(MEMO_SLOTS, MEMO),
             keys=np.zeros(length, np.uint64),

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     import sympy
 
 # Weak priors, as (mean, standard deviation). They settle what the data cannot, such as the age
-# curve of a table with one age, and fade as the scatter about the law shrinks.
+# curve of a table with one age, and fade as the residuals shrink.
 SLOPE_PRIOR = (2.0, 2.0)
 LOG_EFFICIENCY_PRIOR = (0.0, 1.0)
 GAIN_PRIOR = (0.3, 0.3)
@@ -48,19 +48,19 @@ class AbramsLaw:
             self.efficiencies = np.exp(np.r_[0, parameters[2 + count :]])
             return (self.strength(shares, water_binder, age) - y) / typical
 
-        def penalised(parameters: Floats, scatter: float) -> Floats:
-            pull = scatter * (parameters[1:] - prior_mean) / prior_spread
+        def penalised(parameters: Floats, residual_rmse: float) -> Floats:
+            pull = residual_rmse * (parameters[1:] - prior_mean) / prior_spread
             return np.r_[errors(parameters), pull]
 
         parameters = np.r_[1.0, prior_mean]
         # Starting at a typical strength keeps a ratio given in per cent from underflowing.
         parameters[1] /= max(1.0, 2 * np.median(water_binder))
         lower = np.r_[-np.inf, np.zeros(1 + count), np.full(count - 1, -np.inf)]
-        # The second pass weighs the priors by the scatter that the first one left.
+        # The second pass weighs the priors by the RMSE of the first.
         for _ in range(2):
-            scatter = np.sqrt(np.mean(errors(parameters) ** 2))
+            residual_rmse = np.sqrt(np.mean(errors(parameters) ** 2))
             parameters = least_squares(
-                penalised, parameters, bounds=(lower, np.inf), args=(scatter,)
+                penalised, parameters, bounds=(lower, np.inf), args=(residual_rmse,)
             ).x
         errors(parameters)
 

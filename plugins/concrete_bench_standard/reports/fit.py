@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from concrete_bench import PALETTE, Figure, Formula, Item, Result, Text
-from concrete_bench.measures import co_scatter, ratio, rmse, scatter
+from concrete_bench.measures import ratio, rmse, sum_of_products, sum_of_squares
 from concrete_bench_standard.reports.axes import GREY, lay_out_quickly
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ def _draw_parity(result: Result, page: Page) -> None:
         x, y = rows["observed"].to_numpy(), rows["predicted"].to_numpy()
         step = 1 + len(x) // _MOST_POINTS
         axes.plot(x[::step], y[::step], ".", color=colour, ms=4, mew=0, alpha=0.7, rasterized=True)
-        slope = ratio(co_scatter(x, y), scatter(x))
+        slope = ratio(sum_of_products(x, y), sum_of_squares(x))
         if np.isfinite(slope):
             offset = y.mean() - slope * x.mean()
             line = f"fit: {slope:.2f} x {'+' if offset >= 0 else '−'} {abs(offset):.2f}"

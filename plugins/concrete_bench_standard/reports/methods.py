@@ -29,7 +29,7 @@ def _data(comparison: Comparison) -> str:
     source = f" ({data.citation})" if data.citation else ""
     return (
         f"The data set {data.name}{source} has {len(data):,} "
-        f"{'SIMULATED' if data.simulated else 'measured'} rows of {data.mix.max() + 1:,} mixes. "
+        f"{'SIMULATED' if data.simulated else 'measured'} rows of {data.mix_count:,} mixes. "
         f"The target is {data.label(data.target)}, and the inputs are {', '.join(data.X)}."
     )
 

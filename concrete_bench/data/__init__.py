@@ -1,0 +1,1 @@
+"""``Data``, its mixes and splits, and what the core knows of concrete."""

@@ -1,0 +1,114 @@
+"""The data check: what a researcher should know before trusting any score."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from concrete_bench import columns
+from concrete_bench.data import limits
+from concrete_bench.data.findings import Finding
+from concrete_bench.data.rows import Data
+
+MIN_ROWS_PER_INPUT = 5
+_FENCE = 5
+_CONFLICT_SHARE = 0.1
+_LEAK_CORRELATION = 0.98
+
+
+def check_data(data: Data) -> list[Finding]:
+    """Return the size of the data, the reader's notes and everything suspicious."""
+    size = f"{len(data)} rows, {data.mix_count} mixes, {data.X.shape[1]} inputs"
+    mean = f"mean {data.target} {data.y.mean():.4f} {data.unit}".rstrip()
+    findings = [Finding("size", f"{size}; {mean}"), *data.notes]
+    if data.simulated:
+        findings.append(Finding("simulated", "These rows are SIMULATED, not measured"))
+    return findings + _repeats(data) + _odd_values(data) + _odd_inputs(data)
+
+
+def collinear_groups(X: pd.DataFrame) -> list[list[str]]:
+    """Group the inputs that are exact linear functions of one another."""
+    numeric = X.select_dtypes("number")
+    numeric = numeric.loc[:, numeric.nunique() > 1]
+    if not 1 < numeric.shape[1] < len(numeric):
+        return []
+    from scipy.sparse.csgraph import connected_components
+
+    standard = ((numeric - numeric.mean()) / numeric.std()).fillna(0).to_numpy()
+    strengths, directions = np.linalg.eigh(standard.T @ standard / len(standard))
+    null = directions[:, strengths < 1e-11]
+    count, labels = connected_components(np.abs(null @ null.T) > 1e-6, directed=False)
+    groups = [list(numeric.columns[labels == label]) for label in range(count)]
+    return [group for group in groups if len(group) > 1]
+
+
+def _repeats(data: Data) -> list[Finding]:
+    same_inputs = pd.util.hash_pandas_object(data.X, index=False)
+    is_duplicate = pd.DataFrame({"X": same_inputs, "y": data.y}).duplicated()
+    # A copy keeps the mix, the conditions and nearly the strength, with other decimals.
+    tests = data.X[[name for name in data.conditions if name in data.X]]
+    tests = tests.set_axis(range(tests.shape[1]), axis=1).assign(mix=data.mix, y=data.y.round(1))
+    is_copy = tests.duplicated() & ~same_inputs.duplicated()
+    strengths = data.y.groupby(same_inputs)
+    gap = strengths.transform("max") - strengths.transform("min")
+    conflicts = gap > _CONFLICT_SHARE * strengths.transform("mean").abs()
+    return [
+        *_at(data, is_duplicate, "duplicates", "{n} row(s) are exact duplicates of earlier ones"),
+        *_at(data, is_copy, "rounded copies", "{n} row(s) are rounded copies of earlier ones"),
+        *_at(data, conflicts, "conflicts", "{n} rows have equal inputs but conflicting strengths"),
+    ]
+
+
+def _odd_values(data: Data) -> list[Finding]:
+    numeric, findings = data.numeric, []
+    if data.unit == columns.STRENGTH_UNIT:
+        impossible = (data.y <= 0) | (data.y > limits.MAX_STRENGTH)
+        message = f"{{n}} row(s) have an impossible strength: 0, or over {limits.MAX_STRENGTH} MPa"
+        findings += _at(data, impossible, "impossible", message)
+    for name, values in numeric.items():
+        if name in limits.POSITIVE:
+            findings += _at(
+                data, values <= 0, "impossible", f"'{name}' is 0 or less in {{n}} row(s)"
+            )
+        elif limits.is_amount(name, data.units):
+            findings += _at(data, values < 0, "impossible", f"'{name}' is negative in {{n}} row(s)")
+    if columns.WATER in numeric and any(name in numeric for name in columns.AGGREGATES):
+        total = numeric.filter(columns.INGREDIENTS).sum(axis=1, skipna=False)
+        is_odd = ~total.between(*limits.TOTAL_MASS) & total.notna()
+        message = "The ingredients of {n} row(s) do not add up to a cubic metre in kg: check units"
+        findings += _at(data, is_odd, "impossible", message)
+    for name, values in [*numeric.items(), (data.target, data.y)]:
+        # Optional ingredients are mostly 0, and ages are spaced by ratios.
+        used = values.where(values != 0)
+        used = np.log(used.where(used > 0)) if name == columns.AGE else used
+        low, high = used.quantile([0.1, 0.9])
+        reach = _FENCE * (high - low) / 2
+        if reach > 0:
+            is_far = (used < low - reach) | (used > high + reach)
+            findings += _at(data, is_far, "outliers", f"'{name}' is outlying in {{n}} row(s)")
+    return findings
+
+
+def _odd_inputs(data: Data) -> list[Finding]:
+    findings = []
+    if constant := list(data.X.columns[data.X.nunique() < 2]):
+        findings.append(Finding("constant", f"Constant inputs: {', '.join(constant)}"))
+    for group in collinear_groups(data.X):
+        findings.append(Finding("collinear", f"Perfectly collinear inputs: {', '.join(group)}"))
+    with np.errstate(all="ignore"):
+        varied = data.numeric.drop(columns=constant, errors="ignore")
+        correlations = varied.loc[:, varied.count() > 9].corrwith(data.y).abs()
+    for name, r in correlations[correlations > _LEAK_CORRELATION].items():
+        message = f"'{name}' all but equals the target (r = {r:.3f}) and may leak it"
+        findings.append(Finding("leak", message))
+    if (ratio := len(data) / data.X.shape[1]) <= MIN_ROWS_PER_INPUT:
+        message = f"Too few rows: {ratio:.1f} an input, where over {MIN_ROWS_PER_INPUT} are advised"
+        findings.append(Finding("few rows", message))
+    return findings
+
+
+def _at(data: Data, rows: NDArray[np.bool_], topic: str, message: str) -> list[Finding]:
+    lines = data.lines[np.asarray(rows)]
+    # Rows stacked from one line count separately.
+    return Finding.at(lines, topic, message.replace("{n}", str(len(lines)), 1))

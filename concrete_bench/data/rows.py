@@ -1,0 +1,180 @@
+"""The rows of a data set, with what is known about them."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, cast
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from concrete_bench import columns
+from concrete_bench.arrays import Ints
+from concrete_bench.data.findings import Finding
+from concrete_bench.errors import UserError
+
+Origin = Literal["measured", "simulated"]
+
+_WORKED_OUT = cast(Any, None)
+_ROW_FIELDS = ("mix", "study", "lines", "held_out")
+_PLAIN_FIELDS = ("name", "units", "origin", "citation", "licence", "conditions", "card_columns")
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """Inputs and target. Only ``X`` and ``y`` are required.
+
+    Attributes
+    ----------
+    X : Inputs: numbers, or text for categories. Missing values stay missing.
+    y : The measured outcome, with no gaps.
+    mix : Which mix each row is a specimen of; found from ``X`` unless given.
+    study : Which study each row comes from, if known.
+    units : The unit of each input and of the target, by name.
+    conditions : Inputs that describe the test and not the mix, such as age.
+    lines : Each row's line in its file, for messages.
+    held_out : Rows that no model may be fitted on, not even the final one.
+    notes : What the reader dropped or changed.
+    card_columns : How the file's columns were read, so that new mixes can be read alike.
+    """
+
+    X: pd.DataFrame
+    y: pd.Series
+    mix: Ints = _WORKED_OUT
+    study: NDArray[Any] | None = None
+    units: Mapping[str, str] = field(default_factory=dict)
+    origin: Origin = "measured"
+    citation: str = ""
+    licence: str = ""
+    name: str = ""
+    conditions: tuple[str, ...] = (columns.AGE,)
+    lines: Ints = _WORKED_OUT
+    held_out: NDArray[np.bool_] = _WORKED_OUT
+    notes: tuple[Finding, ...] = ()
+    card_columns: tuple[Mapping[str, Any], ...] = ()
+
+    def __post_init__(self) -> None:
+        X, y = _tidy_inputs(self.X), _tidy_target(self.y)
+        for name in ("y", *_ROW_FIELDS):
+            if getattr(self, name) is not None and len(getattr(self, name)) != len(X):
+                raise UserError(f"The data set's {name} and X differ in length.")
+        if self.origin not in ("measured", "simulated"):
+            raise UserError(f"A data set's origin is measured or simulated, not '{self.origin}'.")
+        if y.name in X:
+            raise UserError(f"The target '{y.name}' is also an input.")
+        tidy = {"X": X, "y": y, "conditions": tuple(self.conditions)}
+        if self.mix is None:
+            from concrete_bench.data.mixes import find_mixes
+
+            tidy["mix"] = find_mixes(X, self.conditions)
+        else:
+            tidy["mix"] = pd.factorize(np.asarray(self.mix), use_na_sentinel=False)[0]
+        tidy["study"] = None if self.study is None else np.asarray(self.study, dtype=str)
+        tidy["lines"] = np.arange(1, len(X) + 1) if self.lines is None else np.asarray(self.lines)
+        tidy["held_out"] = np.zeros(len(X), bool) if self.held_out is None else self.held_out
+        for name, value in tidy.items():
+            object.__setattr__(self, name, value)
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def target(self) -> str:
+        return str(self.y.name)
+
+    @property
+    def unit(self) -> str:
+        """The target's unit."""
+        return self.units.get(self.target, columns.STRENGTH_UNIT)
+
+    @property
+    def simulated(self) -> bool:
+        return self.origin == "simulated"
+
+    @property
+    def mix_count(self) -> int:
+        return int(self.mix.max()) + 1
+
+    @property
+    def numeric(self) -> pd.DataFrame:
+        return self.X.select_dtypes("number")
+
+    def label(self, column: str) -> str:
+        """Name a column with its unit, as on an axis."""
+        unit = self.unit if column == self.target else self.units.get(column)
+        return f"{column} ({unit})" if unit else column
+
+    def take(self, rows: NDArray[Any]) -> Data:
+        known = (name for name in _ROW_FIELDS if getattr(self, name) is not None)
+        taken = {name: getattr(self, name)[rows] for name in known}
+        return replace(self, X=self.X.iloc[rows], y=self.y.iloc[rows], **taken)
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of everything that can change a result; not of names, notes or line numbers."""
+        frame = self._frame().drop(columns="lines")
+        digest = hashlib.sha256(pd.util.hash_pandas_object(frame, index=False).to_numpy())
+        meaning = [list(self.X), self.target, self.origin, dict(self.units), self.conditions]
+        digest.update(json.dumps(meaning, sort_keys=True).encode())
+        return digest.hexdigest()[:16]
+
+    def to_parquet(self) -> bytes:
+        frame = self._frame()
+        frame.attrs = {name: getattr(self, name) for name in _PLAIN_FIELDS} | {
+            "units": dict(self.units),
+            "target": self.target,
+            "notes": [asdict(note) for note in self.notes],
+        }
+        return frame.to_parquet(index=False)
+
+    @classmethod
+    def open(cls, path: Path) -> Data:
+        frame = pd.read_parquet(path)
+        facts, frame.attrs = frame.attrs, {}
+        inputs = {name: name.removeprefix("X.") for name in frame if name.startswith("X.")}
+        return cls(
+            X=frame[list(inputs)].rename(columns=inputs),
+            y=frame["y"].rename(facts["target"]),
+            notes=tuple(
+                Finding(n["topic"], n["message"], tuple(n["lines"])) for n in facts["notes"]
+            ),
+            **{name: frame[name].to_numpy() for name in _ROW_FIELDS if name in frame},
+            **{name: facts[name] for name in _PLAIN_FIELDS},
+        )
+
+    def _frame(self) -> pd.DataFrame:
+        rows = {name: getattr(self, name) for name in _ROW_FIELDS}
+        known = {name: values for name, values in rows.items() if values is not None}
+        return self.X.add_prefix("X.").assign(y=self.y, **known)
+
+
+def _tidy_inputs(X: pd.DataFrame) -> pd.DataFrame:
+    X = pd.DataFrame(X).rename(columns=str).reset_index(drop=True).infer_objects()
+    if X.empty:
+        raise UserError("The data set has no rows or no inputs.")
+    if X.columns.has_duplicates:
+        raise UserError(f"Two inputs are called '{X.columns[X.columns.duplicated()][0]}'.")
+    tidy = {}
+    for name, values in X.items():
+        if pd.api.types.is_numeric_dtype(values):
+            tidy[name] = values.to_numpy(dtype=np.float64, na_value=np.nan)
+            if np.isinf(tidy[name]).any():
+                raise UserError(f"The input '{name}' has an infinite value.")
+        elif name in (*columns.INGREDIENTS, columns.AGE, columns.WATER_BINDER):
+            raise UserError(f"The input '{name}' must hold numbers, but it holds text.")
+        else:
+            tidy[name] = values.astype("str")
+    return pd.DataFrame(tidy)
+
+
+def _tidy_target(y: pd.Series) -> pd.Series:
+    y = pd.to_numeric(pd.Series(y).reset_index(drop=True), errors="coerce").astype(np.float64)
+    if not np.isfinite(y).all():
+        raise UserError("The target must be a number in every row. Leave out the rows without one.")
+    return y.rename(str(y.name or "strength"))

@@ -1,0 +1,166 @@
+"""Tune, fit and predict each fold, then refit on all rows. No Hydra, no MLflow, no files."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from concrete_bench.arrays import Ints
+from concrete_bench.data.checks import collinear_groups
+from concrete_bench.data.rows import Data
+from concrete_bench.data.splits import Split, check_splits, grouped_folds, seen_share
+from concrete_bench.errors import one_line
+from concrete_bench.evaluation import probes
+from concrete_bench.evaluation.fitting import fit, fit_and_test, predict
+from concrete_bench.evaluation.intervals import Calibration, calibrate, mixes_needed
+from concrete_bench.evaluation.specification import RunSpecification
+from concrete_bench.plugin.interfaces import Model, Validator
+
+CALIBRATION_FOLDS = 5
+FINAL = "final"
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    #: The rows as the model saw them, without dropped inputs.
+    data: Data
+    #: The model with the options chosen on all rows, and its fitted regressor.
+    model: Model
+    regressor: Any
+    calibration: Calibration | None
+    seen_mix_share: float
+    tables: dict[str, pd.DataFrame]
+    notes: tuple[str, ...]
+
+
+def evaluate(
+    spec: RunSpecification,
+    data: Data,
+    model: Model,
+    validator: Validator,
+    progress: Callable[[str], None] = lambda _: None,
+) -> Evaluation:
+    splits = validator.split(data)
+    check_splits(splits, data.held_out)
+    # Mixes and folds come from all the inputs, so that dropping one changes nothing else.
+    groups = np.asarray(validator.groups(data))
+    data = replace(data, X=data.X.drop(columns=list(spec.drop)))
+    runner = _FoldRunner(spec, data, model, groups, validator.seed, progress)
+    for fold, split in enumerate(splits):
+        runner.stage = f"fold {fold + 1} of {len(splits)}"
+        runner.run_fold(fold, split)
+
+    runner.stage = "final model"
+    rows = np.flatnonzero(~data.held_out)
+    final = runner.tuned_model(FINAL, rows)
+    regressor = fit(final, spec.seed, data, rows)
+    tables = {name: pd.concat(parts, ignore_index=True) for name, parts in runner.tables.items()}
+    tables["response"] = probes.response_curves(regressor, data.take(rows), spec.seed)
+    share, tested = seen_share(data.mix, splits), tables["predictions"]
+    if share == 0 and not data.held_out.any():
+        # The final model has no test rows, so the folds' errors on unseen mixes can serve it.
+        observed, predicted, mix = (tested[c].to_numpy() for c in ("observed", "predicted", "mix"))
+        calibration = calibrate(observed, predicted, mix, spec.interval_level)
+    else:
+        calibration = None
+    if calibration is None and spec.intervals:
+        calibration = runner.calibrate(final, rows)
+    return Evaluation(data, final, regressor, calibration, share, tables, tuple(runner.notes))
+
+
+@dataclass
+class _FoldRunner:
+    """Evaluates one fold after another, collecting their tables and notes."""
+
+    spec: RunSpecification
+    data: Data
+    model: Model
+    groups: NDArray[Any]
+    split_seed: int
+    report_progress: Callable[[str], None]
+    stage: str = ""
+    tables: dict[str, list[pd.DataFrame]] = field(default_factory=lambda: defaultdict(list))
+    notes: dict[str, None] = field(default_factory=dict)
+
+    def progress(self, step: str) -> None:
+        self.report_progress(f"{self.stage}, {step}")
+
+    def run_fold(self, fold: int, split: Split) -> None:
+        data, seed = self.data, self.spec.seed
+        model = self.tuned_model(fold, split.train)
+        self.progress("fitting")
+        regressor = fit(model, seed, data, split.train)
+        tested = self._predictions(fold, split.test, regressor)
+        tested |= {"mix": data.mix[split.test], "group": self.groups[split.test]}
+        if self.spec.intervals and (calibration := self.calibrate(model, split.train)):
+            tested["lower"], tested["upper"] = calibration.bounds(tested["predicted"])
+        tested |= probes.broken_rules(regressor, data, split)
+        self.tables["predictions"].append(pd.DataFrame(tested))
+        trained = self._predictions(fold, split.train, regressor)
+        self.tables["training_predictions"].append(pd.DataFrame(trained))
+        self.tables["importance"].append(probes.scrambled_errors(regressor, data, split, seed))
+        if self.spec.sensitivity:
+            self._refit_without_each_input(fold, split, model)
+
+    def tuned_model(self, fold: int | str, rows: Ints) -> Model:
+        if not self.spec.searched:
+            return self.model
+        if len(np.unique(self.groups[rows])) < 2:
+            self.notes["Too few mixes or studies to tune: the defaults were used."] = None
+            return self.model
+        from concrete_bench.evaluation.tuning import tune
+
+        inner = grouped_folds(self.groups[rows], self.spec.tuning.folds, self.split_seed)
+        model, trials = tune(self.model, self.spec, self.data.take(rows), inner, self.progress)
+        trials.insert(0, "fold", str(fold))
+        self.tables["trials"].append(trials)
+        return model
+
+    def calibrate(self, model: Model, rows: Ints) -> Calibration | None:
+        training, level = self.data.take(rows), self.spec.interval_level
+        mixes, groups = training.mix, self.groups[rows]
+        if (count := training.mix_count) < mixes_needed(level):
+            needed = f"{level:.0%} intervals need {mixes_needed(level)} training mixes"
+            self.notes[f"Too few mixes: {needed}, and a fit here has {count}."] = None
+            return None
+        self.progress("calibrating intervals")
+        # Where whole studies are tested, the calibration must leave out whole studies too.
+        units = groups if 1 < len(np.unique(groups)) < count else mixes
+        predicted = np.empty(len(training))
+        for split in grouped_folds(units, CALIBRATION_FOLDS, self.split_seed):
+            predicted[split.test] = fit_and_test(model, self.spec.seed, training, split)
+        return calibrate(training.y.to_numpy(), predicted, mixes, level)
+
+    def _predictions(self, fold: int, rows: Ints, regressor: Any) -> dict[str, Any]:
+        return {
+            "row": rows,
+            "fold": fold,
+            "observed": self.data.y.to_numpy()[rows],
+            "predicted": predict(regressor, self.data.X.iloc[rows]),
+        }
+
+    def _refit_without_each_input(self, fold: int, split: Split, model: Model) -> None:
+        X = self.data.X
+        # Dropping one of several collinear inputs shows nothing: the others still carry it.
+        for names in [*([name] for name in X), *collinear_groups(X)]:
+            if len(names) == X.shape[1]:
+                continue
+            without = " + ".join(names)
+            self.progress(f"without {without}")
+            reduced = replace(self.data, X=X.drop(columns=names))
+            try:
+                predicted = fit_and_test(model, self.spec.seed, reduced, split)
+            except ValueError as error:
+                self.notes[f"No fit without {without}: {one_line(error)}"] = None
+                predicted = np.full(len(split.test), np.nan)
+            observed = self.data.y.to_numpy()[split.test]
+            facts = {"without": without, "row": split.test, "fold": fold, "observed": observed}
+            self.tables["sensitivity_predictions"].append(
+                pd.DataFrame(facts | {"predicted": predicted})
+            )

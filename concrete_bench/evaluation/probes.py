@@ -1,0 +1,99 @@
+"""Question a fitted model with altered mixes: is it physical, and what does it respond to?"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from concrete_bench import columns
+from concrete_bench.arrays import Floats
+from concrete_bench.data.rows import Data
+from concrete_bench.data.splits import Split
+from concrete_bench.evaluation.fitting import probe
+
+RULES = ("falls_with_age", "rises_with_water")
+
+_AGES = np.array([1, 3, 7, 14, 28, 56, 90, 180, 365], dtype=float)
+_WATER_FACTORS = np.array([1.1, 1.05, 1.0, 0.95, 0.9])
+# A wrong-way step counts from 0.5 MPa, or from 2% of the mean for tensile strengths.
+_NOTICEABLE_MPA, _NOTICEABLE_SHARE = 0.5, 0.02
+_IMPORTANCE_ROWS, _IMPORTANCE_DRAWS = 300, 3
+_RESPONSE_ROWS, _RESPONSE_POINTS = 60, 15
+
+
+def broken_rules(regressor: Any, data: Data, split: Split) -> dict[str, NDArray[np.bool_]]:
+    """For each rule that applies, mark the test rows whose mix breaks it."""
+    if data.unit != columns.STRENGTH_UNIT:
+        return {}
+    _, first, mix_of_row = np.unique(data.mix[split.test], return_index=True, return_inverse=True)
+    mixes = data.X.iloc[split.test[first]]
+    noticeable = min(_NOTICEABLE_MPA, _NOTICEABLE_SHARE * data.y.iloc[split.train].abs().mean())
+    sweeps = {}
+    if columns.AGE in mixes:
+        trained = data.X[columns.AGE].iloc[split.train]
+        ages = np.unique(_AGES.clip(trained.min(), trained.max()))
+        if len(ages) > 1:
+            sweeps[RULES[0]] = _repeat(mixes, len(ages)).assign(age=np.tile(ages, len(mixes)))
+    if wet := [name for name in (columns.WATER, columns.WATER_BINDER) if name in mixes]:
+        drier = sweeps[RULES[1]] = _repeat(mixes, len(_WATER_FACTORS))
+        for name in wet:
+            drier[name] *= np.tile(_WATER_FACTORS, len(mixes))
+    marks = {}
+    for rule, sweep in sweeps.items():
+        curves = probe(regressor, sweep).reshape(len(mixes), -1)
+        fall = np.maximum.accumulate(curves, axis=1) - curves
+        marks[rule] = fall.max(axis=1)[mix_of_row] > noticeable
+    return marks
+
+
+def scrambled_errors(regressor: Any, data: Data, split: Split, seed: int) -> pd.DataFrame:
+    """Give the held-out mean squared error with each input scrambled, beside the intact one.
+
+    The stand-in values come from training rows: a test fold may hold only a mix or two, so
+    shuffling within it would change nothing.
+    """
+    random = np.random.default_rng(seed)
+    rows = np.tile(random.permutation(split.test)[:_IMPORTANCE_ROWS], _IMPORTANCE_DRAWS)
+    blocks = data.X.shape[1] + 1
+    altered = {}
+    for block, (name, values) in enumerate(data.X.items(), 1):
+        sources = np.tile(rows, (blocks, 1))
+        sources[block] = random.choice(split.train, len(rows))
+        altered[name] = values.array.take(sources.ravel())
+    predicted = probe(regressor, pd.DataFrame(altered)).reshape(blocks, -1)
+    errors = np.mean((predicted - data.y.to_numpy()[rows]) ** 2, axis=1)
+    facts = {"input": data.X.columns, "rows": len(split.test), "intact": errors[0]}
+    return pd.DataFrame(facts | {"scrambled": errors[1:]})
+
+
+def response_curves(regressor: Any, data: Data, seed: int) -> pd.DataFrame:
+    """Set each numeric input across its range in a sample of rows; give the spread of results."""
+    sample = data.X.sample(min(_RESPONSE_ROWS, len(data)), random_state=seed)
+    grids = {name: _grid(name, values.dropna()) for name, values in data.numeric.items()}
+    grids = {name: grid for name, grid in grids.items() if len(grid) > 1}
+    if not grids:
+        return pd.DataFrame()
+    inputs = np.repeat(list(grids), [len(grid) for grid in grids.values()])
+    values = np.concatenate(list(grids.values()))
+    altered = sample.iloc[np.tile(np.arange(len(sample)), len(values))].reset_index(drop=True)
+    for name in grids:
+        is_set = np.repeat(inputs == name, len(sample))
+        altered[name] = np.where(is_set, np.repeat(values, len(sample)), altered[name])
+    predicted = probe(regressor, altered).reshape(len(values), -1)
+    low, high = np.quantile(predicted, [0.1, 0.9], axis=1)
+    spread = {"mean": predicted.mean(axis=1), "low": low, "high": high}
+    return pd.DataFrame({"input": inputs, "value": values, **spread})
+
+
+def _grid(name: str, values: pd.Series) -> Floats:
+    if values.nunique() <= _RESPONSE_POINTS:
+        return np.unique(values)
+    space = np.geomspace if name == columns.AGE and values.min() > 0 else np.linspace
+    return space(values.min(), values.max(), _RESPONSE_POINTS)
+
+
+def _repeat(X: pd.DataFrame, times: int) -> pd.DataFrame:
+    return X.iloc[np.repeat(np.arange(len(X)), times)].reset_index(drop=True)

@@ -1,0 +1,150 @@
+"""The kinds of plugin. ``Report`` is in ``report/interface.py``, since it reads stored results.
+
+A plugin is a frozen dataclass with a ``name``. Its fields are its options: one declaration gives
+the Hydra defaults, the MLflow parameters and part of the run's key. Nothing heavy is imported
+here, so that listing plugins stays quick.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import pluggy
+
+from concrete_bench.errors import UserError
+from concrete_bench.plugin.space import SearchSpace
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from concrete_bench.arrays import Floats
+    from concrete_bench.data.rows import Data, Origin
+    from concrete_bench.data.splits import Split
+
+
+PROJECT = "concrete_bench"
+hookimpl = pluggy.HookimplMarker(PROJECT)
+
+KINDS = ("dataset", "model", "metric", "validator", "report")
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """What all kinds share. The first line of a plugin's docstring describes it in lists."""
+
+    name: ClassVar[str]
+    kind: ClassVar[str]
+
+
+@dataclass(frozen=True)
+class About:
+    """What can be said of a data set without loading it."""
+
+    size: str = ""
+    origin: Origin = "measured"
+    licence: str = ""
+    citation: str = ""
+    targets: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Dataset(Plugin):
+    """A source of rows."""
+
+    kind: ClassVar[str] = "dataset"
+
+    @classmethod
+    def about(cls) -> About:
+        return About()
+
+    def load(self) -> Data:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Model(Plugin):
+    """A recipe for a scikit-learn regressor, preprocessing included.
+
+    If the fitted regressor has a ``formula()`` that gives a SymPy expression, each run exports it.
+    """
+
+    kind: ClassVar[str] = "model"
+    #: The options that Optuna may search.
+    space: ClassVar[SearchSpace] = {}
+    #: Importable packages behind the regressor. They must be installed, their versions join the
+    #: run's key, and their classes may appear in a saved model.
+    libraries: ClassVar[tuple[str, ...]] = ()
+    #: For models whose cost grows faster than the rows do.
+    max_rows: ClassVar[int | None] = None
+
+    def build(self, seed: int) -> Any:
+        raise NotImplementedError
+
+    def artifacts(self, fitted: Any) -> Mapping[str, str]:
+        """Return text files to keep with the run, such as a printed tree, by file name."""
+        return {}
+
+
+@dataclass(frozen=True)
+class Part:
+    """The training or the test rows of a run or fold, as a metric sees them."""
+
+    observed: Floats
+    predicted: Floats
+    #: Rows in one pass over this part: the training parts of several folds overlap.
+    rows: float
+    inputs: int
+    lower: Floats | None = None
+    upper: Floats | None = None
+    #: The training part of the same fits; given with test parts only.
+    training: Part | None = None
+
+
+@dataclass(frozen=True)
+class Metric(Plugin):
+    """A number from observed and predicted values; NaN where it is undefined."""
+
+    kind: ClassVar[str] = "metric"
+    ideal: ClassVar[float] = 0.0
+    #: An open interval. Having one makes the metric a check that passes or fails.
+    accepted: ClassVar[tuple[float, float] | None] = None
+    #: Whether leaderboards have a column for it.
+    headline: ClassVar[bool] = False
+
+    def compute(self, observed: Floats, predicted: Floats) -> float:
+        raise NotImplementedError
+
+    def score(self, part: Part) -> float | None:
+        """Override this instead of ``compute`` to use more of the part; None if not applicable."""
+        return self.compute(part.observed, part.predicted)
+
+    def verdict(self, value: float) -> str:
+        if self.accepted is None or math.isnan(value):
+            return "undefined"
+        return "pass" if self.accepted[0] < value < self.accepted[1] else "fail"
+
+
+@dataclass(frozen=True)
+class Validator(Plugin):
+    """A rule for splitting rows. Its seed is its own, so that all models meet the same folds."""
+
+    kind: ClassVar[str] = "validator"
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.seed < 2**32:
+            raise UserError(f"validator.seed cannot be {self.seed}: it should be 0 to 2³² − 1.")
+
+    def extend(self, data: Data) -> Data:
+        """Add rows that come from elsewhere, before splitting."""
+        return data
+
+    def groups(self, data: Data) -> NDArray[Any]:
+        """Label the rows that belong together. Tuning's inner folds keep each group whole."""
+        return data.mix
+
+    def split(self, data: Data) -> list[Split]:
+        raise NotImplementedError

@@ -1,0 +1,149 @@
+"""One finished run, read from its folder."""
+
+from __future__ import annotations
+
+import json
+import zlib
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from weakref import WeakValueDictionary
+
+import pandas as pd
+
+from concrete_bench.data.rows import Data
+from concrete_bench.errors import UserError
+from concrete_bench.evaluation.intervals import Calibration
+from concrete_bench.evaluation.scores import Scores, score_run
+from concrete_bench.evaluation.specification import Frozen, RunRequest, RunSpecification, digest
+from concrete_bench.plugin.interfaces import Metric
+from concrete_bench.plugin.registry import registry
+from concrete_bench.results.escaping import original_cells
+from concrete_bench.results.keys import code_versions
+from concrete_bench.results.saved_models import load_model
+from concrete_bench.system.atomic import write_text
+
+RESULT_FORMAT = 1
+RECORD, DATA, MODEL, DERIVED = "run.json", "data.parquet", "model.skops", "derived"
+
+_TEXT_COLUMNS = {"input": str, "without": str}
+_open_data: WeakValueDictionary[int, Data] = WeakValueDictionary()
+
+
+class RunRecord(Frozen):
+    """The contents of ``run.json``."""
+
+    format: int = RESULT_FORMAT
+    request: RunRequest
+    #: A hash of the splits. Runs can be ranked together if this and the data's hash agree.
+    folds_digest: str
+    inputs: tuple[str, ...]
+    #: The final model's options, after tuning.
+    options: dict[str, Any]
+    seen_mix_share: float
+    calibration: Calibration | None
+    notes: tuple[str, ...]
+    started_at: float
+    seconds: float
+    #: The CRC-32 of every other file, by which a half-written result is known.
+    files: dict[str, int]
+
+
+def checksum(path: Path) -> int:
+    return zlib.crc32(path.read_bytes())
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """What a Report plugin can know of a run."""
+
+    folder: Path
+    record: RunRecord
+    #: The latest request for this run, which may ask for other metrics than the first did.
+    request: RunRequest
+
+    @staticmethod
+    def read_record(folder: Path) -> RunRecord | None:
+        """Return the record of a whole result; None if any part is missing or damaged."""
+        try:
+            content = json.loads((folder / RECORD).read_bytes())
+            if content["format"] > RESULT_FORMAT:
+                raise UserError(f"{folder} has a newer format. Upgrade concrete_bench to read it.")
+            record = RunRecord.model_validate(content)
+            is_whole = all(checksum(folder / name) == crc for name, crc in record.files.items())
+        except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+            return None
+        return record if is_whole else None
+
+    @property
+    def name(self) -> str:
+        return self.request.name
+
+    @property
+    def spec(self) -> RunSpecification:
+        return self.request.spec
+
+    @cached_property
+    def data(self) -> Data:
+        """All the rows and inputs, dropped ones too. Runs on one data set share the object."""
+        identity = hash((self.request.data_digest, self.record.files[DATA]))
+        found = _open_data.get(identity)
+        if found is None:
+            found = _open_data[identity] = Data.open(self.folder / DATA)
+        return found
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        """Held-out rows: ``row``, ``fold``, ``observed``, ``predicted``, ``mix``, ``group``."""
+        return pd.read_csv(self.folder / "predictions.csv")
+
+    @property
+    def training_predictions(self) -> pd.DataFrame:
+        return pd.read_parquet(self.folder / "training_predictions.parquet")
+
+    def has(self, file: str) -> bool:
+        return file in self.record.files
+
+    def table(self, name: str) -> pd.DataFrame:
+        """Read ``trials``, ``sensitivity``, ``importance``, ``response`` or a model's own CSV."""
+        path = self.folder / f"{name}.csv"
+        if not self.has(path.name):
+            return pd.DataFrame()
+        table = pd.read_csv(path, dtype=_TEXT_COLUMNS, keep_default_na=False, na_values=[""])
+        return original_cells(table)
+
+    def text(self, file: str) -> str:
+        return (self.folder / file).read_text(encoding="utf-8")
+
+    def model(self) -> Any:
+        """Load the regressor that was refitted on all rows."""
+        return load_model(self.folder / MODEL)
+
+    @cached_property
+    def scores(self) -> Scores:
+        """Every installed metric. They are kept beside the result until a metric's code changes."""
+        metrics = registry().every(Metric)
+        code = digest([m.name for m in metrics], code_versions(type(m) for m in metrics))
+        path = self.folder / DERIVED / f"scores-{code}.json"
+        with suppress(OSError, ValueError):
+            return Scores.model_validate_json(path.read_bytes())
+        inputs = len(self.record.inputs)
+        scores = score_run(metrics, self.predictions, self.training_predictions, inputs)
+        with suppress(OSError):
+            write_text(path, scores.model_dump_json())
+        return scores
+
+    @property
+    def warnings(self) -> list[str]:
+        """What must be said wherever this run's scores are shown."""
+        found = ["SIMULATED data: these scores say nothing about real concrete."]
+        found = found if self.request.simulated else []
+        if share := self.record.seen_mix_share:
+            found.append(
+                f"{share:.0%} of test rows have their mix in training, so these scores do not "
+                "hold for new mixes."
+            )
+        failed = [f"The metric {name} failed: {why}" for name, why in self.scores.problems.items()]
+        return [*found, *self.record.notes, *failed]

@@ -1,0 +1,98 @@
+"""The results folder: the one source of truth, which MLflow and the report merely mirror."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from filelock import FileLock
+
+from concrete_bench.evaluation.specification import RunRequest
+from concrete_bench.system.atomic import write_text
+
+if TYPE_CHECKING:
+    from concrete_bench.results.result import Result
+
+
+@dataclass(frozen=True)
+class FailedRun:
+    request: RunRequest
+    cause: str
+
+
+@dataclass(frozen=True)
+class Store:
+    """Every path in it is relative to ``root``, so the folder can be moved."""
+
+    root: Path
+
+    @property
+    def state(self) -> Path:
+        """Bookkeeping, which users need not look at."""
+        return self.root / "state"
+
+    def folder(self, name: str) -> Path:
+        return self.root / "runs" / name
+
+    def log(self, name: str) -> Path:
+        return self.root / "logs" / f"{name}.log"
+
+    def staged_data(self, name: str) -> Path:
+        return self.state / "data" / f"{name}.parquet"
+
+    def lock(self, name: str) -> FileLock:
+        """The operating system frees this lock when its holder dies, however it dies."""
+        folder = self.state / "locks"
+        folder.mkdir(parents=True, exist_ok=True)
+        return FileLock(folder / f"{name}.lock")
+
+    def save_request(self, request: RunRequest) -> None:
+        write_text(self._request_file(request.name), request.model_dump_json())
+
+    def request(self, name: str) -> RunRequest | None:
+        with suppress(FileNotFoundError, ValueError):
+            return RunRequest.model_validate_json(self._request_file(name).read_bytes())
+        return None
+
+    def save_failure(self, name: str, cause: str) -> None:
+        write_text(self._failure_file(name), cause)
+
+    def clear_failure(self, name: str) -> None:
+        self._failure_file(name).unlink(missing_ok=True)
+
+    def result(self, name: str) -> Result | None:
+        from concrete_bench.results.result import Result
+
+        record = Result.read_record(self.folder(name))
+        if record is None:
+            return None
+        return Result(self.folder(name), record, self.request(name) or record.request)
+
+    def outcome(self, name: str) -> Result | FailedRun | None:
+        """Return how a run ended, or None if it has not."""
+        if result := self.result(name):
+            return result
+        with suppress(FileNotFoundError):
+            cause, request = self._failure_file(name).read_text("utf-8"), self.request(name)
+            return FailedRun(request, cause) if request else None
+        return None
+
+    def outcomes(self, skip: Collection[str] = ()) -> list[Result | FailedRun]:
+        """Return every ended run, in the order in which they were last asked for."""
+        names = {path.name for path in self.root.glob("runs/*")}
+        names |= {path.stem for path in self.state.glob("failures/*.txt")}
+        found = filter(None, map(self.outcome, sorted(names.difference(skip))))
+        return sorted(found, key=lambda outcome: outcome.request.requested_at)
+
+    def current(self) -> list[Result | FailedRun]:
+        """Like ``outcomes``, without those that newer data or code has superseded."""
+        return list({outcome.request.spec.digest: outcome for outcome in self.outcomes()}.values())
+
+    def _request_file(self, name: str) -> Path:
+        return self.state / "requests" / f"{name}.json"
+
+    def _failure_file(self, name: str) -> Path:
+        return self.state / "failures" / f"{name}.txt"

@@ -1,0 +1,106 @@
+"""Fit one requested run and write its folder."""
+
+from __future__ import annotations
+
+import hashlib
+import shutil
+import time
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+
+import pandas as pd
+
+from concrete_bench.data.checks import check_data
+from concrete_bench.data.rows import Data
+from concrete_bench.errors import UserError
+from concrete_bench.evaluation.folds import Evaluation, evaluate
+from concrete_bench.evaluation.scores import score_sensitivity
+from concrete_bench.evaluation.specification import RunRequest
+from concrete_bench.plugin.interfaces import Metric, Model, Validator
+from concrete_bench.plugin.registry import registry
+from concrete_bench.results.escaping import inert_cells
+from concrete_bench.results.result import DATA, MODEL, RECORD, RunRecord, checksum
+from concrete_bench.results.saved_models import save_model
+from concrete_bench.results.store import Store
+
+
+def fit_and_store(
+    store: Store, request: RunRequest, data_file: Path, progress: Callable[[str], None]
+) -> None:
+    """Evaluate a run and give it its folder, whole or not at all. The caller holds its lock."""
+    spec, started_at = request.spec, time.time()
+    data = Data.open(data_file)
+    model = registry().create(Model, spec.model.name, **spec.model.options)
+    validator = registry().create(Validator, spec.validator.name, **spec.validator.options)
+    evaluation = evaluate(spec, data, model, validator, progress)
+
+    progress("saving")
+    draft, folder = store.state / "drafts" / request.name, store.folder(request.name)
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir(parents=True)
+    try:
+        shutil.copyfile(data_file, draft / DATA)
+        _write_files(draft, request, data, evaluation)
+        record = RunRecord(
+            request=request,
+            folds_digest=_folds_digest(evaluation),
+            inputs=tuple(evaluation.data.X),
+            options=asdict(evaluation.model),
+            seen_mix_share=evaluation.seen_mix_share,
+            calibration=evaluation.calibration,
+            notes=evaluation.notes,
+            started_at=started_at,
+            seconds=time.time() - started_at,
+            files={path.name: checksum(path) for path in sorted(draft.iterdir())},
+        )
+        (draft / RECORD).write_text(record.model_dump_json(indent=1), encoding="utf-8")
+        folder.parent.mkdir(exist_ok=True)
+        if folder.exists():
+            # It is damaged, or this run would not have been fitted. A user may have edited it.
+            aside = store.root / "damaged" / f"{request.name}-{int(started_at)}"
+            shutil.move(folder, aside)
+        draft.rename(folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _write_files(folder: Path, request: RunRequest, data: Data, evaluation: Evaluation) -> None:
+    tables = dict(evaluation.tables)
+    tested = tables["predictions"]
+    tested["group"] = pd.factorize(tested["group"])[0]
+    tables["folds"] = tested[["row", "mix", "fold"]].assign(line=data.lines[tested["row"]])
+    if "sensitivity_predictions" in tables:
+        headline = [metric for metric in registry().every(Metric) if metric.headline]
+        tables["sensitivity"] = score_sensitivity(
+            headline, tested, tables["sensitivity_predictions"]
+        )
+    # Nine times the size of the rest under ten folds, and seldom read by people.
+    tables.pop("training_predictions").to_parquet(folder / "training_predictions.parquet")
+    for name, table in tables.items():
+        if not table.empty:
+            marked = table.assign(origin=data.origin) if data.simulated else table
+            inert_cells(marked).to_csv(folder / f"{name}.csv", index=False)
+    save_model(evaluation.regressor, folder / MODEL)
+    texts = {
+        "config.yaml": request.config,
+        "data_check.txt": "".join(f"{f.text(every_line=True)}\n" for f in check_data(data)),
+    }
+    if hasattr(evaluation.regressor, "formula"):
+        from concrete_bench.prediction.formulas.export import export_formula
+
+        export_formula(evaluation.regressor, evaluation.data, folder)
+    for name, text in evaluation.model.artifacts(evaluation.regressor).items():
+        if Path(name).name != name or name in (RECORD, *texts) or (folder / name).exists():
+            raise UserError(f"A model's artifact cannot be called '{name}'.")
+        is_marked = data.simulated and name.endswith(".txt")
+        texts[name] = f"Fitted to SIMULATED data.\n\n{text}" if is_marked else text
+    for name, text in texts.items():
+        (folder / name).write_text(text, encoding="utf-8")
+
+
+def _folds_digest(evaluation: Evaluation) -> str:
+    digest = hashlib.sha256()
+    for name in ("predictions", "training_predictions"):
+        digest.update(evaluation.tables[name][["row", "fold"]].to_numpy("int64").tobytes())
+    return digest.hexdigest()[:16]

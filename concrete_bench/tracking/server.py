@@ -1,0 +1,12 @@
+"""MLflow's own command line, ending with the process whose id is the first argument."""
+
+import sys
+
+from concrete_bench.system.processes import exit_with
+
+if __name__ == "__main__":
+    exit_with(int(sys.argv[1]))
+
+    from mlflow.cli import cli
+
+    cli(sys.argv[2:])

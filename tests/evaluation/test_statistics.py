@@ -1,0 +1,81 @@
+"""Simulations: intervals must cover, and equal models must seldom be called different."""
+
+import numpy as np
+import pytest
+from mapie.regression import SplitConformalRegressor
+from scipy import stats
+from sklearn.dummy import DummyRegressor
+
+from concrete_bench.evaluation.intervals import calibrate
+from concrete_bench.evaluation.statistics import paired_p_values, rmse_intervals
+
+# Each mix has a shared error of variance 16, and each specimen its own of variance 4.
+TRUE_RMSE = np.sqrt(20)
+
+
+def squared_errors(random, mixes, runs):
+    """Give equally good runs whose errors are correlated, as those of real models are."""
+    rows = random.integers(1, 7, mixes)
+    mix = np.repeat(np.arange(mixes), rows)
+    shared = random.normal(0, 3, (mixes, 1)) + random.normal(0, np.sqrt(7), (mixes, runs))
+    errors = shared[mix] + random.normal(0, 2, (len(mix), 1))
+    return np.column_stack([np.bincount(mix, e**2) for e in errors.T]), rows.astype(float)
+
+
+@pytest.mark.parametrize("mixes", [16, 80])
+def test_the_interval_of_an_rmse_covers(mixes):
+    random = np.random.default_rng(mixes)
+    ends = np.array([rmse_intervals(*squared_errors(random, mixes, 1)) for _ in range(400)])
+    covered = ((ends[:, 0] < TRUE_RMSE) & (ends[:, 1] > TRUE_RMSE)).mean()
+    assert covered == pytest.approx(0.95, abs=0.035)
+
+
+@pytest.mark.parametrize(("mixes", "runs"), [(16, 2), (60, 6)])
+def test_equal_models_are_called_different_about_one_time_in_twenty(mixes, runs):
+    random = np.random.default_rng(runs)
+    alarms = [
+        paired_p_values(squared_errors(random, mixes, runs)[0]).min() <= 0.05 for _ in range(400)
+    ]
+    assert np.mean(alarms) == pytest.approx(0.05, abs=0.03)
+
+
+def test_a_worse_model_is_found_and_a_copy_is_not():
+    squared = squared_errors(np.random.default_rng(0), 150, 2)[0][:, [0, 0, 1]] * [1, 1, 2]
+    p = paired_p_values(squared)[0]
+    assert p[1] == 1
+    assert p[2] < 0.01
+
+
+def test_two_runs_give_scipys_permutation_test():
+    squared = squared_errors(np.random.default_rng(3), 12, 2)[0] * [1, 1.6]
+    exact = stats.permutation_test(
+        tuple(squared.T), lambda a, b: np.mean(a - b), permutation_type="samples"
+    )
+    assert paired_p_values(squared)[0, 1] == pytest.approx(exact.pvalue, abs=0.03)
+
+
+def test_with_one_row_a_mix_and_one_prediction_the_interval_is_mapies():
+    observed, X = np.random.default_rng(0).normal(40, 5, 199), np.zeros((199, 1))
+    model = DummyRegressor(strategy="constant", constant=40).fit(X, observed)
+    conformal = SplitConformalRegressor(model, confidence_level=0.9).conformalize(X, observed)
+    expected = conformal.predict_interval(X[:1])[1].ravel()
+    found = calibrate(observed, np.full(199, 40.0), np.arange(199), 0.9).bounds(np.array([40.0]))
+    assert np.ravel(found) == pytest.approx(expected, abs=0.05)
+
+
+def test_prediction_intervals_cover_weak_and_strong_new_mixes_alike():
+    random = np.random.default_rng(0)
+
+    def cast(mixes):
+        mix = np.repeat(np.arange(mixes), random.integers(1, 7, mixes))
+        predicted = random.uniform(10, 80, mixes)[mix]
+        error = random.normal(0, 0.12, mixes)[mix] + random.normal(0, 0.04, len(mix))
+        return predicted * (1 + error), predicted, mix
+
+    shares = []
+    for _ in range(60):
+        calibration, (observed, predicted, _) = calibrate(*cast(80), 0.9), cast(300)
+        lower, upper = calibration.bounds(predicted)
+        inside = (lower <= observed) & (observed <= upper)
+        shares.append([inside.mean(), inside[predicted > 50].mean()])
+    assert np.mean(shares, axis=0) == pytest.approx([0.9, 0.9], abs=0.03)

@@ -1,0 +1,96 @@
+"""What a released version stored must open in every later one. Never regenerate these samples.
+
+``format_1_study.zip`` is a whole working folder on simulated rows, written by commit 4f948df: a run
+of every built-in model, a tuned and a failed run, MLflow's store, and a card for a file in the
+GB 18030 code page. Its ``expected_*`` files are that release's own answers.
+"""
+
+import json
+import shutil
+import zipfile
+from importlib.util import find_spec
+
+import mlflow
+import pandas as pd
+import pytest
+
+from concrete_bench import UserError, load_dataset
+from concrete_bench.cli import main
+from concrete_bench.results.store import Store
+from helpers import SAMPLES, cli, mlflow_client, mlflow_runs
+
+STUDY = SAMPLES / "format_1_study.zip"
+with zipfile.ZipFile(STUDY) as archive:
+    EXPECTED = dict(iter(pd.read_csv(archive.open("expected_predictions.csv")).groupby("run")))
+    TRACKED = json.loads(archive.read("expected_mlflow_runs.json"))
+
+
+def can_be_opened(run):
+    return all(find_spec(library) for library in ("catboost", "xgboost") if library in run)
+
+
+@pytest.fixture
+def stored(here):
+    shutil.copytree(SAMPLES / "format_1", here, dirs_exist_ok=True)
+    return here
+
+
+@pytest.fixture
+def study(here):
+    shutil.unpack_archive(STUDY, here)
+    return here
+
+
+def test_a_card_and_a_run_of_format_1(stored):
+    (result,) = Store(stored / "results").outcomes()
+    assert result.data.digest == load_dataset("lab").digest == result.request.data_digest
+    (stored / "new.csv").write_text("cement,water,age\n350,170,28\n")
+    assert "line 2: 38.61 (36.57 to 40.65)" in cli(stored, "predict", "best", "new.csv")
+    cli(stored, "report", "--no-figures")
+    assert "failed" not in (stored / "results/report/index.html").read_text("utf-8")
+    (run,) = mlflow_runs(stored)
+    assert run.data.metrics["test_rmse"] == pytest.approx(1.057, abs=1e-3)
+
+
+@pytest.mark.parametrize("run", EXPECTED)
+def test_every_kind_of_saved_model_predicts_as_it_did(study, run):
+    if not can_be_opened(run):
+        pytest.skip("the boosters are not installed")
+    mixes = "chinese_new.csv" if run.startswith("chinese") else "new.csv"
+    assert main(["predict", run, mixes, "-o", "answers.csv"]) == 0
+    answers, numbers = pd.read_csv("answers.csv"), ["predicted", "lower", "upper"]
+    assert answers[numbers].to_numpy() == pytest.approx(EXPECTED[run][numbers].to_numpy(), rel=1e-9)
+
+
+def test_a_card_for_a_chinese_code_page_gives_the_same_rows(study):
+    data = load_dataset("chinese")
+    rows = data.X.join(data.y).assign(mix=data.mix)
+    pd.testing.assert_frame_equal(rows, pd.read_csv("expected_chinese_rows.csv"))
+
+
+def test_the_mlflow_store_keeps_its_runs_scores_and_models(study):
+    cli(study, "report", "--no-figures")
+    page = (study / "results/report/index.html").read_text("utf-8")
+    assert "ridge must be 0 or more" in page
+    assert "report plugin" not in page
+    runs = {run.info.run_id: run for run in mlflow_runs(study)}
+    assert runs.keys() == TRACKED.keys()
+    mixes = pd.read_csv("new.csv").set_axis(["cement", "slag", "water", "Quarry", "age"], axis=1)
+    mlflow.set_tracking_uri(mlflow_client(study).tracking_uri)
+    try:
+        for run_id, was in TRACKED.items():
+            name, info, metrics = was["name"], runs[run_id].info, runs[run_id].data.metrics
+            assert (info.run_name, info.status) == (name, was["status"])
+            assert {key: metrics[key] for key in was["metrics"]} == pytest.approx(was["metrics"])
+            if name in EXPECTED and name.startswith("lab") and can_be_opened(name):
+                predicted = mlflow.pyfunc.load_model(f"runs:/{run_id}/model").predict(mixes)
+                assert predicted == pytest.approx(EXPECTED[name]["predicted"].to_numpy(), rel=1e-9)
+    finally:
+        mlflow.set_tracking_uri(None)
+
+
+def test_a_newer_format_is_neither_read_nor_replaced(stored):
+    (record,) = stored.glob("results/runs/*/run.json")
+    record.write_text(json.dumps(json.loads(record.read_text("utf-8")) | {"format": 99}))
+    with pytest.raises(UserError, match="Upgrade concrete_bench"):
+        Store(stored / "results").outcomes()
