@@ -49,7 +49,7 @@ def report_mep(first_seed: int) -> None:
     for seed in range(first_seed, first_seed + 5):
         model = MEPRegressor(n_threads=1, random_state=seed)
         cross_validate(f"mep, seed {seed}", model, lambda fitted: fitted.size_)
-    print(f"targets: below 6.93 MPa and 94 nodes in {SECONDS} CPU s; aim: 6.4 MPa in 50 nodes")
+    print(f"targets: below 6.93 MPa and 94 nodes in {SECONDS} CPU s")
 
 
 def report_operon(seed: int) -> None:

@@ -28,24 +28,33 @@ if TYPE_CHECKING:
     from concrete_bench.data.mixes import find_mixes
     from concrete_bench.data.rows import Data
     from concrete_bench.data.splits import Split, grouped_folds, shuffled_groups
+    from concrete_bench.prediction.predictor import Predictor
     from concrete_bench.results.comparison import Comparison
+    from concrete_bench.results.repeats import Repeats
     from concrete_bench.results.result import Result
+    from concrete_bench.study import Study, open_study, run_study
 
 _LAZY = {
     "Comparison": "results.comparison",
     "Data": "data.rows",
+    "Predictor": "prediction.predictor",
+    "Repeats": "results.repeats",
     "Result": "results.result",
     "Split": "data.splits",
+    "Study": "study",
     "find_mixes": "data.mixes",
     "grouped_folds": "data.splits",
+    "open_study": "study",
+    "run_study": "study",
     "shuffled_groups": "data.splits",
 }
 
 __all__ = [
     "PALETTE", "About", "CardDataset", "Choice", "Comparison", "Data", "Dataset", "Figure",
-    "FloatRange", "Formula", "IntRange", "Item", "Metric", "Model", "Part", "Report", "Result",
-    "SearchSpace", "Split", "Table", "Text", "UserError", "Validator", "build_model", "find_mixes",
-    "grouped_folds", "hookimpl", "load_dataset", "shuffled_groups",
+    "FloatRange", "Formula", "IntRange", "Item", "Metric", "Model", "Part", "Predictor", "Repeats",
+    "Report", "Result", "SearchSpace", "Split", "Study", "Table", "Text", "UserError", "Validator",
+    "build_model", "find_mixes", "grouped_folds", "hookimpl", "load_dataset", "open_study",
+    "run_study", "shuffled_groups",
 ]  # fmt: skip
 
 
@@ -53,3 +62,8 @@ def __getattr__(name: str) -> Any:
     if name not in _LAZY:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    """Let a notebook complete the names that are not imported yet."""
+    return __all__

@@ -2,15 +2,26 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn import config_context
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_array, check_is_fitted, check_X_y, validate_data
+from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    check_X_y,
+    has_fit_parameter,
+    validate_data,
+)
 
-from concrete_bench.arrays import Floats
+from concrete_bench.arrays import Floats, Ints
+from concrete_bench.data.mixes import find_mixes
 
 # Rarer levels of a text column say too little to earn a column each.
 MAX_LEVELS = 30
@@ -36,6 +47,10 @@ class TabularRegressor(RegressorMixin, BaseEstimator):
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any) -> Self:
+        self._fit(*self._learn_encoding(X, y))
+        return self
+
+    def _learn_encoding(self, X: Any, y: Any) -> tuple[Floats, Floats]:
         self.levels_ = _text_levels(X)
         matrix, y = check_X_y(
             self._expand(X),
@@ -49,8 +64,7 @@ class TabularRegressor(RegressorMixin, BaseEstimator):
         self.columns_ = self._column_names()
         known = ~np.isnan(matrix)
         self.means_ = np.where(known, matrix, 0).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
-        self._fit(self._impute(matrix), np.array(y, dtype=np.float64))
-        return self
+        return self._impute(matrix), np.array(y, dtype=np.float64)
 
     def predict(self, X: Any) -> Floats:
         return self._predict(self.encode(X))
@@ -100,6 +114,27 @@ class TabularRegressor(RegressorMixin, BaseEstimator):
         return tags
 
 
+class MixRegressor(TabularRegressor):
+    """A ``TabularRegressor`` that needs to know which rows are specimens of one mix.
+
+    Subclasses implement ``_fit_mixes``, whose ``mix`` counts from 0, and ``_predict``.
+    """
+
+    __metadata_request__fit = {"mix": True}
+
+    def _fit_mixes(self, matrix: Floats, y: Floats, mix: Ints) -> None:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any, mix: Any = None) -> Self:
+        """Fit the model. Without a ``mix`` label for each row, the mixes are found from ``X``."""
+        matrix, y = self._learn_encoding(X, y)
+        if mix is None:
+            mix = find_mixes(pd.DataFrame(matrix, columns=self.columns_))
+        check_consistent_length(y, mix)
+        self._fit_mixes(matrix, y, pd.factorize(np.asarray(mix), use_na_sentinel=False)[0])
+        return self
+
+
 class Encoded(TabularRegressor):
     """Any scikit-learn regressor, made to take text columns and missing values.
 
@@ -114,11 +149,45 @@ class Encoded(TabularRegressor):
     def __init__(self, regressor: Any) -> None:
         self.regressor = regressor
 
-    def _fit(self, matrix: Floats, y: Floats) -> None:
-        self.regressor_ = clone(self.regressor).fit(matrix, y)
+    def fit(self, X: Any, y: Any, **metadata: Any) -> Self:
+        matrix, y = self._learn_encoding(X, y)
+        self.regressor_ = clone(self.regressor)
+        fit_with_metadata(self.regressor_, self._inputs(matrix), y, **metadata)
+        return self
 
     def _predict(self, matrix: Floats) -> Floats:
-        return np.asarray(self.regressor_.predict(matrix), dtype=np.float64)
+        return np.asarray(self.regressor_.predict(self._inputs(matrix)), dtype=np.float64)
+
+    def _inputs(self, matrix: Floats) -> Any:
+        return matrix
+
+
+class EncodedFrame(Encoded):
+    """Like ``Encoded``, for a regressor that needs the columns' names, as ``monotone`` does."""
+
+    def _inputs(self, matrix: Floats) -> Any:
+        return pd.DataFrame(matrix, columns=self.columns_)
+
+
+def fit_with_metadata(regressor: Any, X: Any, y: Any, **metadata: Any) -> None:
+    """Pass what ``fit`` names, or what a part of an ensemble requests by metadata routing."""
+    if isinstance(regressor, Encoded):
+        regressor.fit(X, y, **metadata)
+    elif named := {k: v for k, v in metadata.items() if has_fit_parameter(regressor, k)}:
+        regressor.fit(X, y, **named)
+    elif requested := _requested(regressor, metadata):
+        with config_context(enable_metadata_routing=True):
+            regressor.fit(X, y, **requested)
+    else:
+        regressor.fit(X, y)
+
+
+def _requested(regressor: Any, metadata: dict[str, Any]) -> dict[str, Any]:
+    # A few of scikit-learn's ensembles cannot route.
+    with suppress(NotImplementedError), config_context(enable_metadata_routing=True):
+        names = get_routing_for_object(regressor).consumes("fit", metadata)
+        return {name: metadata[name] for name in names}
+    return {}
 
 
 def _text_levels(X: Any) -> dict[int, list[str]]:

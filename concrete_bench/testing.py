@@ -104,7 +104,8 @@ def _check_model(model: Model) -> None:
     alone = predict(regressor, new.iloc[[5]])
     assert np.allclose(alone, predicted[5], rtol=1e-5), "a prediction must depend on its row alone"
     with TemporaryDirectory() as folder:
-        save_model(regressor, Path(folder, "model"))
+        unsafe = save_model(regressor, Path(folder, "model"))
+        assert not unsafe, f"the model cannot be saved safely: {unsafe}"
         reopened = predict(load_model(Path(folder, "model")), new)
     assert np.allclose(predicted, reopened, rtol=1e-9), "the saved model must predict the same"
 

@@ -9,11 +9,14 @@ defaults:
   - override hydra/job_logging: none
 
 seed: 0              # of the model and its tuning; the folds have validator.seed
+repeats: 1           # of each run, with both of those seeds counting up
 drop: []             # inputs to leave out
 sensitivity: false   # refit without each input in turn
 intervals: false     # calibrate and score prediction intervals in every fold
 interval_level: 0.9
 metrics: all         # or a list, such as [rmse,mae]
+
+plugins: []          # Python files to take plugins from, such as [mine.py]
 
 # Options for a plugin wherever a sweep chooses it, such as options.model.m5p.min_samples.
 options: {}

@@ -11,18 +11,16 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from concrete_bench.cli.common import add_reading_arguments, console
+from concrete_bench.cli.common import add_reading_arguments
 from concrete_bench.errors import UserError
 from concrete_bench.plugin.card_dataset import CARD_FOLDER
 from concrete_bench.plugin.interfaces import Dataset
-from concrete_bench.plugin.registry import VALID_NAME, registry
+from concrete_bench.plugin.registry import check_name, registry
+from concrete_bench.system.console import console
 
 if TYPE_CHECKING:
     from concrete_bench.data.rows import Data
     from concrete_bench.tables.card import Card
-
-# Hydra would read these as values, not as names.
-_RESERVED = ("null", "true", "false", "inf", "nan")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -48,7 +46,7 @@ def execute(options: Namespace) -> int:
     from concrete_bench.tables.headers import words_of
 
     name = options.name or re.sub(r"^(?=\d|$)", "data_", _ascii(words_of(options.file.stem)))[:60]
-    check_name(name)
+    check_name(name, "data set")
     path = CARD_FOLDER / f"{name}.yaml"
     if path.exists() and not options.force:
         raise UserError(f"{path} exists. Choose another --name, or replace it with --force.")
@@ -65,14 +63,6 @@ def execute(options: Namespace) -> int:
     print(f"\nWrote {path}. Edit it if anything above is wrong, then:")
     print(f"  concrete-bench run -m dataset={name} model=linear,m5p,monotone")
     return 0
-
-
-def check_name(name: str) -> None:
-    if not VALID_NAME.fullmatch(name) or name.lower() in _RESERVED:
-        raise UserError(
-            f"'{name}' cannot be a data set's name. Start with a letter, and use at most 60 "
-            "plain letters, digits and underscores."
-        )
 
 
 def understand(file: Path, options: Namespace) -> Card:

@@ -8,10 +8,12 @@ import textwrap
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
+from concrete_bench.cli.common import add_plugins_argument
 from concrete_bench.errors import one_line
 from concrete_bench.plugin.interfaces import KINDS, Dataset, Model
+from concrete_bench.plugin.local import with_local
 from concrete_bench.plugin.options import defaults
-from concrete_bench.plugin.registry import Entry, registry
+from concrete_bench.plugin.registry import Entry
 
 _NAME_WIDTH = 24
 _PRESET_GROUPS = ("tuning", "experiment")
@@ -20,14 +22,16 @@ _PRESET_GROUPS = ("tuning", "experiment")
 def add_arguments(parser: ArgumentParser) -> None:
     kinds = [*KINDS, *_PRESET_GROUPS]
     parser.add_argument("kind", nargs="?", choices=kinds, help="show only this kind")
+    add_plugins_argument(parser)
 
 
 def execute(options: Namespace) -> int:
     from concrete_bench.config.presets import presets
 
+    plugins = with_local(options.plugins)
     for kind in (kind for kind in KINDS if options.kind in (None, kind)):
         print(f"\n{kind}")
-        for (its_kind, name), entries in sorted(registry().entries.items()):
+        for (its_kind, name), entries in sorted(plugins.entries.items()):
             if its_kind == kind:
                 _print_row(name, list(_describe(entries[0])))
     for group in (group for group in _PRESET_GROUPS if options.kind in (None, group)):
@@ -35,7 +39,7 @@ def execute(options: Namespace) -> int:
         for name, path in presets(group).items():
             lines = path.read_text("utf-8", "replace").splitlines()
             _print_row(name, [" ".join(line[1:].strip() for line in lines[:2] if line[:1] == "#")])
-    for problem in registry().problems:
+    for problem in plugins.problems:
         print(f"\nProblem: {problem}")
     return 0
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from string import Template
 from tempfile import TemporaryDirectory
 
-from concrete_bench.cli.import_file import add_table_arguments, check_name, understand
+from concrete_bench.cli.import_file import add_table_arguments, understand
 from concrete_bench.errors import UserError
 from concrete_bench.plugin.card_dataset import CARD_FOLDER
 from concrete_bench.plugin.interfaces import Dataset
-from concrete_bench.plugin.registry import registry
+from concrete_bench.plugin.registry import check_name, registry
 
 _TEMPLATES = Path(__file__).with_name("templates")
 
@@ -34,7 +34,7 @@ def execute(options: Namespace) -> int:
     from concrete_bench.tables.download import locate
 
     name, folder, imported = options.name, Path(options.name), CARD_FOLDER / f"{options.name}.yaml"
-    check_name(name)
+    check_name(name, "data set")
     if folder.exists():
         raise UserError(f"{folder} exists already. Choose another name, or move it away.")
     if name in registry().names(Dataset) and not imported.exists():

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from concrete_bench.cli.common import (
+    add_plugins_argument,
     add_reading_arguments,
     add_results_argument,
-    console,
-    existing_store,
 )
 from concrete_bench.errors import UserError
+from concrete_bench.system.console import console
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,42 +21,34 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("run", metavar="RUN", help="a run's name, its id, or `best`")
+    parser.add_argument("run", metavar="RUN", help="`best`, a model, or a run's name or id")
     parser.add_argument("file", type=Path, metavar="FILE", help="a table of new mixes")
     parser.add_argument("-o", "--output", type=Path, help="write a .csv or .xlsx file")
     parser.add_argument("--force", action="store_true", help="replace the output file")
     add_results_argument(parser)
+    add_plugins_argument(parser)
     add_reading_arguments(parser)
 
 
 def execute(options: Namespace) -> int:
-    from concrete_bench.prediction.predictor import predict_mixes, remarks
-    from concrete_bench.results.lookup import find_run
+    from concrete_bench.study import open_study
     from concrete_bench.tables.layout import read_table
-    from concrete_bench.tables.new_mixes import read_new_mixes
-    from concrete_bench.tables.values import ColumnReader
 
     _check_output(options)
-    store, wanted = existing_store(options), options.run
-    if re.fullmatch("[0-9a-f]{32}", wanted):
-        from concrete_bench.tracking.background import tracking
-
-        with tracking(store) as tracker:
-            wanted = tracker.key_of(wanted) or wanted
-    result, out = find_run(store, wanted), console()
-    table = read_table(options.file, options.sheet)
-    reader = ColumnReader(table, tuple(options.missing), options.decimal, list(table.notes))
-    X = read_new_mixes(reader, result.data, result.record.inputs)
-    answers = predict_mixes(result, X)
+    predictor = open_study(options.output_dir, options.plugins).predictor(options.run)
+    result, table, out = predictor.result, read_table(options.file, options.sheet), console()
+    answers = predictor.predict(table, options.missing, options.decimal)
     out.print(f"Run {result.name}: {result.data.label(result.data.target)}")
-    for remark in [*remarks(result), *(note.text() for note in reader.notes)]:
-        out.print(f"Note: {remark}")
+    for note in answers.attrs.pop("notes"):
+        out.print(f"Note: {note}")
     if options.output is None:
         _print(answers)
     else:
         _write(table.cells, answers, result, options.output)
         outside = int((answers["outside_domain"] != "").sum())
-        out.print(f"Wrote {len(X)} mixes to {options.output}; {outside} outside the tested domain.")
+        out.print(
+            f"Wrote {len(answers)} mixes to {options.output}; {outside} outside the tested domain."
+        )
     return 0
 
 

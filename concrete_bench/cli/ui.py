@@ -11,7 +11,7 @@ from argparse import ArgumentParser, Namespace
 from contextlib import closing, suppress
 from pathlib import Path
 
-from concrete_bench.cli.common import add_results_argument, existing_store
+from concrete_bench.cli.common import add_results_argument
 from concrete_bench.errors import UserError
 
 _HOST, _USUAL_PORT = "127.0.0.1", 5000
@@ -24,12 +24,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> int:
+    from concrete_bench.results.store import Store
     from concrete_bench.system.processes import kill_descendants
     from concrete_bench.tracking.background import tracking
     from concrete_bench.tracking.settings import mlflow_environment
     from concrete_bench.tracking.view import runs_table_address
 
-    store = existing_store(options)
+    store = Store.existing(options.output_dir)
     with tracking(store) as tracker:
         outcomes = store.outcomes()
         tracker.track(outcomes, restore=False)

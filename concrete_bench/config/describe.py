@@ -4,24 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from dataclasses import asdict
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from concrete_bench.config.groups import PLUGIN_GROUPS
 from concrete_bench.errors import UserError, invalid_value, unknown_name
-from concrete_bench.evaluation.specification import (
-    PluginChoice,
-    RunSpecification,
-    StudySettings,
-    Tuning,
-)
+from concrete_bench.evaluation.specification import PluginChoice, RunSpecification, Tuning
 from concrete_bench.plugin.interfaces import Dataset, Metric, Model
 from concrete_bench.plugin.options import defaults
 from concrete_bench.plugin.registry import registry
+from concrete_bench.results.requests import StudySettings
 
 Checked = TypeVar("Checked", bound=BaseModel)
 Config = Mapping[str, Any]
+
+_UNTUNED = Tuning(name="none", trials=0, folds=3)
+
+
+class _Repeats(BaseModel):
+    repeats: Annotated[int, Field(ge=1, strict=True)]
 
 
 def describe(config: Config, explicit: Collection[str]) -> RunSpecification:
@@ -39,7 +41,8 @@ def describe(config: Config, explicit: Collection[str]) -> RunSpecification:
         and model.options[option] == getattr(cls(), option)
     ]
     plain = {key: config[key] for key in ("seed", "sensitivity", "intervals", "interval_level")}
-    facts = {"tuning": tuning, "searched": searched, "drop": _as_list(config["drop"])}
+    tuning = tuning if searched else _UNTUNED
+    facts = {"tuning": tuning, "searched": searched, "drop": as_list(config["drop"])}
     return _checked(RunSpecification, selections | plain | facts)
 
 
@@ -50,8 +53,12 @@ def settings_of(config: Config) -> StudySettings:
     )
 
 
+def repeats_of(config: Config) -> int:
+    return _checked(_Repeats, {"repeats": config["repeats"]}).repeats
+
+
 def metrics_of(config: Config) -> tuple[str, ...] | None:
-    names = _as_list(config["metrics"])
+    names = as_list(config["metrics"])
     if names in ([], ["all"]):
         return None
     return tuple(registry().find(Metric, name).name for name in names)
@@ -86,7 +93,7 @@ def _shared_options(config: Config, group: str, name: str) -> dict[str, Any]:
         raise UserError("Set options as in +options.model.m5p.min_samples=10.") from None
 
 
-def _as_list(value: object) -> list[str]:
+def as_list(value: object) -> list[str]:
     values = value if isinstance(value, list) else [] if value is None else [value]
     return [str(item) for item in values]
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from itertools import product
+from itertools import islice, product
 from math import prod
 
 from hydra.core.global_hydra import GlobalHydra
@@ -11,7 +11,8 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
 from hydra.errors import HydraException
 
-from concrete_bench.config.groups import PLUGIN_GROUPS
+from concrete_bench.config.groups import GROUPS, PLUGIN_GROUPS
+from concrete_bench.config.root import ROOT_CONFIG
 from concrete_bench.errors import UserError, unknown_name
 from concrete_bench.plugin.registry import registry
 
@@ -35,7 +36,8 @@ def parse(arguments: Iterable[str]) -> dict[str, Override]:
 
 
 def group_options(key: str) -> list[str]:
-    return GlobalHydra.instance().config_loader().get_group_options(key)
+    options = GlobalHydra.instance().config_loader().get_group_options(key)
+    return [option for option in options if not option.startswith(ROOT_CONFIG)]
 
 
 def choices(override: Override) -> list[str]:
@@ -48,14 +50,13 @@ def choices(override: Override) -> list[str]:
     elif not override.is_discrete_sweep():
         raise UserError(f"'{override.input_line}' is no list of values. To search, use tuning=.")
     else:
-        values = [
-            v for v, _ in zip(override.sweep_string_iterator(), range(MAX_RUNS + 1), strict=False)
-        ]
+        swept = islice(override.sweep_string_iterator(), MAX_RUNS + 1)
+        values = [value for value in swept if not value.startswith(ROOT_CONFIG)]
     if not values:
         valid = ", ".join(group_options(key))
         hint = f" Choices: {valid}." if valid else ""
         raise UserError(f"'{override.input_line}' matches nothing.{hint}")
-    if key in (*PLUGIN_GROUPS, "tuning", "experiment", "hydra/launcher"):
+    if key in (*GROUPS, "hydra/launcher"):
         for value in values:
             _check_option(key, value.strip("'\""))
     return [f"{override.get_key_element()}={value}" for value in dict.fromkeys(values)]
@@ -64,14 +65,20 @@ def choices(override: Override) -> list[str]:
 def expand(overrides: dict[str, Override]) -> list[dict[str, str]]:
     """Return the overrides of each job, by key."""
     values = [choices(override) for override in overrides.values()]
-    if prod(map(len, values)) > MAX_RUNS:
-        raise UserError(f"This sweep has more than the limit of {MAX_RUNS:,} runs.")
+    check_size(prod(map(len, values)))
     return [dict(zip(overrides, job, strict=True)) for job in product(*values)]
+
+
+def check_size(runs: int) -> None:
+    if runs > MAX_RUNS:
+        raise UserError(f"This sweep has more than the limit of {MAX_RUNS:,} runs.")
 
 
 def _check_option(group: str, name: str) -> None:
     if group in PLUGIN_GROUPS:
-        registry().find(PLUGIN_GROUPS[group], name)
+        # Any other option is a preset, whose plugin is checked once it is composed.
+        if (group, name) in registry().entries or name not in group_options(group):
+            registry().find(PLUGIN_GROUPS[group], name)
     elif name.startswith(("submitit", "slurm")) and "submitit_slurm" not in group_options(group):
         raise UserError("This launcher needs: pip install hydra-submitit-launcher")
     elif name not in group_options(group) and (group, name) != ("experiment", "null"):

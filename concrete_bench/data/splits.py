@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -50,6 +51,13 @@ def shuffled_groups(groups: NDArray[Any], seed: int) -> Ints:
 def seen_share(mix: Ints, splits: list[Split]) -> float:
     """Return the share of test rows whose mix is also in their training rows."""
     return float(np.concatenate([np.isin(mix[s.test], mix[s.train]) for s in splits]).mean())
+
+
+def digest_splits(splits: list[Split], groups: NDArray[Any]) -> str:
+    digest = hashlib.sha256(pd.factorize(np.asarray(groups))[0].astype(np.int64).tobytes())
+    for rows in (part for split in splits for part in (split.train, split.test)):
+        digest.update(np.r_[len(rows), rows].astype(np.int64).tobytes())
+    return digest.hexdigest()
 
 
 def check_splits(splits: list[Split], held_out: NDArray[np.bool_]) -> None:

@@ -15,8 +15,14 @@ from concrete_bench.plugin.interfaces import Model
 
 
 def fit(model: Model, seed: int, data: Data, rows: Ints) -> Any:
+    from concrete_bench.estimators import fit_with_metadata
+
     regressor = model.build(seed)
-    regressor.fit(data.X.iloc[rows], data.y.iloc[rows])
+    # scikit-learn's own splitters know the mixes as groups.
+    metadata = {"mix": data.mix[rows], "groups": data.mix[rows]}
+    if data.study is not None:
+        metadata["study"] = data.study[rows]
+    fit_with_metadata(regressor, data.X.iloc[rows], data.y.iloc[rows], **metadata)
     return regressor
 
 

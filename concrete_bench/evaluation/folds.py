@@ -20,6 +20,7 @@ from concrete_bench.evaluation import probes
 from concrete_bench.evaluation.fitting import fit, fit_and_test, predict
 from concrete_bench.evaluation.intervals import Calibration, calibrate, mixes_needed
 from concrete_bench.evaluation.specification import RunSpecification
+from concrete_bench.plugin.estimator_model import EstimatorModel
 from concrete_bench.plugin.interfaces import Model, Validator
 
 CALIBRATION_FOLDS = 5
@@ -51,7 +52,12 @@ def evaluate(
     # Mixes and folds come from all the inputs, so that dropping one changes nothing else.
     groups = np.asarray(validator.groups(data))
     data = replace(data, X=data.X.drop(columns=list(spec.drop)))
+    if isinstance(model, EstimatorModel):
+        model = model.able_to_take(data.X)
     runner = _FoldRunner(spec, data, model, groups, validator.seed, progress)
+    if isinstance(model, EstimatorModel) and model.encoded:
+        note = "was given text as 0/1 columns, and gaps as the training rows' mean."
+        runner.notes[f"{model.name} {note}"] = None
     for fold, split in enumerate(splits):
         runner.stage = f"fold {fold + 1} of {len(splits)}"
         runner.run_fold(fold, split)

@@ -1,4 +1,4 @@
-"""Plain descriptions of a run, and of a command's wish to have it."""
+"""What a run is to do, as plain values."""
 
 from __future__ import annotations
 
@@ -47,40 +47,17 @@ class RunSpecification(Frozen):
 
     @property
     def digest(self) -> str:
-        return digest(self.model_dump(mode="json"))
+        """Equal for two specifications that ask for the same work."""
+        # A preset's name changes nothing, and its budget only where something is searched.
+        unused: Any = {"tuning": {"name"} if self.searched else True}
+        return digest(self.model_dump(mode="json", exclude=unused))
 
+    @property
+    def seeds(self) -> tuple[int, int]:
+        """The seed of the folds, and that of the model."""
+        return self.validator.options["seed"], self.seed
 
-class ComposedRun(Frozen):
-    """One point of a sweep, as Hydra composed it."""
-
-    spec: RunSpecification
-    overrides: tuple[str, ...]
-    #: The resolved config, as YAML.
-    config: str
-    #: The metrics to track and show; all of them if None.
-    metrics: tuple[str, ...] | None
-    #: The files of ``experiments/`` that have asked for this run.
-    experiments: tuple[str, ...]
-
-
-class RunRequest(ComposedRun):
-    """A job bound to its data and code. Asking again renews it; the result never changes."""
-
-    #: A hash of the spec, the data and the code. Equal keys give equal results.
-    key: str
-    name: str
-    data_digest: str
-    simulated: bool
-    versions: dict[str, str]
-    mlflow_experiment: str
-    requested_at: float
-
-
-class StudySettings(Frozen):
-    """Choices that hold for a whole command and change no prediction."""
-
-    output_dir: str
-    mlflow_experiment: Annotated[str, Field(min_length=1)]
-    figures: bool
-    report: bool
-    time_limit: Annotated[float, Field(gt=0)] | None
+    def with_seeds(self, folds: int, model: int) -> RunSpecification:
+        options = self.validator.options | {"seed": folds}
+        validator = PluginChoice(name=self.validator.name, options=options)
+        return self.model_copy(update={"validator": validator, "seed": model})

@@ -148,3 +148,8 @@ class Validator(Plugin):
 
     def split(self, data: Data) -> list[Split]:
         raise NotImplementedError
+
+
+def packages_of(cls: type[Plugin]) -> set[str]:
+    """Name the top-level packages that define a plugin and its bases."""
+    return {base.__module__.partition(".")[0] for base in cls.__mro__ if issubclass(base, Plugin)}

@@ -5,7 +5,8 @@ from __future__ import annotations
 import inspect
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points
@@ -23,7 +24,25 @@ from concrete_bench.plugin.options import check_declaration, with_options
 P = TypeVar("P", bound=Plugin)
 
 # Names travel through Hydra overrides, MLflow keys and file names.
-VALID_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,59}")
+_VALID_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,59}")
+# Hydra would read these as values, not as names.
+_RESERVED = ("null", "true", "false", "inf", "nan")
+
+
+def is_valid_name(name: object) -> bool:
+    return (
+        isinstance(name, str)
+        and bool(_VALID_NAME.fullmatch(name))
+        and name.lower() not in _RESERVED
+    )
+
+
+def check_name(name: str, kind: str) -> None:
+    if not is_valid_name(name):
+        raise UserError(
+            f"'{name}' cannot be a {kind}'s name. Start with a letter, and use at most 60 "
+            "plain letters, digits and underscores."
+        )
 
 
 class _Hooks:
@@ -43,24 +62,35 @@ class Entry:
         return [name for name in getattr(self.cls, "libraries", ()) if find_spec(name) is None]
 
 
-@dataclass
+@dataclass(eq=False)
 class Registry:
     """Plugin classes by kind and name. A broken or clashing plugin harms only itself."""
 
     entries: dict[tuple[str, str], list[Entry]] = field(default_factory=lambda: defaultdict(list))
     broken: list[str] = field(default_factory=list)
+    #: What is not installed, and so must be sent to other processes: files by path, and classes.
+    local_files: dict[Path, bytes] = field(default_factory=dict)
+    local_classes: list[type[Plugin]] = field(default_factory=list)
+
+    def copy(self) -> Registry:
+        entries = defaultdict(list, {key: list(found) for key, found in self.entries.items()})
+        return Registry(entries, [*self.broken], dict(self.local_files), [*self.local_classes])
 
     def add(self, cls: type[Plugin], source: str) -> None:
         if not (
             inspect.isclass(cls) and issubclass(cls, Plugin) and getattr(cls, "kind", "") in KINDS
         ):
             raise UserError(f"{cls!r} is not a Dataset, Model, Metric, Validator or Report class.")
-        if not VALID_NAME.fullmatch(getattr(cls, "name", "")):
+        if not is_valid_name(getattr(cls, "name", "")):
             raise UserError(
                 f"{cls.__name__} needs a name of letters, digits and _ that starts with a letter."
             )
         check_declaration(cls)
-        self.entries[cls.kind, cls.name].append(Entry(cls, source))
+        if not self.holds(cls):
+            self.entries[cls.kind, cls.name].append(Entry(cls, source))
+
+    def holds(self, cls: type[Plugin]) -> bool:
+        return any(entry.cls is cls for found in self.entries.values() for entry in found)
 
     def names(self, kind: type[Plugin]) -> list[str]:
         """List the plugins of a kind whose libraries are installed."""
@@ -98,9 +128,34 @@ class Registry:
         return self.broken + [_clash(found) for found in self.entries.values() if len(found) > 1]
 
 
+_active: list[Registry] = []
+
+
 def registry() -> Registry:
-    """Return the installed plugins and the data set cards of the working folder."""
+    """Return the installed plugins, the working folder's cards, and any local plugins in use."""
+    if _active:
+        return _active[-1]
     return _discover(tuple(sorted(CARD_FOLDER.absolute().glob("*.yaml"))))
+
+
+@contextmanager
+def using(plugins: Registry) -> Iterator[Registry]:
+    """Let ``registry()`` give these plugins, in every thread, until the block ends."""
+    _active.append(plugins)
+    try:
+        yield plugins
+    finally:
+        _active.pop()
+
+
+def offered_by(module: object) -> list[type[Plugin]] | None:
+    """Call a module's hook; None if it has none."""
+    # One manager each: pluggy's own loader, and a shared hook call, stop at the first fault.
+    manager = pluggy.PluginManager(PROJECT)
+    manager.add_hookspecs(_Hooks)
+    manager.register(module)
+    offers = manager.hook.concrete_bench_plugins()
+    return [cls for offer in offers for cls in offer] if offers else None
 
 
 @cache
@@ -109,17 +164,11 @@ def _discover(cards: tuple[Path, ...]) -> Registry:
     for entry_point in entry_points(group=PROJECT):
         package = entry_point.dist.name if entry_point.dist else "an unknown package"
         source = f"{entry_point.value} (from {package})"
-        # One manager each: pluggy's own loader, and a shared hook call, stop at the first fault.
-        manager = pluggy.PluginManager(PROJECT)
-        manager.add_hookspecs(_Hooks)
         try:
-            manager.register(entry_point.load())
-            offers = manager.hook.concrete_bench_plugins()
-            if not offers:
+            if (offered := offered_by(entry_point.load())) is None:
                 raise UserError("it has no concrete_bench_plugins() marked with @hookimpl.")
-            for offer in offers:
-                for cls in offer:
-                    found.add(cls, source)
+            for cls in offered:
+                found.add(cls, source)
         except (Exception, SystemExit) as error:
             found.broken.append(f"The plugin {source} is broken: {one_line(error)}")
     for card in cards:

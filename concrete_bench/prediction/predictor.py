@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
 import pandas as pd
 
 from concrete_bench.errors import UserError
@@ -9,33 +13,81 @@ from concrete_bench.evaluation.fitting import predict
 from concrete_bench.evaluation.intervals import mixes_needed
 from concrete_bench.prediction.tested_domain import impossibilities, place_among_tested
 from concrete_bench.results.result import Result
+from concrete_bench.tables.card import Decimal
+from concrete_bench.tables.frames import table_of_new_mixes
+from concrete_bench.tables.layout import Table, read_table
+from concrete_bench.tables.new_mixes import read_new_mixes
+from concrete_bench.tables.values import ColumnReader
 
 _MOST_CAUSES = 20
 
 
-def predict_mixes(result: Result, X: pd.DataFrame) -> pd.DataFrame:
-    """``X`` is indexed by line. One impossible mix refuses all, so that none is overlooked."""
-    tested = result.data.take(~result.data.held_out)
-    if len(causes := impossibilities(X, tested)):
-        lines = [f"line {line}: {cause}" for line, cause in causes.head(_MOST_CAUSES).items()]
-        raise UserError("\n  ".join([f"{len(causes)} mix(es) are impossible:", *lines]))
-    answers = pd.DataFrame({"predicted": predict(result.model(), X)}, X.index)
-    if calibration := result.record.calibration:
-        answers["lower"], answers["upper"] = calibration.bounds(answers["predicted"].to_numpy())
-    placed = place_among_tested(X, tested)
-    is_negative = (answers["predicted"] < 0) & (tested.y.min() >= 0)
-    reasons = placed["outside_domain"] + "; the model gives less than nothing"
-    placed.loc[is_negative, "outside_domain"] = reasons.str.removeprefix("; ")
-    return answers.join(placed)
+class Predictor:
+    """A run's final model, loaded once, with its intervals and its tested domain.
 
+    Attributes
+    ----------
+    result : The run.
+    regressor : Its scikit-learn regressor, fitted on all rows.
+    tested : Those rows.
+    """
 
-def remarks(result: Result) -> list[str]:
-    found = ["The model was fitted to SIMULATED data."] if result.request.simulated else []
-    level = result.spec.interval_level
-    if result.record.calibration:
-        found.append(f"The {level:.0%} intervals hold inside the tested domain only.")
-    elif result.data.mix_count < mixes_needed(level):
-        found.append(f"No intervals: too few mixes, as {level:.0%} needs {mixes_needed(level)}.")
-    else:
-        found.append("No intervals: repeat the run with validator=by_mix or intervals=true.")
-    return found
+    def __init__(self, result: Result) -> None:
+        self.result = result
+        self.regressor = result.model()
+        self.tested = result.data.take(~result.data.held_out)
+
+    def __repr__(self) -> str:
+        return f"Predictor({self.result.name})"
+
+    def predict(
+        self,
+        mixes: pd.DataFrame | Table | str | os.PathLike[str],
+        missing: Sequence[str] = (),
+        decimal: Decimal | None = None,
+    ) -> pd.DataFrame:
+        """Predict each row of a DataFrame or a file, whose columns are matched by name.
+
+        The answer has ``predicted``; ``lower`` and ``upper`` if the run has intervals;
+        ``outside_domain``, which is empty for a mix that is inside; and ``nearest_tested``. Its
+        index is the DataFrame's, or the file's lines, and ``attrs["notes"]`` says what to bear in
+        mind. One impossible mix refuses all, so that none is overlooked.
+        """
+        if isinstance(mixes, pd.DataFrame):
+            table = table_of_new_mixes(mixes, self.tested)
+        elif isinstance(mixes, str | os.PathLike | Table):
+            table = mixes if isinstance(mixes, Table) else read_table(Path(mixes))
+        else:
+            raise UserError("Give the mixes as a DataFrame with named columns, or as a file.")
+        reader = ColumnReader(table, tuple(missing), decimal, list(table.notes))
+        answers = self._answer(read_new_mixes(reader, self.result.data, self.result.record.inputs))
+        if isinstance(mixes, pd.DataFrame):
+            answers.index = mixes.index
+        answers.attrs["notes"] = [*self._remarks(), *(note.text() for note in reader.notes)]
+        return answers
+
+    def _answer(self, X: pd.DataFrame) -> pd.DataFrame:
+        if len(causes := impossibilities(X, self.tested)):
+            lines = [f"line {line}: {cause}" for line, cause in causes.head(_MOST_CAUSES).items()]
+            raise UserError("\n  ".join([f"{len(causes)} mix(es) are impossible:", *lines]))
+        answers = pd.DataFrame({"predicted": predict(self.regressor, X)}, X.index)
+        if calibration := self.result.record.calibration:
+            answers["lower"], answers["upper"] = calibration.bounds(answers["predicted"].to_numpy())
+        placed = place_among_tested(X, self.tested)
+        is_negative = (answers["predicted"] < 0) & (self.tested.y.min() >= 0)
+        reasons = placed["outside_domain"] + "; the model gives less than nothing"
+        placed.loc[is_negative, "outside_domain"] = reasons.str.removeprefix("; ")
+        return answers.join(placed)
+
+    def _remarks(self) -> list[str]:
+        result, level = self.result, self.result.spec.interval_level
+        found = ["The model was fitted to SIMULATED data."] if result.request.simulated else []
+        if result.record.calibration:
+            found.append(f"The {level:.0%} intervals hold inside the tested domain only.")
+        elif result.data.mix_count < mixes_needed(level):
+            found.append(
+                f"No intervals: too few mixes, as {level:.0%} needs {mixes_needed(level)}."
+            )
+        else:
+            found.append("No intervals: repeat the run with validator=by_mix or intervals=true.")
+        return found

@@ -9,8 +9,12 @@ from itertools import groupby
 from operator import methodcaller
 from pathlib import Path
 
+from joblib import Parallel, cpu_count, delayed
+
 from concrete_bench.evaluation.specification import digest
+from concrete_bench.plugin.local import adopt_local_plugins, pack_local_plugins
 from concrete_bench.report.items import Table
+from concrete_bench.report.page import render, template_digest
 from concrete_bench.report.parts import (
     Drawn,
     Section,
@@ -22,7 +26,7 @@ from concrete_bench.report.parts import (
 )
 from concrete_bench.results.comparison import Comparison, compare
 from concrete_bench.results.result import Result
-from concrete_bench.results.store import FailedRun, Store
+from concrete_bench.results.store import FailedRun, Store, current
 from concrete_bench.system.processes import joblib_pool_options
 
 #: Report plugins below this order open the page; the others' study-wide items close it.
@@ -36,8 +40,10 @@ def build_report(store: Store, figures: bool, force: bool = False) -> str:
     """Write the report unless it is up to date. Return a hash of what it shows."""
     folder, stamp = store.root / "report", store.state / "report.txt"
     with store.lock("report"):
-        outcomes = store.current()
-        fingerprint = digest(sorted(map(_identity, outcomes)), figures, report_code())
+        outcomes = current(store.outcomes())
+        fingerprint = digest(
+            sorted(map(_identity, outcomes)), figures, report_code(), template_digest()
+        )
         is_whole = (folder / "index.html").exists() and (folder / "tables.xlsx").exists()
         with suppress(FileNotFoundError):
             if is_whole and not force and stamp.read_text() == fingerprint:
@@ -63,7 +69,7 @@ def _identity(outcome: Result | FailedRun) -> str:
 
 def _sections(comparisons: Sequence[Comparison], cache: Path | None) -> list[Section]:
     def folder(scope: str, some: Sequence[Comparison]) -> Path | None:
-        runs = [[c.title, *map(_identity, c.results)] for c in some]
+        runs = [[c.title, *map(_identity, c.runs)] for c in some]
         return cache and cache / digest(scope, runs, report_code())
 
     def study_part(opening: bool) -> Section:
@@ -79,27 +85,29 @@ def _sections(comparisons: Sequence[Comparison], cache: Path | None) -> list[Sec
     detailed = max(1, _BEST_FEW // max(1, len(comparisons)))
     if sum(len(c.results) for c in comparisons) <= MOST_RUNS_IN_DETAIL:
         detailed = MOST_RUNS_IN_DETAIL
-    in_detail = [result for c in comparisons for result in c.results[:detailed]]
+    in_detail = list(dict.fromkeys(r for c in comparisons for r in c.results[:detailed]))
     with _drawing_runs(in_detail if cache else []):
-        sections, runs = [study_part(opening=True)], []
+        sections, runs = [study_part(opening=True)], dict[Result, Section]()
         for title, grouped in groupby(comparisons, key=lambda comparison: comparison.data_title):
             group = list(grouped)
             simulated = group[0].data.simulated
             for comparison in group:
                 ask = methodcaller("for_comparison", comparison)
                 items = gather(ask, folder("comparison", [comparison]), simulated)
-                shared = set.intersection(*(set(result.warnings) for result in comparison.results))
-                warnings = [text for text in comparison.results[0].warnings if text in shared]
+                shared = set.intersection(*(set(model.warnings) for model in comparison.models))
+                warnings = [text for text in comparison.models[0].warnings if text in shared]
                 sections.append(Section(comparison.title, 2, warnings, items))
-                for label, result in list(comparison.labelled.items())[:detailed]:
-                    own = [text for text in result.warnings if text not in shared]
-                    sections.append(Section(f"{comparison.title}: {label}", 3, own))
-                    runs.append((sections[-1], result))
+                for label, repeats in list(comparison.pooled.items())[:detailed]:
+                    if repeats.first not in runs:
+                        own = [text for text in repeats.warnings if text not in shared]
+                        which = ", first repeat" * (len(repeats.runs) > 1)
+                        sections.append(Section(f"{comparison.title}: {label}{which}", 3, own))
+                        runs[repeats.first] = sections[-1]
             data_folder = cache and cache / digest(title, group[0].data.digest, report_code())
             items = gather(methodcaller("for_data", group), data_folder, simulated)
             sections.append(Section(f"{title}: the data", 2, items=items))
         sections.append(study_part(opening=False))
-    for section, result in runs:
+    for result, section in runs.items():
         section.items = run_part(result, figures=cache is not None)
     return sections
 
@@ -108,17 +116,20 @@ def _sections(comparisons: Sequence[Comparison], cache: Path | None) -> list[Sec
 def _drawing_runs(results: Sequence[Result]) -> Iterator[None]:
     """While the block runs, let other processes draw the runs whose jobs drew nothing."""
     undrawn = [Result(r.folder, r.record, r.request) for r in results if not drawn_figures(r)]
-    if len(undrawn) < _FEWEST_RUNS_FOR_PROCESSES:
+    if len(undrawn) < _FEWEST_RUNS_FOR_PROCESSES or cpu_count() == 1:
         yield
         return
-    from joblib import Parallel, cpu_count, delayed
-
-    processes = min(cpu_count(), len(undrawn) // 2)
+    processes, plugins = min(cpu_count(), len(undrawn) // 2), pack_local_plugins()
     with joblib_pool_options() as options:
         pool = Parallel(processes, return_as="generator", batch_size=1, **options)
-        drawing = pool(delayed(run_part)(result, True) for result in undrawn)
+        drawing = pool(delayed(_draw_run)(result, plugins) for result in undrawn)
         yield
         list(drawing)
+
+
+def _draw_run(result: Result, local_plugins: bytes) -> None:
+    adopt_local_plugins(local_plugins)
+    run_part(result, figures=True)
 
 
 def _write(
@@ -129,7 +140,6 @@ def _write(
     folder: Path,
 ) -> None:
     from concrete_bench.report.exports import write_tables
-    from concrete_bench.report.page import render
 
     shutil.rmtree(draft, ignore_errors=True)
     (draft / "figures").mkdir(parents=True)

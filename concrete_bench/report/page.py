@@ -8,14 +8,21 @@ from pathlib import Path
 
 import jinja2
 
+from concrete_bench.evaluation.specification import digest
 from concrete_bench.report.exports import cell_text, is_numeric
 from concrete_bench.report.parts import Section
 from concrete_bench.results.store import FailedRun
 
+_TEMPLATE = Path(__file__).with_name("templates") / "index.html"
+
+
+def template_digest() -> str:
+    return digest(_TEMPLATE.read_text("utf-8"))
+
 
 def render(sections: Sequence[Section], failures: Sequence[FailedRun], simulated: list[str]) -> str:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        loader=jinja2.FileSystemLoader(_TEMPLATE.parent),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -27,5 +34,5 @@ def render(sections: Sequence[Section], failures: Sequence[FailedRun], simulated
         "embedded": lambda path: base64.b64encode(path.read_bytes()).decode(),
         "alignments": lambda frame: ["number" if is_numeric(c) else "" for _, c in frame.items()],
     }
-    template = environment.get_template("index.html")
+    template = environment.get_template(_TEMPLATE.name)
     return template.render(sections=sections, failures=failures, simulated=simulated)

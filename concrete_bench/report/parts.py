@@ -9,12 +9,11 @@ from pathlib import Path
 
 from concrete_bench.errors import one_line
 from concrete_bench.evaluation.specification import digest
-from concrete_bench.plugin.interfaces import Metric
 from concrete_bench.plugin.registry import registry
 from concrete_bench.report.drawing import draw_once
 from concrete_bench.report.interface import Report
 from concrete_bench.report.items import Figure, Item, Table, Text
-from concrete_bench.results.keys import code_versions
+from concrete_bench.results.keys import plugins_digest, scoring_digest
 from concrete_bench.results.result import DERIVED, Result
 
 
@@ -41,8 +40,8 @@ def slug(text: str) -> str:
 
 def report_code() -> str:
     """A hash that changes with any code that can change a figure."""
-    plugins = [*registry().every(Report), *registry().every(Metric)]
-    return digest([p.name for p in plugins], code_versions(type(p) for p in plugins))
+    plugins = registry()
+    return digest(plugins_digest(plugins, Report, f"{__package__}.build"), scoring_digest(plugins))
 
 
 def gather(

@@ -9,12 +9,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from concrete_bench.arrays import Floats
 from concrete_bench.data.rows import Data
 from concrete_bench.evaluation import statistics
-from concrete_bench.measures import rmse
 from concrete_bench.plugin.interfaces import Metric
 from concrete_bench.plugin.registry import registry
+from concrete_bench.results.repeats import Repeats, pool
 from concrete_bench.results.result import Result
 
 #: Figures that show several runs show at most this many, the best first.
@@ -23,11 +22,25 @@ MOST_RUNS_IN_A_FIGURE = 12
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    #: From the lowest held-out RMSE to the highest.
-    results: tuple[Result, ...]
+    #: Each model's repeats, from the lowest mean held-out RMSE to the highest.
+    models: tuple[Repeats, ...]
     #: The data set's name, and how it was split: each different from the others in a report.
     data_title: str
     split_title: str
+
+    @property
+    def results(self) -> tuple[Result, ...]:
+        """The first repeat of each model."""
+        return tuple(repeats.first for repeats in self.models)
+
+    @property
+    def runs(self) -> list[Result]:
+        """Every repeat of every model."""
+        return [run for repeats in self.models for run in repeats.runs]
+
+    @property
+    def is_repeated(self) -> bool:
+        return len(self.runs) > len(self.models)
 
     @property
     def data(self) -> Data:
@@ -39,15 +52,15 @@ class Comparison:
 
     @property
     def seen_mix_share(self) -> float:
-        return self.results[0].record.seen_mix_share
+        return self.models[0].seen_mix_share
 
     @property
     def experiments(self) -> set[str]:
-        return {name for result in self.results for name in result.request.experiments}
+        return {name for result in self.runs for name in result.request.experiments}
 
     @cached_property
-    def labelled(self) -> dict[str, Result]:
-        """The results under short names: the model, and whatever else tells them apart."""
+    def pooled(self) -> dict[str, Repeats]:
+        """The models under short names: the plugin's, and whatever else tells them apart."""
         facts = [_model_facts(result) for result in self.results]
         labels = []
         for result, own in zip(self.results, facts, strict=True):
@@ -62,11 +75,19 @@ class Comparison:
             details += [f"{key}={value}" for key, value in own.items() if key in differing]
             details += [f"without {' + '.join(result.spec.drop)}"] if result.spec.drop else []
             labels.append(f"{model} ({', '.join(details)})" if details else model)
-        return dict(zip(_distinct(labels), self.results, strict=True))
+        return dict(zip(_distinct(labels), self.models, strict=True))
+
+    @property
+    def pooled_leading(self) -> dict[str, Repeats]:
+        return dict(list(self.pooled.items())[:MOST_RUNS_IN_A_FIGURE])
+
+    @property
+    def labelled(self) -> dict[str, Result]:
+        return {label: repeats.first for label, repeats in self.pooled.items()}
 
     @property
     def leading(self) -> dict[str, Result]:
-        return dict(list(self.labelled.items())[:MOST_RUNS_IN_A_FIGURE])
+        return {label: repeats.first for label, repeats in self.pooled_leading.items()}
 
     def metrics(self) -> list[Metric]:
         """The metrics that these runs asked for and have."""
@@ -86,47 +107,87 @@ class Comparison:
 
     @cached_property
     def ranking(self) -> pd.DataFrame:
-        """By label: ``rmse``, its 95% interval ``low`` to ``high``, and ``p`` against the best."""
-        units = pd.factorize(self.results[0].predictions[self.unit_of_evidence])[0]
-        squared = np.array([np.bincount(units, _errors(r) ** 2) for r in self.results], float).T
-        rows = np.bincount(units).astype(float)
-        low, high = statistics.rmse_intervals(squared, rows)
-        columns = {"rmse": np.sqrt(squared.sum(axis=0) / rows.sum()), "low": low, "high": high}
+        """By label: the mean ``rmse``, its ``sd`` over repeats, its 95% interval ``low`` to
+        ``high``, and ``p`` against the best.
+
+        A unit's squared error is averaged over the repeats, so they never count as more evidence.
+        """
+        totals = [self._totals_by_unit(repeats) for repeats in self.models]
+        rows = totals[0]["rows"]
+        squared = np.column_stack([total["squared"].loc[rows.index] for total in totals])
+        low, high = statistics.rmse_intervals(squared, rows.to_numpy())
+        mean = np.array([repeats.rmse for repeats in self.models])
+        # The interval is that of the root of the mean square, which is a little above the mean.
+        root = np.sqrt(squared.sum(axis=0) / rows.sum())
+        scale = np.divide(mean, root, out=np.ones_like(mean), where=root > 0)
         p = statistics.paired_p_values(squared)[0]
-        tied = p > 1 - statistics.LEVEL
-        return pd.DataFrame(columns | {"p": p, "tied": tied}, index=list(self.labelled))
+        columns = {
+            "rmse": mean,
+            "sd": [repeats.rmse_spread for repeats in self.models],
+            "low": low * scale,
+            "high": high * scale,
+            "p": p,
+            "tied": p > 1 - statistics.LEVEL,
+        }
+        return pd.DataFrame(columns, index=list(self.pooled))
+
+    def _totals_by_unit(self, repeats: Repeats) -> pd.DataFrame:
+        parts = []
+        for weight, run in zip(repeats.weights, repeats.runs, strict=True):
+            rows = run.predictions
+            unit = rows["mix"]
+            if self.unit_of_evidence == "group":
+                # Each run numbers its groups afresh, but a group's first row is the same in all.
+                unit = rows.groupby("group")["row"].transform("min")
+            squared = (rows["predicted"] - rows["observed"]) ** 2
+            parts.append(pd.DataFrame({"unit": unit, "rows": weight, "squared": weight * squared}))
+        return pd.concat(parts).groupby("unit", sort=False).sum()
 
 
 def compare(results: Iterable[Result]) -> list[Comparison]:
-    """Group runs by data and folds. Within a data set, tests on unseen mixes come first."""
-    by_data: dict[tuple[str, str], dict[str, list[Result]]] = {}
-    for result in results:
-        by_folds = by_data.setdefault((result.spec.dataset.name, result.request.data_digest), {})
-        by_folds.setdefault(result.record.folds_digest, []).append(result)
-    datasets = [list(by_folds.values()) for _, by_folds in sorted(by_data.items())]
-    datasets.sort(key=lambda groups: _data_title(groups[0][0]))
-    titles = _distinct([_data_title(groups[0][0]) for groups in datasets])
+    """Group runs by data and folds. Within a data set, the comparison that decides comes first."""
+    by_data: dict[tuple[str, str], list[Repeats]] = {}
+    for repeats in pool(results):
+        request = repeats.first.request
+        by_data.setdefault((request.spec.dataset.name, request.data_digest), []).append(repeats)
+    datasets = [models for _, models in sorted(by_data.items())]
+    datasets.sort(key=lambda models: _data_title(models[0].first))
+    titles = _distinct([_data_title(models[0].first) for models in datasets])
     comparisons = []
-    for title, groups in zip(titles, datasets, strict=True):
-        groups.sort(key=lambda g: (g[0].record.seen_mix_share > 0, -len(g[0].predictions), -len(g)))
+    for title, models in zip(titles, datasets, strict=True):
+        groups = _on_equal_splits(models)
         for split, group in zip(_split_titles(groups), groups, strict=True):
-            ranked = sorted(
-                group,
-                key=lambda r: (rmse(r.predictions["observed"], r.predictions["predicted"]), r.name),
-            )
-            comparisons.append(Comparison(tuple(ranked), title, split))
+            comparisons.append(Comparison(tuple(group), title, split))
     return comparisons
 
 
-def _errors(result: Result) -> Floats:
-    return result.predictions["predicted"].to_numpy() - result.predictions["observed"].to_numpy()
+def _on_equal_splits(models: Sequence[Repeats]) -> list[list[Repeats]]:
+    """Rank the models that met each set of splits, on those splits alone.
+
+    Some splits are easier than others, so a model run once meets the rest only on that one.
+    """
+    groups = [
+        sorted(
+            (model.on(splits) for model in models if splits <= model.splits),
+            key=lambda model: (model.rmse, model.first.name),
+        )
+        for splits in dict.fromkeys(model.splits for model in models)
+    ]
+    groups.sort(key=lambda g: (g[0].seen_mix_share > 0, -len(g[0].first.predictions), -len(g)))
+    # Where the winner has met rivals on further splits as well, that evidence decides.
+    for group in sorted(groups, key=lambda group: len(group[0].splits)):
+        winner = groups[0][0]
+        is_in = any(winner.first in model.runs for model in group)
+        if is_in and len(group) > 1 and winner.splits < group[0].splits:
+            groups.remove(group)
+            groups.insert(0, group)
+    return groups
 
 
 def _model_facts(result: Result) -> dict[str, object]:
     spec = result.spec
     return {
         **{key: value for key, value in spec.model.options.items() if key not in spec.searched},
-        "seed": spec.seed,
         "intervals": spec.intervals and spec.interval_level,
         "sensitivity": spec.sensitivity,
     }
@@ -137,13 +198,13 @@ def _data_title(result: Result) -> str:
     return f"{data.name} {data.target}" + (" (SIMULATED)" if data.simulated else "")
 
 
-def _split_titles(groups: Sequence[Sequence[Result]]) -> list[str]:
-    validators = [group[0].spec.validator for group in groups]
+def _split_titles(groups: Sequence[Sequence[Repeats]]) -> list[str]:
+    validators = [(group[0].first.spec.validator, len(group[0].splits)) for group in groups]
     titles = []
-    for own in validators:
-        rivals = [other.options for other in validators if other.name == own.name]
-        details = [f"{k}={v}" for k, v in own.options.items() if any(r[k] != v for r in rivals)]
-        titles.append(" ".join([own.name, *details]))
+    for own, count in validators:
+        rivals = [other.options for other, _ in validators if other.name == own.name]
+        details = [f"{k}={v}" for k, v in own.options.items() if any(r.get(k) != v for r in rivals)]
+        titles.append(" ".join([own.name, *details]) + f", {count} repeats" * (count > 1))
     return _distinct(titles)
 
 

@@ -2,39 +2,49 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from concrete_bench.errors import UserError, unknown_name
 from concrete_bench.results.comparison import compare
-from concrete_bench.results.result import Result
-from concrete_bench.results.store import Store
+from concrete_bench.results.repeats import pool
+from concrete_bench.results.result import MODEL, Result
 
 
-def find_run(store: Store, wanted: str) -> Result:
-    """Take ``best``, a run's name with or without its hash, or the hash."""
+def find_run(wanted: str, current: Sequence[Result], stored: Sequence[Result]) -> Result:
+    """Take ``best``, a model's name, a run's name with or without its hash, or the hash.
+
+    Only a hash can name a run that is no longer ``current``. Of repeats, the first is taken.
+    """
     if wanted == "best":
-        return _best([outcome for outcome in store.current() if isinstance(outcome, Result)])
-    results = [outcome for outcome in store.outcomes() if isinstance(outcome, Result)]
-    latest = {result.spec.digest: result for result in results}.values()
-    matches = [r for r in results if wanted in (r.name, r.request.key, r.request.key[:8])]
-    matches = matches or [r for r in latest if r.name.rpartition("-")[0] == wanted]
+        return _best(current)
+    matches = [r for r in stored if wanted in (r.name, r.request.key, r.request.key[:8])]
+    alike = (r for r in current if wanted in (r.name.rpartition("-")[0], r.spec.model.name))
+    matches = matches or [repeats.first for repeats in pool(alike)]
     if not matches:
-        raise unknown_name("finished run", wanted, ["best", *(r.name for r in results[-30:])])
+        raise unknown_name("finished run", wanted, ["best", *(r.name for r in stored[-30:])])
     if len(matches) > 1:
         raise UserError(f"'{wanted}' could be {' or '.join(result.name for result in matches)}.")
     return matches[0]
 
 
-def _best(results: list[Result]) -> Result:
-    """The lowest error on unseen mixes. A shuffled split would crown the best memoriser."""
-    winners: dict[str, Result] = {}
+def _best(results: Sequence[Result]) -> Result:
+    """The lowest mean error on unseen mixes. A shuffled split would crown the best memoriser."""
+    rankings: dict[str, tuple[Result, ...]] = {}
     for comparison in compare(results):
         if not comparison.seen_mix_share:
-            winners.setdefault(comparison.data_title, comparison.results[0])
-    if not winners:
+            rankings.setdefault(comparison.data_title, comparison.results)
+    if not rankings:
         raise UserError(
             "No finished run was tested on unseen mixes, so none is `best`. Name a run, or make "
             "one with validator=by_mix."
         )
-    if len(winners) > 1:
-        listed = "".join(f"\n  {title}: {result.name}" for title, result in winners.items())
+    if len(rankings) > 1:
+        listed = "".join(f"\n  {title}: {ranked[0].name}" for title, ranked in rankings.items())
         raise UserError(f"Each data set has its own best run. Name one:{listed}")
-    return next(iter(winners.values()))
+    ((best, *others),) = rankings.values()
+    if not best.has(MODEL) and (saved := [run.name for run in others if run.has(MODEL)]):
+        raise UserError(
+            f"The best model, {best.spec.model.name}, could not be saved safely, so it cannot "
+            f"predict. The best run that can is {saved[0]}."
+        )
+    return best

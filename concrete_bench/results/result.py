@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import json
 import zlib
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,15 +17,16 @@ from concrete_bench.data.rows import Data
 from concrete_bench.errors import UserError
 from concrete_bench.evaluation.intervals import Calibration
 from concrete_bench.evaluation.scores import Scores, score_run
-from concrete_bench.evaluation.specification import Frozen, RunRequest, RunSpecification, digest
+from concrete_bench.evaluation.specification import Frozen, RunSpecification
 from concrete_bench.plugin.interfaces import Metric
 from concrete_bench.plugin.registry import registry
 from concrete_bench.results.escaping import original_cells
-from concrete_bench.results.keys import code_versions
+from concrete_bench.results.keys import scoring_digest
+from concrete_bench.results.migrations import RESULT_FORMAT, read_migrated
+from concrete_bench.results.requests import RunRequest
 from concrete_bench.results.saved_models import load_model
 from concrete_bench.system.atomic import write_text
 
-RESULT_FORMAT = 1
 RECORD, DATA, MODEL, DERIVED = "run.json", "data.parquet", "model.skops", "derived"
 
 _TEXT_COLUMNS = {"input": str, "without": str}
@@ -68,10 +69,7 @@ class Result:
     def read_record(folder: Path) -> RunRecord | None:
         """Return the record of a whole result; None if any part is missing or damaged."""
         try:
-            content = json.loads((folder / RECORD).read_bytes())
-            if content["format"] > RESULT_FORMAT:
-                raise UserError(f"{folder} has a newer format. Upgrade concrete_bench to read it.")
-            record = RunRecord.model_validate(content)
+            record = RunRecord.model_validate(read_migrated(folder / RECORD))
             is_whole = all(checksum(folder / name) == crc for name, crc in record.files.items())
         except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
             return None
@@ -119,17 +117,20 @@ class Result:
 
     def model(self) -> Any:
         """Load the regressor that was refitted on all rows."""
+        if not self.has(MODEL):
+            raise UserError(
+                f"The run {self.name} has scores but no model to predict with, because its model "
+                "could not be saved safely. Name another run."
+            )
         return load_model(self.folder / MODEL)
 
     @cached_property
     def scores(self) -> Scores:
         """Every installed metric. They are kept beside the result until a metric's code changes."""
-        metrics = registry().every(Metric)
-        code = digest([m.name for m in metrics], code_versions(type(m) for m in metrics))
-        path = self.folder / DERIVED / f"scores-{code}.json"
+        path = self.folder / DERIVED / f"scores-{scoring_digest(registry())}.json"
         with suppress(OSError, ValueError):
             return Scores.model_validate_json(path.read_bytes())
-        inputs = len(self.record.inputs)
+        metrics, inputs = registry().every(Metric), len(self.record.inputs)
         scores = score_run(metrics, self.predictions, self.training_predictions, inputs)
         with suppress(OSError):
             write_text(path, scores.model_dump_json())
@@ -138,12 +139,20 @@ class Result:
     @property
     def warnings(self) -> list[str]:
         """What must be said wherever this run's scores are shown."""
-        found = ["SIMULATED data: these scores say nothing about real concrete."]
-        found = found if self.request.simulated else []
-        if share := self.record.seen_mix_share:
-            found.append(
-                f"{share:.0%} of test rows have their mix in training, so these scores do not "
-                "hold for new mixes."
-            )
-        failed = [f"The metric {name} failed: {why}" for name, why in self.scores.problems.items()]
-        return [*found, *self.record.notes, *failed]
+        return warnings_of([self])
+
+
+def warnings_of(repeats: Sequence[Result]) -> list[str]:
+    found = ["SIMULATED data: these scores say nothing about real concrete."]
+    found = found if repeats[0].request.simulated else []
+    if share := sum(result.record.seen_mix_share for result in repeats) / len(repeats):
+        found.append(
+            f"{share:.0%} of test rows have their mix in training, so these scores do not "
+            "hold for new mixes."
+        )
+    for result in repeats:
+        found += result.record.notes
+        found += [
+            f"The metric {name} failed: {why}" for name, why in result.scores.problems.items()
+        ]
+    return list(dict.fromkeys(found))

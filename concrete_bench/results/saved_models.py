@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from concrete_bench.errors import UserError, one_line
-from concrete_bench.plugin.interfaces import Model
+from concrete_bench.plugin.interfaces import Model, packages_of
 from concrete_bench.plugin.registry import registry
-from concrete_bench.results.keys import packages_of
 
 _HARMLESS = ("collections.OrderedDict", "collections.defaultdict", "numpy.dtype")
 _ALWAYS = ("sklearn", "concrete_bench.estimators")
@@ -19,10 +18,23 @@ _ALWAYS = ("sklearn", "concrete_bench.estimators")
 _NEVER = ("concrete_bench", "externals", "tests", "testing", "_testing", "datasets")
 
 
-def save_model(regressor: Any, path: Path) -> None:
+def save_model(regressor: Any, path: Path) -> str | None:
+    """Return why the model cannot be saved safely, if so; no file is then left."""
     import skops.io
 
-    skops.io.dump(regressor, path, compression=zipfile.ZIP_DEFLATED, compresslevel=1)
+    try:
+        skops.io.dump(regressor, path, compression=zipfile.ZIP_DEFLATED, compresslevel=1)
+        types = skops.io.get_untrusted_types(file=path)
+        if not (refused := [name for name in types if not _is_trusted(name)]):
+            skops.io.load(path, trusted=types)
+            return None
+        reason = f"it holds {', '.join(refused)}, which is no class of a plugin's file or library"
+    except OSError:
+        raise
+    except Exception as error:
+        reason = one_line(error)[:200]
+    path.unlink(missing_ok=True)
+    return reason
 
 
 def load_model(path: Path) -> Any:
@@ -39,7 +51,8 @@ def load_model(path: Path) -> Any:
     if refused := [name for name in types if not _is_trusted(name)]:
         raise UserError(
             f"{path} was not opened: it holds {', '.join(refused)}, which is no class of an "
-            "installed model plugin or of the libraries that the plugin names."
+            "installed model plugin or of the libraries that the plugin names. If it came from a "
+            "file of plugins, name that file again with --plugins."
         )
     return skops.io.load(path, trusted=types)
 

@@ -2,19 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from filelock import FileLock
 
-from concrete_bench.evaluation.specification import RunRequest
+from concrete_bench.errors import UserError
+from concrete_bench.evaluation.specification import Frozen
+from concrete_bench.results.migrations import RESULT_FORMAT, read_migrated
+from concrete_bench.results.requests import RunRequest
 from concrete_bench.system.atomic import write_text
 
 if TYPE_CHECKING:
     from concrete_bench.results.result import Result
+
+
+Outcome = TypeVar("Outcome", bound="Result | FailedRun")
+
+
+class _StoredRequest(Frozen):
+    format: int = RESULT_FORMAT
+    request: RunRequest
 
 
 @dataclass(frozen=True)
@@ -28,6 +39,16 @@ class Store:
     """Every path in it is relative to ``root``, so the folder can be moved."""
 
     root: Path
+
+    @classmethod
+    def existing(cls, folder: Path) -> Store:
+        store = cls(folder.expanduser().absolute())
+        if not (store.state.is_dir() or store.folder("").is_dir()):
+            raise UserError(
+                f"There are no results in {folder}. Make some with `concrete-bench run`, or name "
+                "their folder with --output-dir."
+            )
+        return store
 
     @property
     def state(self) -> Path:
@@ -50,11 +71,12 @@ class Store:
         return FileLock(folder / f"{name}.lock")
 
     def save_request(self, request: RunRequest) -> None:
-        write_text(self._request_file(request.name), request.model_dump_json())
+        stored = _StoredRequest(request=request)
+        write_text(self._request_file(request.name), stored.model_dump_json())
 
     def request(self, name: str) -> RunRequest | None:
-        with suppress(FileNotFoundError, ValueError):
-            return RunRequest.model_validate_json(self._request_file(name).read_bytes())
+        with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
+            return _StoredRequest.model_validate(read_migrated(self._request_file(name))).request
         return None
 
     def save_failure(self, name: str, cause: str) -> None:
@@ -87,12 +109,13 @@ class Store:
         found = filter(None, map(self.outcome, sorted(names.difference(skip))))
         return sorted(found, key=lambda outcome: outcome.request.requested_at)
 
-    def current(self) -> list[Result | FailedRun]:
-        """Like ``outcomes``, without those that newer data or code has superseded."""
-        return list({outcome.request.spec.digest: outcome for outcome in self.outcomes()}.values())
-
     def _request_file(self, name: str) -> Path:
         return self.state / "requests" / f"{name}.json"
 
     def _failure_file(self, name: str) -> Path:
         return self.state / "failures" / f"{name}.txt"
+
+
+def current(outcomes: Iterable[Outcome]) -> list[Outcome]:
+    """Of runs in the order of their requests, leave out those that newer data or code replaced."""
+    return list({outcome.request.spec.digest: outcome for outcome in outcomes}.values())

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Protocol
 
 from rich.console import Console
 
+from concrete_bench.config.command import Command
 from concrete_bench.errors import one_line
-from concrete_bench.evaluation.specification import ComposedRun, StudySettings
+from concrete_bench.plugin.local import pack_local_plugins
 from concrete_bench.report.build import MOST_RUNS_IN_DETAIL
 from concrete_bench.results.result import Result
 from concrete_bench.results.store import FailedRun, Store
@@ -26,20 +25,8 @@ _LAUNCH_ATTEMPTS = 3
 _SECONDS_WORTH_FIGURES = 10.0
 
 
-class Launcher(Protocol):
-    @property
-    def settings(self) -> StudySettings: ...
-
-    @property
-    def cores_a_job(self) -> int: ...
-
-    def launch(
-        self, jobs: Sequence[ComposedRun], task: Callable[[int], str | None]
-    ) -> list[str | None]: ...
-
-
 def execute(
-    plan: Plan, store: Store, launcher: Launcher, tracker: BackgroundTracker, console: Console
+    plan: Plan, store: Store, command: Command, tracker: BackgroundTracker, console: Console
 ) -> list[Result | FailedRun]:
     """Return the outcome of every run of the plan, in its order."""
     for request in plan.requests.values():
@@ -63,7 +50,7 @@ def execute(
         ) as board:
             try:
                 with watching(Path(board), len(data_files), console, on_end):
-                    causes |= _launch(plan, data_files, store, launcher, Path(board))
+                    causes |= _launch(plan, data_files, store, command, Path(board))
             finally:
                 stop_worker()
     return [
@@ -73,18 +60,21 @@ def execute(
 
 
 def _launch(
-    plan: Plan, data_files: dict[str, Path], store: Store, launcher: Launcher, board: Path
+    plan: Plan, data_files: dict[str, Path], store: Store, command: Command, board: Path
 ) -> dict[str, str]:
-    settings, causes = launcher.settings, dict[str, str]()
+    settings, causes = command.settings, dict[str, str]()
     draw_after = _SECONDS_WORTH_FIGURES if len(plan.requests) > MOST_RUNS_IN_DETAIL else 0
     draw_after = draw_after if settings.figures else math.inf
+    plugins = pack_local_plugins()
     for _ in range(_LAUNCH_ATTEMPTS):
         runs = tuple(run for run in data_files.items() if not (board / f"{run[0]}{ENDED}").exists())
         if not runs:
             break
-        task = Supervisor(store, runs, board, settings.time_limit, draw_after, launcher.cores_a_job)
+        task = Supervisor(
+            store, runs, board, settings.time_limit, draw_after, command.cores_a_job, plugins
+        )
         try:
-            returned = launcher.launch([plan.requests[name] for name, _ in runs], task)
+            returned = command.launch([plan.requests[name] for name, _ in runs], task)
             causes |= {
                 name: cause for (name, _), cause in zip(runs, returned, strict=True) if cause
             }

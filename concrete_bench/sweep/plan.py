@@ -9,18 +9,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from concrete_bench.data.rows import Data
-from concrete_bench.data.splits import check_splits
+from concrete_bench.data.splits import check_splits, digest_splits
 from concrete_bench.errors import UserError, one_line, unknown_name
-from concrete_bench.evaluation.specification import (
-    ComposedRun,
-    RunRequest,
-    RunSpecification,
-    digest,
-)
+from concrete_bench.evaluation.specification import RunSpecification, digest
 from concrete_bench.plugin.by_name import load_dataset
-from concrete_bench.plugin.interfaces import Dataset, Model, Validator
+from concrete_bench.plugin.interfaces import Model, Validator
 from concrete_bench.plugin.registry import registry
-from concrete_bench.results.keys import code_versions
+from concrete_bench.results.keys import Code, model_code
+from concrete_bench.results.requests import ComposedRun, RunRequest
 from concrete_bench.results.store import Store
 from concrete_bench.system.atomic import replacing
 from concrete_bench.tables.headers import words_of
@@ -34,6 +30,8 @@ class Plan:
     pending: dict[str, Data] = field(default_factory=dict)
     #: Why a run cannot even start.
     refused: dict[str, str] = field(default_factory=dict)
+    #: Why a model's code could not be hashed, by the model's name.
+    unhashed: dict[str, str] = field(default_factory=dict)
 
     def stage_data(self, store: Store) -> dict[str, Path]:
         """Save each data set once. Jobs then need no download, and no edit can reach them."""
@@ -50,13 +48,16 @@ class Plan:
 def make_plan(jobs: Sequence[ComposedRun], store: Store, mlflow_experiment: str) -> Plan:
     plan, loader = Plan(), _Loader()
     for job in jobs:
-        data, cause = None, ""
+        data, splits_digest, cause = None, "", ""
         try:
-            data = loader.load(job.spec)
+            data, splits_digest = loader.load(job.spec)
             job = job.model_copy(update={"spec": _checked_against(job.spec, data)})
         except UserError as error:
             cause = str(error)
-        request = _bind(job, data, store, mlflow_experiment)
+        code = model_code(registry(), job.spec)
+        if code.doubt:
+            plan.unhashed[job.spec.model.name] = code.doubt
+        request = _bind(job, data, splits_digest, code, store, mlflow_experiment)
         plan.requests[request.name] = request
         if data is None or cause:
             plan.refused[request.name] = cause
@@ -72,9 +73,10 @@ class _Loader:
     """Loads each data set, and tries each way of splitting it, once."""
 
     loaded: dict[str, Data] = field(default_factory=dict)
-    split: dict[str, Data | UserError] = field(default_factory=dict)
+    split: dict[str, tuple[Data, str] | UserError] = field(default_factory=dict)
 
-    def load(self, spec: RunSpecification) -> Data:
+    def load(self, spec: RunSpecification) -> tuple[Data, str]:
+        """Give the rows, and a hash of how they are split and grouped."""
         source = spec.dataset.model_dump_json()
         key = source + spec.validator.model_dump_json()
         if key not in self.split:
@@ -84,8 +86,9 @@ class _Loader:
                 validator = registry().create(
                     Validator, spec.validator.name, **spec.validator.options
                 )
-                data = self.split[key] = validator.extend(self.loaded[source])
-                check_splits(validator.split(data), data.held_out)
+                data = validator.extend(self.loaded[source])
+                check_splits(splits := validator.split(data), data.held_out)
+                self.split[key] = data, digest_splits(splits, validator.groups(data))
             except (Exception, SystemExit) as error:
                 self.split[key] = UserError(f"{spec.dataset.name}: {one_line(error)}")
         if isinstance(found := self.split[key], UserError):
@@ -114,15 +117,18 @@ def _checked_against(spec: RunSpecification, data: Data) -> RunSpecification:
     return spec.model_copy(update={"drop": tuple(sorted(dropped))})
 
 
-def _bind(job: ComposedRun, data: Data | None, store: Store, mlflow_experiment: str) -> RunRequest:
-    spec, find = job.spec, registry().find
-    dataset = find(Dataset, spec.dataset.name)
-    versions = code_versions(
-        [dataset, find(Model, spec.model.name), find(Validator, spec.validator.name)]
-    )
+def _bind(
+    job: ComposedRun,
+    data: Data | None,
+    splits_digest: str,
+    code: Code,
+    store: Store,
+    mlflow_experiment: str,
+) -> RunRequest:
+    spec = job.spec
     data_digest = "" if data is None else data.digest
     simulated = data is not None and data.simulated
-    key = digest(spec.digest, data_digest, versions)
+    key = digest(spec.digest, data_digest, splits_digest, code.digest)
     target = str(spec.dataset.options.get("target") or "")
     parts = [
         spec.dataset.name,
@@ -142,7 +148,8 @@ def _bind(job: ComposedRun, data: Data | None, store: Store, mlflow_experiment: 
         name=name,
         data_digest=data_digest,
         simulated=simulated,
-        versions=versions,
+        code_digest=code.digest,
+        versions=code.versions,
         mlflow_experiment=mlflow_experiment,
         requested_at=time.time(),
     )

@@ -16,10 +16,10 @@ from concrete_bench.data.rows import Data
 from concrete_bench.errors import UserError
 from concrete_bench.evaluation.folds import Evaluation, evaluate
 from concrete_bench.evaluation.scores import score_sensitivity
-from concrete_bench.evaluation.specification import RunRequest
 from concrete_bench.plugin.interfaces import Metric, Model, Validator
 from concrete_bench.plugin.registry import registry
 from concrete_bench.results.escaping import inert_cells
+from concrete_bench.results.requests import RunRequest
 from concrete_bench.results.result import DATA, MODEL, RECORD, RunRecord, checksum
 from concrete_bench.results.saved_models import save_model
 from concrete_bench.results.store import Store
@@ -41,6 +41,9 @@ def fit_and_store(
     draft.mkdir(parents=True)
     try:
         shutil.copyfile(data_file, draft / DATA)
+        notes = evaluation.notes
+        if reason := save_model(evaluation.regressor, draft / MODEL):
+            notes += (f"{model.name} was scored but not saved, so it cannot predict: {reason}.",)
         _write_files(draft, request, data, evaluation)
         record = RunRecord(
             request=request,
@@ -49,7 +52,7 @@ def fit_and_store(
             options=asdict(evaluation.model),
             seen_mix_share=evaluation.seen_mix_share,
             calibration=evaluation.calibration,
-            notes=evaluation.notes,
+            notes=notes,
             started_at=started_at,
             seconds=time.time() - started_at,
             files={path.name: checksum(path) for path in sorted(draft.iterdir())},
@@ -81,7 +84,6 @@ def _write_files(folder: Path, request: RunRequest, data: Data, evaluation: Eval
         if not table.empty:
             marked = table.assign(origin=data.origin) if data.simulated else table
             inert_cells(marked).to_csv(folder / f"{name}.csv", index=False)
-    save_model(evaluation.regressor, folder / MODEL)
     texts = {
         "config.yaml": request.config,
         "data_check.txt": "".join(f"{f.text(every_line=True)}\n" for f in check_data(data)),
@@ -91,7 +93,7 @@ def _write_files(folder: Path, request: RunRequest, data: Data, evaluation: Eval
 
         export_formula(evaluation.regressor, evaluation.data, folder)
     for name, text in evaluation.model.artifacts(evaluation.regressor).items():
-        if Path(name).name != name or name in (RECORD, *texts) or (folder / name).exists():
+        if Path(name).name != name or name in (RECORD, MODEL, *texts) or (folder / name).exists():
             raise UserError(f"A model's artifact cannot be called '{name}'.")
         is_marked = data.simulated and name.endswith(".txt")
         texts[name] = f"Fitted to SIMULATED data.\n\n{text}" if is_marked else text

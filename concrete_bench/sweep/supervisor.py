@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from concrete_bench.errors import one_line
+from concrete_bench.errors import UserError, one_line
 from concrete_bench.results.store import Store
 from concrete_bench.system.processes import kill_descendants
 
@@ -26,7 +26,7 @@ _worker: subprocess.Popen[str] | None = None
 
 @dataclass(frozen=True)
 class Supervisor:
-    """Hydra's task function. It is pickled for every job, so it holds names and paths alone."""
+    """Hydra's task function. It is pickled for every job, so it holds no data."""
 
     store: Store
     #: Each run's name and the file of its data, by position in the launch.
@@ -37,9 +37,11 @@ class Supervisor:
     #: Figures are drawn for a run that took at least this many seconds.
     draw_after: float
     threads: int
+    #: Plugins that the worker cannot import, packed.
+    local_plugins: bytes
 
-    def __call__(self, position: int) -> str | None:
-        """Return why the run failed, if it did. The disk may be too full to hold the reason."""
+    def __call__(self, position: int) -> str:
+        """Return the run's name, or raise why it failed: the disk may be too full to hold that."""
         name, data_file = self.runs[position]
         try:
             # Another command may be fitting this very run: wait for it, and reuse its result.
@@ -54,7 +56,9 @@ class Supervisor:
             cause = one_line(error)
         with suppress(OSError):
             (self.board / f"{name}{ENDED}").touch()
-        return cause
+        if cause is not None:
+            raise UserError(cause)
+        return name
 
     def _supervise(self, name: str, data_file: Path) -> str | None:
         worker = _live_worker(self.threads)
@@ -65,6 +69,7 @@ class Supervisor:
             "data_file": str(data_file),
             "progress_file": str(self.board / name),
             "draw_after": self.draw_after,
+            "local_plugins": self.local_plugins.hex(),
         }
         timed_out = threading.Event()
 

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from concrete_bench.errors import UserError, one_line
+from concrete_bench.plugin.local import adopt_local_plugins
 from concrete_bench.results.store import Store
 from concrete_bench.system.processes import exit_now
 
@@ -61,6 +62,7 @@ def _carry_out(order: dict[str, Any], answer: Callable[[str], None]) -> None:
     store, name = Store(Path(order["root"])), order["name"]
     progress = _progress_to(Path(order["progress_file"]))
     with _logging_to(store.log(name)):
+        adopt_local_plugins(bytes.fromhex(order["local_plugins"]))
         if store.result(name) is None:
             request = store.request(name)
             if request is None:

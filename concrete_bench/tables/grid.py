@@ -66,7 +66,7 @@ def read_grid(path: Path, sheet: str | None = None) -> Grid:
         if sheets:
             found = _open_other_workbook(path).get_sheet_by_name(sheet or sheets[0])
             rows = (row for row in enumerate(found.iter_rows(), 1) if any(row[1]))
-            return _collect((line, [_cell(value) for value in row]) for line, row in rows)
+            return _collect((line, [as_cell(value) for value in row]) for line, row in rows)
         if path.suffix.lower() in (".parquet", ".pq"):
             return _collect(_parquet_rows(path))
         return _read_text(path)
@@ -177,7 +177,7 @@ def _xlsx_rows(path: Path, sheet_name: str) -> Iterator[tuple[int, list[Cell]]]:
 
 
 def _xlsx_cell(cell: Any) -> Cell:
-    value = _cell(cell.value)
+    value = as_cell(cell.value)
     if isinstance(value, float) and cell.number_format.endswith("%"):
         return f"{value * 100:.12e}%"
     return value
@@ -194,10 +194,10 @@ def _parquet_rows(path: Path) -> Iterator[tuple[int, list[Cell]]]:
     yield 1, [name.strip() for name in table.column_names]
     columns: Sequence[list[Any]] = [column.to_pylist() for column in table.columns]
     for line, row in enumerate(zip(*columns, strict=True), 2):
-        yield line, [_cell(value) for value in row]
+        yield line, [as_cell(value) for value in row]
 
 
-def _cell(value: object) -> Cell:
+def as_cell(value: object) -> Cell:
     if value is None or value != value:
         return ""
     if isinstance(value, int | float) and not isinstance(value, bool):

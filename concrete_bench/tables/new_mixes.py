@@ -67,7 +67,12 @@ def _describe(name: str, found: list[Profile], original: Column | None, tested: 
     column, unit = describe_input(profile, name), tested.units.get(name, "")
     if original and original.header == profile.header.text:
         return original
+    if not original and column.header == name and unit_of(column.unit).factor != 1:
+        # A data set from Python is fitted as it stands, whatever unit its header names.
+        column = column.model_copy(update={"unit": ""})
     if unit and column.unit not in ("", "kg") and unit_of(column.unit).standard != unit:
         raise UserError(f"'{column.header}' is in {column.unit}, but the model needs {unit}.")
-    facts = {"text": name not in tested.numeric, "zero_if": (original or column).zero_if}
+    has_own_gaps = not original and tested.X[name].isna().any()
+    zero_if = () if has_own_gaps else (original or column).zero_if
+    facts = {"text": name not in tested.numeric, "zero_if": zero_if}
     return column.model_copy(update=facts)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 import shutil
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from mlflow.entities import Dataset, DatasetInput, InputTag
 from mlflow.models import ModelSignature
 from mlflow.types.schema import AnyType, ColSpec, Schema
 
-from concrete_bench.evaluation.specification import RunRequest
+from concrete_bench.results.requests import RunRequest
 from concrete_bench.results.result import MODEL, RECORD, Result
 from concrete_bench.tracking import pyfunc
 
@@ -46,19 +45,6 @@ def tags(request: RunRequest) -> dict[str, str]:
     }
 
 
-def metrics(result: Result) -> dict[str, float]:
-    scores, wanted = result.scores, result.request.metrics
-    found = {"seen_mix_share": result.record.seen_mix_share}
-    found |= {f"test_{rule}": share for rule, share in scores.broken_rules.items()}
-    for part, values in (("test", scores.test), ("train", scores.train)):
-        for name, value in values.items():
-            if wanted is None or name in wanted:
-                found[f"{part}_{name}"] = value
-                if part == "test" and math.isfinite(spread := scores.spread(name)):
-                    found[f"test_{name}_std"] = spread
-    return found
-
-
 def dataset_input(result: Result) -> DatasetInput:
     data = result.data
     profile = {"num_rows": len(data), "mixes": data.mix_count, "origin": data.origin}
@@ -77,6 +63,8 @@ def write_artifacts(result: Result, folder: Path) -> None:
     """Gather the result's files, with its model in MLflow's form."""
     for name in {RECORD, *result.record.files} - {MODEL}:
         shutil.copyfile(result.folder / name, folder / name)
+    if not result.has(MODEL):
+        return
     versions = result.request.versions
     libraries = [name for name in versions if name != "python" and not name.startswith("source.")]
     mlflow.pyfunc.save_model(

@@ -11,10 +11,12 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag, ViewType
 from mlflow.exceptions import MlflowException
 
-from concrete_bench.evaluation.specification import RunRequest, digest
+from concrete_bench.evaluation.specification import digest
 from concrete_bench.report.parts import drawn_figures
+from concrete_bench.results.requests import RunRequest
 from concrete_bench.results.result import Result
 from concrete_bench.results.store import FailedRun, Store
+from concrete_bench.results.summary import named_scores
 from concrete_bench.tracking import contents
 from concrete_bench.tracking.backend import Backend
 from concrete_bench.tracking.view import EXPERIMENT_TAGS
@@ -93,7 +95,7 @@ class Tracker:
                 return
             self.client.restore_run(run.info.run_id)
         if isinstance(outcome, Result):
-            status, scores, figures = "FINISHED", contents.metrics(outcome), drawn_figures(outcome)
+            status, scores, figures = "FINISHED", named_scores(outcome), drawn_figures(outcome)
             note = "\n".join(outcome.warnings)
             started = outcome.record.started_at
             ended = started + outcome.record.seconds

@@ -58,15 +58,15 @@ def _features(comparison: Comparison) -> pd.DataFrame:
 def _performance(comparison: Comparison) -> pd.DataFrame:
     return pd.DataFrame(
         {"model": label, "rows": part}
-        | {heading: getattr(result.scores, field)[name] for name, heading in _INDICES.items()}
+        | {heading: getattr(repeats.scores, field)[name] for name, heading in _INDICES.items()}
         for part, field in (("training", "train"), ("test", "test"))
-        for label, result in comparison.labelled.items()
+        for label, repeats in comparison.pooled.items()
     )
 
 
 def _spread(comparison: Comparison) -> pd.DataFrame:
-    columns = {"observed": comparison.results[0].predictions["observed"]}
-    columns |= {label: r.predictions["predicted"] for label, r in comparison.labelled.items()}
+    columns = {"observed": comparison.models[0].predictions["observed"]}
+    columns |= {label: r.predictions["predicted"] for label, r in comparison.pooled.items()}
     values = pd.DataFrame(columns)
     first, third = values.quantile(0.25), values.quantile(0.75)
     summary = {
@@ -83,8 +83,8 @@ def _spread(comparison: Comparison) -> pd.DataFrame:
 
 def _sensitivity(comparison: Comparison) -> pd.DataFrame:
     tables = [
-        result.table("sensitivity").assign(model=label)[["model", "without", "r", "mae", "rmse"]]
-        for label, result in comparison.labelled.items()
-        if result.has("sensitivity.csv")
+        repeats.sensitivity.assign(model=label)[["model", "without", "r", "mae", "rmse"]]
+        for label, repeats in comparison.pooled.items()
+        if repeats.first.has("sensitivity.csv")
     ]
     return pd.concat(tables).rename(columns=_INDICES) if tables else pd.DataFrame()

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from concrete_bench import Comparison, Data, Figure, Item, Table
+from concrete_bench import Comparison, Data, Figure, Item, Table, UserError
 from concrete_bench.columns import AGE, BINDERS
 from concrete_bench_bagasse.printed import ASH_PERCENT, table
 
@@ -40,7 +40,10 @@ def items(comparison: Comparison) -> Iterator[Item]:
         X[name] = mixes[sources[name]].astype(float) if name in sources else fixed.get(name, usual)
     changes = {"measured": mixes.get(f"{data.target} change (%)", np.nan)}
     for label, result in comparison.leading.items():
-        strength = result.model().predict(X[list(result.record.inputs)])
+        try:
+            strength = result.model().predict(X[list(result.record.inputs)])
+        except UserError:  # Its model was not saved, or needs a file of plugins.
+            continue
         with np.errstate(all="ignore"):
             changes[label] = 100 * (strength / strength[0] - 1)
     frame = pd.DataFrame({"mix": mixes["mix"], "ash (%)": mixes[ASH_PERCENT]} | changes)

@@ -53,8 +53,8 @@ def _fit(comparison: Comparison) -> pd.DataFrame:
     tested = "validation" if comparison.data.held_out.any() else "test"
     rows = [
         {"model": label, "rows": part} | {title: scores.get(n) for n, title in _INDICES.items()}
-        for label, result in comparison.labelled.items()
-        for part, scores in (("training", result.scores.train), (tested, result.scores.test))
+        for label, repeats in comparison.pooled.items()
+        for part, scores in (("training", repeats.scores.train), (tested, repeats.scores.test))
     ]
     return pd.DataFrame(rows, dtype=object)
 
@@ -64,8 +64,8 @@ def _checks(comparison: Comparison) -> pd.DataFrame:
     for metric in (metric for metric in comparison.metrics() if metric.accepted):
         for part in ("train", "test") if metric.name == "rows_per_input" else ("test",):
             row = {"check": metric.name, "rows": part, "accepted": _range(metric)}
-            for label, result in comparison.leading.items():
-                value = getattr(result.scores, part).get(metric.name, math.nan)
+            for label, repeats in comparison.pooled_leading.items():
+                value = getattr(repeats.scores, part).get(metric.name, math.nan)
                 shown = "" if math.isnan(value) else f"{value:.3f} "
                 row[label] = shown + metric.verdict(value)
             rows.append(row)

@@ -42,8 +42,16 @@ def test_the_plugin_examples_run_and_keep_the_contract(tmp_path):
     *source, check = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     install(tmp_path, "my_plugins", "\n".join(source))
     subprocess.run([sys.executable, "-c", check], cwd=tmp_path / "site", check=True)
-    (command,) = re.findall(r"^concrete-bench (run .*)", page, re.MULTILINE)
+    _, command = re.findall(r"^concrete-bench (run .*)", page, re.MULTILINE)
     cli(tmp_path, *command.split(), *BARE, "report=true")
     (run,) = mlflow_runs(tmp_path)
     assert run.data.metrics["test_worst_overestimate"] > run.data.metrics["test_bias"]
     assert "Worst misses" in (tmp_path / "results/report/index.html").read_text("utf-8")
+
+
+def test_the_architecture_page_names_every_package_and_loose_module():
+    page, core = (ROOT / "docs/architecture.md").read_text("utf-8"), ROOT / "concrete_bench"
+    packages = [f"{file.parent.name}/" for file in core.glob("*/__init__.py")]
+    modules = [file.name for file in core.glob("[a-z]*.py")]
+    assert [name for name in packages + modules if f"`{name}`" not in page] == []
+    assert len(modules) <= 8

@@ -8,13 +8,11 @@ from typing import TYPE_CHECKING
 
 import numba
 import numpy as np
-import pandas as pd
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from concrete_bench import find_mixes
-from concrete_bench.arrays import Floats
-from concrete_bench.estimators import TabularRegressor
+from concrete_bench.arrays import Floats, Ints
+from concrete_bench.estimators import MixRegressor
 from concrete_bench_bagasse.mep.search import search
 from concrete_bench_bagasse.mep.settings import Settings, check_count, check_settings
 
@@ -25,7 +23,7 @@ if TYPE_CHECKING:
 SHARED_ERROR = 0.5
 
 
-class MEPRegressor(TabularRegressor):
+class MEPRegressor(MixRegressor):
     """Find a formula for the target by multi expression programming.
 
     The defaults are those of ``Settings``; pass ``ClassicSettings`` for the paper's Table 1.
@@ -74,6 +72,7 @@ class MEPRegressor(TabularRegressor):
 
     Examples
     --------
+    >>> import pandas as pd
     >>> X = pd.DataFrame({"cement": [300, 350, 400, 450] * 3, "water": [160, 175, 190] * 4})
     >>> model = MEPRegressor(generations=30, random_state=0).fit(X, 25 * X.cement / X.water - 10)
     >>> model.formula().n(3), model.size_
@@ -135,7 +134,7 @@ class MEPRegressor(TabularRegressor):
             (program.size, rmse, program.expression(self.columns_)) for rmse, program in self.front_
         ]
 
-    def _fit(self, matrix: Floats, y: Floats) -> None:
+    def _fit_mixes(self, matrix: Floats, y: Floats, mix: Ints) -> None:
         settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
         check_settings(settings)
         n_threads = numba.config.NUMBA_NUM_THREADS if self.n_threads is None else self.n_threads
@@ -143,7 +142,6 @@ class MEPRegressor(TabularRegressor):
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         # Specimens of one mix share much of their error. So each counts for less, and it is mixes
         # that pay for a larger formula.
-        mix = find_mixes(pd.DataFrame(matrix, columns=self.columns_))
         node_cost = settings.size_penalty / (mix.max() + 1)
         power = SHARED_ERROR if self.method == "sum" else 0.0
         weights: Floats = np.power(np.bincount(mix)[mix], -power, dtype=np.float64)

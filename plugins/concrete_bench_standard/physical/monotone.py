@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import numpy as np
-import pandas as pd
 from lightgbm import LGBMRegressor
 from sklearn.utils import Tags, check_random_state
 
-from concrete_bench import find_mixes
-from concrete_bench.arrays import Floats
+from concrete_bench.arrays import Floats, Ints
 from concrete_bench.columns import AGE, WATER, WATER_BINDER
-from concrete_bench.estimators import TabularRegressor
+from concrete_bench.estimators import MixRegressor
 from concrete_bench_standard.physical.abrams import AbramsLaw
 from concrete_bench_standard.physical.recipes import TINY, Recipes
 from concrete_bench_standard.physical.surface import MonotoneSurface, Specimens
@@ -35,7 +33,7 @@ TREE_SETTINGS = {
 }
 
 
-class MonotoneRegressor(TabularRegressor):
+class MonotoneRegressor(MixRegressor):
     """Strength that never falls with age, never rises with water and is never negative.
 
     The prediction is a weighted mean of three members, each of which obeys those rules for any
@@ -50,6 +48,7 @@ class MonotoneRegressor(TabularRegressor):
 
     Examples
     --------
+    >>> import pandas as pd
     >>> X = pd.DataFrame({"cement": 350, "water": [150, 150, 200, 200], "age": [7, 28, 7, 28]})
     >>> model = MonotoneRegressor().fit(X, [35, 50, 28, 27])
     >>> young, old = model.predict(X[2:])
@@ -60,13 +59,12 @@ class MonotoneRegressor(TabularRegressor):
     def __init__(self, random_state: int | None = 0) -> None:
         self.random_state = random_state
 
-    def _fit(self, matrix: Floats, y: Floats) -> None:
+    def _fit_mixes(self, matrix: Floats, y: Floats, mix: Ints) -> None:
         seed = check_random_state(self.random_state).randint(2**31 - 1)
         y = np.maximum(y, 0)
         self.unit_ = max(y.mean(), TINY)
         y = y / self.unit_
         recipes = self.recipes_ = Recipes(self.columns_, matrix)
-        mix = find_mixes(pd.DataFrame(matrix, columns=self.columns_))
 
         rng = np.random.default_rng(seed)
         self.surfaces_ = [MonotoneSurface(view, mix, y, rng) for view in self._views(matrix)]

@@ -20,7 +20,9 @@ def items(comparisons: Sequence[Comparison]) -> Iterator[Item]:
             "from 2,000 resamples of whole mixes, or of whole studies where those were held out. "
             "Models are compared by a paired sign-flip test on each mix's squared error, corrected "
             "for all pairs by the largest statistic. Both take the fitted models as given: they "
-            "allow for the choice of test mixes, not for that of training mixes.",
+            "allow for the choice of test mixes, not for that of training mixes."
+            + " Over repeats, each mix's squared error is averaged first."
+            * any(c.is_repeated for c in comparisons),
         )
 
 
@@ -41,10 +43,12 @@ def _split(comparison: Comparison) -> str:
     share = comparison.seen_mix_share
     overlap = f"{share:.0%} of the test rows" if share else "no test row"
     models = ", ".join(sorted({result.spec.model.name for result in comparison.results}))
+    seeds = sorted({run.spec.seeds[0] for run in comparison.runs})
+    seeded = f"{'repeated with seeds' if len(seeds) > 1 else 'seed'} {', '.join(map(str, seeds))}"
+    means = " Scores are means over runs that differ only in their seeds." * comparison.is_repeated
     return (
-        f"Under {first.spec.validator.name} validation ({shape}, seed "
-        f"{first.spec.validator.options['seed']}), in which {overlap} had a mix that training "
-        f"also held, these models were tested: {models}."
+        f"Under {first.spec.validator.name} validation ({shape}, {seeded}), in which {overlap} had "
+        f"a mix that training also held, these models were tested: {models}.{means}"
     )
 
 

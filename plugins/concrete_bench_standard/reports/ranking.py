@@ -22,13 +22,16 @@ def items(comparison: Comparison) -> Iterator[Item]:
         "Ranking",
         _ranking(comparison),
         f"Errors on held-out rows, in {unit}. p tests each run against the best, corrected for all "
-        "pairs. The percentages are of held-out mixes whose prediction breaks that rule.",
+        "pairs. The percentages are of held-out mixes whose prediction breaks that rule."
+        + " Scores are means over the repeats, and SD is the RMSE's spread among them."
+        * comparison.is_repeated,
     )
     yield Figure(
         "ranking",
         "Error with its 95% interval",
         partial(_draw_ranking, comparison),
-        "Filled: the best run and those that the paired test cannot tell from it.",
+        "Filled: the best run and those that the paired test cannot tell from it."
+        + " Dots are means, and ticks single repeats." * comparison.is_repeated,
         (5.0, rows_height(len(comparison.leading))),
     )
 
@@ -36,8 +39,8 @@ def items(comparison: Comparison) -> Iterator[Item]:
 def every_metric(comparison: Comparison) -> Table:
     names = [metric.name for metric in comparison.metrics()]
     scores = {
-        label: pd.Series([result.scores.test.get(name) for name in names], dtype=object)
-        for label, result in comparison.leading.items()
+        label: pd.Series([repeats.scores.test.get(name) for name in names], dtype=object)
+        for label, repeats in comparison.pooled_leading.items()
     }
     frame = pd.DataFrame({"metric": names, **scores})
     return Table("metrics", "Every metric on held-out rows", frame)
@@ -46,12 +49,17 @@ def every_metric(comparison: Comparison) -> Table:
 def _ranking(comparison: Comparison) -> pd.DataFrame:
     headline = [m.name for m in comparison.metrics() if m.headline and m.name != "rmse"]
     rows = []
-    for place, (label, result) in enumerate(comparison.labelled.items()):
-        standing, scores = comparison.ranking.loc[label], result.scores
+    for place, (label, repeats) in enumerate(comparison.pooled.items()):
+        standing, scores = comparison.ranking.loc[label], repeats.scores
+        spread = {
+            "SD": None if len(repeats.runs) == 1 else standing["sd"],
+            "repeats": len(repeats.runs),
+        }
         rows.append(
             {
                 "model": label,
                 "rmse": standing["rmse"],
+                **(spread if comparison.is_repeated else {}),
                 "95% from": standing["low"],
                 "to": standing["high"],
                 "p": round(standing["p"], 4) if place else None,
@@ -61,7 +69,7 @@ def _ranking(comparison: Comparison) -> pd.DataFrame:
                     f"{rule.replace('_', ' ')} (%)": round(100 * share)
                     for rule, share in scores.broken_rules.items()
                 },
-                "run": result.request.key[:8],
+                "run": repeats.first.request.key[:8],
             }
         )
     return pd.DataFrame(rows, dtype=object)
@@ -73,6 +81,8 @@ def _draw_ranking(comparison: Comparison, page: matplotlib.figure.Figure) -> Non
         colour = PALETTE[0] if run.tied else GREY
         axes.plot([run.low, run.high], [place, place], color=colour)
         axes.plot(run.rmse, place, "o", color=colour, mfc=colour if run.tied else "white")
+        if len(errors := comparison.pooled[run.Index].rmses) > 1:
+            axes.plot(errors, [place + 0.25] * len(errors), "|", color=colour, ms=4, mew=0.7)
     name_rows(axes, ranking.index)
     axes.set_xlabel(f"RMSE on held-out rows ({comparison.data.unit})")
     axes.set_xlim(0, min(axes.get_xlim()[1], 2 * ranking["rmse"].max()) or None)

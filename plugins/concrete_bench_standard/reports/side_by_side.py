@@ -41,13 +41,14 @@ def items(comparison: Comparison) -> Iterator[Item]:
             "folds",
             "Scores by fold",
             partial(_draw_folds, comparison),
-            f"Darker is worse. At most {_MOST_FOLDS} folds are shown.",
+            f"Darker is worse. At most {_MOST_FOLDS} folds are shown"
+            + (", of the first repeat." if comparison.is_repeated else "."),
             (10.4, rows_height(count) + 0.2),
         )
 
 
 def _draw_boxes(comparison: Comparison, page: Page) -> None:
-    data, tested = comparison.data, [r.predictions for r in comparison.leading.values()]
+    data, tested = comparison.data, [r.predictions for r in comparison.pooled_leading.values()]
     values, errors = page.subplots(1, 2, sharey=True)
     look: dict[str, Any] = {
         "orientation": "horizontal",
@@ -82,10 +83,9 @@ def _draw_folds(comparison: Comparison, page: Page) -> None:
 
 def _draw_taylor(comparison: Comparison, page: Page) -> None:
     axes, unit = page.subplots(), comparison.data.unit
-    observed = comparison.results[0].predictions["observed"].to_numpy()
-    reference, points = observed.std(), {}
-    for label, result in comparison.leading.items():
-        predicted = result.predictions["predicted"].to_numpy()
+    reference, points = comparison.models[0].predictions["observed"].std(ddof=0), {}
+    for label, repeats in comparison.pooled_leading.items():
+        observed, predicted = repeats.predictions[["observed", "predicted"]].to_numpy().T
         r = np.clip(np.nan_to_num(correlation(observed, predicted)), -1, 1)
         points[label] = predicted.std() * np.array([r, np.sqrt(1 - r * r)])
     # A wild model must not squeeze the others into a dot.

@@ -24,6 +24,7 @@ def items(comparisons: Sequence[Comparison]) -> Iterator[Item]:
         else:
             judged.append(main)
             sentences = [_winner(main, "On mixes that it had never seen"), _ties(main)]
+            sentences += [_other_repeats(main, other) for other in others]
             sentences += [_flattery(main, other) for other in others if other.seen_mix_share]
         yield Text(f"Verdict for {title}", " ".join(filter(None, sentences)))
     for simulated in (False, True):
@@ -45,6 +46,9 @@ def _winner(comparison: Comparison, where: str) -> str:
         interval = "too few were tested for an interval"
     claim = "is the best model, with" if len(comparison.results) > 1 else "is the only model, with"
     error = f"an RMSE of {best['rmse']:.2f} {unit} ({interval})"
+    if (count := len(comparison.models[0].runs)) > 1:
+        spread = f"SD {best['sd']:.2f} over {count} repeats"
+        error = f"a mean RMSE of {best['rmse']:.2f} {unit} ({spread}; {interval})"
     return f"{where} ({comparison.split_title}), {best.name} {claim} {error}."
 
 
@@ -63,6 +67,20 @@ def _ties(comparison: Comparison) -> str:
     listed = " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
     rest = " The others are clearly worse." if len(tied) < len(others) else ""
     return f"These data cannot tell it from {listed}.{rest}"
+
+
+def _other_repeats(main: Comparison, other: Comparison) -> str:
+    """Say where some of the same runs are ranked over more repeats, or over fewer."""
+    counted = set(main.runs)
+    if counted.isdisjoint(other.runs):
+        return ""
+    absent = [label for label, model in other.pooled.items() if counted.isdisjoint(model.runs)]
+    if absent:
+        return f"Repeated less often, and so ranked under {other.split_title}: {', '.join(absent)}."
+    return (
+        f"Only the folds that all these models met count here; {', '.join(other.pooled)} also ran "
+        f"under {other.split_title}."
+    )
 
 
 def _flattery(honest: Comparison, shuffled: Comparison) -> str:
@@ -91,7 +109,7 @@ def _flattery(honest: Comparison, shuffled: Comparison) -> str:
 
 def _identities(comparison: Comparison) -> list[str]:
     """What makes two runs the same model on other data or folds."""
-    model = {"model", "searched", "seed", "drop"}
+    model = {"model", "searched", "drop"}
     return [
         result.spec.model_dump_json(include=model | {"tuning"} if result.spec.searched else model)
         for result in comparison.results

@@ -1,0 +1,35 @@
+"""Bring what an earlier release stored up to date as it is read. The files stay as they are."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from concrete_bench.errors import UserError
+from concrete_bench.evaluation.specification import digest
+
+Content = dict[str, Any]
+
+
+def _add_code_digest(content: Content) -> None:
+    request = content["request"]
+    request["code_digest"] = digest(request["versions"])
+
+
+#: In order: the first makes format 2 of format 1. Append a step, and never change a released one.
+_MIGRATIONS: list[Callable[[Content], None]] = [_add_code_digest]
+RESULT_FORMAT = len(_MIGRATIONS) + 1
+
+
+def read_migrated(path: Path) -> Content:
+    """Read a run's ``run.json``, or a stored request, which holds only that file's first keys."""
+    content = json.loads(path.read_bytes())
+    if "format" not in content:
+        content = {"format": 1, "request": content}  # as format 1 stored a request
+    if content["format"] > RESULT_FORMAT:
+        raise UserError(f"{path} has a newer format. Upgrade concrete_bench to read it.")
+    for migrate in _MIGRATIONS[content["format"] - 1 :]:
+        migrate(content)
+    return content | {"format": RESULT_FORMAT}

@@ -1,0 +1,39 @@
+"""DataFrames, where a file could have been."""
+
+from __future__ import annotations
+
+import pandas as pd
+
+from concrete_bench.data.rows import Data
+from concrete_bench.errors import UserError
+from concrete_bench.tables import vocabulary
+from concrete_bench.tables.card import Column
+from concrete_bench.tables.grid import as_cell
+from concrete_bench.tables.headers import parse_header
+from concrete_bench.tables.layout import Table
+from concrete_bench.tables.units import unit_of
+
+
+def table_of_new_mixes(frame: pd.DataFrame, tested: Data) -> Table:
+    """Give the frame's cells as a file's. Its lines are its rows, counted from 1."""
+    frame = frame.rename(columns=str)
+    if frame.empty or frame.columns.has_duplicates:
+        raise UserError("The DataFrame needs a row for each mix, and a name for each column.")
+    for column in map(Column.model_validate, tested.card_columns):
+        unit = unit_of(column.unit)
+        if column.header == column.label and column.label in frame and unit.factor != 1:
+            raise UserError(
+                f"'{column.label}' could be in {unit.symbol}, as in the data set's file, or in "
+                f"{unit.standard}. Name it with its unit, such as '{tested.label(column.label)}'."
+            )
+    flags = frame.select_dtypes(["bool", "boolean"]).columns.intersection(tested.numeric.columns)
+    values = frame.astype(dict.fromkeys(flags, float)).to_numpy(dtype=object, na_value=None)
+    cells = [[as_cell(value) for value in row] for row in values]
+    lines = range(1, len(frame) + 1)
+    return Table("The DataFrame", pd.DataFrame(cells, lines, frame.columns, dtype=object), "", ())
+
+
+def missed_names(data: Data) -> dict[str, str]:
+    """Map inputs such as ``Age (days)`` to the names that would give them their meaning."""
+    standard = {name: vocabulary.standard_name(parse_header(name)) for name in data.numeric}
+    return {own: name for own, name in standard.items() if name and name not in data.X}

@@ -1,0 +1,127 @@
+"""Estimators, tables and plugin classes that are handed over as objects."""
+
+import threading
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import BaseEstimator
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
+
+from concrete_bench import Data, UserError, load_dataset, run_study
+from concrete_bench.plugin.estimator_model import model_from_regressor
+from concrete_bench.results.lookup import find_run
+from concrete_bench.testing import example_data
+from concrete_bench_bacterial.models import M5P
+from planning import fitted, key, requests
+
+pytestmark = pytest.mark.usefixtures("here")
+DATA = example_data()
+NUMBERS = Data(DATA.X[["cement", "water", "age"]], DATA.y, origin="simulated")
+
+
+def test_an_estimator_scores_as_scikit_learn_scores_it_on_the_same_folds():
+    forest = RandomForestRegressor(5, random_state=42)
+    (result,) = fitted("validator.folds=3", dataset=NUMBERS, model=forest)
+    rows = result.predictions.sort_values("row")
+    expected = cross_val_predict(forest, NUMBERS.X, NUMBERS.y, cv=PredefinedSplit(rows["fold"]))
+    assert rows["predicted"].to_numpy() == pytest.approx(expected)
+    assert result.spec.model.options["n_estimators"] == 5
+    assert not hasattr(forest, "estimators_")
+
+
+@pytest.mark.parametrize(("own", "seeds"), [(None, [0, 1]), (42, [42, 43])])
+def test_the_seed_reaches_every_part(own, seeds):
+    model = model_from_regressor(make_pipeline(RandomForestRegressor(random_state=own)), "f")()
+    assert [model.build(seed)[-1].random_state for seed in (0, 1)] == seeds
+
+
+def test_what_an_estimator_was_fitted_on_is_forgotten():
+    forest = RandomForestRegressor(5, warm_start=True)
+    assert key(model=forest) == key(model=forest.fit(NUMBERS.X, NUMBERS.y))
+
+
+def test_text_and_gaps_are_encoded_only_for_an_estimator_that_refuses_them():
+    own = make_column_transformer((OneHotEncoder(), ["sand"]), ("passthrough", ["cement", "age"]))
+    models = {"plain": Ridge(), "own": make_pipeline(own, Ridge())}
+    plain, own = fitted("validator.folds=2", dataset=DATA, model=models)
+    assert "sand=river" in plain.model().regressor_.feature_names_in_
+    assert any("0/1 columns" in warning for warning in plain.warnings)
+    assert (own.record.notes, list(own.model().feature_names_in_)) == ((), list(DATA.X))
+
+
+def test_a_model_that_cannot_be_saved_safely_is_scored_and_says_so():
+    logs = make_pipeline(FunctionTransformer(lambda X: np.log(X)), Ridge(1e-6))
+    results = fitted("validator.folds=3", dataset=NUMBERS, model=[logs, "linear"])
+    assert results[0].scores.test["rmse"] < results[1].scores.test["rmse"]
+    assert any("ridge was scored but not saved" in warning for warning in results[0].warnings)
+    assert not (results[0].folder / "model.skops").exists()
+    with pytest.raises(UserError, match=f"The best run that can is {results[1].name}"):
+        find_run("best", results, results)
+
+
+def test_instances_of_a_plugin_keep_their_own_options():
+    found = requests(model=[M5P, M5P(min_samples=9), M5P(pruning=False)])
+    assert [request.key for request in found] == [
+        key("model=m5p"),
+        key("model=m5p model.min_samples=9"),
+        key("model=m5p model.pruning=false"),
+    ]
+
+
+def test_a_built_in_table_shares_its_runs_and_a_part_of_it_does_not_replace_them(yeh):
+    assert key(dataset=yeh) == key("dataset=yeh")
+    splitting = load_dataset("bagasse_simulated", target="splitting")
+    assert key(dataset=splitting) == key("dataset=bagasse_simulated dataset.target=splitting")
+    tables = [
+        yeh.take(np.arange(500)),
+        NUMBERS,
+        NUMBERS.take(np.arange(60)),
+        replace(DATA, name="试验"),
+    ]
+    names = [request.spec.dataset.name for request in requests(dataset=tables)]
+    assert len({"yeh", *names}) == 5
+
+
+def test_an_age_under_another_name_is_not_taken_for_part_of_the_mix():
+    X = NUMBERS.X.rename(columns={"age": "Age (days)"})
+    with pytest.raises(UserError, match=r"looks like the age.*\{'Age \(days\)': 'age'\}"):
+        key(dataset=Data(X, DATA.y))
+    assert key(dataset=Data(X, DATA.y, conditions=["Age (days)"])) != key(dataset=NUMBERS)
+    assert key(dataset=Data(X, DATA.y, mix=DATA.mix)) != key(dataset=NUMBERS)
+
+
+class Locked(BaseEstimator):
+    fit = predict = print
+
+    def __init__(self, lock=None):
+        self.lock = lock
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"dataset": pd.DataFrame({"cement": [1]})}, r"Data\(X, y\)"),
+        ({"model": LogisticRegression()}, "none of these"),
+        ({"model": 3}, "none of these"),
+        ({"model": []}, "empty list"),
+        ({"model": {"linear": Ridge()}}, "needs another name"),
+        ({"model": {"my model": Ridge()}}, "cannot be a model's name"),
+        ({"model": "linaer"}, "Did you mean 'linear'"),
+        ({"model": Locked(threading.Lock())}, "locks"),
+        ({"repeat": 3}, "Did you mean 'repeats'"),
+        ({"repeats": 0}, "repeats cannot be 0"),
+        ({"seed": object()}, "seed cannot be"),
+        ({"validator": M5P}, "A validator is a name"),
+    ],
+)
+def test_a_mistake_is_explained_and_leaves_nothing(here, keywords, message):
+    with pytest.raises(UserError, match=message):
+        run_study(**keywords)
+    assert not list(here.iterdir())
