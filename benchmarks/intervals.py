@@ -10,7 +10,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from concrete_bench import Data, Model, Split, Validator, load_dataset
-from concrete_bench.config.command import compose_command
+from concrete_bench.config.composed_study import compose_study
 from concrete_bench.evaluation.folds import evaluate
 from concrete_bench.plugin.registry import registry
 
@@ -27,8 +27,8 @@ class FixedFolds(Validator):
 
 
 def main() -> None:
-    with compose_command(["model=monotone", "intervals=true"], multirun=False) as command:
-        spec = command.jobs[0].spec
+    with compose_study(["model=monotone", "intervals=true"], multirun=False) as composed:
+        spec = composed.runs[0].spec
     with threadpool_limits(1):
         model = registry().create(Model, "monotone")
         rows = evaluate(spec, load_dataset("yeh"), model, FixedFolds()).tables["predictions"]

@@ -14,9 +14,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from concrete_bench import find_mixes, grouped_folds, load_dataset
-from concrete_bench.cli import main as command
-from concrete_bench.config.command import compose_command
+from concrete_bench.config.composed_study import compose_study
 from concrete_bench.report.build import build_report
+from concrete_bench.results.files_read import ReadLog
 from concrete_bench.results.store import Store
 from concrete_bench.sweep.plan import make_plan
 from concrete_bench.sweep.run_folder import fit_and_store
@@ -40,13 +40,13 @@ def stages() -> dict[str, Callable[[], object]]:
     data, numbers, stores = load_dataset("big"), count(), list[Store]()
     sizes = np.bincount(data.mix)
     print(f"{len(data):,} rows: {len(sizes):,} mixes, the largest of {sizes.max()} rows")
-    with compose_command(["dataset=big"], multirun=False) as composed:
-        plan = make_plan(composed.jobs, Store(Path("plan").absolute()), "scaling")
+    with compose_study(["dataset=big"], multirun=False) as composed:
+        plan = make_plan(composed.runs, Store(Path("plan").absolute()), "scaling")
     ((name, data_file),) = plan.stage_data(Store(Path("plan").absolute())).items()
 
     def store_run() -> None:
         stores.append(Store(Path(f"results{next(numbers)}").absolute()))
-        fit_and_store(stores[-1], plan.requests[name], data_file, lambda _: None)
+        fit_and_store(stores[-1], plan.requests[name], data_file, lambda _: None, ReadLog())
 
     return {
         "reading": lambda: load_dataset("big"),

@@ -28,7 +28,7 @@ from concrete_bench.tracking.background import BackgroundTracker, tracking
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from concrete_bench.config.command import Command
+    from concrete_bench.config.composed_study import ComposedStudy
 
 Folder = str | os.PathLike[str]
 
@@ -74,7 +74,7 @@ class Study:
 
     def predictor(self, run: str = "best", dataset: str | None = None) -> Predictor:
         """Load ``best``, or the run with this model, name, hash or MLflow run id."""
-        if re.fullmatch("[0-9a-f]{32}", run):
+        if re.fullmatch("[0-9a-f]{32}", run := str(run)):
             with tracking(self._store) as tracker:
                 run = tracker.key_of(run) or run
         stored = [outcome for outcome in self._outcomes if isinstance(outcome, Result)]
@@ -145,58 +145,60 @@ def run_study(
         For a mistake, before anything is fitted. A run that fails stops no other: it is printed,
         and is in ``Study.failures``.
     """
-    from concrete_bench.config.command import compose_command
+    from concrete_bench.config.composed_study import compose_study
     from concrete_bench.config.keywords import as_overrides
     from concrete_bench.plugin.on_the_spot import OnTheSpot
 
-    objects, out = OnTheSpot(), console(quiet)
+    on_the_spot, out = OnTheSpot(), console(quiet)
     arguments = [overrides] if isinstance(overrides, str) else [*overrides]
-    arguments += as_overrides({"dataset": dataset, "model": model, **settings}, objects)
+    arguments += as_overrides({"dataset": dataset, "model": model, **settings}, on_the_spot)
     folder = None if config_dir is None else Path(config_dir)
     with (
-        using(with_local(objects.classes)),
-        compose_command(arguments, multirun, folder, config_name, objects.configured) as command,
+        using(with_local(on_the_spot.classes)),
+        compose_study(arguments, multirun, folder, config_name, on_the_spot.configured) as composed,
     ):
-        for note in objects.notes:
+        for note in on_the_spot.notes:
             out.print(f"Note: {note}")
-        return _carry_out(command, out)
+        return _carry_out(composed, out)
 
 
-def _carry_out(command: Command, out: Console) -> Study:
+def _carry_out(composed: ComposedStudy, out: Console) -> Study:
     from concrete_bench.sweep.execute import execute
     from concrete_bench.sweep.plan import make_plan
 
-    store = Store(Path(command.settings.output_dir).expanduser().absolute())
-    plan = make_plan(command.jobs, store, command.settings.mlflow_experiment)
+    store = Store(Path(composed.settings.output_dir).expanduser().absolute())
+    plan = make_plan(composed.runs, store, composed.settings.mlflow_experiment)
     for name, doubt in plan.unhashed.items():
         out.print(f"Note: {name} is fitted every time, as its code cannot be hashed: {doubt}.")
+    if composed.is_tuning_asked and not any(run.spec.searched for run in composed.runs):
+        out.print("Note: nothing is tuned, as no model has an option left to search.")
     reused = len(plan.requests) - len(plan.pending) - len(plan.refused)
     out.print(f"{len(plan.requests)} run(s): {len(plan.pending)} to fit, {reused} finished.")
-    command.notify_start()
+    composed.notify_start()
     with BackgroundTracker(store) as background:
-        outcomes = execute(plan, store, command, background, out)
+        outcomes = execute(plan, store, composed, background, out)
     study = Study(store, outcomes, registry())
     # A notebook shows the study itself.
     print_leaderboards(study.comparisons, console(quiet=True) if in_notebook() else out)
     try:
-        _publish(study, outcomes, command, out)
+        _publish(study, outcomes, composed, out)
     finally:
         for name, cause in study.failures.items():
             log = store.log(name)
             details = f" Details: {log}" if log.exists() and log.stat().st_size else ""
             print(f"FAILED {name}: {cause}{details}", file=sys.stderr)
     first = outcomes[0]
-    command.notify_end(first.name if isinstance(first, Result) else UserError(first.cause))
+    composed.notify_end(first.name if isinstance(first, Result) else UserError(first.cause))
     return study
 
 
 def _publish(
-    study: Study, outcomes: Sequence[Result | FailedRun], command: Command, out: Console
+    study: Study, outcomes: Sequence[Result | FailedRun], composed: ComposedStudy, out: Console
 ) -> None:
     """Write the report, then bring MLflow up to date with the whole folder."""
     from concrete_bench.report.build import build_report
 
-    store, settings = Store(study.folder), command.settings
+    store, settings = study._store, composed.settings
     fingerprint = build_report(store, settings.figures) if settings.report else None
     if fingerprint:
         out.print(f"\nReport: {study.report}")

@@ -14,6 +14,8 @@ output_dir, and each plugin's options, such as model.min_samples or dataset.targ
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from concrete_bench.cli.common import add_plugins_argument
+
 _TOPICS = ("all", "config", "defaults", "defaults-tree", "plugins", "searchpath")
 
 
@@ -21,6 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("overrides", nargs="*", metavar="KEY=VALUE")
     add("-m", "--multirun", action="store_true", help="run every combination")
+    add_plugins_argument(parser)
     add("-cd", "--config-dir", type=Path, metavar="FOLDER", help="look for configs here first")
     add("-cn", "--config-name", metavar="NAME", help="the root config (default: config)")
     add("-c", "--cfg", choices=("job", "hydra", "all"), help="show each run's config")
@@ -31,14 +34,18 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(options: Namespace) -> int:
     hydra = {key: getattr(options, key) for key in ("multirun", "config_dir", "config_name")}
-    if options.cfg or options.info:
-        from concrete_bench.config.command import compose_command
+    if options.plugins:
+        from concrete_bench.config.keywords import as_literal
 
-        with compose_command(options.overrides, **hydra) as command:
+        options.overrides.append(f"plugins={as_literal('plugins', options.plugins)}")
+    if options.cfg or options.info:
+        from concrete_bench.config.composed_study import compose_study
+
+        with compose_study(options.overrides, **hydra) as composed:
             if options.cfg:
-                command.show_config(options.cfg, options.package, options.resolve)
+                composed.show_config(options.cfg, options.package, options.resolve)
             else:
-                command.show_information(options.info)
+                composed.show_information(options.info)
         return 0
     from concrete_bench.study import run_study
 

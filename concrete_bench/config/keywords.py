@@ -20,33 +20,35 @@ from concrete_bench.plugin.registry import registry
 _SEQUENCE = (list, tuple, range, np.ndarray)
 
 
-def as_overrides(keywords: Mapping[str, Any], objects: OnTheSpot) -> list[str]:
-    """A list makes a sweep, unless the setting is itself a list. ``objects`` collects objects."""
+def as_overrides(keywords: Mapping[str, Any], on_the_spot: OnTheSpot) -> list[str]:
+    """A list makes a sweep, unless the setting is itself a list. Objects get names."""
     found = []
     for key, value in keywords.items():
-        if key in GROUPS and value is None:
+        if key in (*GROUPS, "plugins", "metrics", "options") and value is None:
             continue
+        if key.removesuffix("s") in GROUPS and key not in GROUPS:
+            raise UserError(f"The setting is called {key.removesuffix('s')}, even for a list.")
         if key in PLUGIN_GROUPS:
             named = (
                 value.items() if isinstance(value, Mapping) else ((None, v) for v in _each(value))
             )
-            found.append(_sweep(key, [objects.choice(key, item, name) for name, item in named]))
+            found.append(_sweep(key, [on_the_spot.choice(key, item, name) for name, item in named]))
         elif key in GROUPS or key.startswith("hydra/"):
             found.append(_sweep(key, list(map(str, _each(value)))))
         elif key == "plugins":
             files = [item for item in _each(value) if isinstance(item, str | os.PathLike)]
-            objects.add_classes(item for item in _each(value) if item not in files)
-            found += [f"plugins={_literal(key, files)}"] if files else []
+            on_the_spot.classes += [item for item in _each(value) if item not in files]
+            found += [f"plugins={as_literal(key, files)}"] if files else []
         elif key == "metrics":
-            names = [objects.choice("metric", item) for item in _each(value)]
-            found.append(f"metrics={_literal(key, names)}")
+            names = [on_the_spot.choice("metric", item) for item in _each(value)]
+            found.append(f"metrics={as_literal(key, names)}")
         elif key == "options":
-            found += [f"++{path}={_literal(path, item)}" for path, item in _leaves(key, value)]
+            found += [f"++{path}={as_literal(path, item)}" for path, item in _leaves(key, value)]
         elif key == "output_dir" and isinstance(value, str | os.PathLike):
-            found.append(f"{key}={_literal(key, Path(value).expanduser())}")
+            found.append(f"{key}={as_literal(key, Path(value).expanduser())}")
         else:
-            values = [value] if _holds_a_list(key, objects) else _each(value)
-            found.append(_sweep(key, [_literal(key, item) for item in values]))
+            values = [value] if _holds_a_list(key, on_the_spot) else _each(value)
+            found.append(_sweep(key, [as_literal(key, item) for item in values]))
     return found
 
 
@@ -60,10 +62,10 @@ def _sweep(key: str, values: list[str]) -> str:
     return f"{key}={','.join(values)}"
 
 
-def _holds_a_list(key: str, objects: OnTheSpot) -> bool:
+def _holds_a_list(key: str, on_the_spot: OnTheSpot) -> bool:
     group, _, option = key.partition(".")
-    known = [*(entries[0].cls for entries in registry().entries.values()), *objects.classes]
-    values = (defaults(cls).get(option) for cls in known if cls.kind == group)
+    known = [*(entries[0].cls for entries in registry().entries.values()), *on_the_spot.classes]
+    values = (defaults(cls).get(option) for cls in known if getattr(cls, "kind", None) == group)
     return key == "drop" or any(isinstance(value, list | tuple) for value in values)
 
 
@@ -75,13 +77,13 @@ def _leaves(path: str, value: Any) -> Iterator[tuple[str, Any]]:
         yield path, value
 
 
-def _literal(key: str, value: Any) -> str:
+def as_literal(key: str, value: Any) -> str:
     """Write a value in Hydra's grammar. Text stays text, whatever it holds."""
     value = value.item() if isinstance(value, np.generic) else value
     if value is None or isinstance(value, bool | int | float):
         return "null" if value is None else repr(value).lower()
     if isinstance(value, _SEQUENCE):
-        return f"[{','.join(_literal(key, item) for item in value)}]"
+        return f"[{','.join(as_literal(key, item) for item in value)}]"
     if not isinstance(value, str | os.PathLike):
         raise UserError(f"{key} cannot be a {type(value).__name__}: give a number, text or a list.")
     uninterpolated = re.sub(r"(\\*)\$\{", r"\1\1\\${", os.fspath(value))

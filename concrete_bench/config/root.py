@@ -6,6 +6,7 @@ some overrides. Hydra would refuse a group that two such files both choose, so t
 
 from __future__ import annotations
 
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ def store_root_config(folders: list[Path], name: str) -> None:
     chosen: dict[str, Any] = {}
     included: list[Any] = []
     *bases, top = _layers(folders, name.removesuffix(".yaml"))
+    _refuse_slips([*bases, top])
     for number, body in enumerate([*bases, top]):
         entries, node = body.pop("defaults", None) or [], f"{ROOT_CONFIG}_{number}"
         for entry in entries if _SELF in entries else [*entries, _SELF]:
@@ -42,6 +44,8 @@ def store_root_config(folders: list[Path], name: str) -> None:
         ConfigStore.instance().store(node, body)
     for group in GROUPS:
         ConfigStore.instance().store(UNCHOSEN, {}, group)
+    if several := [group for group in GROUPS if isinstance(chosen[group], list)]:
+        raise UserError(f"A config chooses one {several[0]}. Sweep under hydra.sweeper.params.")
     picks = [{group: chosen.pop(group)} for group in GROUPS]
     # An experiment's settings win over the root config's.
     defaults = [*picks[:-1], *included, picks[-1], *({k: v} for k, v in chosen.items())]
@@ -62,11 +66,19 @@ def _layers(folders: list[Path], name: str) -> list[dict[str, Any]]:
     return [read_config(ours), body] if paths[0] != ours else [body]
 
 
-def _choices_in(body: dict[str, Any], preset: str) -> dict[str, str]:
+def _refuse_slips(layers: list[dict[str, Any]]) -> None:
+    """A key of the user's own is allowed, unless it is nearly one of ours and nothing uses it."""
+    ours = [*layers[0], *GROUPS]
+    for key in (key for body in layers[1:] for key in body if key not in ours):
+        if get_close_matches(key, ours, cutoff=0.8) and f"${{{key}" not in str(layers):
+            raise unknown_name("setting", key, ours)
+
+
+def _choices_in(body: dict[str, Any], preset: str) -> dict[str, Any]:
     """Take ``model: m5p``, or a block with a ``name``, as a choice that a command can replace."""
     chosen = {}
     for group in GROUPS:
-        if isinstance(value := body.get(group), str):
+        if isinstance(value := body.get(group), str | list):
             chosen[group] = body.pop(group)
         elif isinstance(value, dict) and "name" in value:
             node = {"defaults": [value["name"], _SELF], **body.pop(group)}

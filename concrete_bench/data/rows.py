@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from concrete_bench import columns
 from concrete_bench.arrays import Ints
 from concrete_bench.data.findings import Finding
-from concrete_bench.errors import UserError
+from concrete_bench.errors import UserError, unknown_name
 
 Origin = Literal["measured", "simulated"]
 
@@ -37,7 +37,7 @@ class Data:
     mix : Which mix each row is a specimen of; found from ``X`` unless given.
     study : Which study each row comes from, if known.
     units : The unit of each input and of the target, by name.
-    conditions : Inputs that describe the test and not the mix, such as age.
+    conditions : Inputs that describe the test and not the mix. ``age`` is always one.
     lines : Each row's line in its file, for messages.
     held_out : Rows that no model may be fitted on, not even the final one.
     notes : What the reader dropped or changed.
@@ -60,6 +60,8 @@ class Data:
     card_columns: tuple[Mapping[str, Any], ...] = ()
 
     def __post_init__(self) -> None:
+        for name in ("y", "mix", "study"):
+            _check_order(self.X, getattr(self, name), name)
         X, y = _tidy_inputs(self.X), _tidy_target(self.y)
         for name in ("y", *_ROW_FIELDS):
             if getattr(self, name) is not None and len(getattr(self, name)) != len(X):
@@ -68,11 +70,15 @@ class Data:
             raise UserError(f"A data set's origin is measured or simulated, not '{self.origin}'.")
         if y.name in X:
             raise UserError(f"The target '{y.name}' is also an input.")
-        tidy = {"X": X, "y": y, "conditions": tuple(self.conditions)}
+        named = (self.conditions,) if isinstance(self.conditions, str) else tuple(self.conditions)
+        conditions = named if columns.AGE in named else (columns.AGE, *named)
+        tidy = {"X": X, "y": y, "conditions": conditions}
         if self.mix is None:
+            if absent := [name for name in conditions if name not in (columns.AGE, *X)]:
+                raise unknown_name("input for the condition", absent[0], X)
             from concrete_bench.data.mixes import find_mixes
 
-            tidy["mix"] = find_mixes(X, self.conditions)
+            tidy["mix"] = find_mixes(X, conditions)
         else:
             tidy["mix"] = pd.factorize(np.asarray(self.mix), use_na_sentinel=False)[0]
         tidy["study"] = None if self.study is None else np.asarray(self.study, dtype=str)
@@ -154,6 +160,18 @@ class Data:
         return self.X.add_prefix("X.").assign(y=self.y, **known)
 
 
+def _check_order(X: Any, values: Any, name: str) -> None:
+    """Rows are paired by position, which a sort of just one side would spoil."""
+    if not (isinstance(X, pd.DataFrame) and isinstance(values, pd.Series | pd.DataFrame)):
+        return
+    own, other = X.index, values.index
+    if len(own) == len(other) and not own.equals(other) and set(own) == set(other):
+        raise UserError(
+            f"X and {name} have the same index in another order. Pair them by label with "
+            f"{name}.loc[X.index], or by position with {name}.to_numpy()."
+        )
+
+
 def _tidy_inputs(X: pd.DataFrame) -> pd.DataFrame:
     X = pd.DataFrame(X).rename(columns=str).reset_index(drop=True).infer_objects()
     if X.empty:
@@ -174,6 +192,11 @@ def _tidy_inputs(X: pd.DataFrame) -> pd.DataFrame:
 
 
 def _tidy_target(y: pd.Series) -> pd.Series:
+    y = y.squeeze(axis=1) if isinstance(y, pd.DataFrame) else y
+    if np.ndim(y) != 1:
+        raise UserError(
+            "The target must be one column of values, as in Data(X, table['strength'])."
+        )
     y = pd.to_numeric(pd.Series(y).reset_index(drop=True), errors="coerce").astype(np.float64)
     if not np.isfinite(y).all():
         raise UserError("The target must be a number in every row. Leave out the rows without one.")

@@ -33,7 +33,7 @@ class EstimatorModel(Model):
         regressor, defaults = clone(self.regressor, safe=False), type(self)()
         options = {option.name: getattr(self, option.name) for option in fields(self)}
         del options["encoded"]
-        if changed := {k: v for k, v in options.items() if v != getattr(defaults, k)}:
+        if changed := {k: v for k, v in options.items() if _frozen(v) != getattr(defaults, k)}:
             regressor.set_params(**changed)
         for name, own in _parameters(regressor).items():
             # Added to the user's own seed, so that the first repeat is the model as it was given.
@@ -62,10 +62,13 @@ class EstimatorModel(Model):
 
 
 def model_from_regressor(regressor: Any, name: str) -> type[EstimatorModel]:
+    from sklearn import get_config
     from sklearn.base import ClassifierMixin, clone
 
+    # A stack with the default final estimator has no predict until it is fitted; its class has.
     if isinstance(regressor, ClassifierMixin) or not (
-        hasattr(regressor, "fit") and hasattr(regressor, "predict")
+        hasattr(regressor, "fit")
+        and any(hasattr(o, "predict") for o in (regressor, type(regressor)))
     ):
         raise UserError(
             f"A model is a name, a Model plugin or a regressor with fit and predict, and a "
@@ -79,8 +82,13 @@ def model_from_regressor(regressor: Any, name: str) -> type[EstimatorModel]:
             f"The model '{name}' cannot be copied for each fold ({one_line(error)}). Its __init__ "
             "must only store its parameters, and those cannot be open files or locks."
         ) from None
+    # The worker, and whoever loads the model, will not have this program's global setting.
+    if (output := get_config()["transform_output"]) != "default":
+        for part in _parameters(regressor).values():
+            if hasattr(part, "set_output") and not getattr(part, "_sklearn_output_config", None):
+                part.set_output(transform=output)
     options = [
-        (parameter, Any, field(default=value))
+        (parameter, Any, field(default=_frozen(value)))
         for parameter, value in _parameters(regressor).items()
         if parameter.isidentifier() and not hasattr(EstimatorModel, parameter)
         if parameter not in ("name", "regressor") and _is_plain(value)
@@ -114,7 +122,13 @@ def _parameters(regressor: Any) -> dict[str, Any]:
     return regressor.get_params(deep=True) if hasattr(regressor, "get_params") else {}
 
 
+def _frozen(value: Any) -> Any:
+    return tuple(value) if isinstance(value, list) else value
+
+
 def _is_plain(value: object) -> bool:
+    if type(value) is tuple or type(value) is list:
+        return all(type(item) not in (tuple, list) and _is_plain(item) for item in value)
     if type(value) is float:
         return math.isfinite(value)
     return type(value) in (bool, int, type(None)) or (type(value) is str and "${" not in value)

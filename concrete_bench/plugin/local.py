@@ -15,6 +15,7 @@ from importlib.machinery import SourceFileLoader
 from importlib.util import find_spec, module_from_spec, spec_from_loader
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from concrete_bench.errors import UserError, one_line
 from concrete_bench.plugin.interfaces import Dataset, Plugin
@@ -26,7 +27,7 @@ _for_the_life_of_the_process = ExitStack()
 _file_modules: set[str] = set()
 
 
-def with_local(plugins: Iterable[LocalPlugin]) -> Registry:
+def with_local(plugins: Iterable[Any]) -> Registry:
     """Return the current plugins with these files and classes added."""
     extended = registry().copy()
     for plugin in plugins:
@@ -35,6 +36,10 @@ def with_local(plugins: Iterable[LocalPlugin]) -> Registry:
             if path.suffix != ".py" or not path.is_file():
                 raise UserError(f"There is no Python file {plugin} to take plugins from.")
             _add_file(extended, path, path.read_bytes())
+        elif isinstance(plugin, Plugin):
+            raise UserError(
+                f"plugins takes classes, such as {type(plugin).__name__}, not instances."
+            )
         elif not extended.holds(plugin):
             extended.add(plugin, "this program")
             extended.local_classes.append(plugin)
@@ -76,7 +81,11 @@ def _add_file(plugins: Registry, path: Path, source: bytes) -> None:
         return
     name = re.sub(r"\W", "_", path.stem)
     other = None if name in _file_modules or name == "__main__" else find_spec(name)
-    is_taken = other is not None and other.origin is not None and other.origin != str(path)
+    is_taken = (
+        other is not None
+        and other.origin is not None
+        and Path(other.origin).resolve() != path.resolve()
+    )
     if is_taken or name == "__main__" or path.stem in (f.stem for f in plugins.local_files):
         raise UserError(f"Rename {path.name}: Python has another module called {name}.")
     try:

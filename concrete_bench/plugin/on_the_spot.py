@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 import re
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from itertools import count
@@ -29,39 +28,35 @@ class OnTheSpot:
     configured: dict[str, dict[str, Any]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
-    def add_classes(self, classes: Iterable[Any]) -> None:
-        self.classes += [type(cls) if isinstance(cls, Plugin) else cls for cls in classes]
-
     def choice(self, kind: str, item: Any, name: str | None = None) -> str:
         """Return what to write after ``kind=``. Only data and regressors can be given a name."""
-        cls = item if inspect.isclass(item) else type(item)
+        cls: Any = item if inspect.isclass(item) else type(item)
+        if isinstance(item, str) or (issubclass(cls, Plugin) and cls.kind == kind):
+            own = item if isinstance(item, str) else getattr(cls, "name", cls.__name__)
+            if name not in (None, own):
+                raise UserError(f"The {kind} '{own}' has its name, and cannot be called '{name}'.")
+            return own if isinstance(item, str) else self._plugin(cls, own, item)
         if name is not None:
             check_name(name, kind)
-            if self._is_taken(kind, name) or issubclass(cls, str | Plugin):
-                if (
-                    name == (item if cls is str else getattr(item, "name", None))
-                    and cls is not Data
-                ):
-                    return self.choice(kind, item)
-                raise UserError(f"The {kind} '{name}' needs another name, or has one of its own.")
-        if isinstance(item, str):
-            return item
-        if issubclass(cls, Plugin) and cls.kind == kind:
-            self.classes.append(cls)
-            own = getattr(cls, "name", cls.__name__)
-            changed = {} if item is cls else _changed_options(item)
-            return self._configure(kind, own, changed) if changed and kind != "metric" else own
+            if self._is_taken(kind, name):
+                raise UserError(f"Another {kind} is called '{name}'. Choose another name.")
         if kind == "dataset" and isinstance(item, Data):
             return self._dataset(item, name)
         if kind == "model":
-            regressor = item() if item is cls else item
-            name = name or self._free_name(kind, default_name(regressor))
-            self.classes.append(model_from_regressor(regressor, name))
+            if item is cls:
+                raise UserError(f"Give a regressor and not its class: {cls.__name__}(...).")
+            name = name or self._free_name(kind, default_name(item))
+            self.classes.append(model_from_regressor(item, name))
             return name
-        hint = "Data(X, y), " if kind == "dataset" else ""
-        raise UserError(
-            f"A {kind} is a name, {hint}or a plugin of that kind; not a {cls.__name__}."
-        )
+        hint = ", Data(X, y)" if kind == "dataset" else ""
+        raise UserError(f"A {kind} is a name{hint} or a plugin of that kind, not a {cls.__name__}.")
+
+    def _plugin(self, cls: type[Plugin], name: str, item: Any) -> str:
+        if item is not cls and cls.kind == "metric":
+            raise UserError(f"A metric is scored at its defaults: give its class, {cls.__name__}.")
+        self.classes.append(cls)
+        changed = {} if item is cls else _changed_options(item)
+        return self._configure(cls.kind, name, changed) if changed else name
 
     def _dataset(self, data: Data, name: str | None) -> str:
         if name is None and (options := _options_that_load(data)) is not None:

@@ -105,6 +105,8 @@ class Registry:
         if not entries:
             error = unknown_name(kind.kind, name, self.names(kind))
             hint = " A plugin is broken: see `concrete-bench list`." if self.broken else ""
+            if kind.kind == "dataset" and "." in str(name):
+                hint += " A file must first be imported: concrete-bench import FILE"
             raise UserError(f"{error}{hint}")
         if len(entries) > 1:
             raise UserError(_clash(entries))

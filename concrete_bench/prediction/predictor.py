@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from concrete_bench.errors import UserError
@@ -20,6 +21,8 @@ from concrete_bench.tables.new_mixes import read_new_mixes
 from concrete_bench.tables.values import ColumnReader
 
 _MOST_CAUSES = 20
+# As a share of the largest answer. Single precision may round otherwise on another processor.
+_SAME_ANSWER = 1e-4
 
 
 class Predictor:
@@ -36,6 +39,13 @@ class Predictor:
         self.result = result
         self.regressor = result.model()
         self.tested = result.data.take(~result.data.held_out)
+        if then := result.record.first_answers:
+            now = predict(self.regressor, self.tested.X[list(result.record.inputs)].head(len(then)))
+            if not np.allclose(now, then, rtol=0, atol=_SAME_ANSWER * np.abs(then).max()):
+                raise UserError(
+                    f"The model of {result.name} no longer gives the answers that it gave when it "
+                    "was scored: its code or its files have changed. Run it again."
+                )
 
     def __repr__(self) -> str:
         return f"Predictor({self.result.name})"

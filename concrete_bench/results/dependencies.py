@@ -1,14 +1,9 @@
-"""Follow a plugin to the code, data files and libraries that it uses, without importing any."""
+"""Follow a plugin to the code, package data and libraries that it uses, without importing any."""
 
 from __future__ import annotations
 
-import glob
-import hashlib
 import inspect
-import os
-import re
 import sys
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec, resolve_name
@@ -17,27 +12,24 @@ from pathlib import Path
 from concrete_bench.errors import one_line
 from concrete_bench.plugin.interfaces import PROJECT, Model, Plugin, packages_of
 from concrete_bench.plugin.registry import Registry
+from concrete_bench.results.files_read import content_digest, is_installed
 from concrete_bench.results.live_code import is_importable, read_live_class
 from concrete_bench.results.source_code import Source, read_source
 
 _HOOK = "concrete_bench_plugins"
 _RUNS_UNSEEN_CODE = {"__import__", "eval", "exec", "import_module", "run_path", "run_module"}
 _FINDS_PACKAGE_DATA = {"__file__", "__path__", "files", "get_data", "resources"}
-# Code is followed through its imports, and a log is written rather than read.
-_DATA_FILE = re.compile(r".{0,250}\.(?!(py|pyc|log)$)\w{1,10}")
 
 
 @dataclass
 class Dependencies:
-    """Where it cannot tell, it takes too much: that costs a fit, and too little a wrong score."""
-
     plugins: Registry
     #: Of each module and data file. No path enters them, so a moved folder keeps its keys.
     digests: set[str] = field(default_factory=set)
     #: Installed packages, by the names under which they are imported.
     libraries: set[str] = field(default_factory=set)
-    #: Where a file that is named without a full path may be.
-    folders: set[Path] = field(default_factory=lambda: {Path.cwd()})
+    #: The paths of those modules, apart from the core's.
+    sources: set[str] = field(default_factory=set)
     #: Why the digests may miss something, if they may.
     doubt: str | None = None
     _visited: set[object] = field(default_factory=set)
@@ -80,25 +72,11 @@ class Dependencies:
             source = read_source(path.read_bytes(), unrelated)
             package = name if path.stem == "__init__" else name.rpartition(".")[0]
             if top != PROJECT:
-                self.folders.add(path.parent)
+                self.sources.add(str(path))
                 self._add_package_setup(name.rpartition(".")[0])
                 if package and _FINDS_PACKAGE_DATA & (source.names | source.attributes):
                     self._add_package_data(top)
             self._follow(source, package)
-
-    def add_named_files(self, texts: Iterable[str]) -> None:
-        """Add the files that these strings name, alone or joined as folder and file."""
-        texts = [text for text in texts if len(text) < 260 and text.isprintable()]
-        # A bare ending, as in with_suffix(".csv"), is joined to something that we cannot know.
-        names = [re.sub(r"^(?=\.\w+$)", "*", text) for text in texts if _DATA_FILE.fullmatch(text)]
-        folders = set(self.folders if names else ())
-        for _ in range(2):
-            joined = (folder / text for folder in folders for text in texts)
-            # Path.is_dir raises on a string that no file system would take.
-            folders |= {path for path in joined if os.path.isdir(path)}  # noqa: PTH112
-        for pattern in (glob.escape(str(folder / name)) for folder in folders for name in names):
-            for path in map(Path, glob.glob(pattern.replace("[*]", "*"))):  # noqa: PTH207
-                self._add_file(path)
 
     def _follow(self, source: Source, package: str) -> None:
         self.digests.add(source.digest)
@@ -113,13 +91,12 @@ class Dependencies:
                 self.add_module(name)
         if is_core:
             return
-        self.add_named_files(source.texts)
         if unseen := _RUNS_UNSEEN_CODE & (source.names | source.attributes - {"eval"}):
             self.doubt = f"it calls {min(unseen)}"
         if "build_model" in source.names | source.attributes:
             # It builds other plugins by name, and the name may come from anywhere.
             for model in self.plugins.every(Model):
-                if is_importable(type(model)) or model.name in source.texts:
+                if is_importable(type(model)):
                     self.add_plugin(type(model))
 
     def _is_library(self, top: str) -> bool:
@@ -127,10 +104,8 @@ class Dependencies:
         classes = (entry.cls for entries in self.plugins.entries.values() for entry in entries)
         spec = _find(top)
         places = [spec.origin or "", *(spec.submodule_search_locations or ())] if spec else []
-        is_installed = any({"site-packages", "dist-packages"} & {*Path(p).parts} for p in places)
-        return (
-            is_installed and top != PROJECT and not any(top in packages_of(cls) for cls in classes)
-        )
+        is_ours = top == PROJECT or any(top in packages_of(cls) for cls in classes)
+        return any(map(is_installed, places)) and not is_ours
 
     def _add_package_setup(self, package: str) -> None:
         """An ``__init__`` runs before the modules below it, but its imports are not theirs."""
@@ -149,8 +124,7 @@ class Dependencies:
 
     def _add_file(self, path: Path) -> None:
         if self._is_new(path) and path.is_file():
-            with path.open("rb") as file:
-                self.digests.add(f"{path.name} {hashlib.file_digest(file, 'sha256').hexdigest()}")
+            self.digests.add(f"{path.name} {content_digest(path)}")
 
     def _is_new(self, item: object) -> bool:
         is_new = item not in self._visited

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from importlib import metadata
-from pathlib import PurePath
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from concrete_bench.evaluation.specification import RunSpecification, digest
 from concrete_bench.plugin.interfaces import PROJECT, Metric, Model, Plugin
 from concrete_bench.plugin.registry import Registry
 from concrete_bench.results.dependencies import Dependencies
+from concrete_bench.results.files_read import content_digest
 
 # With what they import, all of the core that can change a prediction.
 _FITTING = (f"{PROJECT}.evaluation.folds", f"{PROJECT}.estimators", f"{PROJECT}.measures")
@@ -29,18 +31,32 @@ class Code:
     versions: dict[str, str]
     #: Why the code could not be hashed, if so. The digest is then new in every command.
     doubt: str | None
+    #: The paths of the model's modules.
+    sources: frozenset[str]
+
+    @property
+    def place(self) -> str:
+        """From another folder, the same code may read other files."""
+        return digest(str(Path.cwd()), sorted(self.sources))
+
+
+class _Library(NamedTuple):
+    name: str
+    version: str
+    build: str
 
 
 def model_code(plugins: Registry, spec: RunSpecification) -> Code:
     """Data sets and validators need no such hash: their rows and folds are hashed instead."""
     cls: Any = plugins.find(Model, spec.model.name)
     model, core = _of_plugins(plugins, cls), _of_core(plugins, _FITTING)
-    named = Dependencies(plugins, folders=model.folders)
-    named.add_named_files(_texts(spec.model.options.values()))
-    versions = _versions([*model.libraries, *["optuna"] * bool(spec.searched)])
+    versions = _versions(plugins, [*model.libraries, *["optuna"] * bool(spec.searched)])
+    builds = [_installed(plugins, name).build for name in sorted(model.libraries - {"sklearn"})]
+    named = [content_digest(path) for path in _files_among(spec.model.options.values())]
     versions["source.concrete_bench"] = core
-    versions["source.model"] = digest(sorted(model.digests | named.digests))
-    return Code(digest(versions), versions | dict(map(_installed, _STORING)), model.doubt)
+    versions["source.model"] = digest(sorted(model.digests), builds, named)
+    stored = versions | {name: _installed(plugins, name).version for name in _STORING}
+    return Code(digest(versions), stored, model.doubt, frozenset(model.sources))
 
 
 def scoring_digest(plugins: Registry) -> str:
@@ -53,7 +69,7 @@ def plugins_digest(plugins: Registry, kind: type[Plugin], core_module: str) -> s
     classes: list[Any] = [type(plugin) for plugin in plugins.every(kind)]
     found, core = _of_plugins(plugins, *classes), _of_core(plugins, (core_module,))
     return digest(
-        [c.name for c in classes], sorted(found.digests), _versions(found.libraries), core
+        [c.name for c in classes], sorted(found.digests), _versions(plugins, found.libraries), core
     )
 
 
@@ -76,23 +92,27 @@ def _of_core(plugins: Registry, modules: tuple[str, ...]) -> str:
     return digest(sorted(found.digests))
 
 
-def _texts(values: Iterable[object]) -> list[str]:
-    items = (item for v in values for item in (v if isinstance(v, list | tuple) else [v]))
-    return [str(item) for item in items if isinstance(item, str | PurePath)]
+def _files_among(options: Iterable[object]) -> list[Path]:
+    """Compiled code may open these unseen."""
+    items = (item for v in options for item in (v if isinstance(v, list | tuple) else [v]))
+    paths = (Path(item) for item in items if isinstance(item, str | Path))
+    # Path.is_file raises on text that no file system would take.
+    return [path for path in paths if path.suffix and os.path.isfile(path)]  # noqa: PTH113
 
 
-def _versions(libraries: Iterable[str]) -> dict[str, str]:
-    names = sorted({*_NUMERICAL, *libraries} - {"sklearn"})
+def _versions(plugins: Registry, libraries: Iterable[str]) -> dict[str, str]:
+    found = (_installed(plugins, name) for name in sorted({*_NUMERICAL, *libraries} - {"sklearn"}))
     python = f"{sys.version_info.major}.{sys.version_info.minor}"
-    return {"python": python, **dict(map(_installed, names))}
+    return {"python": python, **{library.name: library.version for library in found}}
 
 
-@cache
-def _installed(name: str) -> tuple[str, str]:
-    try:
-        return name, metadata.version(name)
-    except metadata.PackageNotFoundError:
-        # Some packages are installed under another name than they are imported by.
-        for distribution in metadata.packages_distributions().get(name, []):
-            return distribution, metadata.version(distribution)
-        return name, "unknown"
+@lru_cache(maxsize=256)
+def _installed(_: Registry, name: str) -> _Library:
+    # Some packages are installed under another name than they are imported by.
+    if not any(metadata.distributions(name=name)):
+        name = metadata.packages_distributions().get(name, [name])[0]
+    if (found := next(iter(metadata.distributions(name=name)), None)) is None:
+        return _Library(name, "unknown", "")
+    # One installed from a folder can change without a new version.
+    build = found.read_text("direct_url.json") and found.read_text("RECORD")
+    return _Library(name, found.version, build or "")

@@ -1,7 +1,7 @@
 """What a class of the running program holds, where there is no file to read.
 
 A worker knows such a class only from its pickle. So the pickle, less its line numbers and other
-accidents, covers all that the class can do, together with the modules and files that it names.
+accidents, covers all that the class can do, together with the modules that it names.
 """
 
 from __future__ import annotations
@@ -10,7 +10,6 @@ import dis
 import hashlib
 import io
 import sys
-from pathlib import PurePath
 from types import CodeType, ModuleType
 from typing import Any
 
@@ -35,10 +34,18 @@ def read_live_class(cls: type) -> Source:
     pickled = io.BytesIO()
     reader = _Reader(pickled)
     reader.dump(cls)
+    # After `import lab.laws`, code holds only `lab`, and reaches `laws` as an attribute.
+    packages = {name for name, _ in reader.imports}
+    below = [
+        name
+        for name in list(sys.modules)
+        if name.partition(".")[0] in packages and name.rpartition(".")[2] in reader.attributes
+    ]
     return Source(
         hashlib.sha256(pickled.getvalue()).hexdigest(),
-        tuple(reader.imports),
-        *map(frozenset, (reader.texts, reader.names, reader.attributes)),
+        (*reader.imports, *((name, ()) for name in below)),
+        frozenset(reader.names),
+        frozenset(reader.attributes),
     )
 
 
@@ -48,12 +55,12 @@ class _Reader(cloudpickle.Pickler):
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
         self.imports: list[tuple[str, tuple[str, ...]]] = []
-        self.texts, self.names, self.attributes = set[str](), set[str](), set[str]()
+        self.names, self.attributes = set[str](), set[str]()
         self._classes: list[type] = []
 
     def persistent_id(self, value: Any) -> Any:
-        if isinstance(value, str | PurePath):
-            self.texts.add(str(value))
+        if isinstance(value, str):
+            # Equal strings may or may not be one object, which a pickle would show.
             return repr(value).encode()
         if isinstance(value, set | frozenset):
             return sorted(value, key=repr)

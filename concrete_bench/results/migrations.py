@@ -13,13 +13,15 @@ from concrete_bench.evaluation.specification import digest
 Content = dict[str, Any]
 
 
-def _add_code_digest(content: Content) -> None:
+def _add_what_a_run_depends_on(content: Content) -> None:
     request = content["request"]
     request["code_digest"] = digest(request["versions"])
+    if "files" in content:
+        content |= {"files_read": {}, "read_from": "", "first_answers": []}
 
 
 #: In order: the first makes format 2 of format 1. Append a step, and never change a released one.
-_MIGRATIONS: list[Callable[[Content], None]] = [_add_code_digest]
+_MIGRATIONS: list[Callable[[Content], None]] = [_add_what_a_run_depends_on]
 RESULT_FORMAT = len(_MIGRATIONS) + 1
 
 

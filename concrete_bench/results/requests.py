@@ -25,7 +25,7 @@ class ComposedRun(Frozen):
 class RunRequest(ComposedRun):
     """A run bound to its data and code. Asking again renews it; the result never changes."""
 
-    #: A hash of the specification, data, folds and code. Equal keys give equal results.
+    #: A hash of the specification, data, folds and code.
     key: str
     name: str
     data_digest: str

@@ -46,6 +46,11 @@ class RunRecord(Frozen):
     seen_mix_share: float
     calibration: Calibration | None
     notes: tuple[str, ...]
+    #: The digest of each file that the model read, and a hash of where it was run from.
+    files_read: dict[str, str]
+    read_from: str
+    #: The final model's answers for its first rows, by which a change in its code is known.
+    first_answers: tuple[float, ...]
     started_at: float
     seconds: float
     #: The CRC-32 of every other file, by which a half-written result is known.
@@ -56,7 +61,7 @@ def checksum(path: Path) -> int:
     return zlib.crc32(path.read_bytes())
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Result:
     """What a Report plugin can know of a run."""
 
@@ -64,6 +69,9 @@ class Result:
     record: RunRecord
     #: The latest request for this run, which may ask for other metrics than the first did.
     request: RunRequest
+
+    def __repr__(self) -> str:
+        return f"Result({self.name})"
 
     @staticmethod
     def read_record(folder: Path) -> RunRecord | None:

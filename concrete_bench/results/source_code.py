@@ -15,8 +15,6 @@ class Source:
     digest: str
     #: Each import's module, with a dot for each relative level, and the names taken from it.
     imports: tuple[tuple[str, tuple[str, ...]], ...]
-    #: The strings in it, with ``*`` for each field of an f-string.
-    texts: frozenset[str]
     names: frozenset[str]
     attributes: frozenset[str]
 
@@ -27,7 +25,7 @@ def read_source(code: bytes, unrelated: frozenset[str] = frozenset()) -> Source:
     tree = ast.parse(code)
     tree.body = _related_statements(tree.body, unrelated) if unrelated else tree.body
     imports: list[tuple[str, tuple[str, ...]]] = []
-    texts, names, attributes = set(), set(), set()
+    names, attributes = set[str](), set[str]()
     pending: list[ast.AST] = [tree]
     while pending:
         match node := pending.pop():
@@ -38,12 +36,6 @@ def read_source(code: bytes, unrelated: frozenset[str] = frozenset()) -> Source:
             case ast.ImportFrom():
                 taken = tuple(alias.name for alias in node.names)
                 imports.append(("." * node.level + (node.module or ""), taken))
-            case ast.Constant(value=str(text)):
-                texts.add(text)
-            case ast.JoinedStr():
-                texts.add("".join(_literal(part) for part in node.values))
-                pending += [part for part in node.values if not isinstance(part, ast.Constant)]
-                continue
             case ast.Name():
                 names.add(node.id)
             case ast.Attribute():
@@ -52,11 +44,7 @@ def read_source(code: bytes, unrelated: frozenset[str] = frozenset()) -> Source:
             del node.body[0]
         pending += ast.iter_child_nodes(node)
     digest = hashlib.sha256(ast.dump(tree).encode()).hexdigest()
-    return Source(digest, tuple(imports), *map(frozenset, (texts, names, attributes)))
-
-
-def _literal(part: ast.expr) -> str:
-    return str(part.value) if isinstance(part, ast.Constant) else "*"
+    return Source(digest, tuple(imports), frozenset(names), frozenset(attributes))
 
 
 def _related_statements(body: list[ast.stmt], unrelated: frozenset[str]) -> list[ast.stmt]:

@@ -45,8 +45,8 @@ class Store:
         store = cls(folder.expanduser().absolute())
         if not (store.state.is_dir() or store.folder("").is_dir()):
             raise UserError(
-                f"There are no results in {folder}. Make some with `concrete-bench run`, or name "
-                "their folder with --output-dir."
+                f"There are no results in {folder}. Run a study first, or name the folder that "
+                "has them (--output-dir, on the command line)."
             )
         return store
 
@@ -117,5 +117,30 @@ class Store:
 
 
 def current(outcomes: Iterable[Outcome]) -> list[Outcome]:
-    """Of runs in the order of their requests, leave out those that newer data or code replaced."""
-    return list({outcome.request.spec.digest: outcome for outcome in outcomes}.values())
+    """Of runs in the order of their requests, leave out those that newer data or code replaced.
+
+    One run on new data or code replaces all the old repeats, whatever their seeds.
+    """
+    latest = list({outcome.request.spec.digest: outcome for outcome in outcomes}.values())
+    newest: dict[str, Result] = {}
+    for outcome in sorted(latest, key=lambda outcome: outcome.request.requested_at):
+        if not isinstance(outcome, FailedRun):
+            newest[_apart_from_seeds(outcome)] = outcome
+    return [o for o in latest if not _is_replaced(o, newest.get(_apart_from_seeds(o)))]
+
+
+def _apart_from_seeds(outcome: Result | FailedRun) -> str:
+    return outcome.request.spec.with_seeds(0, 0).digest
+
+
+def _is_replaced(old: Result | FailedRun, new: Result | None) -> bool:
+    if new is None or old.request.requested_at > new.request.requested_at:
+        return False
+    if isinstance(old, FailedRun) and not old.request.data_digest:
+        return False  # It never got as far as its data, so there is nothing to compare.
+    read = {} if isinstance(old, FailedRun) else old.record.files_read
+    return (
+        old.request.data_digest != new.request.data_digest
+        or old.request.code_digest != new.request.code_digest
+        or any(read.get(path, now) != now for path, now in new.record.files_read.items())
+    )

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from rich.console import Console
 
-from concrete_bench.config.command import Command
+from concrete_bench.config.composed_study import ComposedStudy
 from concrete_bench.errors import one_line
 from concrete_bench.plugin.local import pack_local_plugins
 from concrete_bench.report.build import MOST_RUNS_IN_DETAIL
@@ -26,7 +26,7 @@ _SECONDS_WORTH_FIGURES = 10.0
 
 
 def execute(
-    plan: Plan, store: Store, command: Command, tracker: BackgroundTracker, console: Console
+    plan: Plan, store: Store, composed: ComposedStudy, tracker: BackgroundTracker, console: Console
 ) -> list[Result | FailedRun]:
     """Return the outcome of every run of the plan, in its order."""
     for request in plan.requests.values():
@@ -50,7 +50,7 @@ def execute(
         ) as board:
             try:
                 with watching(Path(board), len(data_files), console, on_end):
-                    causes |= _launch(plan, data_files, store, command, Path(board))
+                    causes |= _launch(plan, data_files, store, composed, Path(board))
             finally:
                 stop_worker()
     return [
@@ -60,9 +60,9 @@ def execute(
 
 
 def _launch(
-    plan: Plan, data_files: dict[str, Path], store: Store, command: Command, board: Path
+    plan: Plan, data_files: dict[str, Path], store: Store, composed: ComposedStudy, board: Path
 ) -> dict[str, str]:
-    settings, causes = command.settings, dict[str, str]()
+    settings, causes = composed.settings, dict[str, str]()
     draw_after = _SECONDS_WORTH_FIGURES if len(plan.requests) > MOST_RUNS_IN_DETAIL else 0
     draw_after = draw_after if settings.figures else math.inf
     plugins = pack_local_plugins()
@@ -71,10 +71,10 @@ def _launch(
         if not runs:
             break
         task = Supervisor(
-            store, runs, board, settings.time_limit, draw_after, command.cores_a_job, plugins
+            store, runs, board, settings.time_limit, draw_after, composed.cores_a_job, plugins
         )
         try:
-            returned = command.launch([plan.requests[name] for name, _ in runs], task)
+            returned = composed.launch([plan.requests[name] for name, _ in runs], task)
             causes |= {
                 name: cause for (name, _), cause in zip(runs, returned, strict=True) if cause
             }

@@ -1,4 +1,4 @@
-"""Bind each job to its data and code, and find out which still need fitting."""
+"""Bind each run to its data and code, and find out which still need fitting."""
 
 from __future__ import annotations
 
@@ -15,8 +15,10 @@ from concrete_bench.evaluation.specification import RunSpecification, digest
 from concrete_bench.plugin.by_name import load_dataset
 from concrete_bench.plugin.interfaces import Model, Validator
 from concrete_bench.plugin.registry import registry
+from concrete_bench.results.files_read import content_digest
 from concrete_bench.results.keys import Code, model_code
 from concrete_bench.results.requests import ComposedRun, RunRequest
+from concrete_bench.results.result import RunRecord
 from concrete_bench.results.store import Store
 from concrete_bench.system.atomic import replacing
 from concrete_bench.tables.headers import words_of
@@ -45,23 +47,29 @@ class Plan:
         return {name: files[data] for name, data in self.pending.items()}
 
 
-def make_plan(jobs: Sequence[ComposedRun], store: Store, mlflow_experiment: str) -> Plan:
+def make_plan(runs: Sequence[ComposedRun], store: Store, mlflow_experiment: str) -> Plan:
     plan, loader = Plan(), _Loader()
-    for job in jobs:
+    for run in runs:
         data, splits_digest, cause = None, "", ""
         try:
-            data, splits_digest = loader.load(job.spec)
-            job = job.model_copy(update={"spec": _checked_against(job.spec, data)})
+            data, splits_digest = loader.load(run.spec)
+            run = run.model_copy(update={"spec": _checked_against(run.spec, data)})
         except UserError as error:
             cause = str(error)
-        code = model_code(registry(), job.spec)
+        code = model_code(registry(), run.spec)
         if code.doubt:
-            plan.unhashed[job.spec.model.name] = code.doubt
-        request = _bind(job, data, splits_digest, code, store, mlflow_experiment)
+            plan.unhashed[run.spec.model.name] = code.doubt
+        key = digest(run.spec.digest, data.digest if data else "", splits_digest, code.digest)
+        # Which files a model reads is known only from a run. If they changed, the key moves on.
+        while (result := store.result(_name(run.spec, data, key))) and (
+            change := _change_in_files(result.record, code)
+        ):
+            key = digest(key, change)
+        request = _bind(run, data, key, code, store, mlflow_experiment)
         plan.requests[request.name] = request
         if data is None or cause:
             plan.refused[request.name] = cause
-        elif store.result(request.name) is None:
+        elif result is None:
             plan.pending[request.name] = data
     if len(plan.refused) == len(plan.requests):
         raise UserError("\n".join(dict.fromkeys(plan.refused.values())))
@@ -117,37 +125,39 @@ def _checked_against(spec: RunSpecification, data: Data) -> RunSpecification:
     return spec.model_copy(update={"drop": tuple(sorted(dropped))})
 
 
-def _bind(
-    job: ComposedRun,
-    data: Data | None,
-    splits_digest: str,
-    code: Code,
-    store: Store,
-    mlflow_experiment: str,
-) -> RunRequest:
-    spec = job.spec
-    data_digest = "" if data is None else data.digest
-    simulated = data is not None and data.simulated
-    key = digest(spec.digest, data_digest, splits_digest, code.digest)
+def _change_in_files(record: RunRecord, code: Code) -> str | None:
+    now = {path: content_digest(path) for path in record.files_read}
+    is_same = not now or (now, code.place) == (record.files_read, record.read_from)
+    return None if is_same else digest(now, code.place)
+
+
+def _name(spec: RunSpecification, data: Data | None, key: str) -> str:
+    is_unmarked = data is not None and data.simulated and "simulated" not in spec.dataset.name
     target = str(spec.dataset.options.get("target") or "")
     parts = [
         spec.dataset.name,
-        "simulated" if simulated and "simulated" not in spec.dataset.name else "",
+        "simulated" if is_unmarked else "",
         "" if target == "compressive" else "_".join(words_of(target).split())[:20],
         spec.model.name,
         spec.validator.name,
         "tuned" if spec.searched else "",
         key[:8],
     ]
-    name = "-".join(filter(None, parts))
+    return "-".join(filter(None, parts))
+
+
+def _bind(
+    run: ComposedRun, data: Data | None, key: str, code: Code, store: Store, mlflow_experiment: str
+) -> RunRequest:
+    name = _name(run.spec, data, key)
     earlier = store.request(name)
-    experiments = sorted({*job.experiments, *(earlier.experiments if earlier else ())})
+    experiments = sorted({*run.experiments, *(earlier.experiments if earlier else ())})
     return RunRequest(
-        **dict(job.model_copy(update={"experiments": experiments})),
+        **dict(run.model_copy(update={"experiments": experiments})),
         key=key,
         name=name,
-        data_digest=data_digest,
-        simulated=simulated,
+        data_digest="" if data is None else data.digest,
+        simulated=data is not None and data.simulated,
         code_digest=code.digest,
         versions=code.versions,
         mlflow_experiment=mlflow_experiment,

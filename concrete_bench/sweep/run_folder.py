@@ -9,31 +9,43 @@ from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from concrete_bench.data.checks import check_data
 from concrete_bench.data.rows import Data
 from concrete_bench.errors import UserError
+from concrete_bench.evaluation.fitting import probe
 from concrete_bench.evaluation.folds import Evaluation, evaluate
 from concrete_bench.evaluation.scores import score_sensitivity
 from concrete_bench.plugin.interfaces import Metric, Model, Validator
 from concrete_bench.plugin.registry import registry
 from concrete_bench.results.escaping import inert_cells
+from concrete_bench.results.files_read import ReadLog
+from concrete_bench.results.keys import model_code
 from concrete_bench.results.requests import RunRequest
 from concrete_bench.results.result import DATA, MODEL, RECORD, RunRecord, checksum
 from concrete_bench.results.saved_models import save_model
 from concrete_bench.results.store import Store
 
+_ANSWERS_KEPT = 20
+
 
 def fit_and_store(
-    store: Store, request: RunRequest, data_file: Path, progress: Callable[[str], None]
+    store: Store,
+    request: RunRequest,
+    data_file: Path,
+    progress: Callable[[str], None],
+    reads: ReadLog,
 ) -> None:
     """Evaluate a run and give it its folder, whole or not at all. The caller holds its lock."""
     spec, started_at = request.spec, time.time()
     data = Data.open(data_file)
     model = registry().create(Model, spec.model.name, **spec.model.options)
     validator = registry().create(Validator, spec.validator.name, **spec.validator.options)
-    evaluation = evaluate(spec, data, model, validator, progress)
+    with reads.fitting(model.name):
+        evaluation = evaluate(spec, data, model, validator, progress)
+    code = model_code(registry(), spec)
 
     progress("saving")
     draft, folder = store.state / "drafts" / request.name, store.folder(request.name)
@@ -53,6 +65,9 @@ def fit_and_store(
             seen_mix_share=evaluation.seen_mix_share,
             calibration=evaluation.calibration,
             notes=notes,
+            files_read=reads.read_by(model.name, code.sources),
+            read_from=code.place,
+            first_answers=_first_answers(evaluation),
             started_at=started_at,
             seconds=time.time() - started_at,
             files={path.name: checksum(path) for path in sorted(draft.iterdir())},
@@ -99,6 +114,13 @@ def _write_files(folder: Path, request: RunRequest, data: Data, evaluation: Eval
         texts[name] = f"Fitted to SIMULATED data.\n\n{text}" if is_marked else text
     for name, text in texts.items():
         (folder / name).write_text(text, encoding="utf-8")
+
+
+def _first_answers(evaluation: Evaluation) -> tuple[float, ...]:
+    X = evaluation.data.X[~evaluation.data.held_out].head(_ANSWERS_KEPT)
+    first, again = (probe(evaluation.regressor, X) for _ in range(2))
+    # A model that draws its answers at random cannot be checked by them.
+    return tuple(first) if np.allclose(first, again, rtol=1e-9) else ()
 
 
 def _folds_digest(evaluation: Evaluation) -> str:

@@ -18,6 +18,7 @@ from typing import Any, TextIO
 
 from concrete_bench.errors import UserError, one_line
 from concrete_bench.plugin.local import adopt_local_plugins
+from concrete_bench.results.files_read import ReadLog
 from concrete_bench.results.store import Store
 from concrete_bench.system.processes import exit_now
 
@@ -39,9 +40,11 @@ def main() -> None:
     def answer(event: str, cause: str | None = None) -> None:
         print(json.dumps({"event": event, "cause": cause}), file=answers, flush=True)
 
+    reads = ReadLog()
+    reads.start()
     while True:
         try:
-            _carry_out(json.loads(orders.get()), answer)
+            _carry_out(json.loads(orders.get()), answer, reads)
             answer("ended")
         except SystemExit as error:
             answer("ended", f"The model tried to exit the program, with code {error.code}.")
@@ -56,7 +59,7 @@ def _listen(source: TextIO, orders: queue.SimpleQueue[str]) -> None:
     exit_now()
 
 
-def _carry_out(order: dict[str, Any], answer: Callable[[str], None]) -> None:
+def _carry_out(order: dict[str, Any], answer: Callable[[str], None], reads: ReadLog) -> None:
     from concrete_bench.sweep.run_folder import fit_and_store
 
     store, name = Store(Path(order["root"])), order["name"]
@@ -68,7 +71,7 @@ def _carry_out(order: dict[str, Any], answer: Callable[[str], None]) -> None:
             if request is None:
                 raise UserError(f"{store.root} is not reachable from the machine of this job.")
             answer("started")
-            fit_and_store(store, request, Path(order["data_file"]), progress)
+            fit_and_store(store, request, Path(order["data_file"]), progress, reads)
         answer("stored")
         try:
             _derive(store, name, order["draw_after"], progress)

@@ -37,6 +37,7 @@ def quiet_mlflow() -> Iterator[None]:
             logger.setLevel(logging.CRITICAL)
         # Given an example, MLflow would reload and run each model that it saves.
         warnings.filterwarnings("ignore", ".*An input example was not provided")
+        warnings.filterwarnings("ignore", "IProgress not found")
         yield
 
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from concrete_bench import UserError
 from concrete_bench.cli import main
-from concrete_bench.config.command import compose_command
+from concrete_bench.config.composed_study import compose_study
 from concrete_bench.config.keywords import as_overrides
 from concrete_bench.plugin.on_the_spot import OnTheSpot
 from helpers import BARE, ROOT, YEH, cli
@@ -27,8 +27,8 @@ def write(path, text):
 
 
 def specs(line="", folder=None, name=None):
-    with compose_command(line.split(), False, folder and Path(folder), name) as command:
-        return [job.spec for job in command.jobs]
+    with compose_study(line.split(), False, folder and Path(folder), name) as composed:
+        return [job.spec for job in composed.runs]
 
 
 OUR_COPY = (ROOT / "conf/config.yaml").read_text("utf-8")
@@ -84,7 +84,9 @@ def test_a_runs_stored_config_makes_that_run_again():
         ("defaults: [{model: m5}]", [], "model/m5"),
         ("model: {prune: 1}", [], "no linear option 'prune'"),
         ("seed: ${nothing}", [], "nothing"),
-        ("hydra: {callbacks: {a: {_target_: no.Such}}}", [], "no.Such"),
+        ("hydra: {callbacks: {a: {_target_: no.Such}}}", [], "No module named 'no'"),
+        ("repeat: 3", [], "Did you mean 'repeats'"),
+        ("model: [linear, m5p]", [], "chooses one model"),
         ("", ["--config-name", "confg"], "Did you mean 'config'"),
         ("", ["--config-dir", "absent"], "no folder absent"),
     ],
@@ -161,8 +163,8 @@ def test_a_host_programs_hydra_is_left_as_it_was():
 @example("C:\\lab (2)\\${oc.env:HOME}\\")
 def test_text_from_python_stays_text(text):
     arguments = as_overrides({"mlflow_experiment": text, "drop": [text]}, OnTheSpot())
-    with compose_command(arguments, True) as command:
-        assert (command.settings.mlflow_experiment, command.jobs[0].spec.drop) == (text, (text,))
+    with compose_study(arguments, True) as composed:
+        assert (composed.settings.mlflow_experiment, composed.runs[0].spec.drop) == (text, (text,))
 
 
 def test_a_list_from_python_is_a_sweep_unless_the_setting_is_a_list():

@@ -89,3 +89,19 @@ def test_the_share_of_test_mixes_in_training(yeh):
 def test_a_validator_that_leaks_a_row_is_refused():
     with pytest.raises(UserError, match="test row into training"):
         check_splits([Split(np.array([0, 1, 2]), np.array([2, 3]))], np.zeros(4, bool))
+
+
+@pytest.mark.parametrize("conditions", [["curing"], "curing", ("age", "curing")])
+def test_age_is_a_condition_whatever_else_is(conditions):
+    X = pd.DataFrame({"cement": 300, "age": [7, 28, 28], "curing": [20, 20, 60]})
+    assert Data(X, [30, 40, 45], conditions=conditions).mix_count == 1
+    with pytest.raises(UserError, match="Did you mean 'curing'"):
+        Data(X, [30, 40, 45], conditions=["Curing"])
+
+
+def test_inputs_and_targets_in_different_orders_are_not_paired():
+    table = pd.DataFrame({"cement": [400, 300], "strength": [50, 30]})
+    X = table[["cement"]].sort_values("cement")
+    with pytest.raises(UserError, match="another order"):
+        Data(X, table["strength"])
+    assert Data(X, table.loc[X.index, ["strength"]]).y.tolist() == [30, 50]

@@ -6,19 +6,22 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import config_context
 from sklearn.base import BaseEstimator
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import RandomForestRegressor
+from sklearn.ensemble import RandomForestRegressor, StackingRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
 from concrete_bench import Data, UserError, load_dataset, run_study
 from concrete_bench.plugin.estimator_model import model_from_regressor
 from concrete_bench.results.lookup import find_run
 from concrete_bench.testing import example_data
 from concrete_bench_bacterial.models import M5P
+from concrete_bench_standard.metrics import Rmse
 from planning import fitted, key, requests
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -40,6 +43,25 @@ def test_an_estimator_scores_as_scikit_learn_scores_it_on_the_same_folds():
 def test_the_seed_reaches_every_part(own, seeds):
     model = model_from_regressor(make_pipeline(RandomForestRegressor(random_state=own)), "f")()
     assert [model.build(seed)[-1].random_state for seed in (0, 1)] == seeds
+
+
+def test_a_stack_with_the_default_final_estimator_is_a_regressor():
+    (result,) = fitted(
+        "validator.folds=2", dataset=NUMBERS, model=StackingRegressor([("r", Ridge())])
+    )
+    assert result.scores.test["r"] > 0.8
+
+
+def test_estimators_that_differ_in_a_list_are_different_models():
+    small, large = (requests(model=MLPRegressor(hidden_layer_sizes=(n,)))[0] for n in (5, 50))
+    assert small.spec.digest != large.spec.digest
+
+
+def test_a_global_wish_for_dataframes_travels_with_the_estimator():
+    by_name = make_column_transformer(("passthrough", ["cement"]))
+    with config_context(transform_output="pandas"):
+        model = model_from_regressor(make_pipeline(StandardScaler(), by_name, Ridge()), "named")
+    assert model().build(0).fit(NUMBERS.X, NUMBERS.y)[-1].n_features_in_ == 1
 
 
 def test_what_an_estimator_was_fitted_on_is_forgotten():
@@ -111,7 +133,13 @@ class Locked(BaseEstimator):
         ({"model": LogisticRegression()}, "none of these"),
         ({"model": 3}, "none of these"),
         ({"model": []}, "empty list"),
-        ({"model": {"linear": Ridge()}}, "needs another name"),
+        ({"model": {"linear": Ridge()}}, "Another model is called"),
+        ({"model": {"base": "linear"}}, "cannot be called 'base'"),
+        ({"model": Ridge}, "not its class"),
+        ({"models": [Ridge()]}, "is called model"),
+        ({"metrics": [Rmse()]}, "give its class"),
+        ({"plugins": [Rmse()]}, "not instances"),
+        ({"dataset": "lab.csv"}, "must first be imported"),
         ({"model": {"my model": Ridge()}}, "cannot be a model's name"),
         ({"model": "linaer"}, "Did you mean 'linear'"),
         ({"model": Locked(threading.Lock())}, "locks"),

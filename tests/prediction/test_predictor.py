@@ -68,3 +68,21 @@ def test_a_column_whose_unit_could_be_either_is_asked_about():
 def test_bad_mixes_are_refused(mixes, message):
     with pytest.raises(UserError, match=message):
         predictor_of(DATA).predict(mixes)
+
+
+def test_a_model_whose_code_now_answers_otherwise_is_refused():
+    source = (
+        "import concrete_bench as cb\n"
+        "class Law:\n"
+        "    def fit(self, X, y): self.mean = float(y.mean())\n"
+        "    def predict(self, X): return [self.mean] * len(X)\n"
+        "class Edited(cb.Model):\n"
+        "    name = 'edited'\n"
+        "    def build(self, seed): return Law()\n"
+    )
+    Path("edited.py").write_text(source)
+    fitted("validator.folds=2 plugins=[edited.py] model=edited", dataset=DATA)
+    assert open_study(plugins="edited.py").predictor().regressor.mean == DATA.y.mean()
+    Path("edited.py").write_text(source.replace("[self.mean]", "[2 * self.mean]"))
+    with pytest.raises(UserError, match="no longer gives the answers"):
+        open_study(plugins="edited.py").predictor()

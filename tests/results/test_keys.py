@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sklearn.base import BaseEstimator
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -33,8 +32,7 @@ class Mine(cb.Model):
 
     def build(self, seed):
         from sklearn.dummy import DummyRegressor
-        Path("fits.log").touch()
-        factor = (Path(__file__).parent / "tables" / f"factor_{seed}.csv").read_text()
+        factor = Path(self.table).read_text()
         return DummyRegressor(strategy="constant", constant=SCALE * float(factor))
 
 class Other(cb.Model):
@@ -61,20 +59,17 @@ def edit(path, old, new):
     [
         ("mine.py", "SCALE = 1", "SCALE = 2", True),
         ("mine.py", "SCALE * float", "SCALE + float", True),
-        ("tables/factor_0.csv", "30", "31", True),
         ("chosen.csv", "30", "31", True),
         ("mine.py", "SCALE = 1", "\n# Why.\nSCALE = (1)", False),
         ("mine.py", "The first words", "Other words", False),
         ("mine.py", "5000", "6000", False),
         ("mine.py", "(Mine, Other)", "(Mine,)", False),
         ("unrelated.csv", "30", "31", False),
-        ("fits.log", "30", "31", False),
     ],
 )
-def test_a_file_of_plugins_and_the_files_that_it_reads(file, old, new, matters):
-    Path("tables").mkdir()
+def test_a_file_of_plugins_and_the_files_that_its_options_name(file, old, new, matters):
     Path("mine.py").write_text(MINE)
-    for name in ("tables/factor_0.csv", "chosen.csv", "unrelated.csv", "fits.log"):
+    for name in ("chosen.csv", "unrelated.csv"):
         Path(name).write_text("30")
     line = "plugins=[mine.py] model=mine model.table=chosen.csv"
     before = key(line, dataset=example_data())
@@ -113,6 +108,7 @@ def test_a_package_is_followed_through_its_imports_to_its_data(here, monkeypatch
     assert len(set(keys)) == 3
 
 
+@pytest.mark.slow
 def test_only_the_parts_of_the_core_and_of_built_in_plugins_that_fit_count(here):
     site = here / "site"
     for source in (ROOT / "concrete_bench", ROOT / "plugins/concrete_bench_standard"):
@@ -167,20 +163,17 @@ def test_an_estimator_counts_by_its_parameters_and_the_values_that_its_code_uses
     assert len({made(), made(alpha=2.0), made(power=3), made(source="lambda X: X * power")}) == 4
 
 
-def test_a_class_of_the_running_program_counts_by_the_files_that_it_names():
-    class Reading(BaseEstimator):
-        def fit(self, X, y):
-            super().__init__()
-            self.mean_ = float(Path("mean.txt").read_text())
+def test_a_module_reached_through_its_package_counts(here, monkeypatch):
+    (here / "reached").mkdir()
+    (here / "reached/__init__.py").touch()
+    (here / "reached/laws.py").write_text("def law(X): return X * 1\n")
+    monkeypatch.syspath_prepend(here)
+    import reached.laws
 
-        def predict(self, X):
-            return np.full(len(X), self.mean_)
-
-    keys = []
-    for text in ("30", "30", "31"):
-        Path("mean.txt").write_text(text)
-        keys.append(key(model=Reading()))
-    assert keys[0] == keys[1] != keys[2]
+    model = make_pipeline(FunctionTransformer(lambda X: reached.laws.law(X)), Ridge())
+    before = key(model=model)
+    edit("reached/laws.py", "1", "2")
+    assert key(model=model) != before
 
 
 def test_code_that_cannot_be_hashed_is_new_each_time_but_its_repeats_still_pool():

@@ -7,7 +7,7 @@ import pytest
 from sklearn.dummy import DummyRegressor
 from sklearn.metrics import root_mean_squared_error
 
-from concrete_bench import Model
+from concrete_bench import Model, open_study
 from concrete_bench.results.comparison import compare
 from concrete_bench.results.lookup import find_run
 from concrete_bench.results.summary import scores_table
@@ -98,3 +98,9 @@ def test_repeating_the_leaders_settles_which_is_best():
     results += fitted("validator.folds=2", dataset=DATA, model=POOR)
     assert find_run("best", results, results).spec.model.options["by_seed"][0] == 5
     assert "ranked under by_mix: biased (by_seed=[50.0" in words(results)
+
+
+def test_one_run_on_changed_data_replaces_all_the_old_repeats():
+    fitted("validator.folds=2", dataset=DATA, repeats=2)
+    (new,) = fitted("validator.folds=2", dataset=DATA.take(np.arange(60)))
+    assert [result.name for result in open_study().results] == [new.name]

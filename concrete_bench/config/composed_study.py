@@ -1,8 +1,9 @@
-"""A composed command: its runs, Hydra's launcher to start them, and Hydra's callbacks."""
+"""A composed study: its runs, Hydra's launcher to start them, and Hydra's callbacks."""
 
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -32,13 +33,17 @@ from concrete_bench.system.processes import exit_with, joblib_pool_options
 
 
 @dataclass(frozen=True)
-class Command:
-    jobs: list[ComposedRun]
+class ComposedStudy:
+    runs: list[ComposedRun]
     settings: StudySettings
     _hydra: Hydra
     _master: DictConfig
     _callbacks: Callbacks
     _config_name: str
+
+    @property
+    def is_tuning_asked(self) -> bool:
+        return bool(self._master.tuning.trials)
 
     @property
     def cores_a_job(self) -> int:
@@ -48,10 +53,10 @@ class Command:
         launcher = self._master.hydra.launcher
         if "cpus_per_task" in launcher:
             return launcher.cpus_per_task or 1
-        workers = min(effective_n_jobs(launcher.get("n_jobs", 1)), len(self.jobs))
+        workers = min(effective_n_jobs(launcher.get("n_jobs", 1)), len(self.runs))
         return max(1, cpu_count() // workers)
 
-    def launch(self, jobs: Sequence[ComposedRun], task: Callable[[int], str]) -> list[str | None]:
+    def launch(self, runs: Sequence[ComposedRun], task: Callable[[int], str]) -> list[str | None]:
         """Call ``task`` with each job's position, wherever the launcher runs it. Give any error."""
         context = HydraContext(self._hydra.config_loader, self._callbacks)
         # Jobs in Slurm's queue outlive the command on purpose.
@@ -61,7 +66,7 @@ class Command:
         with ExitStack() as stack:
             if hasattr(launcher, "joblib"):
                 launcher.joblib |= stack.enter_context(joblib_pool_options())
-            returns = launcher.launch([job.overrides for job in jobs], initial_job_idx=0)
+            returns = launcher.launch([run.overrides for run in runs], initial_job_idx=0)
         return [str(r._return_value) if r.status is JobStatus.FAILED else None for r in returns]
 
     def notify_start(self) -> None:
@@ -76,22 +81,22 @@ class Command:
             self._callbacks.on_multirun_end(**facts)
         else:
             status = JobStatus.COMPLETED if isinstance(name_or_error, str) else JobStatus.FAILED
-            ended = JobReturn(self.jobs[0].overrides, self._master, status=status)
+            ended = JobReturn(self.runs[0].overrides, self._master, status=status)
             ended.return_value = name_or_error
             self._callbacks.on_run_end(job_return=ended, **facts)
 
     def show_config(self, part: str, package: str | None, resolve: bool) -> None:
         """Print each run's config as a YAML document."""
-        for number, job in enumerate(self.jobs, 1):
-            if len(self.jobs) > 1:
-                print(f"--- # run {number} of {len(self.jobs)}: {' '.join(job.overrides)}")
-            self._hydra.show_cfg(ROOT_CONFIG, self._arguments(job), part, package, resolve)
+        for number, run in enumerate(self.runs, 1):
+            if len(self.runs) > 1:
+                print(f"--- # run {number} of {len(self.runs)}: {' '.join(run.overrides)}")
+            self._hydra.show_cfg(ROOT_CONFIG, self._arguments(run), part, package, resolve)
 
     def show_information(self, topic: str) -> None:
-        self._hydra.show_info(topic, ROOT_CONFIG, self._arguments(self.jobs[0]))
+        self._hydra.show_info(topic, ROOT_CONFIG, self._arguments(self.runs[0]))
 
-    def _arguments(self, job: ComposedRun) -> list[str]:
-        return [*self._master.hydra.overrides.hydra, *job.overrides]
+    def _arguments(self, run: ComposedRun) -> list[str]:
+        return [*self._master.hydra.overrides.hydra, *run.overrides]
 
 
 @dataclass(frozen=True)
@@ -106,13 +111,13 @@ class _ByPosition:
 
 
 @contextmanager
-def compose_command(
+def compose_study(
     arguments: Sequence[str],
     multirun: bool,
     config_dir: Path | None = None,
     config_name: str | None = None,
     configured: Mapping[str, Mapping[str, Any]] | None = None,
-) -> Iterator[Command]:
+) -> Iterator[ComposedStudy]:
     """Until the block ends, the files that ``plugins`` names are among the plugins."""
     folders, config_name = config_folders(config_dir), config_name or USUAL_NAME
     with hydra_session(folders) as hydra, ExitStack() as stack:
@@ -129,14 +134,14 @@ def compose_command(
             choices, *others = overrides.expand(own)
             if others:
                 raise UserError("Hydra's own settings, such as the launcher, cannot be swept.")
-            jobs = composer.runs(given, tuple(choices.values()), multirun)
+            runs = composer.runs(given, tuple(choices.values()), multirun)
             if len(composer.settings) > 1:
                 raise UserError(f"These cannot be swept: {', '.join(StudySettings.model_fields)}.")
-            master = composer.compose((*choices.values(), *jobs[0].overrides))
+            master = composer.compose((*choices.values(), *runs[0].overrides))
             master.hydra.mode = RunMode.MULTIRUN if composer.is_sweep else RunMode.RUN
             master.hydra.overrides.task = [override.input_line for override in given.values()]
             callbacks = Callbacks(master)
-        yield Command(jobs, composer.settings.pop(), hydra, master, callbacks, config_name)
+        yield ComposedStudy(runs, composer.settings.pop(), hydra, master, callbacks, config_name)
 
 
 @contextmanager
@@ -144,9 +149,10 @@ def _config_errors() -> Iterator[None]:
     try:
         yield
     except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError) as error:
-        cause = error.__cause__ or error
-        text = str(cause).strip() or type(cause).__name__
-        reason = (
-            " ".join(text.split()) if isinstance(cause, yaml.YAMLError) else text.splitlines()[0]
-        )
-        raise UserError(f"The config is wrong: {reason}") from None
+        cause: BaseException = error
+        while cause.__cause__ is not None:
+            cause = cause.__cause__
+        # Later lines list Hydra's search path, or OmegaConf's internals.
+        reason = re.split(r"\n\n|\n +full_key|\nAvailable", str(cause).strip())[0]
+        reason = re.sub(rf"(In )?'{ROOT_CONFIG}\w*':? ?", "", " ".join(reason.split()))
+        raise UserError(f"The config is wrong: {reason or type(cause).__name__}") from None

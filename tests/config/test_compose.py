@@ -6,7 +6,7 @@ import pytest
 
 from concrete_bench import Model, UserError
 from concrete_bench.cli import main
-from concrete_bench.config.command import compose_command
+from concrete_bench.config.composed_study import compose_study
 from concrete_bench.plugin.registry import registry
 from helpers import cli, install
 
@@ -14,8 +14,8 @@ pytestmark = pytest.mark.usefixtures("here")
 
 
 def specs(line, multirun=True):
-    with compose_command(line.split(), multirun) as command:
-        return [job.spec for job in command.jobs]
+    with compose_study(line.split(), multirun) as composed:
+        return [job.spec for job in composed.runs]
 
 
 def test_the_default_is_linear_on_yeh_by_mix():
