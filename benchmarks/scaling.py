@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from concrete_bench import find_mixes, grouped_folds, load_dataset
+from concrete_bench.cli import main as command
 from concrete_bench.config.composed_study import compose_study
 from concrete_bench.report.build import build_report
 from concrete_bench.results.files_read import ReadLog

@@ -120,6 +120,8 @@ def test_the_examples_of_the_manual(tmp_path):
     (tmp_path / "examples.py").write_text(
         "".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
     )
+    (tmp_path / "conf").mkdir()
+    (tmp_path / "conf/config.yaml").write_text("validator: {folds: 2}\nfigures: false\n")
     subprocess.run([sys.executable, "examples.py"], cwd=tmp_path, check=True)
     runs = mlflow_runs(tmp_path)
     assert {run.info.status for run in runs} == {"FINISHED"}
