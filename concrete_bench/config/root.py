@@ -13,6 +13,7 @@ from typing import Any
 from hydra.core.config_store import ConfigStore
 
 from concrete_bench.config.groups import GROUPS, read_config
+from concrete_bench.config.presets import packaged
 from concrete_bench.errors import UserError, unknown_name
 
 #: The name of every node that is stored here starts so, and is hidden from users.
@@ -57,7 +58,7 @@ def _layers(folders: list[Path], name: str) -> list[dict[str, Any]]:
     if not paths:
         found = {path.stem for folder in folders for path in folder.glob("*.yaml")}
         raise unknown_name("config", name, found)
-    body, ours = read_config(paths[0]), folders[-1] / f"{USUAL_NAME}.yaml"
+    body, ours = read_config(paths[0]), packaged("conf").resolve() / f"{USUAL_NAME}.yaml"
     entries = body.get("defaults") or []
     if not isinstance(entries, list) or not all(isinstance(e, str | dict) and e for e in entries):
         raise UserError(f"In {paths[0]}, defaults must be a list, such as [{{model: m5p}}].")

@@ -37,6 +37,7 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings]
 
 
+@pytest.mark.slow
 def test_the_plugin_examples_run_and_keep_the_contract(tmp_path):
     page = (ROOT / "docs/plugins.md").read_text("utf-8")
     *source, check = re.findall(r"```python\n(.*?)```", page, re.DOTALL)

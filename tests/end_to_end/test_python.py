@@ -10,7 +10,7 @@ import pytest
 from concrete_bench import open_study
 from helpers import BARE, ROOT, cli, mlflow_runs
 
-pytestmark = pytest.mark.xdist_group("python")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("python")]
 
 SCRIPT = """
 import json, logging, os
@@ -113,7 +113,6 @@ def test_the_report_and_a_notebook_show_the_pooled_leaderboard(folder):
     assert "SIMULATED" in shown
 
 
-@pytest.mark.slow
 def test_the_examples_of_the_manual(tmp_path):
     page, tutorial = ((ROOT / f"docs/{n}.md").read_text("utf-8") for n in ("python", "tutorial"))
     (tmp_path / "lab.csv").write_text(re.findall(r"```csv\n(.*?)```", tutorial, re.DOTALL)[0])

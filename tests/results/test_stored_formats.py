@@ -41,6 +41,7 @@ def study(here):
     return here
 
 
+@pytest.mark.slow
 def test_a_card_and_a_run_of_format_1(stored):
     (result,) = Store(stored / "results").outcomes()
     assert result.data.digest == load_dataset("lab").digest == result.request.data_digest
