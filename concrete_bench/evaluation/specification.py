@@ -57,7 +57,9 @@ class RunSpecification(Frozen):
         """The seed of the folds, and that of the model."""
         return self.validator.options["seed"], self.seed
 
-    def with_seeds(self, folds: int, model: int) -> RunSpecification:
-        options = self.validator.options | {"seed": folds}
+    @property
+    def digest_without_seeds(self) -> str:
+        """Equal for the repeats of one run."""
+        options = self.validator.options | {"seed": 0}
         validator = PluginChoice(name=self.validator.name, options=options)
-        return self.model_copy(update={"validator": validator, "seed": model})
+        return self.model_copy(update={"validator": validator, "seed": 0}).digest

@@ -97,6 +97,6 @@ def pool(results: Iterable[Result]) -> list[Repeats]:
     alike: dict[tuple[str, ...], list[Result]] = {}
     for result in sorted(results, key=lambda result: (result.spec.seeds, result.name)):
         request = result.request
-        identity = request.spec.with_seeds(0, 0).digest, request.data_digest, request.code_digest
+        identity = request.spec.digest_without_seeds, request.data_digest, request.code_digest
         alike.setdefault(identity, []).append(result)
     return [Repeats(tuple(runs)) for runs in alike.values()]

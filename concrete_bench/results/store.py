@@ -125,12 +125,10 @@ def current(outcomes: Iterable[Outcome]) -> list[Outcome]:
     newest: dict[str, Result] = {}
     for outcome in sorted(latest, key=lambda outcome: outcome.request.requested_at):
         if not isinstance(outcome, FailedRun):
-            newest[_apart_from_seeds(outcome)] = outcome
-    return [o for o in latest if not _is_replaced(o, newest.get(_apart_from_seeds(o)))]
-
-
-def _apart_from_seeds(outcome: Result | FailedRun) -> str:
-    return outcome.request.spec.with_seeds(0, 0).digest
+            newest[outcome.request.spec.digest_without_seeds] = outcome
+    return [
+        o for o in latest if not _is_replaced(o, newest.get(o.request.spec.digest_without_seeds))
+    ]
 
 
 def _is_replaced(old: Result | FailedRun, new: Result | None) -> bool:

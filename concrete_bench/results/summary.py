@@ -1,4 +1,4 @@
-"""A run's scores under the names that MLflow shows, and a table of them for a whole study."""
+"""A run's settings and scores under MLflow's names, and a table of them for a whole study."""
 
 from __future__ import annotations
 
@@ -7,8 +7,20 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from concrete_bench.evaluation.specification import RunSpecification
 from concrete_bench.results.repeats import Repeats, pool
 from concrete_bench.results.result import Result
+
+
+def named_settings(spec: RunSpecification) -> dict[str, object]:
+    found: dict[str, object] = {}
+    for group in ("dataset", "model", "validator"):
+        choice = getattr(spec, group)
+        found[group] = choice.name
+        found |= {f"{group}.{option}": value for option, value in choice.options.items()}
+    found |= {"tuning": spec.tuning.name, "tuning.trials": spec.tuning.trials}
+    plain = {"seed", "drop", "sensitivity", "intervals", "interval_level"}
+    return found | spec.model_dump(include=plain)
 
 
 def named_scores(result: Result) -> dict[str, float]:
@@ -62,12 +74,6 @@ def _row(repeats: Repeats) -> dict[str, object]:
 
 
 def _settings(repeats: Repeats) -> dict[str, object]:
-    spec = repeats.first.spec
-    options = {
-        f"{group}.{name}": value
-        for group in ("dataset", "model", "validator")
-        for name, value in getattr(spec, group).options.items()
-    }
-    del options["validator.seed"]
-    others = {"drop", "sensitivity", "intervals", "interval_level"}
-    return options | {"tuning.trials": spec.tuning.trials} | spec.model_dump(include=others)
+    settings = named_settings(repeats.first.spec)
+    del settings["seed"], settings["validator.seed"]
+    return settings

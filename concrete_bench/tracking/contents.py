@@ -13,6 +13,7 @@ from mlflow.types.schema import AnyType, ColSpec, Schema
 
 from concrete_bench.results.requests import RunRequest
 from concrete_bench.results.result import MODEL, RECORD, Result
+from concrete_bench.results.summary import named_settings
 from concrete_bench.tracking import pyfunc
 
 _LONGEST_VALUE = 5_000
@@ -20,13 +21,7 @@ _LONGEST_VALUE = 5_000
 
 def parameters(request: RunRequest) -> dict[str, str]:
     spec = request.spec
-    found: dict[str, object] = {"tuning": spec.tuning.name, "tuning.trials": spec.tuning.trials}
-    for group in ("dataset", "model", "validator"):
-        selection = getattr(spec, group)
-        found[group] = selection.name
-        found |= {f"{group}.{option}": value for option, value in selection.options.items()}
-    found |= {f"model.{option}": "tuned" for option in spec.searched}
-    found |= spec.model_dump(include={"seed", "drop", "sensitivity", "intervals", "interval_level"})
+    found = named_settings(spec) | {f"model.{option}": "tuned" for option in spec.searched}
     found["origin"] = "simulated" if request.simulated else "measured"
     return {key: _text(value) for key, value in found.items()}
 
