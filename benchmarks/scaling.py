@@ -19,6 +19,7 @@ from concrete_bench.cli import main as command
 from concrete_bench.config.composed_study import compose_study
 from concrete_bench.report.build import build_report
 from concrete_bench.results.files_read import ReadLog
+from concrete_bench.results.present_rows import PresentRows
 from concrete_bench.results.store import Store
 from concrete_bench.sweep.plan import make_plan
 from concrete_bench.sweep.run_folder import fit_and_store
@@ -61,7 +62,7 @@ def stages() -> dict[str, Callable[[], object]]:
         "finding mixes": lambda: find_mixes(data.X),
         "splitting": lambda: grouped_folds(data.mix, 10, 0),
         "fitting a line and storing": store_run,
-        "reporting": lambda: build_report(stores.pop(), figures=True),
+        "reporting": lambda: build_report(store := stores.pop(), PresentRows(store.root), True),
     }
 
 

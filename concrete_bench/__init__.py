@@ -1,8 +1,8 @@
 """Compare concrete strength models on mixes that they have never seen.
 
-The names here, with ``concrete_bench.arrays``, ``.columns``, ``.estimators``, ``.measures`` and
-``.testing``, are the public interface. Those that need pandas are imported on first use, so that
-commands start quickly.
+The names here, with ``concrete_bench.arrays``, ``.columns``, ``.compiling``, ``.estimators``,
+``.measures`` and ``.testing``, are the public interface. Those that need pandas are imported on
+first use, so that commands start quickly.
 """
 
 from importlib import import_module

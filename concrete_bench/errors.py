@@ -14,6 +14,10 @@ class UserError(Exception):
     """Bad input. The message names the cause and, where there is one, the cure."""
 
 
+class UnreachableError(UserError):
+    """A file cannot be had just now, which says nothing of what it holds."""
+
+
 def unknown_name(what: str, name: object, choices: Iterable[str]) -> UserError:
     """Describe a mistyped name, with the valid ones."""
     valid = sorted(choices)

@@ -169,6 +169,12 @@ class EncodedFrame(Encoded):
         return pd.DataFrame(matrix, columns=self.columns_)
 
 
+def learned_levels(regressor: Any, X: pd.DataFrame) -> dict[str, list[str]]:
+    """Name the levels that a ``TabularRegressor`` fitted on ``X`` tells apart, by column."""
+    levels = regressor.levels_ if isinstance(regressor, TabularRegressor) else {}
+    return {X.columns[position]: known for position, known in levels.items()}
+
+
 def fit_with_metadata(regressor: Any, X: Any, y: Any, **metadata: Any) -> None:
     """Pass what ``fit`` names, or what a part of an ensemble requests by metadata routing."""
     if isinstance(regressor, Encoded):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import sys
+import warnings
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -18,12 +19,16 @@ from concrete_bench.plugin.registry import Registry, registry, using
 from concrete_bench.prediction.predictor import Predictor
 from concrete_bench.report.leaderboard import leaderboards_as_html, print_leaderboards
 from concrete_bench.results.comparison import Comparison, compare
-from concrete_bench.results.lookup import find_run
+from concrete_bench.results.currency import Outcome, current, review
+from concrete_bench.results.lookup import find_best, find_run, runs_called
+from concrete_bench.results.present_rows import PresentRows
+from concrete_bench.results.removal import runs_to_remove
 from concrete_bench.results.result import Result
-from concrete_bench.results.store import FailedRun, Store, current
+from concrete_bench.results.store import FailedRun, Store
 from concrete_bench.results.summary import scores_table
 from concrete_bench.system.console import console, in_notebook
 from concrete_bench.tracking.background import BackgroundTracker, tracking
+from concrete_bench.tracking.publish import publish, remove_runs, superseded_notes
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -36,11 +41,10 @@ Folder = str | os.PathLike[str]
 class Study:
     """The runs that ``run_study`` was asked for, or all that ``open_study`` found in a folder."""
 
-    def __init__(
-        self, store: Store, outcomes: Sequence[Result | FailedRun], plugins: Registry
-    ) -> None:
-        self._store, self._outcomes, self._plugins = store, outcomes, plugins
-        self._predictors: dict[str, Predictor] = {}
+    def __init__(self, store: Store, outcomes: Sequence[Outcome], plugins: Registry) -> None:
+        self._store, self._stored, self._plugins = store, outcomes, plugins
+        self._present = PresentRows(store.root)
+        self._regressors: dict[str, Any] = {}
 
     @property
     def folder(self) -> Path:
@@ -49,18 +53,27 @@ class Study:
     @property
     def report(self) -> Path:
         """The report's page, which shows every run in the folder."""
-        return self.folder / "report" / "index.html"
+        return self._store.report / "index.html"
+
+    @cached_property
+    def _outcomes(self) -> list[Outcome]:
+        with using(self._plugins):
+            return review(self._stored, self._present)
 
     @property
     def results(self) -> list[Result]:
-        """Each finished run, unless one on newer data or code has replaced it."""
+        """Each finished run that is current."""
         return [outcome for outcome in current(self._outcomes) if isinstance(outcome, Result)]
 
     @property
     def failures(self) -> dict[str, str]:
         """Why each failed run failed, by its name."""
-        failed = (outcome for outcome in current(self._outcomes) if isinstance(outcome, FailedRun))
-        return {failure.request.name: failure.cause for failure in failed}
+        return {o.name: o.cause for o in current(self._outcomes) if isinstance(o, FailedRun)}
+
+    @property
+    def superseded(self) -> dict[str, str]:
+        """Why each of the other runs is no longer current, by its name."""
+        return {o.name: o.superseded for o in self._outcomes if o.superseded}
 
     @cached_property
     def comparisons(self) -> list[Comparison]:
@@ -70,42 +83,71 @@ class Study:
     def scores(self) -> pd.DataFrame:
         """A row for each model on each data set and validator, with the means of its repeats."""
         with using(self._plugins):
+            for note in superseded_notes(self._outcomes):
+                warnings.warn(note, stacklevel=2)
             return scores_table(self.results)
 
     def predictor(self, run: str = "best", dataset: str | None = None) -> Predictor:
         """Load ``best``, or the run with this model, name, hash or MLflow run id."""
-        if re.fullmatch("[0-9a-f]{32}", run := str(run)):
-            with tracking(self._store) as tracker:
-                run = tracker.key_of(run) or run
-        stored = [outcome for outcome in self._outcomes if isinstance(outcome, Result)]
-        if dataset not in (None, *(names := {result.spec.dataset.name for result in stored})):
+        names = {outcome.request.spec.dataset.name for outcome in self._stored}
+        if dataset not in (None, *names):
             raise unknown_name("data set in this study called", dataset, names)
-        stored = [result for result in stored if dataset in (None, result.spec.dataset.name)]
+        run = self._without_run_id(run)
         with using(self._plugins):
-            result = find_run(run, [r for r in self.results if r in stored], stored)
-            if result.name not in self._predictors:
-                self._predictors[result.name] = Predictor(result)
-        return self._predictors[result.name]
+            among = [o for o in self._stored if dataset in (None, o.request.spec.dataset.name)]
+            wanted = {o.request.spec.dataset.name for o in runs_called(run, among) or among}
+            among = [outcome for outcome in among if outcome.request.spec.dataset.name in wanted]
+            # Afresh, since a notebook may be open for longer than a spreadsheet stays the same.
+            outcomes = review(among, PresentRows(self.folder))
+            result, notes = find_best(outcomes) if run == "best" else find_run(run, outcomes)
+            predictor = Predictor(result, notes, self._regressors.get(result.name))
+        self._regressors[result.name] = predictor.regressor
+        return predictor
 
     def write_report(self, figures: bool = True) -> Path:
         """Rebuild the report without refitting, and bring MLflow up to date."""
-        from concrete_bench.report.build import build_report
-
         with using(self._plugins):
-            with BackgroundTracker(self._store):
-                build_report(self._store, figures, force=True)
-            with tracking(self._store) as tracker:
-                tracker.track(self._store.outcomes(), restore=False)
+            publish(self._store, PresentRows(self.folder), console(), figures=figures, force=True)
         return self.report
+
+    def track(self) -> None:
+        """Bring MLflow up to date, and leave the report as it is."""
+        with using(self._plugins):
+            publish(self._store, PresentRows(self.folder), console(), figures=None)
+
+    def remove(self, *runs: str, failed: bool = False, superseded: bool = False) -> list[str]:
+        """Take runs out of the study, the report and MLflow, and name them.
+
+        Each of ``runs`` is a run's name, hash or MLflow run id. Their folders go to ``removed/``.
+        """
+        wanted = [self._without_run_id(run) for run in runs]
+        with using(self._plugins):
+            present = PresentRows(self.folder)
+            outcomes = review(self._store.outcomes(), present)
+            names = runs_to_remove(self._store, outcomes, wanted, failed, superseded)
+            if names:
+                remove_runs(self._store, names, present, console())
+        self._stored = [outcome for outcome in self._stored if outcome.name not in names]
+        for cached in ("_outcomes", "comparisons"):
+            vars(self).pop(cached, None)
+        return names
+
+    def _without_run_id(self, run: object) -> str:
+        if not re.fullmatch("[0-9a-f]{32}", run := str(run)):
+            return run
+        with tracking(self._store) as tracker:
+            return tracker.key_of(run) or run
 
     def __repr__(self) -> str:
         counts = f"{len(self.results)} finished and {len(self.failures)} failed runs"
-        return f"<Study of {counts} in {self.folder}>"
+        others = f", and {len(self.superseded)} superseded," * bool(self.superseded)
+        return f"<Study of {counts}{others} in {self.folder}>"
 
     def _repr_html_(self) -> str:
         failed = [f"FAILED {name}: {cause}" for name, cause in self.failures.items()]
         with using(self._plugins):
-            return leaderboards_as_html(self.comparisons, failed)
+            notes = [*failed, *superseded_notes(self._outcomes)]
+            return leaderboards_as_html(self.comparisons, notes)
 
 
 def open_study(folder: Folder = "results", plugins: Iterable[LocalPlugin] = ()) -> Study:
@@ -181,7 +223,12 @@ def _carry_out(composed: ComposedStudy, out: Console) -> Study:
     # A notebook shows the study itself.
     print_leaderboards(study.comparisons, console(quiet=True) if in_notebook() else out)
     try:
-        _publish(study, outcomes, composed, out)
+        out.print()
+        figures = composed.settings.figures if composed.settings.report else None
+        for note in background.notes:
+            out.print(f"Note: {note}")
+        place = publish(store, study._present, out, figures, outcomes)
+        out.print(f"MLflow: {place} (open it with `concrete-bench ui`)")
     finally:
         for name, cause in study.failures.items():
             log = store.log(name)
@@ -190,23 +237,3 @@ def _carry_out(composed: ComposedStudy, out: Console) -> Study:
     first = outcomes[0]
     composed.notify_end(first.name if isinstance(first, Result) else UserError(first.cause))
     return study
-
-
-def _publish(
-    study: Study, outcomes: Sequence[Result | FailedRun], composed: ComposedStudy, out: Console
-) -> None:
-    """Write the report, then bring MLflow up to date with the whole folder."""
-    from concrete_bench.report.build import build_report
-
-    store, settings = study._store, composed.settings
-    fingerprint = build_report(store, settings.figures) if settings.report else None
-    if fingerprint:
-        out.print(f"\nReport: {study.report}")
-    asked = {outcome.request.name for outcome in outcomes}
-    with tracking(store) as tracker:
-        tracker.track(outcomes)
-        tracker.track(store.outcomes(skip=asked), restore=False)
-        if fingerprint and study.comparisons:
-            best = study.comparisons[0].results[0]
-            tracker.attach_report(best, study.report.parent, fingerprint)
-        out.print(f"MLflow: {tracker.backend.shown} (open it with `concrete-bench ui`)")

@@ -9,7 +9,16 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from concrete_bench.cli import import_file, list_plugins, new_plugin, predict, report, run, ui
+from concrete_bench.cli import (
+    import_file,
+    list_plugins,
+    new_plugin,
+    predict,
+    remove,
+    report,
+    run,
+    ui,
+)
 from concrete_bench.errors import UserError
 
 _COMMANDS = {
@@ -19,6 +28,7 @@ _COMMANDS = {
     "report": report,
     "ui": ui,
     "predict": predict,
+    "remove": remove,
     "new-plugin": new_plugin,
 }
 _INTERRUPTED = 130
@@ -56,6 +66,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"Error: {error}", file=sys.stderr)
     except OSError as error:
         cure = " Make room, then repeat the command." if error.errno == errno.ENOSPC else ""
+        if isinstance(error, PermissionError):
+            cure = " If another program has it open, close it there and repeat the command."
         place = f": {error.filename}" if error.filename else ""
         print(f"Error: {error.strerror or error}{place}.{cure}", file=sys.stderr)
     except KeyboardInterrupt:

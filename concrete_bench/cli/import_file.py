@@ -6,7 +6,6 @@ conf/dataset/NAME.yaml.
 
 from __future__ import annotations
 
-import os
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from dataclasses import fields
@@ -18,6 +17,7 @@ from concrete_bench.errors import UserError
 from concrete_bench.plugin.card_dataset import CARD_FOLDER
 from concrete_bench.plugin.interfaces import Dataset
 from concrete_bench.plugin.registry import check_name, registry
+from concrete_bench.system.paths import seen_from
 from concrete_bench.system.shell import command_line
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ def execute(options: Namespace) -> int:
     file = options.file.absolute()
     if file.is_relative_to(Path.cwd()):
         # So that the working folder can be moved as a whole.
-        file = Path(os.path.relpath(file, CARD_FOLDER.resolve()))
+        file = Path(seen_from(CARD_FOLDER, file))
     write_text(path, card.model_copy(update={"file": file.as_posix()}).to_yaml())
     print(f"\nWrote {path}. To correct a column, put its header and its kind in:")
     again = ["import", str(options.file), "--name", name, "--update", "--column", "HEADER=KIND"]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from concrete_bench.cli.common import (
     add_plugins_argument,
@@ -16,8 +16,6 @@ from concrete_bench.system.console import console
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from concrete_bench.results.result import Result
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -31,8 +29,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> int:
+    from concrete_bench.prediction.answer_file import write_answers
     from concrete_bench.study import open_study
     from concrete_bench.tables.layout import read_table
+    from concrete_bench.tables.values import ColumnReader
 
     _check_output(options)
     predictor = open_study(options.output_dir, options.plugins).predictor(options.run)
@@ -40,12 +40,13 @@ def execute(options: Namespace) -> int:
     table = read_table(options.file, options.sheet, options.encoding)
     answers = predictor.predict(table, options.missing, options.decimal)
     out.print(f"Run {result.name}: {result.data.label(result.data.target)}")
-    for note in answers.attrs.pop("notes"):
+    for note in answers.attrs["notes"]:
         out.print(f"Note: {note}")
+    answers.attrs = {}
     if options.output is None:
-        _print(answers)
+        _print(answers, result.data.unit)
     else:
-        _write(table.cells, answers, result, options.output)
+        write_answers(ColumnReader(table, decimal=options.decimal), answers, result, options.output)
         outside = int((answers["outside_domain"] != "").sum())
         out.print(
             f"Wrote {len(answers)} mixes to {options.output}; {outside} outside the tested domain."
@@ -65,34 +66,21 @@ def _check_output(options: Namespace) -> None:
         raise UserError(f"{output} exists. Choose another name, or replace it with --force.")
 
 
-def _print(answers: pd.DataFrame) -> None:
-    for line, row in answers.iterrows():
-        interval = f" ({row['lower']:.2f} to {row['upper']:.2f})" if "lower" in row else ""
+def _print(answers: pd.DataFrame, unit: str) -> None:
+    from concrete_bench.prediction.predictor import STRENGTHS, mix_label
+
+    def strength(row: dict[str, Any], ending: str = "") -> str:
+        digits = 0 if row[f"predicted{ending}"] > 500 else 2
+        value, *ends = (f"{row[n + ending]:.{digits}f}" for n in STRENGTHS if n + ending in row)
+        return f"{value} ({' to '.join(ends)})" if ends else value
+
+    endings = [name.removeprefix("predicted") for name in answers if name.startswith("predicted (")]
+    lines = []
+    for line, row in zip(answers.index, answers.to_dict("records"), strict=True):
+        own = "".join(f" {unit} = {strength(row, e)} {e[2:-1]}" for e in endings)
         reasons = row["outside_domain"]
         domain = f"OUTSIDE the tested domain: {reasons}" if reasons else "inside the tested domain"
-        print(f"\nline {line}: {row['predicted']:.2f}{interval}, {domain}")
-        print(f"  nearest tested: {row['nearest_tested']}")
-
-
-def _write(cells: pd.DataFrame, answers: pd.DataFrame, result: Result, path: Path) -> None:
-    from concrete_bench.results.escaping import inert_cells
-    from concrete_bench.system.atomic import replacing
-    from concrete_bench.tables.cells import read_cell
-
-    def plain(cell: str | float) -> str | float:
-        reading = read_cell(cell)
-        is_plain = reading.kind == "number" and not (
-            reading.ambiguous or reading.unit or reading.has_footnote
-        )
-        return reading.value(None) if is_plain else cell
-
-    facts = {"unit": result.data.unit, "run": result.name, "origin": result.data.origin}
-    answers = answers.assign(**facts)
-    table = cells.map(plain).rename(columns={name: f"{name} (given)" for name in answers})
-    table = table.join(answers)
-    with replacing(path) as draft, draft.open("wb") as file:
-        if path.suffix.lower() == ".csv":
-            inert_cells(table).to_csv(file, index=False, encoding="utf-8-sig")
-        else:
-            as_text = {"options": {"strings_to_formulas": False, "strings_to_urls": False}}
-            table.to_excel(file, index=False, engine="xlsxwriter", engine_kwargs=as_text)
+        label = mix_label(line, row.get("mix", ""))
+        lines.append(f"\n{label}: {strength(row)}{own}, {domain}")
+        lines.append(f"  nearest tested: {row['nearest_tested']}")
+    print("\n".join(lines))

@@ -14,6 +14,5 @@ def add_arguments(parser: ArgumentParser) -> None:
 def execute(options: Namespace) -> int:
     from concrete_bench.study import open_study
 
-    study = open_study(options.output_dir, options.plugins)
-    print(f"Report: {study.write_report(figures=not options.no_figures)}")
+    open_study(options.output_dir, options.plugins).write_report(figures=not options.no_figures)
     return 0

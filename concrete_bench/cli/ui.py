@@ -11,7 +11,7 @@ from argparse import ArgumentParser, Namespace
 from contextlib import closing, suppress
 from pathlib import Path
 
-from concrete_bench.cli.common import add_results_argument
+from concrete_bench.cli.common import add_plugins_argument, add_results_argument
 from concrete_bench.errors import UserError
 
 _HOST, _USUAL_PORT = "127.0.0.1", 5000
@@ -20,28 +20,33 @@ _SECONDS_TO_START = 180
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_results_argument(parser)
+    add_plugins_argument(parser)
     parser.add_argument("--port", type=int, help=f"default: {_USUAL_PORT}, or any free port")
 
 
 def execute(options: Namespace) -> int:
     from concrete_bench.results.store import Store
+    from concrete_bench.study import open_study
     from concrete_bench.system.processes import kill_descendants
     from concrete_bench.tracking.background import tracking
     from concrete_bench.tracking.settings import mlflow_environment
     from concrete_bench.tracking.view import runs_table_address
 
     store = Store.existing(options.output_dir)
+    open_study(options.output_dir, options.plugins).track()
     with tracking(store) as tracker:
-        outcomes = store.outcomes()
-        tracker.track(outcomes, restore=False)
-        name = outcomes[-1].request.mlflow_experiment if outcomes else "Default"
-        experiment, backend = tracker.experiment_id(name, restore=False) or "0", tracker.backend
+        outcomes, backend = store.outcomes(), tracker.backend
+        table = tracker.runs_table(
+            outcomes[-1].request.mlflow_experiment if outcomes else "Default"
+        )
     if backend.uri.startswith(("http://", "https://")):
-        print(f"The runs are at {runs_table_address(backend.shown, experiment)}")
+        print(f"The runs are at {runs_table_address(backend.shown, *table, is_ours=False)}")
+        print("To keep the columns after Back or a reload, take the shared view as your own there.")
         return 0
     port, log = _free_port(options.port), store.log("ui")
     command = [sys.executable, "-P", "-m", "concrete_bench.tracking.server", str(os.getpid())]
     command += ["server", "--workers", "1", "--host", _HOST, "--port", str(port)]
+    command += ["--app-name", "concrete-bench"]
     if backend.artifact_root:
         command += ["--default-artifact-root", backend.artifact_root, "--no-serve-artifacts"]
     # MLflow's job runners and gateway are for other uses, and take 2 GB.
@@ -54,7 +59,7 @@ def execute(options: Namespace) -> int:
         server = subprocess.Popen(command, stdout=output, stderr=output, env=environment)
         try:
             _wait_until_it_answers(server, port, log)
-            address = runs_table_address(f"http://{_HOST}:{port}", experiment)
+            address = runs_table_address(f"http://{_HOST}:{port}", *table, is_ours=True)
             print(f"The runs are at {address}\nStop with Ctrl-C.", flush=True)
             server.wait()
             raise UserError(f"The MLflow UI stopped. Details: {log}")

@@ -21,7 +21,7 @@ from hydra.types import HydraContext, RunMode
 from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 
-from concrete_bench.config import groups, overrides
+from concrete_bench.config import groups, job_arrays, overrides
 from concrete_bench.config.compose import Composer
 from concrete_bench.config.root import ROOT_CONFIG, USUAL_NAME, store_root_config
 from concrete_bench.config.session import config_folders, hydra_session
@@ -56,17 +56,37 @@ class ComposedStudy:
         workers = min(effective_n_jobs(launcher.get("n_jobs", 1)), len(self.runs))
         return max(1, cpu_count() // workers)
 
-    def launch(self, runs: Sequence[ComposedRun], task: Callable[[int], str]) -> list[str | None]:
+    @property
+    def batch_size(self) -> int:
+        """The most jobs to launch at once."""
+        size = self._master.hydra.sweeper.get("max_batch_size")
+        if size is None or size == -1:
+            return job_arrays.USUAL_LIMIT if self._is_submitit else len(self.runs)
+        if type(size) is not int or size < 1:
+            raise UserError(
+                f"hydra.sweeper.max_batch_size cannot be {size}: it should be 1 or more."
+            )
+        return size
+
+    @property
+    def _is_submitit(self) -> bool:
+        return "submitit_folder" in self._master.hydra.launcher
+
+    def launch(
+        self, runs: Sequence[ComposedRun], task: Callable[[int], str], first_number: int
+    ) -> list[str | None]:
         """Call ``task`` with each job's position, wherever the launcher runs it. Give any error."""
         context = HydraContext(self._hydra.config_loader, self._callbacks)
         # Jobs in Slurm's queue outlive the command on purpose.
         is_local = self._master.hydra.launcher._target_.endswith(".LocalLauncher")
-        function = _ByPosition(task, os.getpid() if is_local else None)
+        function = _ByPosition(task, first_number, os.getpid() if is_local else None)
         launcher = Plugins.instance().instantiate_launcher(context, function, self._master)
         with ExitStack() as stack:
             if hasattr(launcher, "joblib"):
                 launcher.joblib |= stack.enter_context(joblib_pool_options())
-            returns = launcher.launch([run.overrides for run in runs], initial_job_idx=0)
+            if self._is_submitit:
+                stack.enter_context(job_arrays.lost_tasks_failing_alone())
+            returns = launcher.launch([run.overrides for run in runs], initial_job_idx=first_number)
         return [str(r._return_value) if r.status is JobStatus.FAILED else None for r in returns]
 
     def notify_start(self) -> None:
@@ -102,12 +122,13 @@ class ComposedStudy:
 @dataclass(frozen=True)
 class _ByPosition:
     task: Callable[[int], str]
+    first_number: int
     command_pid: int | None
 
     def __call__(self, _: DictConfig) -> str:
         if self.command_pid is not None:
             exit_with(self.command_pid)
-        return self.task(HydraConfig.get().job.num)
+        return self.task(HydraConfig.get().job.num - self.first_number)
 
 
 @contextmanager

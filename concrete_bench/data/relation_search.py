@@ -75,10 +75,11 @@ def find_relations(
     return Relations(derived=tuple(derived), balances=tuple(search.balances(shares)))
 
 
-def slips(relation: Derived | Balance, X: pd.DataFrame) -> pd.Series:
-    """Mark the rows that break a relation by more than rounding can."""
-    involved = X[sorted(relation.inputs)]
-    return _excess(relation, involved, _rounding(involved.head(20_000))) > 1
+def slips(relation: Derived | Balance, X: pd.DataFrame, *alike: pd.DataFrame) -> pd.Series:
+    """Mark the rows that break a relation by more than their rounding, or ``alike``'s, can."""
+    names = sorted(relation.inputs)
+    roundings = [_rounding(rows[names].head(20_000)) for rows in (X, *alike)]
+    return _excess(relation, X[names], pd.concat(roundings, axis=1).max(axis=1)) > 1
 
 
 def _generality(balance: Balance) -> tuple[bool, int]:

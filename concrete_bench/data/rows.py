@@ -18,6 +18,7 @@ from concrete_bench import columns
 from concrete_bench.arrays import Ints
 from concrete_bench.data.description import MixDescription
 from concrete_bench.data.findings import CAUTION, Finding
+from concrete_bench.data.in_file import InFile
 from concrete_bench.data.relation_search import find_relations
 from concrete_bench.data.relations import Kind, Relations
 from concrete_bench.errors import UserError, unknown_name
@@ -52,6 +53,7 @@ class Data:
     relations : The exact relations between the inputs; found from ``X`` unless given.
     specimen : The shape and size in mm of every specimen, such as ``cube 150``, if known.
     tested_age : The age of every specimen in days, if ``age`` is not an input.
+    in_file : The mixes' names, and the target's unit, as the file has them.
     """
 
     X: pd.DataFrame
@@ -72,6 +74,7 @@ class Data:
     relations: Relations | None = None
     specimen: str = ""
     tested_age: float | None = None
+    in_file: InFile = field(default_factory=InFile)
 
     def __post_init__(self) -> None:
         for name in ("y", "mix", "study"):
@@ -98,6 +101,8 @@ class Data:
             tidy["mix"] = pd.factorize(np.asarray(self.mix), use_na_sentinel=False)[0]
         tidy["lines"] = np.arange(1, len(X) + 1) if self.lines is None else np.asarray(self.lines)
         tidy["held_out"] = np.zeros(len(X), bool) if self.held_out is None else self.held_out
+        if self.mix is not None and not self.in_file.mix_names:
+            tidy["in_file"] = _with_given_names(self.in_file, tidy["lines"], np.asarray(self.mix))
         for name, value in tidy.items():
             object.__setattr__(self, name, value)
 
@@ -181,6 +186,12 @@ class Data:
         facts = [dict(self.kinds), relations, self.specimen, self.tested_age, self.noted_cautions]
         return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
 
+    @cached_property
+    def file_digest(self) -> str:
+        """A hash of where and how the file has the rows, which messages and answers repeat."""
+        facts = self.in_file.model_dump_json() + json.dumps([note.text() for note in self.notes])
+        return hashlib.sha256(f"{self.lines.tolist()}{facts}".encode()).hexdigest()[:16]
+
     def to_parquet(self) -> bytes:
         frame = self._frame()
         frame.attrs = {name: getattr(self, name) for name in _PLAIN_FIELDS} | {
@@ -189,6 +200,7 @@ class Data:
             # Found once here, and not again by each run.
             "relations": self.description.relations.model_dump(mode="json"),
             "target": self.target,
+            "in_file": self.in_file.model_dump_json(),
             "notes": [asdict(note) for note in self.notes],
         }
         return frame.to_parquet(index=False)
@@ -205,6 +217,7 @@ class Data:
                 Finding(n["topic"], n["message"], tuple(n["lines"])) for n in facts["notes"]
             ),
             **{name: frame[name].to_numpy() for name in _ROW_FIELDS if name in frame},
+            in_file=InFile.model_validate_json(facts.get("in_file", "{}")),
             relations=facts.get("relations") and Relations.model_validate(facts["relations"]),
             **{name: facts[name] for name in _PLAIN_FIELDS if name in facts},
         )
@@ -213,6 +226,12 @@ class Data:
         rows = {name: getattr(self, name) for name in _ROW_FIELDS}
         known = {name: values for name, values in rows.items() if values is not None}
         return self.X.add_prefix("X.").assign(y=self.y, **known)
+
+
+def _with_given_names(in_file: InFile, lines: Ints, mix: NDArray[Any]) -> InFile:
+    labels = zip(lines.tolist(), mix.tolist(), strict=True) if mix.dtype.kind in "OU" else ()
+    names = {line: label for line, label in labels if isinstance(label, str)}
+    return in_file.model_copy(update={"mix_names": names})
 
 
 def _check_order(X: Any, values: Any, name: str) -> None:

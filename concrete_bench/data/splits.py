@@ -13,6 +13,9 @@ from numpy.typing import NDArray
 from concrete_bench.arrays import Ints
 from concrete_bench.errors import UserError
 
+# Groups that cut through more mixes than this, as ages do, are no groups of mixes.
+_SHARE_OF_WHOLE_MIXES = 0.9
+
 
 @dataclass(frozen=True, eq=False)
 class Split:
@@ -46,6 +49,18 @@ def shuffled_groups(groups: NDArray[Any], seed: int) -> Ints:
         )
     # RandomState's stream is frozen, so a seed gives the same folds under every NumPy.
     return np.random.RandomState(seed).permutation(len(names))[codes]
+
+
+def mixes_apart(mix: Ints, groups: NDArray[Any], study: NDArray[Any] | None) -> Ints:
+    """Number the mixes anew where a validator holds out studies, or other groups of whole mixes.
+
+    Another laboratory's mix is a new one even if its recipe recurs, as its materials differ.
+    """
+    group = pd.factorize(groups)[0]
+    groups_a_mix = pd.Series(group).groupby(mix).nunique()
+    are_studies = study is not None and (pd.factorize(study)[0] == group).all()
+    are_larger = group.max() < mix.max() and (groups_a_mix == 1).mean() >= _SHARE_OF_WHOLE_MIXES
+    return mix * (group.max() + 1) + group if are_studies or are_larger else mix
 
 
 def seen_share(mix: Ints, splits: list[Split]) -> float:

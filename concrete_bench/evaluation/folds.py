@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from concrete_bench.arrays import Ints
 from concrete_bench.data.checks import collinear_groups
 from concrete_bench.data.rows import Data
-from concrete_bench.data.splits import Split, check_splits, grouped_folds, seen_share
+from concrete_bench.data.splits import Split, check_splits, grouped_folds, mixes_apart, seen_share
 from concrete_bench.errors import one_line
 from concrete_bench.evaluation import probes
 from concrete_bench.evaluation.fitting import fit, fit_and_test, predict
@@ -69,7 +69,15 @@ def evaluate(
     runner.notes |= dict.fromkeys(final.cautions(regressor))
     tables = {name: pd.concat(parts, ignore_index=True) for name, parts in runner.tables.items()}
     tables["response"] = probes.response_curves(regressor, data.take(rows), spec.seed)
-    share, tested = seen_share(data.mix, splits), tables["predictions"]
+    if "trials" in tables:
+        runner.notes |= dict.fromkeys(_failed_trials(model, tables["trials"]))
+    share, tested = (
+        seen_share(mixes_apart(data.mix, groups, data.study), splits),
+        tables["predictions"],
+    )
+    if share == 0 and (recurring := seen_share(data.mix, splits)):
+        note = "of test rows share their recipe with another study or group in training."
+        runner.notes[f"{recurring:.1%} {note}"] = None
     if share == 0 and not data.held_out.any():
         # The final model has no test rows, so the folds' errors on unseen mixes can serve it.
         observed, predicted, mix = (tested[c].to_numpy() for c in ("observed", "predicted", "mix"))
@@ -79,6 +87,15 @@ def evaluate(
     if calibration is None and spec.intervals:
         calibration = runner.calibrate(final, rows)
     return Evaluation(data, final, regressor, calibration, share, tables, tuple(runner.notes))
+
+
+def _failed_trials(model: Model, trials: pd.DataFrame) -> list[str]:
+    causes = trials.loc[trials["state"] == "fail", "cause"]
+    if causes.empty:
+        return []
+    commonest = causes.value_counts().index[0].rstrip(".") or "no finite error"
+    count = f"{len(causes)} of {len(trials)} tuning trials of {model.name} failed"
+    return [f"{count}. The commonest cause: {commonest}."]
 
 
 @dataclass
@@ -126,7 +143,8 @@ class _FoldRunner:
         inner = grouped_folds(self.groups[rows], self.spec.tuning.folds, self.split_seed)
         model, trials = tune(self.model, self.spec, self.data.take(rows), inner, self.progress)
         trials.insert(0, "fold", str(fold))
-        self.tables["trials"].append(trials)
+        # The final model's trials come first, where a preview of the file shows them.
+        self.tables["trials"].insert(0 if fold == FINAL else len(self.tables["trials"]), trials)
         return model
 
     def calibrate(self, model: Model, rows: Ints) -> Calibration | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ _WATER_FACTORS = np.array([1.1, 1.05, 1.0, 0.95, 0.9])
 _NOTICEABLE_MPA, _NOTICEABLE_SHARE = 0.5, 0.02
 _IMPORTANCE_ROWS, _IMPORTANCE_DRAWS = 300, 3
 _RESPONSE_ROWS, _RESPONSE_POINTS = 60, 15
+_CELLS_AT_ONCE = 2_000_000
 
 
 def broken_rules(regressor: Any, data: Data, split: Split) -> dict[str, NDArray[np.bool_]]:
@@ -57,14 +59,16 @@ def scrambled_errors(regressor: Any, data: Data, split: Split, seed: int) -> pd.
     """
     random = np.random.default_rng(seed)
     rows = np.tile(random.permutation(split.test)[:_IMPORTANCE_ROWS], _IMPORTANCE_DRAWS)
-    blocks = data.X.shape[1] + 1
-    altered = {}
-    for block, (name, values) in enumerate(data.X.items(), 1):
-        sources = np.tile(rows, (blocks, 1))
-        sources[block] = random.choice(split.train, len(rows))
-        altered[name] = values.array.take(sources.ravel())
-    predicted = probe(regressor, pd.DataFrame(altered)).reshape(blocks, -1)
-    errors = np.mean((predicted - data.y.to_numpy()[rows]) ** 2, axis=1)
+    X, observed = data.X, data.y.to_numpy()[rows]
+    stand_ins = {name: random.choice(split.train, len(rows)) for name in X}
+    errors: list[float] = []
+    for names in _batches([None, *X], len(rows) * X.shape[1]):
+        altered = X.iloc[np.tile(rows, len(names))].reset_index(drop=True)
+        for name in filter(stand_ins.__contains__, names):
+            sources = [stand_ins[name] if other == name else rows for other in names]
+            altered[name] = X[name].array.take(np.concatenate(sources))
+        predicted = probe(regressor, altered).reshape(len(names), -1)
+        errors += np.mean((predicted - observed) ** 2, axis=1).tolist()
     facts = {"input": data.X.columns, "rows": len(split.test), "intact": errors[0]}
     return pd.DataFrame(facts | {"scrambled": errors[1:]})
 
@@ -77,8 +81,16 @@ def response_curves(regressor: Any, data: Data, seed: int) -> pd.DataFrame:
     sample = data.X.sample(min(_RESPONSE_ROWS, len(data)), random_state=seed)
     grids = {name: _grid(name, values.dropna()) for name, values in data.numeric.items()}
     grids = {name: grid for name, grid in grids.items() if len(grid) > 1}
-    if not grids:
-        return pd.DataFrame()
+    curves = [
+        _curves(regressor, data, sample, {name: grids[name] for name in names})
+        for names in _batches(list(grids), sample.size * _RESPONSE_POINTS)
+    ]
+    return pd.concat([pd.DataFrame(), *curves], ignore_index=True)
+
+
+def _curves(
+    regressor: Any, data: Data, sample: pd.DataFrame, grids: dict[str, Floats]
+) -> pd.DataFrame:
     settings = [(name, value) for name, grid in grids.items() for value in grid]
     altered = pd.concat(
         data.description.change(
@@ -100,6 +112,12 @@ def response_curves(regressor: Any, data: Data, seed: int) -> pd.DataFrame:
     return pd.DataFrame(settings, columns=["input", "value"]).join(
         pd.DataFrame(spread), how="inner"
     )
+
+
+def _batches(inputs: list[Any], cells_an_input: int) -> Iterator[list[Any]]:
+    """Each input needs a copy of the rows, so all at once would grow with the inputs' square."""
+    size = max(1, _CELLS_AT_ONCE // cells_an_input)
+    return (inputs[start : start + size] for start in range(0, len(inputs), size))
 
 
 def _grid(name: str, values: pd.Series) -> Floats:

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial.distance import pdist, squareform
 
 from concrete_bench.arrays import Floats
@@ -15,6 +16,8 @@ from concrete_bench.arrays import Floats
 LEVEL = 0.95
 DRAWS = 2_000
 MIN_UNITS = 6
+#: A run with this many times the best RMSE is never as good, whatever a test can show.
+FAR_WORSE = 2
 _SIGNS: Floats = np.array([-1.0, 1.0])
 _CELLS_AT_ONCE = 4_000_000
 
@@ -74,6 +77,17 @@ def paired_p_values(squared: Floats, seed: int = 0) -> Floats:
     ]
     smaller = np.searchsorted(np.sort(np.concatenate(largest)), observed * (1 - 1e-9))
     return (1 + DRAWS - smaller) / (1 + DRAWS)
+
+
+def are_erratic(squared: Floats) -> NDArray[np.bool_]:
+    """Mark the runs that lose to the first by a few wild errors, such as a formula's pole.
+
+    Flipping signs cannot confirm a difference that lies in under six units, however large it is.
+    """
+    totals = squared.sum(axis=0)
+    is_wild = (squared.max(axis=0) > totals[0]) | (totals > FAR_WORSE**2 * totals[0])
+    is_more_than_rounding = totals - totals[0] > 1e-9
+    return is_wild & is_more_than_rounding & (len(squared) >= MIN_UNITS)
 
 
 def _batches(cells_a_draw: int) -> Iterator[int]:

@@ -12,6 +12,7 @@ import pandas as pd
 
 from concrete_bench.data.rows import Data
 from concrete_bench.data.splits import Split
+from concrete_bench.errors import one_line
 from concrete_bench.evaluation.fitting import fit_and_test
 from concrete_bench.evaluation.specification import RunSpecification
 from concrete_bench.measures import rmse
@@ -40,7 +41,16 @@ def tune(
     def objective(trial: optuna.Trial) -> float:
         progress(f"trial {trial.number + 1} of {spec.tuning.trials}")
         options = {name: _suggest(trial, name, model.space[name]) for name in spec.searched}
-        candidate, tested, predicted = replace(model, **options), [], []
+        try:
+            return inner_error(trial, replace(model, **options))
+        except optuna.TrialPruned:
+            raise
+        except Exception as error:
+            trial.set_user_attr("cause", one_line(error)[:200])
+            raise
+
+    def inner_error(trial: optuna.Trial, candidate: Model) -> float:
+        tested, predicted = [], []
         for step, split in enumerate(inner):
             tested.append(observed[split.test])
             predicted.append(fit_and_test(candidate, spec.seed, training, split))
@@ -56,9 +66,11 @@ def tune(
     trials = pd.DataFrame(
         {
             "trial": trial.number,
+            "chosen": bool(complete) and trial.number == study.best_trial.number,
             "state": trial.state.name.lower(),
             "inner_rmse": trial.value if trial in complete else np.nan,
             **{f"option.{name}": value for name, value in trial.params.items()},
+            "cause": trial.user_attrs.get("cause", ""),
         }
         for trial in study.trials
     )

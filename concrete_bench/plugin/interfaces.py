@@ -75,8 +75,10 @@ class Model(Plugin):
     #: The options that Optuna may search.
     space: ClassVar[SearchSpace] = {}
     #: Importable packages behind the regressor. They must be installed, their versions join the
-    #: run's key, and their classes may appear in a saved model.
+    #: run's key, and their estimators may appear in a saved model.
     libraries: ClassVar[tuple[str, ...]] = ()
+    #: The full names of any other classes of theirs that the fitted regressor holds.
+    saved_classes: ClassVar[tuple[str, ...]] = ()
     #: For models whose cost grows faster than the rows do.
     max_rows: ClassVar[int | None] = None
 

@@ -27,6 +27,7 @@ P = TypeVar("P", bound=Plugin)
 _VALID_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,59}")
 # Hydra would read these as values, not as names.
 _RESERVED = ("null", "true", "false", "inf", "nan")
+_CARD = "the card"
 
 
 def is_valid_name(name: object) -> bool:
@@ -88,6 +89,23 @@ class Registry:
         check_declaration(cls)
         if not self.holds(cls):
             self.entries[cls.kind, cls.name].append(Entry(cls, source))
+
+    def add_cards(self, cards: Iterable[Path]) -> None:
+        for card in cards:
+            try:
+                self.add(dataset_from_card(card), f"{_CARD} {CARD_FOLDER / card.name}")
+            except UserError as error:
+                self.broken.append(f"The card {card.name} needs another file name: {error}")
+
+    def in_folder(self, folder: Path) -> Registry:
+        """Return these plugins with the cards of another working folder."""
+        moved = self.copy()
+        for key, found in self.entries.items():
+            moved.entries[key] = [entry for entry in found if not entry.source.startswith(_CARD)]
+            if not moved.entries[key]:
+                del moved.entries[key]
+        moved.add_cards(sorted((folder / CARD_FOLDER).glob("*.yaml")))
+        return moved
 
     def holds(self, cls: type[Plugin]) -> bool:
         return any(entry.cls is cls for found in self.entries.values() for entry in found)
@@ -173,11 +191,7 @@ def _discover(cards: tuple[Path, ...]) -> Registry:
                 found.add(cls, source)
         except (Exception, SystemExit) as error:
             found.broken.append(f"The plugin {source} is broken: {one_line(error)}")
-    for card in cards:
-        try:
-            found.add(dataset_from_card(card), f"the card {CARD_FOLDER / card.name}")
-        except UserError as error:
-            found.broken.append(f"The card {card.name} needs another file name: {error}")
+    found.add_cards(cards)
     return found
 
 

@@ -1,28 +1,32 @@
-"""Answer for new mixes with a stored run."""
+"""Answer for new mixes with a stored run. The command, Python and MLflow's model all come here."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from concrete_bench.errors import UserError
+from concrete_bench.estimators import learned_levels
 from concrete_bench.evaluation.fitting import predict
 from concrete_bench.evaluation.intervals import mixes_needed
-from concrete_bench.prediction.tested_domain import impossibilities, place_among_tested
+from concrete_bench.prediction.code_check import check_code
+from concrete_bench.prediction.impossible import at_other_ages, impossibilities
+from concrete_bench.prediction.reasons import joined
+from concrete_bench.prediction.tested_domain import TestedDomain
 from concrete_bench.results.result import Result, cautions_of
 from concrete_bench.tables.card import Decimal
 from concrete_bench.tables.frames import table_of_new_mixes
 from concrete_bench.tables.layout import Table, read_table
-from concrete_bench.tables.new_mixes import read_new_mixes
+from concrete_bench.tables.new_mixes import NewMixes, read_new_mixes
+from concrete_bench.tables.units import Unit, unit_of
 from concrete_bench.tables.values import ColumnReader
 
+STRENGTHS = ("predicted", "lower", "upper")
 _MOST_CAUSES = 20
-# As a share of the largest answer. Single precision may round otherwise on another processor.
-_SAME_ANSWER = 1e-4
 
 
 class Predictor:
@@ -33,19 +37,21 @@ class Predictor:
     result : The run.
     regressor : Its scikit-learn regressor, fitted on all rows.
     tested : Those rows.
+    domain : Where they lie; ``domain.margins(X)`` gives a number for each limit.
+    warnings : What casts doubt on every answer.
     """
 
-    def __init__(self, result: Result) -> None:
-        self.result = result
-        self.regressor = result.model()
+    def __init__(self, result: Result, notes: Sequence[str] = (), regressor: Any = None) -> None:
+        """``notes`` go with every answer. Give the ``regressor`` if it is loaded already."""
+        self.result, self._notes = result, list(notes)
+        self.regressor = result.model() if regressor is None else regressor
         self.tested = result.data.take(~result.data.held_out)
-        if then := result.record.first_answers:
-            now = predict(self.regressor, self.tested.X[list(result.record.inputs)].head(len(then)))
-            if not np.allclose(now, then, rtol=0, atol=_SAME_ANSWER * np.abs(then).max()):
-                raise UserError(
-                    f"The model of {result.name} no longer gives the answers that it gave when it "
-                    "was scored: its code or its files have changed. Run it again."
-                )
+        self._inputs = list(result.record.inputs)
+        levels = learned_levels(self.regressor, self.tested.X[self._inputs])
+        self.domain = TestedDomain(self.tested, self._inputs, levels)
+        self.warnings = ["The model was fitted to SIMULATED data."] * result.request.simulated
+        self.warnings += [f"SUPERSEDED: {result.superseded}."] * bool(result.superseded)
+        self.warnings += check_code(result, self.regressor, self.tested)
 
     def __repr__(self) -> str:
         return f"Predictor({self.result.name})"
@@ -59,10 +65,13 @@ class Predictor:
     ) -> pd.DataFrame:
         """Predict each row of a DataFrame or a file, whose columns are matched by name.
 
-        The answer has ``predicted``; ``lower`` and ``upper`` if the run has intervals;
-        ``outside_domain``, which is empty for a mix that is inside; and ``nearest_tested``. Its
-        index is the DataFrame's, or the file's lines, and ``attrs["notes"]`` says what to bear in
-        mind. One impossible mix refuses all, so that none is overlooked.
+        The answer has the ``mix``'s name, if it has one; ``predicted``; ``lower`` and ``upper`` if
+        the run has intervals; those three in the file's own unit, if that is another;
+        ``outside_domain``, which is empty for a mix that is inside; ``domain_margin``, which is
+        negative for one that is not; and ``nearest_tested``. Its index is the DataFrame's, or the
+        file's lines. ``attrs["notes"]`` says what to bear in mind, and ``attrs["reading"]`` holds
+        those notes that concern this table. One impossible mix refuses all, so that none is
+        overlooked.
         """
         if isinstance(mixes, pd.DataFrame):
             table = table_of_new_mixes(mixes, self.tested)
@@ -71,29 +80,70 @@ class Predictor:
         else:
             raise UserError("Give the mixes as a DataFrame with named columns, or as a file.")
         reader = ColumnReader(table, tuple(missing), decimal, notes=list(table.notes))
-        answers = self._answer(read_new_mixes(reader, self.result.data, self.result.record.inputs))
+        new = read_new_mixes(reader, self.tested, self._inputs)
+        self._refuse_impossible(new)
+        answers = self._answer(new)
         if isinstance(mixes, pd.DataFrame):
             answers.index = mixes.index
-        answers.attrs["notes"] = [*self._remarks(), *(note.text() for note in reader.notes)]
+        reading = [note.text() for note in reader.notes]
+        answers.attrs = {"notes": [*self._remarks(), *reading], "reading": reading}
         return answers
 
-    def _answer(self, X: pd.DataFrame) -> pd.DataFrame:
-        if len(causes := impossibilities(X, self.tested)):
-            lines = [f"line {line}: {cause}" for line, cause in causes.head(_MOST_CAUSES).items()]
-            raise UserError("\n  ".join([f"{len(causes)} mix(es) are impossible:", *lines]))
-        answers = pd.DataFrame({"predicted": predict(self.regressor, X)}, X.index)
+    def _refuse_impossible(self, new: NewMixes) -> None:
+        found = [impossibilities(new.X, self.tested, self._inputs)]
+        if new.ages is not None and self.tested.tested_age is not None:
+            found.append(at_other_ages(new.ages, self.tested.tested_age))
+        causes = joined(found, new.X.index).loc[lambda causes: causes != ""]
+        if len(causes):
+            lines = [
+                f"{mix_label(line, new.names[line])}: {cause}"
+                for line, cause in causes.head(_MOST_CAUSES).items()
+            ]
+            trouble = "are impossible" if len(found[0]) else "cannot be answered"
+            raise UserError("\n  ".join([f"{len(causes)} mix(es) {trouble}:", *lines]))
+
+    def _answer(self, new: NewMixes) -> pd.DataFrame:
+        X, unit = new.X, self._own_unit(new)
+        answers = pd.DataFrame({"predicted": predict(self.regressor, X[self._inputs])}, X.index)
         if calibration := self.result.record.calibration:
             answers["lower"], answers["upper"] = calibration.bounds(answers["predicted"].to_numpy())
-        placed = place_among_tested(X, self.tested)
-        is_negative = (answers["predicted"] < 0) & (self.tested.y.min() >= 0)
-        reasons = placed["outside_domain"] + "; the model gives less than nothing"
-        placed.loc[is_negative, "outside_domain"] = reasons.str.removeprefix("; ")
-        return answers.join(placed)
+        if unit.factor != 1:
+            answers = answers.join((answers / unit.factor).add_suffix(f" ({unit.symbol})"))
+        if (new.names != "").any():
+            answers.insert(0, "mix", new.names)
+
+        distances, nearest = self.domain.neighbours.find(X)
+        margins = self.domain.margins(X, distances)
+        beyond = self._beyond_the_inputs(new, answers["predicted"])
+        reasons = [pd.Series(why, X.index[is_so], dtype=object) for why, is_so in beyond.items()]
+        reasons += self.domain.reasons(X, margins, new.units)
+        least = margins.min(axis=1)
+        is_beyond = pd.DataFrame(beyond).any(axis=1)
+        of_file = " of the file as it was" * bool(self.result.superseded)
+        return answers.assign(
+            outside_domain=joined(reasons, X.index),
+            domain_margin=least.mask(is_beyond, least.clip(upper=-1)),
+            nearest_tested=self.domain.neighbours.describe(X, nearest, unit, of_file),
+        )
+
+    def _beyond_the_inputs(self, new: NewMixes, predicted: pd.Series) -> dict[str, pd.Series]:
+        found = dict(new.untested)
+        if new.ages is not None and self.tested.tested_age is None:
+            found["the age of the tested specimens is not known"] = new.ages.notna()
+        found["the model gives less than nothing"] = (predicted < 0) & (self.tested.y.min() >= 0)
+        return found
+
+    def _own_unit(self, new: NewMixes) -> Unit:
+        """That of the new file's own results, or else that of the data set's file."""
+        units = map(unit_of, (new.strength_unit, self.tested.in_file.target_unit))
+        others = (unit for unit in units if unit.standard == self.tested.unit and unit.factor != 1)
+        return next(others, Unit(self.tested.unit, self.tested.unit))
 
     def _remarks(self) -> list[str]:
         result, level = self.result, self.result.spec.interval_level
-        found = ["The model was fitted to SIMULATED data."] if result.request.simulated else []
-        found += cautions_of([result])
+        found = [*self.warnings, *self._notes, *cautions_of([result])]
+        if result.unchecked and self.tested.card_columns:
+            found.append(f"Whether its data has changed could not be checked. {result.unchecked}")
         if self.tested.tested_age is not None:
             found.append(
                 f"Every answer is for {self.tested.tested_age:g} days, the only age tested."
@@ -101,11 +151,18 @@ class Predictor:
         if self.tested.specimen:
             found.append(f"Every answer is for {self.tested.specimen} specimens.")
         if result.record.calibration:
-            found.append(f"The {level:.0%} intervals hold inside the tested domain only.")
-        elif result.data.mix_count < mixes_needed(level):
+            found.append(
+                f"The intervals aim to hold {level:.0%} of results, for mixes like the tested ones "
+                "and of the same materials."
+            )
+        elif self.tested.mix_count < mixes_needed(level):
             found.append(
                 f"No intervals: too few mixes, as {level:.0%} needs {mixes_needed(level)}."
             )
         else:
             found.append("No intervals: repeat the run with validator=by_mix or intervals=true.")
         return found
+
+
+def mix_label(line: int, name: str) -> str:
+    return f"{name} (line {line})" if name else f"line {line}"

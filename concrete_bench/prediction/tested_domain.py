@@ -1,94 +1,104 @@
-"""Judge new mixes against the tested ones: impossible, outside their domain, or near which."""
+"""Where mixes were tested, and how far inside or outside of that a new one lies."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from operator import itemgetter
+
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
 
-from concrete_bench import columns
-from concrete_bench.data import limits
+from concrete_bench.arrays import Floats
 from concrete_bench.data.rows import Data
+from concrete_bench.prediction.governing import Quantity, governing_quantities
+from concrete_bench.prediction.nearest import Neighbours
+from concrete_bench.tables.units import Unit
 
-NEIGHBOURS = 3
-_USUAL_DISTANCE_QUANTILE = 0.99
-
-
-def impossibilities(X: pd.DataFrame, tested: Data) -> pd.Series:
-    """Return the causes, by row, for the rows that cannot be concrete."""
-    numeric, known = X.select_dtypes("number"), tested.numeric
-    faults: dict[str, pd.Series] = {}
-    for name in X:
-        if tested.X[name].notna().all():
-            faults[f"'{name}' is missing"] = X[name].isna()
-    amounts = [name for name in numeric if limits.is_amount(name, tested.units)]
-    for name in numeric:
-        if name in limits.POSITIVE:
-            problem = "its age is 0 or less" if name == columns.AGE else "it has no water"
-            faults[problem] = faults.get(problem, False) | (numeric[name] <= 0)
-        elif name in amounts or (tested.units.get(name) == "%" and known[name].min() >= 0):
-            faults[f"'{name}' is negative"] = numeric[name] < 0
-    # Where some tested mix has none of these, it was bound by something under another name.
-    binders = [name for name in columns.BINDERS if name in numeric]
-    if binders and (known[binders].sum(axis=1) > 0).all():
-        faults["it has no binder"] = numeric[binders].sum(axis=1, skipna=False) <= 0
-    if len(amounts) > 1:
-        total, usual = numeric[amounts].sum(axis=1, skipna=False), known[amounts].sum(axis=1)
-        low, high, margin = limits.usual_total_mass(known[amounts])
-        is_odd = (total < low / margin) | (total > high * margin)
-        cause = f"its total mass is far from the tested {low:.0f} to {high:.0f}: check the units"
-        faults[cause] = is_odd & ~total.between(usual.min(), usual.max())
-    return _join_marked_names(pd.DataFrame(faults, index=X.index)).loc[lambda causes: causes != ""]
+DISTANCE = "distance to a tested mix"
+# A limit that has been through a change of units, or a CSV file, is still that limit.
+_FLOATING_POINT = 1e-9
 
 
-def place_among_tested(X: pd.DataFrame, tested: Data) -> pd.DataFrame:
-    """Give each row's ``outside_domain`` reasons, empty if inside, and its ``nearest_tested``."""
-    outside = {}
-    for name in X:
-        known = tested.X[name]
-        if name in tested.numeric:
-            reason = f"{name} not in {known.min():g} to {known.max():g}"
-            outside[reason] = (X[name] < known.min()) | (X[name] > known.max())
-        else:
-            outside[f"{name} not tested"] = ~X[name].isin(known) & X[name].notna()
-    recipe = [name for name in X if name not in tested.conditions] or list(X)
-    _, first = np.unique(tested.mix, return_index=True)
-    mixes = tested.X.iloc[first]
-    tree = KDTree(_coordinates(mixes[recipe], mixes[recipe]))
-    count = min(NEIGHBOURS, len(mixes))
-    gaps, nearest = tree.query(_coordinates(X[recipe], mixes[recipe]), k=range(1, count + 1))
-    usual = np.quantile(tree.query(tree.data, k=2)[0][:, 1], _USUAL_DISTANCE_QUANTILE)
-    outside["far from every tested mix"] = pd.Series(gaps[:, 0] > usual, X.index)
-    specimens = pd.Series(tested.mix).groupby(tested.mix).indices
-    described = [
-        "; ".join(_closest_specimen(tested, specimens[mix], age) for mix in row)
-        for row, age in zip(nearest, X.get(columns.AGE, [np.nan] * len(X)), strict=True)
-    ]
-    reasons = _join_marked_names(pd.DataFrame(outside))
-    return pd.DataFrame({"outside_domain": reasons, "nearest_tested": described}, X.index)
+@dataclass(frozen=True)
+class _Range:
+    quantity: Quantity
+    low: float
+    high: float
+
+    def margin(self, X: pd.DataFrame) -> pd.Series:
+        values, allowance = self.quantity.value(X), self.quantity.allowance
+        low, high = self.low - allowance * abs(self.low), self.high + allowance * abs(self.high)
+        width = self.high - self.low if self.high - self.low > 1e-3 * abs(self.high) else self.high
+        above, below = values - low, high - values
+        # No mix can hold less than none or more than all, so those are no edges to keep away from.
+        above = above.mask((above >= 0) & (self.low == 0), np.inf)
+        below = below.mask((below >= 0) & (self.high >= self.quantity.most - 1e-6), np.inf)
+        return (np.minimum(above, below) / (abs(width) or 1)).clip(upper=1)
+
+    def reasons(self, X: pd.DataFrame, units: Mapping[str, Unit]) -> pd.Series:
+        quantity = self.quantity
+        unit = units.get(quantity.measured_like)
+        factor, symbol = (unit.factor, f" {unit.symbol}") if unit and unit.factor != 1 else (1, "")
+        digits = 6 if quantity.name in X and factor == 1 else 4
+        low, high = (f"{limit / factor:.{digits}g}" for limit in (self.low, self.high))
+        tested = f"not in {low} to {high}" if low != high else f"tested only at {low}"
+        values = quantity.value(X) / factor
+        return values.map(lambda value: f"{quantity.name} {tested}{symbol} (it is {value:.4g})")
 
 
-def _join_marked_names(marks: pd.DataFrame) -> pd.Series:
-    names = ["; ".join(marks.columns[row]) for row in marks.to_numpy(bool)]
-    return pd.Series(names, marks.index, dtype=object)
+class TestedDomain:
+    """The tested range of each input and of what governs concrete, and nearness to a tested mix."""
 
+    __test__ = False  # For pytest, which goes by the name.
 
-def _coordinates(X: pd.DataFrame, mixes: pd.DataFrame) -> np.ndarray:
-    """Scale each number by its tested range; another level of a text input is a whole range."""
-    axes = []
-    for name, known in mixes.items():
-        if pd.api.types.is_numeric_dtype(known):
-            spread = known.max() - known.min()
-            axes.append((X[name].fillna(known.mean()) / (spread if spread > 0 else 1)).fillna(0))
-        else:
-            axes += [(X[name] == level) * np.sqrt(0.5) for level in known.dropna().unique()]
-    return np.column_stack(axes)
+    def __init__(
+        self, tested: Data, inputs: Sequence[str], levels: Mapping[str, list[str]]
+    ) -> None:
+        """``levels`` are those that the model tells apart, where it may not know all."""
+        self.neighbours = Neighbours(tested, inputs)
+        self._levels = {
+            name: levels.get(name) or list(values.dropna().unique())
+            for name, values in tested.X.select_dtypes(exclude="number").items()
+        }
+        self._tested = tested
+        own = [
+            Quantity(n, frozenset({n}), itemgetter(n), _FLOATING_POINT, n) for n in tested.numeric
+        ]
+        self._ranges: dict[str, _Range] = {}
+        for quantity in [*governing_quantities(tested), *own]:
+            values = quantity.value(tested.X).replace([np.inf, -np.inf], np.nan)
+            self._ranges[quantity.name] = _Range(quantity, values.min(), values.max())
 
+    def margins(self, X: pd.DataFrame, distances: Floats | None = None) -> pd.DataFrame:
+        """Give a column for each limit. A mix is inside if none of its margins is negative.
 
-def _closest_specimen(tested: Data, rows: np.ndarray, age: float) -> str:
-    row, when = rows[0], ""
-    if np.isfinite(age):
-        ages = tested.X[columns.AGE].to_numpy()[rows]
-        row = rows[np.nan_to_num(np.abs(ages - age), nan=np.inf).argmin()]
-        when = f" at {tested.X[columns.AGE].iloc[row]:g} d"
-    return f"line {tested.lines[row]}: {tested.y.iloc[row]:.1f} {tested.unit}{when}"
+        A range's margin is the way to its nearer end, as a share of its width. An untested level
+        has -1. ``X`` has the data set's own names and units, and a gap gives NaN.
+        """
+        found = {
+            name: limits.margin(X)
+            for name, limits in self._ranges.items()
+            if limits.quantity.inputs <= set(X)
+        }
+        for name, levels in self._levels.items():
+            if name in X:
+                found[name] = (2.0 * X[name].isin(levels) - 1).where(X[name].notna())
+        nearest = (self.neighbours.find(X)[0] if distances is None else distances)[:, 0]
+        usual = self.neighbours.usual_distance + _FLOATING_POINT
+        found[DISTANCE] = pd.Series((usual - nearest) / (usual if usual > 1e-6 else 1), X.index)
+        return pd.DataFrame(found)
+
+    def reasons(
+        self, X: pd.DataFrame, margins: pd.DataFrame, units: Mapping[str, Unit]
+    ) -> Iterator[pd.Series]:
+        """Say in words, and in these units, which limits each row passes."""
+        for name in margins.columns[(margins < 0).any()]:
+            outside = X[margins[name] < 0]
+            if name in self._ranges:
+                yield self._ranges[name].reasons(outside, units)
+            elif name in self._levels:
+                is_rare = outside[name].isin(self._tested.X[name])
+                yield is_rare.map({True: f"{name} tested too seldom", False: f"{name} not tested"})
+            else:
+                yield pd.Series("far from every tested mix", outside.index, dtype=object)

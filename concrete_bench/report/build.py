@@ -25,8 +25,11 @@ from concrete_bench.report.parts import (
     slug,
 )
 from concrete_bench.results.comparison import Comparison, compare
+from concrete_bench.results.currency import Outcome, current, review
+from concrete_bench.results.present_rows import PresentRows
 from concrete_bench.results.result import Result
-from concrete_bench.results.store import FailedRun, Store, current
+from concrete_bench.results.store import FailedRun, Store
+from concrete_bench.system.atomic import replace_contents
 from concrete_bench.system.processes import joblib_pool_options
 
 #: Report plugins below this order open the page; the others' study-wide items close it.
@@ -36,30 +39,64 @@ MOST_RUNS_IN_DETAIL, _BEST_FEW = 40, 10
 _FEWEST_RUNS_FOR_PROCESSES = 5
 
 
-def build_report(store: Store, figures: bool, force: bool = False) -> str:
-    """Write the report unless it is up to date. Return a hash of what it shows."""
-    folder, stamp = store.root / "report", store.state / "report.txt"
+def build_report(store: Store, present: PresentRows, figures: bool, force: bool = False) -> None:
+    """Write the report unless it is up to date."""
     with store.lock("report"):
-        outcomes = current(store.outcomes())
-        fingerprint = digest(
-            sorted(map(_identity, outcomes)), figures, report_code(), template_digest()
+        every = review(store.outcomes(), present)
+        outcomes, left_out = current(every), _left_out(store, every)
+        fingerprint = (
+            f"{_contents_digest(store, every)} {digest(figures, report_code(), template_digest())}"
         )
-        is_whole = (folder / "index.html").exists() and (folder / "tables.xlsx").exists()
-        with suppress(FileNotFoundError):
-            if is_whole and not force and stamp.read_text() == fingerprint:
-                return fingerprint
-        stamp.unlink(missing_ok=True)
+        if not force and _written(store) == fingerprint:
+            return
         comparisons = compare(outcome for outcome in outcomes if isinstance(outcome, Result))
         cache = store.state / "figures" if figures else None
         sections = _sections(comparisons, cache)
         failures = [outcome for outcome in outcomes if isinstance(outcome, FailedRun)]
         simulated = sorted({c.data.name for c in comparisons if c.data.simulated})
-        _write(sections, failures, simulated, store.state / "drafts" / "report", folder)
+        draft = store.state / "drafts" / "report"
+        _write(sections, render(sections, failures, left_out, simulated), draft)
+        _stamp(store).unlink(missing_ok=True)
+        replace_contents(store.report, draft)
         used = {i.svg.parent for s in sections for i in s.items if isinstance(i, Drawn)}
         for unused in set(cache.glob("*")) - used if cache else ():
             shutil.rmtree(unused)
-        stamp.write_text(fingerprint)
-    return fingerprint
+        _stamp(store).write_text(fingerprint)
+
+
+def current_report(store: Store, outcomes: Sequence[Outcome]) -> tuple[Path, str] | None:
+    """Give the report's folder and its fingerprint, if it shows these runs as they now stand."""
+    fingerprint = _written(store)
+    is_current = fingerprint.startswith(_contents_digest(store, outcomes))
+    return (store.report, fingerprint) if is_current else None
+
+
+def _stamp(store: Store) -> Path:
+    return store.state / "report.txt"
+
+
+def _written(store: Store) -> str:
+    files = (_stamp(store), store.report / "index.html", store.report / "tables.xlsx")
+    with suppress(FileNotFoundError):
+        return files[0].read_text() if all(path.exists() for path in files) else ""
+    return ""
+
+
+def _contents_digest(store: Store, outcomes: Sequence[Outcome]) -> str:
+    shown = current(outcomes)
+    rows = {outcome.data.file_digest for outcome in shown if isinstance(outcome, Result)}
+    return digest(sorted(map(_identity, shown)), sorted(rows), _left_out(store, outcomes))
+
+
+def _left_out(store: Store, outcomes: Sequence[Outcome]) -> dict[str, list[str]]:
+    """Name, by the reason, every run of the folder that the report does not show."""
+    found: dict[str, list[str]] = {}
+    for outcome in sorted(outcomes, key=lambda outcome: outcome.name):
+        if outcome.superseded:
+            found.setdefault(f"SUPERSEDED: {outcome.superseded}", []).append(outcome.name)
+    if strays := store.strays(outcomes):
+        found["DAMAGED: the folder holds no run that can be read"] = strays
+    return found
 
 
 def _identity(outcome: Result | FailedRun) -> str:
@@ -132,13 +169,7 @@ def _draw_run(result: Result, local_plugins: bytes) -> None:
     run_part(result, figures=True)
 
 
-def _write(
-    sections: list[Section],
-    failures: list[FailedRun],
-    simulated: list[str],
-    draft: Path,
-    folder: Path,
-) -> None:
+def _write(sections: list[Section], page: str, draft: Path) -> None:
     from concrete_bench.report.exports import write_tables
 
     shutil.rmtree(draft, ignore_errors=True)
@@ -156,9 +187,4 @@ def _write(
                 for path in (item.svg, item.svg.with_suffix(".png")):
                     shutil.copyfile(path, place / path.name)
     write_tables(tables, draft / "tables", draft / "tables.xlsx")
-    (draft / "index.html").write_text(render(sections, failures, simulated), encoding="utf-8")
-    folder.mkdir(exist_ok=True)
-    for path in draft.iterdir():
-        if path.is_dir():
-            shutil.rmtree(folder / path.name, ignore_errors=True)
-        path.replace(folder / path.name)
+    (draft / "index.html").write_text(page, encoding="utf-8")

@@ -20,7 +20,12 @@ def template_digest() -> str:
     return digest(_TEMPLATE.read_text("utf-8"))
 
 
-def render(sections: Sequence[Section], failures: Sequence[FailedRun], simulated: list[str]) -> str:
+def render(
+    sections: Sequence[Section],
+    failures: Sequence[FailedRun],
+    left_out: dict[str, list[str]],
+    simulated: list[str],
+) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATE.parent),
         autoescape=True,
@@ -35,4 +40,6 @@ def render(sections: Sequence[Section], failures: Sequence[FailedRun], simulated
         "alignments": lambda frame: ["number" if is_numeric(c) else "" for _, c in frame.items()],
     }
     template = environment.get_template(_TEMPLATE.name)
-    return template.render(sections=sections, failures=failures, simulated=simulated)
+    return template.render(
+        sections=sections, failures=failures, left_out=left_out, simulated=simulated
+    )

@@ -13,6 +13,7 @@ from concrete_bench.data.rows import Data
 from concrete_bench.evaluation import statistics
 from concrete_bench.plugin.interfaces import Metric
 from concrete_bench.plugin.registry import registry
+from concrete_bench.results.best import Best, choose_best
 from concrete_bench.results.repeats import Repeats, pool
 from concrete_bench.results.result import Result
 
@@ -108,7 +109,8 @@ class Comparison:
     @cached_property
     def ranking(self) -> pd.DataFrame:
         """By label: the mean ``rmse``, its ``sd`` over repeats, its 95% interval ``low`` to
-        ``high``, and ``p`` against the best.
+        ``high``, ``p`` against the best, whether it is ``tied`` with that or loses by ``erratic``
+        errors that the test cannot weigh, and its ``worst_share`` of squared error in one unit.
 
         A unit's squared error is averaged over the repeats, so they never count as more evidence.
         """
@@ -121,15 +123,32 @@ class Comparison:
         root = np.sqrt(squared.sum(axis=0) / rows.sum())
         scale = np.divide(mean, root, out=np.ones_like(mean), where=root > 0)
         p = statistics.paired_p_values(squared)[0]
+        is_unproven, is_erratic = p > 1 - statistics.LEVEL, statistics.are_erratic(squared)
         columns = {
             "rmse": mean,
             "sd": [repeats.rmse_spread for repeats in self.models],
             "low": low * scale,
             "high": high * scale,
             "p": p,
-            "tied": p > 1 - statistics.LEVEL,
+            "tied": is_unproven & ~is_erratic,
+            "erratic": is_unproven & is_erratic,
+            "worst_share": squared.max(axis=0) / np.maximum(squared.sum(axis=0), 1e-300),
         }
         return pd.DataFrame(columns, index=list(self.pooled))
+
+    @cached_property
+    def best(self) -> Best:
+        """The ``label`` of the model to predict with, and the ``reason``."""
+        return choose_best(self.pooled, self.ranking, self.data.unit)
+
+    @property
+    def erratic_notes(self) -> list[str]:
+        unit = "mix" if self.unit_of_evidence == "mix" else "study or group"
+        return [
+            f"{run.Index} is erratic: one {unit} dominates, with {run.worst_share:.0%} of its "
+            "squared error. The paired test cannot weigh so few, but it is no match for the best."
+            for run in self.ranking.query("erratic").itertuples()
+        ]
 
     def _totals_by_unit(self, repeats: Repeats) -> pd.DataFrame:
         parts = []

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 
 import pandas as pd
@@ -29,7 +28,7 @@ _LATEX = str.maketrans(
         "₂": r"\textsubscript{2}",
     }
 )
-_LIVE_CELL = re.compile(r"^(?=[=+\-@\t\r'])")
+_LIVE_STARTS = tuple("=+-@\t\r'")
 
 
 def latex_text(text: str) -> str:
@@ -42,8 +41,12 @@ def latex_text(text: str) -> str:
 
 
 def inert_cells(table: pd.DataFrame) -> pd.DataFrame:
+    return _map_text(table, inert_text)
+
+
+def inert_text(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would take for a formula."""
-    return _map_text(table, lambda text: _LIVE_CELL.sub("'", text))
+    return f"'{text}" if text.startswith(_LIVE_STARTS) else text
 
 
 def original_cells(table: pd.DataFrame) -> pd.DataFrame:

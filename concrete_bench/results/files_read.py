@@ -14,6 +14,8 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
+from concrete_bench import compiling
+
 _EVENTS = {"open", "os.listdir", "os.scandir", "sqlite3.connect"}
 # Code and libraries are in a run's key already, and the system's own files are no model's data.
 _CODE_ENDINGS = (".py", ".pyc", ".nbi", ".nbc", "__pycache__", ".egg-info", ".dist-info")
@@ -89,7 +91,7 @@ class ReadLog:
             file = frame.f_code.co_filename
             # Python's search for modules, and our own hashing, are nobody's reading.
             is_search = file.startswith("<frozen importlib") and not files
-            if is_search or file in (__file__, metadata.__file__):
+            if is_search or file in (__file__, compiling.__file__, metadata.__file__):
                 return set()
             if frame.f_code.co_name == "<module>" and frame.f_globals.get("__name__") != "__main__":
                 # What an import reads belongs to that module, whichever model first needed it.

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from concrete_bench.errors import UserError
@@ -20,8 +21,21 @@ def _add_what_a_run_depends_on(content: Content) -> None:
         content |= {"files_read": {}, "read_from": "", "first_answers": []}
 
 
+def _add_the_working_folder_and_number_the_answers(content: Content) -> None:
+    request = content["request"]
+    written = re.search(r"^output_dir: '?(.*?)'?$", request["config"], re.MULTILINE)
+    parts = PurePosixPath(written[1].replace("\\", "/") if written else "results").parts
+    is_below = not any(part in ("/", "..", "~") or ":" in part for part in parts)
+    request["working_folders"] = ["/".join([".."] * len(parts)) if is_below else ".."]
+    if "files" in content:
+        content["known_answers"] = dict(enumerate(content.pop("first_answers")))
+
+
 #: In order: the first makes format 2 of format 1. Append a step, and never change a released one.
-_MIGRATIONS: list[Callable[[Content], None]] = [_add_what_a_run_depends_on]
+_MIGRATIONS: list[Callable[[Content], None]] = [
+    _add_what_a_run_depends_on,
+    _add_the_working_folder_and_number_the_answers,
+]
 RESULT_FORMAT = len(_MIGRATIONS) + 1
 
 

@@ -35,6 +35,8 @@ class RunRequest(ComposedRun):
     versions: dict[str, str]
     mlflow_experiment: str
     requested_at: float
+    #: Where the command ran, and so where its cards are: seen from the results folder, and in full.
+    working_folders: tuple[str, ...]
 
 
 class StudySettings(Frozen):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import zlib
+import io
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -25,10 +25,12 @@ from concrete_bench.results.escaping import original_cells
 from concrete_bench.results.keys import scoring_digest
 from concrete_bench.results.migrations import RESULT_FORMAT, read_migrated
 from concrete_bench.results.requests import RunRequest
+from concrete_bench.results.run_files import RunFiles
 from concrete_bench.results.saved_models import load_model
 from concrete_bench.system.atomic import write_text
 
 RECORD, DATA, MODEL, DERIVED = "run.json", "data.parquet", "model.skops", "derived"
+PREDICTIONS, TRAINING_PREDICTIONS = "predictions.csv", "training_predictions.parquet"
 
 _TEXT_COLUMNS = {"input": str, "without": str}
 _open_data: WeakValueDictionary[int, Data] = WeakValueDictionary()
@@ -50,16 +52,19 @@ class RunRecord(Frozen):
     #: The digest of each file that the model read, and a hash of where it was run from.
     files_read: dict[str, str]
     read_from: str
-    #: The final model's answers for its first rows, by which a change in its code is known.
-    first_answers: tuple[float, ...]
+    #: The final model's answers for some of its rows, by which a change in its code is known.
+    known_answers: dict[int, float]
     started_at: float
     seconds: float
     #: The CRC-32 of every other file, by which a half-written result is known.
     files: dict[str, int]
 
-
-def checksum(path: Path) -> int:
-    return zlib.crc32(path.read_bytes())
+    @classmethod
+    def read(cls, folder: Path) -> RunRecord | None:
+        """Return None if the record is missing or damaged."""
+        with suppress(FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+            return cls.model_validate(read_migrated(folder / RECORD))
+        return None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,19 +75,25 @@ class Result:
     record: RunRecord
     #: The latest request for this run, which may ask for other metrics than the first did.
     request: RunRequest
+    #: Why the run is no longer current, if it is not.
+    superseded: str = ""
+    #: Why its rows could not be compared with its data set's present ones, if they could not.
+    unchecked: str = ""
+    #: The same rows as the data set now gives them, perhaps on other lines.
+    present_data: Data | None = None
 
     def __repr__(self) -> str:
         return f"Result({self.name})"
 
-    @staticmethod
-    def read_record(folder: Path) -> RunRecord | None:
-        """Return the record of a whole result; None if any part is missing or damaged."""
-        try:
-            record = RunRecord.model_validate(read_migrated(folder / RECORD))
-            is_whole = all(checksum(folder / name) == crc for name, crc in record.files.items())
-        except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
-            return None
-        return record if is_whole else None
+    @property
+    def files(self) -> RunFiles:
+        return RunFiles(self.folder, self.record.files)
+
+    @property
+    def damaged_files(self) -> list[str]:
+        """Those that the run cannot do without."""
+        needed = (DATA, MODEL, PREDICTIONS, TRAINING_PREDICTIONS)
+        return [name for name in needed if name in self.record.files and not self.has(name)]
 
     @property
     def name(self) -> str:
@@ -95,6 +106,8 @@ class Result:
     @cached_property
     def data(self) -> Data:
         """All the rows and inputs, dropped ones too. Runs on one data set share the object."""
+        if self.present_data is not None:
+            return self.present_data
         identity = hash((self.request.data_digest, self.record.files[DATA]))
         found = _open_data.get(identity)
         if found is None:
@@ -104,25 +117,31 @@ class Result:
     @cached_property
     def predictions(self) -> pd.DataFrame:
         """Held-out rows: ``row``, ``fold``, ``observed``, ``predicted``, ``mix``, ``group``."""
-        return pd.read_csv(self.folder / "predictions.csv")
+        return pd.read_csv(io.BytesIO(self._original(PREDICTIONS)))
 
     @property
     def training_predictions(self) -> pd.DataFrame:
-        return pd.read_parquet(self.folder / "training_predictions.parquet")
+        return pd.read_parquet(self.folder / TRAINING_PREDICTIONS)
 
     def has(self, file: str) -> bool:
-        return file in self.record.files
+        return self.files.original(file) is not None
 
     def table(self, name: str) -> pd.DataFrame:
         """Read ``trials``, ``sensitivity``, ``importance``, ``response`` or a model's own CSV."""
-        path = self.folder / f"{name}.csv"
-        if not self.has(path.name):
+        if (content := self.files.original(f"{name}.csv")) is None:
             return pd.DataFrame()
-        table = pd.read_csv(path, dtype=_TEXT_COLUMNS, keep_default_na=False, na_values=[""])
+        table = pd.read_csv(
+            io.BytesIO(content), dtype=_TEXT_COLUMNS, keep_default_na=False, na_values=[""]
+        )
         return original_cells(table)
 
     def text(self, file: str) -> str:
-        return (self.folder / file).read_text(encoding="utf-8")
+        return self._original(file).decode("utf-8").replace("\r\n", "\n")
+
+    def _original(self, file: str) -> bytes:
+        if (content := self.files.original(file)) is None:
+            raise UserError(f"{self.folder / file} is missing or damaged.")
+        return content
 
     def model(self) -> Any:
         """Load the regressor that was refitted on all rows."""
@@ -154,6 +173,7 @@ class Result:
 def warnings_of(repeats: Sequence[Result]) -> list[str]:
     found = ["SIMULATED data: these scores say nothing about real concrete."]
     found = found if repeats[0].request.simulated else []
+    found += [f"SUPERSEDED: {result.superseded}." for result in repeats if result.superseded]
     if share := sum(result.record.seen_mix_share for result in repeats) / len(repeats):
         found.append(
             f"{share:.0%} of test rows have their mix in training, so these scores do not "

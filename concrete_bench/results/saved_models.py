@@ -1,4 +1,4 @@
-"""Save fitted models in a form that opens without running code from the file."""
+"""Save fitted models as data, and open only those that are made of known classes."""
 
 from __future__ import annotations
 
@@ -13,9 +13,29 @@ from concrete_bench.plugin.interfaces import Model, packages_of
 from concrete_bench.plugin.registry import registry
 
 _HARMLESS = ("collections.OrderedDict", "collections.defaultdict", "numpy.dtype")
-_ALWAYS = ("sklearn", "concrete_bench.estimators")
+_ESTIMATORS = "concrete_bench.estimators"
+# With their subclasses, what scikit-learn's fitted estimators hold besides arrays and each other.
+_SKLEARN_PARTS = {
+    "sklearn._loss.loss.BaseLoss",
+    "sklearn.cluster._bisect_k_means._BisectingTree",
+    "sklearn.compose._column_transformer.make_column_selector",
+    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
+    "sklearn.gaussian_process.kernels.Kernel",
+    "sklearn.impute._iterative._ImputerTriplet",
+    "sklearn.metrics._dist_metrics.DistanceMetric",
+    "sklearn.metrics._scorer._PassthroughScorer",
+    "sklearn.model_selection._split.BaseCrossValidator",
+    "sklearn.model_selection._split.BaseShuffleSplit",
+    "sklearn.model_selection._split._RepeatedSplits",
+    "sklearn.neighbors._ball_tree.BallTree",
+    "sklearn.neighbors._kd_tree.KDTree",
+    "sklearn.neural_network._stochastic_optimizers.BaseOptimizer",
+    "sklearn.tree._tree.Tree",
+    "sklearn.utils._bunch.Bunch",
+}
 # The rest of the core, and these corners of libraries, can start processes or write files.
 _NEVER = ("concrete_bench", "externals", "tests", "testing", "_testing", "datasets")
+_UNKNOWN = "which is no estimator, no class of a plugin's own, and not among its saved_classes"
 
 
 def save_model(regressor: Any, path: Path) -> str | None:
@@ -28,7 +48,7 @@ def save_model(regressor: Any, path: Path) -> str | None:
         if not (refused := [name for name in types if not _is_trusted(name)]):
             skops.io.load(path, trusted=types)
             return None
-        reason = f"it holds {', '.join(refused)}, which is no class of a plugin's file or library"
+        reason = f"it holds {', '.join(refused)}, {_UNKNOWN}"
     except OSError:
         raise
     except Exception as error:
@@ -38,7 +58,7 @@ def save_model(regressor: Any, path: Path) -> str | None:
 
 
 def load_model(path: Path) -> Any:
-    """Rebuild a model from plain data and from classes of installed model libraries.
+    """Rebuild a model from plain data and from known classes.
 
     What may be trusted is decided by the installed plugins, never by the file.
     """
@@ -50,32 +70,37 @@ def load_model(path: Path) -> Any:
         raise UserError(f"{path} is not a saved model ({one_line(error)}).") from None
     if refused := [name for name in types if not _is_trusted(name)]:
         raise UserError(
-            f"{path} was not opened: it holds {', '.join(refused)}, which is no class of an "
-            "installed model plugin or of the libraries that the plugin names. If it came from a "
-            "file of plugins, name that file again with --plugins."
+            f"{path} was not opened: it holds {', '.join(refused)}, {_UNKNOWN}. If it came "
+            "from a file of plugins, name that file again with --plugins."
         )
     return skops.io.load(path, trusted=types)
 
 
 def _is_trusted(qualified_name: str) -> bool:
-    if qualified_name in _HARMLESS:
+    """A file can call the constructor of any class that is trusted, so a whole library never is."""
+    models = [type(model) for model in registry().every(Model)]
+    if qualified_name in {*_HARMLESS, *(name for cls in models for name in cls.saved_classes)}:
         return True
+    own = {package for cls in models for package in packages_of(cls)}
+    libraries = {"sklearn", *(library for cls in models for library in cls.libraries)}
     module, _, name = qualified_name.rpartition(".")
-    if not _is_model_code(module):
+    if not _is_within(module, own | libraries):
         return False
     try:
         found = getattr(import_module(module), name)
     except (ImportError, AttributeError):
         return False
     # A function could be called on load or in predict; a class may be merely imported there.
-    return inspect.isclass(found) and _is_model_code(found.__module__)
+    if not (inspect.isclass(found) and _is_within(found.__module__, own | libraries)):
+        return False
+    is_estimator = hasattr(found, "fit") and any(
+        hasattr(found, m) for m in ("predict", "transform")
+    )
+    is_part = any(f"{base.__module__}.{base.__name__}" in _SKLEARN_PARTS for base in found.__mro__)
+    return is_estimator or is_part or _is_within(found.__module__, own)
 
 
-def _is_model_code(module: str) -> bool:
-    if module in _ALWAYS:
-        return True
-    models = [type(model) for model in registry().every(Model)]
-    packages = {name for cls in models for name in (*packages_of(cls), *cls.libraries)}
+def _is_within(module: str, packages: set[str]) -> bool:
     parts = module.split(".")
     is_harmless = not any(part in _NEVER or part == "__main__" for part in parts)
-    return is_harmless and parts[0] in {*_ALWAYS, *packages}
+    return module == _ESTIMATORS or (is_harmless and parts[0] in packages)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+import time
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
@@ -20,18 +21,21 @@ if TYPE_CHECKING:
     from concrete_bench.results.result import Result
 
 
-Outcome = TypeVar("Outcome", bound="Result | FailedRun")
-
-
 class _StoredRequest(Frozen):
     format: int = RESULT_FORMAT
     request: RunRequest
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class FailedRun:
     request: RunRequest
     cause: str
+    #: Why the failure no longer matters, if it does not.
+    superseded: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.request.name
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,10 @@ class Store:
     def state(self) -> Path:
         """Bookkeeping, which users need not look at."""
         return self.root / "state"
+
+    @property
+    def report(self) -> Path:
+        return self.root / "report"
 
     def folder(self, name: str) -> Path:
         return self.root / "runs" / name
@@ -86,59 +94,64 @@ class Store:
         self._failure_file(name).unlink(missing_ok=True)
 
     def result(self, name: str) -> Result | None:
-        from concrete_bench.results.result import Result
-
-        record = Result.read_record(self.folder(name))
-        if record is None:
-            return None
-        return Result(self.folder(name), record, self.request(name) or record.request)
+        outcome = self._stored(name)
+        return None if isinstance(outcome, FailedRun) else outcome
 
     def outcome(self, name: str) -> Result | FailedRun | None:
-        """Return how a run ended, or None if it has not."""
-        if result := self.result(name):
-            return result
-        with suppress(FileNotFoundError):
-            cause, request = self._failure_file(name).read_text("utf-8"), self.request(name)
-            return FailedRun(request, cause) if request else None
-        return None
+        """Return how a run ended, or None if it has not. A damaged run counts as failed."""
+        stored = self._stored(name)
+        if stored is None or isinstance(stored, FailedRun):
+            with suppress(FileNotFoundError):
+                cause, request = self._failure_file(name).read_text("utf-8"), self.request(name)
+                return FailedRun(request, cause) if request else stored
+        return stored
 
-    def outcomes(self, skip: Collection[str] = ()) -> list[Result | FailedRun]:
+    def names(self) -> list[str]:
+        """Name every run that has left a folder or a failure."""
+        names = {path.name for path in self.root.glob("runs/*") if path.is_dir()}
+        return sorted(names | {path.stem for path in self.state.glob("failures/*.txt")})
+
+    def outcomes(self) -> list[Result | FailedRun]:
         """Return every ended run, in the order in which they were last asked for."""
-        names = {path.name for path in self.root.glob("runs/*")}
-        names |= {path.stem for path in self.state.glob("failures/*.txt")}
-        found = filter(None, map(self.outcome, sorted(names.difference(skip))))
+        found = filter(None, map(self.outcome, self.names()))
         return sorted(found, key=lambda outcome: outcome.request.requested_at)
+
+    def strays(self, outcomes: Iterable[Result | FailedRun]) -> list[str]:
+        """Name the folders in ``runs/`` that none of these accounts for."""
+        known = {o.name if isinstance(o, FailedRun) else o.folder.name for o in outcomes}
+        return [name for name in self.names() if name not in known and not self.outcome(name)]
+
+    def set_aside(self, name: str, place: str) -> None:
+        """Move a run's folder out of ``runs/``, whole or not at all."""
+        if self.folder(name).exists():
+            (self.root / place).mkdir(exist_ok=True)
+            self.folder(name).rename(self.root / place / f"{name}-{time.time_ns() // 10**6}")
+
+    def remove(self, name: str) -> None:
+        with self.lock(name):
+            self.set_aside(name, "removed")
+            self.clear_failure(name)
+            self._request_file(name).unlink(missing_ok=True)
+
+    def _stored(self, name: str) -> Result | FailedRun | None:
+        from concrete_bench.results.result import RECORD, Result, RunRecord
+
+        folder = self.folder(name)
+        if not folder.is_dir():
+            return None
+        record, request, damaged = RunRecord.read(folder), self.request(name), [RECORD]
+        if record is not None:
+            request = request or record.request
+            result = Result(folder, record, request)
+            if not (damaged := result.damaged_files):
+                with suppress(OSError):  # Runs of formats 1 and 2 were written without them.
+                    result.files.keep_originals()
+                return result
+        cause = f"Its {' and '.join(damaged)} went missing or changed. Run it again."
+        return FailedRun(request, cause) if request else None
 
     def _request_file(self, name: str) -> Path:
         return self.state / "requests" / f"{name}.json"
 
     def _failure_file(self, name: str) -> Path:
         return self.state / "failures" / f"{name}.txt"
-
-
-def current(outcomes: Iterable[Outcome]) -> list[Outcome]:
-    """Of runs in the order of their requests, leave out those that newer data or code replaced.
-
-    One run on new data or code replaces all the old repeats, whatever their seeds.
-    """
-    latest = list({outcome.request.spec.digest: outcome for outcome in outcomes}.values())
-    newest: dict[str, Result] = {}
-    for outcome in sorted(latest, key=lambda outcome: outcome.request.requested_at):
-        if not isinstance(outcome, FailedRun):
-            newest[outcome.request.spec.digest_without_seeds] = outcome
-    return [
-        o for o in latest if not _is_replaced(o, newest.get(o.request.spec.digest_without_seeds))
-    ]
-
-
-def _is_replaced(old: Result | FailedRun, new: Result | None) -> bool:
-    if new is None or old.request.requested_at > new.request.requested_at:
-        return False
-    if isinstance(old, FailedRun) and not old.request.data_digest:
-        return False  # It never got as far as its data, so there is nothing to compare.
-    read = {} if isinstance(old, FailedRun) else old.record.files_read
-    return (
-        old.request.data_digest != new.request.data_digest
-        or old.request.code_digest != new.request.code_digest
-        or any(read.get(path, now) != now for path, now in new.record.files_read.items())
-    )

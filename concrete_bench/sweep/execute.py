@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 from concurrent.futures import BrokenExecutor
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,7 +18,7 @@ from concrete_bench.report.build import MOST_RUNS_IN_DETAIL
 from concrete_bench.results.result import Result
 from concrete_bench.results.store import FailedRun, Store
 from concrete_bench.sweep.plan import Plan
-from concrete_bench.sweep.supervisor import ENDED, Supervisor, stop_worker
+from concrete_bench.sweep.supervisor import Supervisor, stop_worker
 from concrete_bench.sweep.watch import watching
 from concrete_bench.tracking.background import BackgroundTracker
 
@@ -62,28 +64,49 @@ def execute(
 def _launch(
     plan: Plan, data_files: dict[str, Path], store: Store, composed: ComposedStudy, board: Path
 ) -> dict[str, str]:
+    """Give the cause of each failure."""
     settings, causes = composed.settings, dict[str, str]()
     draw_after = _SECONDS_WORTH_FIGURES if len(plan.requests) > MOST_RUNS_IN_DETAIL else 0
     draw_after = draw_after if settings.figures else math.inf
-    plugins = pack_local_plugins()
-    for _ in range(_LAUNCH_ATTEMPTS):
-        runs = tuple(run for run in data_files.items() if not (board / f"{run[0]}{ENDED}").exists())
-        if not runs:
-            break
-        task = Supervisor(
-            store, runs, board, settings.time_limit, draw_after, composed.cores_a_job, plugins
+    task = Supervisor(
+        store,
+        (),
+        board,
+        settings.time_limit,
+        draw_after,
+        composed.cores_a_job,
+        pack_local_plugins(),
+    )
+    runs, size = tuple(data_files.items()), composed.batch_size
+    for start in range(0, len(runs), size):
+        causes |= _launch_batch(
+            plan, composed, replace(task, runs=runs[start : start + size]), start
         )
+    for name, cause in causes.items():
+        # A job that was lost, or never started, could not say so itself.
+        if not task.has_ended(name) and store.result(name) is None:
+            with suppress(OSError):
+                store.save_failure(name, cause)
+    return causes
+
+
+def _launch_batch(
+    plan: Plan, composed: ComposedStudy, task: Supervisor, start: int
+) -> dict[str, str]:
+    causes: dict[str, str] = {}
+    for _ in range(_LAUNCH_ATTEMPTS):
+        task = replace(task, runs=tuple(run for run in task.runs if not task.has_ended(run[0])))
+        if not (names := [name for name, _ in task.runs]):
+            break
         try:
-            returned = composed.launch([plan.requests[name] for name, _ in runs], task)
-            causes |= {
-                name: cause for (name, _), cause in zip(runs, returned, strict=True) if cause
-            }
+            returned = composed.launch([plan.requests[name] for name in names], task, start)
+            causes |= {name: cause for name, cause in zip(names, returned, strict=True) if cause}
             break
         except Exception as error:
-            for name, _ in runs:
+            for name in names:
                 causes[name] = f"The launcher stopped: {one_line(error)[:300]}"
-                outcome = store.outcome(name)
-                if isinstance(outcome, FailedRun) and (board / f"{name}{ENDED}").exists():
+                outcome = task.store.outcome(name)
+                if isinstance(outcome, FailedRun) and task.has_ended(name):
                     causes[name] = outcome.cause
             # joblib abandons every job when one of its own processes is killed.
             if not isinstance(error, BrokenExecutor):

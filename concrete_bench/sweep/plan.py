@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from concrete_bench.results.requests import ComposedRun, RunRequest
 from concrete_bench.results.result import RunRecord
 from concrete_bench.results.store import Store
 from concrete_bench.system.atomic import replacing
+from concrete_bench.system.paths import seen_from
 from concrete_bench.tables.words import words_of
 
 
@@ -72,6 +74,9 @@ def make_plan(runs: Sequence[ComposedRun], store: Store, mlflow_experiment: str)
             plan.refused[request.name] = cause
         elif result is None:
             plan.pending[request.name] = data
+        else:
+            with suppress(OSError):
+                result.files.restore_copies()
     if len(plan.refused) == len(plan.requests):
         raise UserError("\n".join(dict.fromkeys(plan.refused.values())))
     return plan
@@ -163,4 +168,5 @@ def _bind(
         versions=code.versions,
         mlflow_experiment=mlflow_experiment,
         requested_at=time.time(),
+        working_folders=(seen_from(store.root, Path.cwd()), Path.cwd().as_posix()),
     )

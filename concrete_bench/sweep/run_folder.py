@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import hashlib
 import shutil
 import time
@@ -14,7 +15,7 @@ import pandas as pd
 
 from concrete_bench.data.checks import check_data
 from concrete_bench.data.rows import Data
-from concrete_bench.errors import UserError
+from concrete_bench.errors import UserError, one_line
 from concrete_bench.evaluation.fitting import probe
 from concrete_bench.evaluation.folds import Evaluation, evaluate
 from concrete_bench.evaluation.scores import score_sensitivity
@@ -24,11 +25,19 @@ from concrete_bench.results.escaping import inert_cells
 from concrete_bench.results.files_read import ReadLog
 from concrete_bench.results.keys import model_code
 from concrete_bench.results.requests import RunRequest
-from concrete_bench.results.result import DATA, MODEL, RECORD, RunRecord, checksum
+from concrete_bench.results.result import (
+    DATA,
+    DERIVED,
+    MODEL,
+    RECORD,
+    TRAINING_PREDICTIONS,
+    RunRecord,
+)
+from concrete_bench.results.run_files import ORIGINALS, RunFiles, checksum
 from concrete_bench.results.saved_models import save_model
 from concrete_bench.results.store import Store
 
-_ANSWERS_KEPT = 20
+_ANSWERS_KEPT = 50
 
 
 def fit_and_store(
@@ -57,6 +66,7 @@ def fit_and_store(
         if reason := save_model(evaluation.regressor, draft / MODEL):
             notes += (f"{model.name} was scored but not saved, so it cannot predict: {reason}.",)
         _write_files(draft, request, data, evaluation)
+        notes += _export(draft, evaluation)
         record = RunRecord(
             request=request,
             folds_digest=_folds_digest(evaluation),
@@ -67,17 +77,16 @@ def fit_and_store(
             notes=notes,
             files_read=reads.read_by(model.name, code.sources),
             read_from=code.place,
-            first_answers=_first_answers(evaluation),
+            known_answers=_known_answers(evaluation),
             started_at=started_at,
             seconds=time.time() - started_at,
             files={path.name: checksum(path) for path in sorted(draft.iterdir())},
         )
+        RunFiles(draft, record.files).keep_originals()
         (draft / RECORD).write_text(record.model_dump_json(indent=1), encoding="utf-8")
         folder.parent.mkdir(exist_ok=True)
-        if folder.exists():
-            # It is damaged, or this run would not have been fitted. A user may have edited it.
-            aside = store.root / "damaged" / f"{request.name}-{int(started_at)}"
-            shutil.move(folder, aside)
+        # Any folder of this name is damaged, or the run would not have been fitted.
+        store.set_aside(request.name, "damaged")
         draft.rename(folder)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
@@ -94,33 +103,60 @@ def _write_files(folder: Path, request: RunRequest, data: Data, evaluation: Eval
             headline, tested, tables["sensitivity_predictions"]
         )
     # Nine times the size of the rest under ten folds, and seldom read by people.
-    tables.pop("training_predictions").to_parquet(folder / "training_predictions.parquet")
+    tables.pop("training_predictions").to_parquet(folder / TRAINING_PREDICTIONS)
     for name, table in tables.items():
         if not table.empty:
             marked = table.assign(origin=data.origin) if data.simulated else table
             inert_cells(marked).to_csv(folder / f"{name}.csv", index=False)
-    texts = {
-        "config.yaml": request.config,
-        "data_check.txt": "".join(f"{f.text(every_line=True)}\n" for f in check_data(data)),
-    }
+    findings = "".join(f"{finding.text(every_line=True)}\n" for finding in check_data(data))
+    (folder / "data_check.txt").write_text(findings, encoding="utf-8")
+    (folder / "config.yaml").write_text(request.config, encoding="utf-8")
+
+
+def _export(folder: Path, evaluation: Evaluation) -> tuple[str, ...]:
+    """Write the formula and the model's own files. Say what failed: that must not cost the fit."""
+    notes, name = [], evaluation.model.name
+    for what, write in (("formula", _write_formula), ("own files", _write_artifacts)):
+        before = set(folder.iterdir())
+        try:
+            write(folder, evaluation)
+        except Exception as error:
+            if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EFBIG):
+                raise
+            for unfinished in set(folder.iterdir()) - before:
+                unfinished.unlink()
+            cause = one_line(error)[:300].rstrip(".")
+            notes.append(f"The {what} of {name} could not be exported. {cause}.")
+    return tuple(notes)
+
+
+def _write_formula(folder: Path, evaluation: Evaluation) -> None:
     if hasattr(evaluation.regressor, "formula"):
         from concrete_bench.prediction.formulas.export import export_formula
 
         export_formula(evaluation.regressor, evaluation.data, folder)
+
+
+def _write_artifacts(folder: Path, evaluation: Evaluation) -> None:
     for name, text in evaluation.model.artifacts(evaluation.regressor).items():
-        if Path(name).name != name or name in (RECORD, MODEL, *texts) or (folder / name).exists():
+        is_ours = name in (RECORD, MODEL, ORIGINALS, DERIVED) or (folder / name).exists()
+        if Path(name).name != name or is_ours:
             raise UserError(f"A model's artifact cannot be called '{name}'.")
-        is_marked = data.simulated and name.endswith(".txt")
-        texts[name] = f"Fitted to SIMULATED data.\n\n{text}" if is_marked else text
-    for name, text in texts.items():
-        (folder / name).write_text(text, encoding="utf-8")
+        mark = "Fitted to SIMULATED data.\n\n" * (
+            evaluation.data.simulated and name.endswith(".txt")
+        )
+        (folder / name).write_text(mark + text, encoding="utf-8")
 
 
-def _first_answers(evaluation: Evaluation) -> tuple[float, ...]:
-    X = evaluation.data.X[~evaluation.data.held_out].head(_ANSWERS_KEPT)
-    first, again = (probe(evaluation.regressor, X) for _ in range(2))
+def _known_answers(evaluation: Evaluation) -> dict[int, float]:
+    """From the weakest row to the strongest, since an edit may move only one end."""
+    data = evaluation.data.take(~evaluation.data.held_out)
+    places = np.linspace(0, len(data) - 1, _ANSWERS_KEPT, dtype=int)
+    rows = np.unique(np.argsort(data.y.to_numpy(), kind="stable")[places])
+    first, again = (probe(evaluation.regressor, data.X.iloc[rows]) for _ in range(2))
     # A model that draws its answers at random cannot be checked by them.
-    return tuple(first) if np.allclose(first, again, rtol=1e-9) else ()
+    is_steady = np.allclose(first, again, rtol=1e-9)
+    return dict(zip(rows.tolist(), first.tolist(), strict=True)) if is_steady else {}
 
 
 def _folds_digest(evaluation: Evaluation) -> str:

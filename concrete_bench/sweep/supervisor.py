@@ -15,7 +15,7 @@ from typing import Any
 
 from concrete_bench.errors import UserError, one_line
 from concrete_bench.results.store import Store
-from concrete_bench.system.processes import kill_descendants
+from concrete_bench.system.processes import deaf_to_ctrl_c, kill_descendants
 
 ENDED = ".ended"
 # Tables this small gain nothing from threaded BLAS, and its sums depend on the thread count.
@@ -59,6 +59,9 @@ class Supervisor:
         if cause is not None:
             raise UserError(cause)
         return name
+
+    def has_ended(self, name: str) -> bool:
+        return (self.board / f"{name}{ENDED}").exists()
 
     def _supervise(self, name: str, data_file: Path) -> str | None:
         worker = _live_worker(self.threads)
@@ -136,6 +139,6 @@ def _live_worker(threads: int) -> subprocess.Popen[str]:
             text=True,
             env=os.environ | limits,
             # Ctrl-C is for the command, which must not take it for a crash of the model.
-            start_new_session=True,
+            **deaf_to_ctrl_c(),
         )
     return _worker

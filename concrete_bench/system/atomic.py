@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from concrete_bench.errors import UserError
 
 
 @contextmanager
@@ -15,9 +18,37 @@ def replacing(path: Path) -> Iterator[Path]:
     draft = path.with_name(f".{uuid.uuid4().hex}.draft")
     try:
         yield draft
-        draft.replace(path)
+        try:
+            draft.replace(path)
+        except PermissionError as error:
+            # Windows names the draft, but it is the old file that a program is holding.
+            raise PermissionError(error.errno, error.strerror, str(path)) from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+def replace_contents(folder: Path, draft: Path) -> None:
+    """Move the draft's files and folders over their namesakes: all of them, or none.
+
+    Windows moves nothing that Excel has open, so the old ones step aside first.
+    """
+    folder.mkdir(exist_ok=True)
+    names, aside = sorted(path.name for path in draft.iterdir()), draft / ".old"
+    aside.mkdir()
+    for name in names:
+        try:
+            if (folder / name).exists():
+                (folder / name).rename(aside / name)
+        except OSError as error:
+            for moved in list(aside.iterdir()):
+                moved.rename(folder / moved.name)
+            raise UserError(
+                f"{folder} is left as it was, since {name} could not be replaced "
+                f"({error.strerror}). Close it, or what is in it, and repeat the command."
+            ) from None
+    for name in names:
+        (draft / name).rename(folder / name)
+    shutil.rmtree(draft, ignore_errors=True)
 
 
 def write_text(path: Path, text: str) -> None:

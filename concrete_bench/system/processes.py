@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import subprocess
 import threading
 import time
 from collections.abc import Iterator
@@ -40,6 +41,13 @@ def exit_with(pid: int) -> None:
 
     if pid != os.getpid():
         threading.Thread(target=watch, daemon=True).start()
+
+
+def deaf_to_ctrl_c() -> dict[str, Any]:
+    """Give the options for ``Popen``. Windows has no sessions, and ignores a request for one."""
+    if group := getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0):
+        return {"creationflags": group}
+    return {"start_new_session": True}
 
 
 def exit_now() -> NoReturn:

@@ -13,6 +13,7 @@ from concrete_bench import columns
 from concrete_bench.columns import AGE, SPECIMEN
 from concrete_bench.data import limits
 from concrete_bench.data.findings import Finding, name_lines
+from concrete_bench.data.in_file import InFile
 from concrete_bench.data.mixes import find_mixes
 from concrete_bench.data.relation_search import SHARE_KEPT, slips
 from concrete_bench.data.relations import Relations
@@ -22,6 +23,7 @@ from concrete_bench.tables.card import Card, Column
 from concrete_bench.tables.conversion import convert
 from concrete_bench.tables.headers import specimen_in
 from concrete_bench.tables.layout import Table
+from concrete_bench.tables.mix_names import names_in, naming_header
 from concrete_bench.tables.units import unit_of
 from concrete_bench.tables.values import ColumnReader
 
@@ -77,6 +79,20 @@ def assemble(table: Table, card: Card, target: str | None = None) -> Data:
         relations=relations,
         specimen=facts[SPECIMEN],
         tested_age=facts[AGE],
+        in_file=_in_file(table, card, targets[0]),
+    )
+
+
+def _in_file(table: Table, card: Card, target: Column) -> InFile:
+    def headers(role: str) -> list[str]:
+        return list(filter(None, (table.find(column.header) for column in card.having(role))))
+
+    header = next(iter(headers("mix")), None) or naming_header(table, headers("ignore"))
+    names = names_in(table, header)
+    return InFile(
+        mix_names=names[names != ""].to_dict(),
+        target_unit=target.unit,
+        other_headers=tuple(column.header for column in card.columns if not column.is_input),
     )
 
 

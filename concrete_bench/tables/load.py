@@ -8,7 +8,7 @@ from pathlib import Path
 
 from concrete_bench.data.findings import CAUTION, Finding
 from concrete_bench.data.rows import Data
-from concrete_bench.errors import UserError
+from concrete_bench.errors import UnreachableError, UserError
 from concrete_bench.system.shell import command_line
 from concrete_bench.tables.assemble import assemble
 from concrete_bench.tables.card import read_card
@@ -25,8 +25,10 @@ def load_card(path: Path, target: str | None, is_imported: bool) -> Data:
     try:
         table = open_table(card, file)
         data = assemble(table, card, target)
+    except UnreachableError:
+        raise
     except UserError as error:
-        if not (is_imported and file.is_file()) or (target and target not in card.targets):
+        if not is_imported or (target and target not in card.targets):
             raise
         raise UserError(
             f"{error}\nIf the file has changed, update its card with: {update}"

@@ -3,34 +3,61 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from concrete_bench import columns
+from concrete_bench.data.findings import Finding
+from concrete_bench.data.relations import Derived
 from concrete_bench.data.rows import Data
+from concrete_bench.data.specimens import are_unlike
 from concrete_bench.errors import UserError
 from concrete_bench.tables.assemble import read_inputs
 from concrete_bench.tables.card import Column
+from concrete_bench.tables.cells import as_text
 from concrete_bench.tables.files.text import ENCODING_ADVICE
-from concrete_bench.tables.headers import parse_header
+from concrete_bench.tables.headers import parse_header, specimen_in
+from concrete_bench.tables.mix_names import names_in, naming_header
 from concrete_bench.tables.proposal.ages import choose_age
 from concrete_bench.tables.proposal.columns import KNOWN_NAMES, describe_input
 from concrete_bench.tables.proposal.header_evidence import judge_headers
 from concrete_bench.tables.proposal.names import give_names
 from concrete_bench.tables.proposal.profiles import profile_columns
 from concrete_bench.tables.proposal.verdicts import Verdict
-from concrete_bench.tables.units import unit_of
+from concrete_bench.tables.units import Unit, unit_of
 from concrete_bench.tables.values import ColumnReader
 from concrete_bench.tables.words import words_of
 
 
-def read_new_mixes(reader: ColumnReader, tested: Data, inputs: Sequence[str]) -> pd.DataFrame:
-    """Match columns by name, never by order. The index is each row's line in the file."""
+@dataclass(frozen=True, eq=False)
+class NewMixes:
+    """Each table here is indexed by the lines of the file."""
+
+    #: The model's inputs, and any others of its data set that the file has.
+    X: pd.DataFrame
+    #: The unit in which the file gives each of those.
+    units: dict[str, Unit]
+    names: pd.Series
+    #: By reason, the rows that ask for something which the data set never had.
+    untested: dict[str, pd.Series]
+    #: In days, if the file has ages and the data set has none.
+    ages: pd.Series | None
+    #: The unit of any strengths that the file holds already.
+    strength_unit: str
+
+
+def read_new_mixes(reader: ColumnReader, tested: Data, inputs: Sequence[str]) -> NewMixes:
+    """Match columns by name, never by order. The reader's notes name every column left over."""
     table, verdicts = reader.table, named_columns(reader)
     originals = {column.label: column for column in map(Column.model_validate, tested.card_columns)}
-    matches = {name: _match(name, originals.get(name), verdicts) for name in inputs}
-    if absent := [name for name, found in matches.items() if not found]:
+    matches = {name: _match(name, originals.get(name), verdicts) for name in tested.X}
+    matches = {
+        n: found for n, found in matches.items() if len(found) == 1 or (found and n in inputs)
+    }
+    derived = [r for r in tested.description.relations.derived if {*r.of, *r.per} <= set(matches)]
+    if absent := [name for name in inputs if name not in {*matches, *(r.name for r in derived)}]:
         raise UserError(
             f"{table.source} has no column for {', '.join(map(tested.label, absent))}. "
             f"Add one under that name. Its columns: {', '.join(table.cells)}."
@@ -40,12 +67,56 @@ def read_new_mixes(reader: ColumnReader, tested: Data, inputs: Sequence[str]) ->
         _describe(name, found, originals.get(name), tested) for name, found in matches.items()
     ]
     X = read_inputs(reader, described, table.cells.index)
+    left = [v for v in verdicts if not any(v in found for found in matches.values())]
+    age = [] if columns.AGE in tested.X else _match(columns.AGE, None, left)[:1]
+    ages = reader.read(describe_input(age[0], columns.AGE)) if age else None
     reader.refuse_bad_cells()
     for name in X.select_dtypes(exclude="number"):
         # The reader gives lower case, and a data set written in Python may not.
-        spellings = {level.casefold(): level for level in tested.X[name].dropna().unique()}
-        X[name] = X[name].replace(spellings)
-    return X
+        levels = tested.X[name].dropna().unique()
+        X[name] = X[name].replace({as_text(level).casefold(): level for level in levels})
+    for relation in derived:
+        _work_out(relation, X, reader)
+    naming = naming_header(table, [verdict.header.text for verdict in left])
+    used = {naming, *(c.header for c in described if c.label in inputs)}
+    if unused := [f"'{header}'" for header in table.cells if header not in used]:
+        reader.notes.append(Finding("layout", f"Not used by the model: {', '.join(unused)}"))
+    return NewMixes(
+        X=X,
+        units={column.label: unit_of(column.unit) for column in described},
+        names=names_in(table, naming),
+        untested=dict(filter(None, (_untested(verdict, reader, tested) for verdict in left))),
+        ages=ages,
+        strength_unit=next((v.header.unit for v in left if v.meaning == tested.target), ""),
+    )
+
+
+def _work_out(relation: Derived, X: pd.DataFrame, reader: ColumnReader) -> None:
+    given = X.get(relation.name, pd.Series(np.nan, X.index))
+    value = relation.value(X).replace([np.inf, -np.inf], np.nan)
+    X[relation.name] = given.fillna(value)
+    if (is_new := given.isna() & value.notna()).any():
+        missing = f"of '{relation.name}' are missing"
+        reader.notes[:] = [note for note in reader.notes if missing not in note.message]
+        reader.notes += Finding.at(X.index[is_new], "changed", f"Worked out {relation}")
+
+
+def _untested(verdict: Verdict, reader: ColumnReader, tested: Data) -> tuple[str, pd.Series] | None:
+    """Judge a column that is no input: the model would pass over it, but concrete would not."""
+    header, index = verdict.header, reader.table.cells.index
+    readings = reader.readings(header.text)
+    if verdict.meaning == columns.SPECIMEN and tested.specimen:
+        shapes = [specimen_in(as_text(cell)) for cell in readings.cells]
+        is_other = np.array([bool(s) and are_unlike(s, tested.specimen) for s in shapes])
+        reason = f"only {tested.specimen} specimens were tested"
+        return reason, pd.Series(is_other[readings.codes], index)
+    is_sum = verdict.terms.has("total", "total_binder") or verdict.terms.meanings == {"aggregate"}
+    is_known = not verdict.is_unknown or header.standard_unit in (*columns.AMOUNT_UNITS, "%")
+    was_ignored = header.text in tested.in_file.other_headers
+    if verdict.kind != "ingredient" or is_sum or was_ignored or not is_known:
+        return None
+    is_used = (reader.kinds(readings) == "number") & (readings.values(None) != 0)
+    return f"'{header.text}' was never tested", pd.Series(is_used[readings.codes], index)
 
 
 def named_columns(reader: ColumnReader) -> list[Verdict]:

@@ -26,6 +26,7 @@ class BackgroundTracker:
 
     def __init__(self, store: Store) -> None:
         self.store = store
+        self.notes: list[str] = []
         self._thread = ThreadPoolExecutor(1)
         self._retry_at = 0.0
         self._settings = ExitStack()
@@ -47,7 +48,7 @@ class BackgroundTracker:
     def _track(self, outcome: Result | FailedRun) -> None:
         if time.monotonic() >= self._retry_at:
             try:
-                self._tracker.track([outcome])
+                self._tracker.track(outcome)
             except Exception:
                 self._retry_at = time.monotonic() + _SECONDS_BEFORE_RETRY
 
@@ -55,7 +56,9 @@ class BackgroundTracker:
     def _tracker(self) -> Tracker:
         from concrete_bench.tracking.tracker import Tracker
 
-        return Tracker(self.store)
+        tracker = Tracker(self.store)
+        self.notes += tracker.notes
+        return tracker
 
 
 @contextmanager

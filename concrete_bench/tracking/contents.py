@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import json
 import shutil
+from functools import lru_cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import mlflow
 from mlflow.entities import Dataset, DatasetInput, InputTag
 from mlflow.models import ModelSignature
-from mlflow.types.schema import AnyType, ColSpec, Schema
+from mlflow.types.schema import ColSpec, ParamSchema, ParamSpec, Schema
 
+from concrete_bench.data.rows import Data
 from concrete_bench.results.requests import RunRequest
-from concrete_bench.results.result import MODEL, RECORD, Result
+from concrete_bench.results.result import DATA, MODEL, RECORD, Result
 from concrete_bench.results.summary import named_settings
 from concrete_bench.tracking import pyfunc
 
+MODEL_FOLDER = "model"
 _LONGEST_VALUE = 5_000
 
 
@@ -26,16 +30,17 @@ def parameters(request: RunRequest) -> dict[str, str]:
     return {key: _text(value) for key, value in found.items()}
 
 
-def tuned_parameters(result: Result) -> dict[str, str]:
-    """The options of the final model. Each fold's choice is in ``trials.csv``."""
-    return {f"tuned.{name}": _text(result.record.options[name]) for name in result.spec.searched}
+def fitted_parameters(result: Result) -> dict[str, str]:
+    """The target, and the final model's tuned options. Each fold's choice is in ``trials.csv``."""
+    options = result.record.options
+    tuned = {f"tuned.{name}": _text(options[name]) for name in result.spec.searched}
+    return {"target": _text(result.data.target), **tuned}
 
 
 def tags(request: RunRequest) -> dict[str, str]:
     return {
         "origin": "simulated" if request.simulated else "measured",
         "data_hash": request.data_digest,
-        "experiment": ", ".join(request.experiments),
         **{f"version.{name}": version for name, version in request.versions.items()},
     }
 
@@ -55,32 +60,55 @@ def dataset_input(result: Result) -> DatasetInput:
 
 
 def write_artifacts(result: Result, folder: Path) -> None:
-    """Gather the result's files, with its model in MLflow's form."""
-    for name in {RECORD, *result.record.files} - {MODEL}:
-        shutil.copyfile(result.folder / name, folder / name)
-    if not result.has(MODEL):
-        return
-    versions = result.request.versions
-    libraries = [name for name in versions if name != "python" and not name.startswith("source.")]
+    """Gather the result's files as they were written, with its model in MLflow's form."""
+    shutil.copyfile(result.folder / RECORD, folder / RECORD)
+    for name in result.record.files.keys() - {MODEL}:
+        if (content := result.files.original(name)) is not None:
+            (folder / name).write_bytes(content)
+    if result.has(MODEL):
+        with TemporaryDirectory() as workshop:
+            _save_model(result, Path(workshop, "run"), folder / MODEL_FOLDER)
+
+
+def _save_model(result: Result, draft: Path, folder: Path) -> None:
+    """It holds all that a ``Predictor`` needs."""
+    draft.mkdir()
+    for name in (RECORD, MODEL):
+        shutil.copyfile(result.folder / name, draft / name)
+    (draft / DATA).write_bytes(_parquet_of(result.data))
+    data, versions = result.data, result.request.versions
+    # On a public index, our own name could be anyone's.
+    others = {"python", "concrete-bench", *(n for n in versions if n.startswith("source."))}
+    # With a schema for the inputs, MLflow would refuse other headers, and drop columns unseen.
+    details = ParamSchema([ParamSpec(pyfunc.DETAILS, "boolean", False)])
     mlflow.pyfunc.save_model(
-        folder / "model",
+        folder,
         loader_module=pyfunc.__name__,
-        data_path=str(result.folder / MODEL),
-        signature=ModelSignature(_input_schema(result), Schema([ColSpec("double")])),
+        data_path=str(draft),
+        signature=ModelSignature(outputs=Schema([ColSpec("double")]), params=details),
         # Left to itself, MLflow takes seconds to infer these.
         pip_requirements=[
-            f"{name}=={versions[name]}" for name in libraries if versions[name] != "unknown"
+            f"{name}=={version}"
+            for name, version in versions.items()
+            if name not in others and version != "unknown"
         ],
-        metadata={"target": result.data.label(result.data.target), "origin": result.data.origin},
+        metadata={
+            "inputs": [data.label(name) for name in result.record.inputs],
+            "target": data.label(data.target),
+            "origin": data.origin,
+            "needs": "concrete_bench, installed from its source",
+        },
     )
+
+
+@lru_cache(maxsize=1)
+def _parquet_of(data: Data) -> bytes:
+    return data.to_parquet()
 
 
 def _input_schema(result: Result) -> Schema:
-    # MLflow refuses whole numbers for a column of doubles, and ages are nearly always typed so.
-    numeric = result.data.numeric
-    return Schema(
-        [ColSpec(AnyType() if name in numeric else "string", name) for name in result.record.inputs]
-    )
+    numeric, names = result.data.numeric, result.record.inputs
+    return Schema([ColSpec("double" if name in numeric else "string", name) for name in names])
 
 
 def _text(value: object) -> str:

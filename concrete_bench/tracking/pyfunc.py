@@ -1,10 +1,60 @@
 """The loader that ``mlflow.pyfunc.load_model`` calls. Stored models name this module: keep it."""
 
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
+from concrete_bench.data.rows import Data
+from concrete_bench.errors import UserError
+from concrete_bench.prediction.predictor import Predictor
+from concrete_bench.results.result import DATA, Result, RunRecord
 from concrete_bench.results.saved_models import load_model
+
+DETAILS = "details"
+
+
+@dataclass(frozen=True)
+class LoggedPredictor:
+    predictor: Predictor
+
+    def predict(self, mixes: Any, params: Mapping[str, Any] | None = None) -> Any:
+        """Give an array of strengths or, with the parameter ``details``, the whole answer."""
+        answers = self.predictor.predict(_as_frame(mixes))
+        doubts = [*self.predictor.warnings, *answers.attrs["reading"]]
+        has_details = bool(params and params.get(DETAILS))
+        if not has_details and len(outside := answers.query("outside_domain != ''")):
+            doubts.append(
+                f"{len(outside)} of {len(answers)} mixes are outside the tested domain, the first "
+                f"since {outside['outside_domain'].iloc[0]}. See the parameter '{DETAILS}'."
+            )
+        for doubt in doubts:
+            warnings.warn(doubt, stacklevel=2)
+        return answers if has_details else answers["predicted"].to_numpy()
+
+    def get_raw_model(self) -> Predictor:
+        return self.predictor
+
+
+def _as_frame(mixes: Any) -> Any:
+    """MLflow's clients also send a mix as a dict, or several as a dict of lists or a list."""
+    if isinstance(mixes, Mapping) and all(pd.api.types.is_scalar(v) for v in mixes.values()):
+        mixes = [mixes]
+    if isinstance(mixes, Mapping | list):
+        return pd.DataFrame(mixes)
+    return mixes.to_frame().T if isinstance(mixes, pd.Series) else mixes
 
 
 def _load_pyfunc(path: str) -> Any:
-    return load_model(Path(path))
+    folder = Path(path)
+    if folder.is_file():
+        return load_model(folder)  # Formats 1 and 2 logged the regressor alone.
+    if (record := RunRecord.read(folder)) is None:
+        raise UserError(f"{folder} is not a whole model.")
+    rows = Data.open(folder / DATA)
+    return LoggedPredictor(Predictor(Result(folder, record, record.request, present_data=rows)))

@@ -1,141 +1,192 @@
-"""Bring MLflow up to date with stored outcomes. Doing so twice changes nothing."""
+"""Bring MLflow up to date with stored outcomes. Doing so twice changes nothing.
+
+The store is the user's: what they rename, write or delete there stays so.
+"""
 
 from __future__ import annotations
 
-import time
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param, Run, RunTag, ViewType
+from mlflow.entities import Run, ViewType
 from mlflow.exceptions import MlflowException
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from concrete_bench.evaluation.specification import digest
-from concrete_bench.report.parts import drawn_figures
-from concrete_bench.results.requests import RunRequest
+from concrete_bench.results.currency import Outcome, current
 from concrete_bench.results.result import Result
-from concrete_bench.results.store import FailedRun, Store
-from concrete_bench.results.summary import named_scores
-from concrete_bench.tracking import contents
+from concrete_bench.results.store import Store
+from concrete_bench.tracking import marks, view
 from concrete_bench.tracking.backend import Backend
-from concrete_bench.tracking.view import EXPERIMENT_TAGS
+from concrete_bench.tracking.experiments import Experiments, is_absent
+from concrete_bench.tracking.ledger import Ledger, Logged
+from concrete_bench.tracking.run_logger import RunLogger, times_of
+from concrete_bench.tracking.sqlite_store import prepare
 
 KEY_TAG = "concrete_bench.key"
-# Set last, so that a run whose logging was cut short is logged again.
-_CONTENTS_TAG = "concrete_bench.contents"
-_REPORT_TAG = "concrete_bench.report"
-_NOTE_TAG = "mlflow.note.content"
+_REPORT_TAG, _REPORT = "concrete_bench.report", "report"
 
 
 class Tracker:
+    """Holds ``notes`` on what the user should know."""
+
     def __init__(self, store: Store) -> None:
         self.store, self.backend = store, Backend.of(store)
-        self.backend.prepare()
+        self.notes = list(filter(None, [prepare(self.backend)]))
         self.client = MlflowClient(self.backend.uri)
+        self._identity = ""
+        with suppress(MlflowException):  # A server need not show its default experiment.
+            self._identity = str(self.client.get_experiment("0").creation_time)
 
-    def track(self, outcomes: Iterable[Result | FailedRun], restore: bool = True) -> None:
-        """Give each outcome exactly one MLflow run; with ``restore``, undelete it if need be."""
-        by_experiment: dict[str, list[Result | FailedRun]] = {}
-        for outcome in outcomes:
-            by_experiment.setdefault(outcome.request.mlflow_experiment, []).append(outcome)
-        with self.store.lock("tracking"):
-            for name, group in by_experiment.items():
-                if (experiment := self.experiment_id(name, restore)) is None:
-                    continue
-                only = group[0].request if len(group) == 1 else None
-                runs = {run.data.tags.get(KEY_TAG): run for run in self._search(experiment, only)}
-                for outcome in group:
-                    self._update(experiment, runs.get(outcome.request.key), outcome, restore)
+    def track(self, outcome: Outcome) -> None:
+        """Log one run that has just ended."""
+        with self._session() as experiments:
+            ids = [e.experiment_id for e in experiments.of(outcome.request.mlflow_experiment)]
+            self._track(outcome, self._search(ids, outcome.request.key), experiments, False)
 
-    def attach_report(self, result: Result, folder: Path, fingerprint: str) -> None:
-        experiment = self.experiment_id(result.request.mlflow_experiment, restore=True)
-        assert experiment is not None
-        with self.store.lock("tracking"), self.store.lock("report"):
-            for run in self._search(experiment, result.request):
-                if run.data.tags.get(_REPORT_TAG) != fingerprint:
-                    for file in ("index.html", "tables.xlsx"):
-                        self.client.log_artifact(run.info.run_id, str(folder / file), "report")
-                    self.client.set_tag(run.info.run_id, _REPORT_TAG, fingerprint)
+    def track_folder(self, outcomes: Sequence[Outcome], report: tuple[Path, str] | None) -> None:
+        """Log and mark all of a folder's runs. A current ``report`` comes with its fingerprint."""
+        best = marks.best_runs(outcomes)
+        with self._session() as experiments:
+            ledger = experiments.ledger
+            names = {outcome.request.mlflow_experiment for outcome in outcomes}
+            found = {
+                e.experiment_id: e for n in names | {*ledger.experiments} for e in experiments.of(n)
+            }
+            by_key = defaultdict(list)
+            for run in self._search(found):
+                by_key[run.data.tags.get(KEY_TAG)].append(run)
+            live = {
+                o: self._track(o, by_key[o.request.key], experiments, o in best) for o in outcomes
+            }
+            if deleted := sum(run is None for run in live.values()):
+                self.notes.append(
+                    f"{deleted} run(s) that you deleted in MLflow stay deleted there."
+                )
+            stored = set(self.store.names())
+            ours = [r for runs in by_key.values() for r in runs if _is_ours(r, ledger)]
+            for run in ours:
+                if ledger.runs[run.info.run_id].name not in stored:
+                    RunLogger(self.client, self.store, run).mark(marks.marks_of_removed())
+            leaders = [*best, *(o for o in current(outcomes) if isinstance(o, Result))]
+            holders = [own for o in leaders if (own := live[o]) and _is_ours(own, ledger)]
+            self._place_report(next(iter(holders), None), ours, report)
+            for name in names:
+                if (experiment := experiments.active(name)) and view.VIEW_TAG in experiment.tags:
+                    shown = [o for o in outcomes if o.request.mlflow_experiment == name]
+                    has_removed = any(logged.name not in stored for logged in ledger.runs.values())
+                    state = view.view_of(shown, has_removed)
+                    if experiment.tags[view.VIEW_TAG] != state:
+                        self.client.set_experiment_tag(
+                            experiment.experiment_id, view.VIEW_TAG, state
+                        )
+
+    def delete(self, names: Collection[str]) -> None:
+        """Delete as the UI does, so that the runs can be restored there."""
+        with self._session() as experiments:
+            for run_id, logged in experiments.ledger.runs.items():
+                run = self._run(run_id) if logged.name in names else None
+                if run and _is_ours(run, experiments.ledger):
+                    RunLogger(self.client, self.store, run).delete()
 
     def key_of(self, run_id: str) -> str | None:
+        run = self._run(run_id)
+        return run.data.tags.get(KEY_TAG) if run else None
+
+    def runs_table(self, name: str) -> tuple[str, str | None]:
+        """Give the id of the experiment to open, and our view of it, if it has one."""
+        with self._session() as experiments:
+            found = experiments.active(name)
+        return (found.experiment_id, found.tags.get(view.VIEW_TAG)) if found else ("0", None)
+
+    @contextmanager
+    def _session(self) -> Iterator[Experiments]:
+        place = "embedded" if self.backend.is_embedded else digest(self.backend.shown)
+        path = self.store.state / "tracked" / f"{place}.json"
+        with self.store.lock("tracking"):
+            ledger = Ledger.read(path, self._identity)
+            before = ledger.model_dump_json()
+            try:
+                yield Experiments(self.client, self.backend, ledger)
+            finally:
+                if ledger.model_dump_json() != before:
+                    ledger.write(path)
+
+    def _track(
+        self, outcome: Outcome, runs: Sequence[Run], experiments: Experiments, is_best: bool
+    ) -> Run | None:
+        """Return the outcome's MLflow run; None if the user has deleted it."""
+        request, ledger = outcome.request, experiments.ledger
+        name, (started, ended) = request.mlflow_experiment, times_of(outcome)
+        entry = Logged(name=request.name, key=request.key, experiment=name, ended=ended)
+        own = [run for run in runs if run.info.experiment_id in ledger.experiments[name]]
+        for run in runs:
+            if run not in own and _is_ours(run, ledger):  # Logged under another name before.
+                RunLogger(self.client, self.store, run).mark(marks.marks_of(outcome, is_best))
+        for run in own:
+            # On a server, a colleague's folder may have logged the very same run.
+            is_finished = run.info.status == "FINISHED"
+            if self.backend.is_embedded or run.info.end_time == ended or not is_finished:
+                until = {"ended": run.info.end_time or run.info.start_time}
+                ledger.runs.setdefault(run.info.run_id, entry.model_copy(update=until))
+        live = next((run for run in own if run.info.lifecycle_stage == "active"), None)
+        if live is None:
+            earlier = (
+                e for e in ledger.runs.values() if (e.key, e.experiment) == (entry.key, name)
+            )
+            if any(logged.ended >= started for logged in earlier):
+                return None  # Only a later attempt is a new run.
+            experiment = experiments.for_new_runs(name)
+            live = self.client.create_run(experiment, started, {KEY_TAG: request.key}, request.name)
+        elif live.info.run_id not in ledger.runs:
+            return live
+        ledger.runs[live.info.run_id] = entry
+        logger = RunLogger(self.client, self.store, live)
+        if logger.lacks_files:
+            live.data.tags.pop(_REPORT_TAG, None)
+        logger.update(outcome, is_best)
+        return live
+
+    def _place_report(
+        self, holder: Run | None, others: Sequence[Run], report: tuple[Path, str] | None
+    ) -> None:
+        """Leave no copy that is out of date."""
+        kept = holder.info.run_id if holder and report else None
+        for run in others:
+            if _REPORT_TAG in run.data.tags and run.info.run_id != kept:
+                # A server may let us write artifacts and not delete them.
+                with suppress(MlflowException, NotImplementedError):
+                    files = get_artifact_repository(run.info.artifact_uri, self.backend.uri)
+                    files.delete_artifacts(_REPORT)
+                    self.client.delete_tag(run.info.run_id, _REPORT_TAG)
+        if kept and holder and report and holder.data.tags.get(_REPORT_TAG) != report[1]:
+            with self.store.lock("report"):
+                for file in ("index.html", "tables.xlsx"):
+                    self.client.log_artifact(kept, str(report[0] / file), _REPORT)
+            self.client.set_tag(kept, _REPORT_TAG, report[1])
+
+    def _run(self, run_id: str) -> Run | None:
         try:
-            return self.client.get_run(run_id).data.tags.get(KEY_TAG)
+            return self.client.get_run(run_id)
         except MlflowException as error:
-            if error.error_code == "RESOURCE_DOES_NOT_EXIST":
+            if is_absent(error):
                 return None
             raise
 
-    def experiment_id(self, name: str, restore: bool) -> str | None:
-        experiment = self.client.get_experiment_by_name(name)
-        if experiment is None:
-            root = self.backend.artifact_root
-            location = root and f"{root}/{digest(name)}"
-            return self.client.create_experiment(name, location, EXPERIMENT_TAGS)
-        if experiment.lifecycle_stage == "deleted":
-            if not restore:
-                return None
-            self.client.restore_experiment(experiment.experiment_id)
-        return experiment.experiment_id
-
-    def _search(self, experiment: str, request: RunRequest | None) -> Iterator[Run]:
-        query, token = f"tags.`{KEY_TAG}` = '{request.key}'" if request else "", None
-        while True:
-            page = self.client.search_runs([experiment], query, ViewType.ALL, page_token=token)
-            yield from page
+    def _search(self, experiments: Collection[str], key: str | None = None) -> list[Run]:
+        query = f"tags.`{KEY_TAG}` " + (f"= '{key}'" if key else "LIKE '%'")
+        found: list[Run] = []
+        token = None
+        while experiments:
+            page = self.client.search_runs([*experiments], query, ViewType.ALL, page_token=token)
+            found += page
             if not (token := page.token):
-                return
+                break
+        return found
 
-    def _update(
-        self, experiment: str, run: Run | None, outcome: Result | FailedRun, restore: bool
-    ) -> None:
-        request = outcome.request
-        if run is not None and run.info.lifecycle_stage == "deleted":
-            if not restore:
-                return
-            self.client.restore_run(run.info.run_id)
-        if isinstance(outcome, Result):
-            status, scores, figures = "FINISHED", named_scores(outcome), drawn_figures(outcome)
-            note = "\n".join(outcome.warnings)
-            started = outcome.record.started_at
-            ended = started + outcome.record.seconds
-        elif run is not None and run.info.status == "FINISHED":
-            return  # Another command has fitted it since.
-        else:
-            status, scores, figures, note = "FAILED", {}, [], outcome.cause
-            started = ended = request.requested_at
-        tags = contents.tags(request)
-        summary = digest(status, scores, [path.name for path in figures], note, tags)
-        if run is None:
-            run = self.client.create_run(
-                experiment, int(started * 1000), {KEY_TAG: request.key}, request.name
-            )
-        elif run.data.tags.get(_CONTENTS_TAG) == summary:
-            return
-        run_id, parameters = run.info.run_id, contents.parameters(request)
-        if isinstance(outcome, Result):
-            parameters |= contents.tuned_parameters(outcome)
-            self._log_files(run, outcome, figures)
-        elif self.store.log(request.name).exists():
-            self.client.log_artifact(run_id, str(self.store.log(request.name)))
-        # An indented block, so that users' text in it is not read as Markdown.
-        tags[_NOTE_TAG] = "".join(f"    {line}\n" for line in note.splitlines())[:5000]
-        now = int(time.time() * 1000)
-        self.client.log_batch(
-            run_id,
-            [Metric(k, v, now, 0) for k, v in scores.items() if run.data.metrics.get(k) != v],
-            [Param(k, v) for k, v in parameters.items() if k not in run.data.params],
-            [RunTag(key, value) for key, value in tags.items()],
-        )
-        self.client.set_terminated(run_id, status, int(ended * 1000))
-        self.client.set_tag(run_id, _CONTENTS_TAG, summary)
 
-    def _log_files(self, run: Run, result: Result, figures: list[Path]) -> None:
-        run_id = run.info.run_id
-        if run.info.status != "FINISHED":
-            self.client.log_inputs(run_id, [contents.dataset_input(result)])
-            with TemporaryDirectory() as folder:
-                contents.write_artifacts(result, Path(folder))
-                self.client.log_artifacts(run_id, folder)
-        for figure in figures:
-            self.client.log_artifact(run_id, str(figure), "figures")
+def _is_ours(run: Run, ledger: Ledger) -> bool:
+    return run.info.run_id in ledger.runs and run.info.lifecycle_stage == "active"

@@ -9,12 +9,15 @@ import numpy as np
 from numba import njit
 
 from concrete_bench.arrays import Floats, Ints
+from concrete_bench.compiling import Function, tied_to_its_folder
 
 LEAF = -1
 #: WEKA's plain trees stop where the variance is below this share of the root's.
 MIN_VARIANCE_SHARE = 1e-3
 
-compiled = njit(cache=True, nogil=True, error_model="numpy")
+
+def compiled(function: Function) -> Function:
+    return njit(cache=True, nogil=True, error_model="numpy")(tied_to_its_folder(function))
 
 
 @dataclass(eq=False)

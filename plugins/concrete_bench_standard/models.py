@@ -47,6 +47,7 @@ class Monotone(_Physical):
 
     name = "monotone"
     libraries = ("lightgbm",)
+    saved_classes = ("lightgbm.basic.Booster",)
 
     def build(self, seed: int) -> Any:
         from concrete_bench_standard.physical.monotone import MonotoneRegressor
@@ -60,6 +61,7 @@ class LightGbm(Model):
 
     name = "lightgbm"
     libraries = ("lightgbm",)
+    saved_classes = ("lightgbm.basic.Booster",)
     n_estimators: int = 400
     learning_rate: float = 0.05
     num_leaves: int = 12
@@ -94,6 +96,7 @@ class XgBoost(Model):
 
     name = "xgboost"
     libraries = ("xgboost",)
+    saved_classes = ("xgboost.core.Booster",)
     n_estimators: int = 400
     learning_rate: float = 0.05
     max_depth: int = 4

@@ -18,7 +18,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 
 from concrete_bench import Data, UserError, load_dataset, run_study
 from concrete_bench.plugin.estimator_model import model_from_regressor
-from concrete_bench.results.lookup import find_run
+from concrete_bench.results.lookup import find_best
 from concrete_bench.testing import example_data
 from concrete_bench_bacterial.models import M5P
 from concrete_bench_standard.metrics import Rmse
@@ -85,7 +85,7 @@ def test_a_model_that_cannot_be_saved_safely_is_scored_and_says_so():
     assert any("ridge was scored but not saved" in warning for warning in results[0].warnings)
     assert not (results[0].folder / "model.skops").exists()
     with pytest.raises(UserError, match=f"The best run that can is {results[1].name}"):
-        find_run("best", results, results)
+        find_best(results)
 
 
 def test_instances_of_a_plugin_keep_their_own_options():

@@ -9,7 +9,7 @@ from sklearn.metrics import root_mean_squared_error
 
 from concrete_bench import Model, open_study
 from concrete_bench.results.comparison import compare
-from concrete_bench.results.lookup import find_run
+from concrete_bench.results.lookup import find_best
 from concrete_bench.results.summary import scores_table
 from concrete_bench.testing import example_data
 from concrete_bench_standard.reports import verdict
@@ -56,7 +56,7 @@ def test_the_luckiest_seed_does_not_win(line):
     assert comparison.ranking["rmse"].tolist() == pytest.approx(by_hand.mean(axis=1))
     assert comparison.ranking["sd"].tolist() == pytest.approx(by_hand.std(axis=1, ddof=1))
     assert comparison.ranking.eval("low < rmse < high").all()
-    best = find_run("best", results, results)
+    best = find_best(results)[0]
     assert (best.spec.model.options["by_seed"][0], best.spec.seeds) == (5, (0, 0))
     assert f"mean RMSE of {by_hand[0].mean():.2f} MPa (SD 0.00 over 3 repeats" in words(results)
     table = scores_table(results)
@@ -96,7 +96,7 @@ def test_a_model_run_once_meets_the_others_on_those_folds_alone():
 def test_repeating_the_leaders_settles_which_is_best():
     results = fitted("validator.folds=2", dataset=DATA, model=[LUCKY, STEADY], repeats=3)
     results += fitted("validator.folds=2", dataset=DATA, model=POOR)
-    assert find_run("best", results, results).spec.model.options["by_seed"][0] == 5
+    assert find_best(results)[0].spec.model.options["by_seed"][0] == 5
     assert "ranked under by_mix: biased (by_seed=[50.0" in words(results)
 
 

@@ -7,10 +7,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import sympy
+from numpy.typing import NDArray
 
+from concrete_bench.data import limits
+from concrete_bench.data.findings import name_lines
 from concrete_bench.data.rows import Data
 from concrete_bench.errors import UserError
+from concrete_bench.estimators import learned_levels
 from concrete_bench.evaluation.fitting import predict
 from concrete_bench.prediction.formulas import printers
 from concrete_bench.prediction.formulas.steps import (
@@ -22,10 +27,32 @@ from concrete_bench.prediction.formulas.steps import (
     variables_of,
 )
 from concrete_bench.prediction.formulas.workbook import write_calculator
+from concrete_bench.prediction.impossible import impossibilities
 
 _CHECKED_ROWS = 2_000
 # As shares of the largest strength: for the exact forms, and for the rounded, typeset ones.
 _EXACT, _TYPESET = 1e-6, 1e-4
+
+_NUMBER = """
+
+def number(mix, name, positive=False):
+    values = np.asarray(mix[name], dtype=float)
+    if np.isnan(values).any() or (positive and (values <= 0).any()):
+        raise ValueError(f"Each mix needs {name}" + " above 0" * positive)
+    return values
+"""
+_LEVEL = """
+
+def is_level(mix, name, level, known):
+    def spelled(text):
+        return text if text in known else spellings.get(" ".join(str(text).split()).casefold())
+
+    spellings = {text.casefold(): text for text in known}
+    levels = np.vectorize(spelled, otypes=[object])(mix[name])
+    if not all(levels.flat):
+        raise ValueError(f"{name} must be one of {known}")
+    return (levels == level) * 1.0
+"""
 
 
 def export_formula(regressor: Any, data: Data, folder: Path) -> None:
@@ -33,13 +60,15 @@ def export_formula(regressor: Any, data: Data, folder: Path) -> None:
     data = data.take(np.flatnonzero(~data.held_out))
     expression = sympy.sympify(regressor.formula(), strict=True)
     variables = variables_of(expression, data.X)
+    if empty := [v.column for v in variables if data.X[v.column].isna().all()]:
+        raise UserError(f"It needs '{empty[0]}', which has no value in any row.")
     steps = split_into_steps(expression, data.target)
     short = _fewest_digits(steps, variables, regressor, data)
     remark = "The formula holds only within the ranges that it was fitted on."
     remark = f"Fitted to SIMULATED data. {remark}" if data.simulated else remark
     texts = {
         "txt": _text(steps, variables, data, remark),
-        "py": _python(steps, variables, data, remark),
+        "py": _python(steps, variables, data, remark, regressor),
         "tex": f"% {remark}\n" + "".join(_equation(name, step) for name, step in short),
         "mathml": "<br/>".join(printers.as_mathml(name, step) for name, step in short),
     }
@@ -57,18 +86,28 @@ def _fewest_digits(
     # A formula has no answer for a row with a gap, nor for a level too rare to have a symbol.
     usable = np.ones(len(X), bool)
     for column in {variable.column for variable in variables}:
-        known = getattr(regressor, "levels_", {}).get(X.columns.get_loc(column))
-        usable &= (X[column].notna() if known is None else X[column].isin(known)).to_numpy()
+        is_numeric = column in data.numeric
+        known = X[column].notna() if is_numeric else X[column].isin(_levels(regressor, X, column))
+        usable &= known.to_numpy()
     expected = predict(regressor, X)
 
-    def agrees(candidate: Steps, share: float) -> bool:
-        gaps = np.abs(step_values(candidate, inputs)[-1] - expected)[usable]
-        return bool(np.all(gaps <= share * max(np.abs(expected).max(), 1e-300)))
+    def differs(candidate: Steps, share: float) -> NDArray[np.bool_]:
+        gaps = np.abs(step_values(candidate, inputs)[-1] - expected)
+        return usable & ~(gaps <= share * max(np.abs(expected).max(), 1e-300))
 
-    if not agrees(steps, _EXACT):
-        raise UserError("The model's formula() does not give the numbers that its predict() does.")
+    if (is_off := differs(steps, _EXACT)).any():
+        causes = impossibilities(X, data).reindex(X.index[is_off]).dropna()
+        raise UserError(
+            "The model's formula() does not give the numbers that its predict() does, at "
+            + name_lines(data.lines[: len(X)][is_off])
+            + "".join(f". On line {data.lines[row]}, {why}" for row, why in causes.head(1).items())
+        )
     candidates = (rounded(steps, digits) for digits in range(4 if usable.any() else 15, 16))
-    return next((candidate for candidate in candidates if agrees(candidate, _TYPESET)), steps)
+    return next((short for short in candidates if not differs(short, _TYPESET).any()), steps)
+
+
+def _levels(regressor: Any, X: pd.DataFrame, column: str) -> list[str]:
+    return learned_levels(regressor, X).get(column) or sorted(X[column].dropna().unique())
 
 
 def _text(steps: Steps, variables: Sequence[Variable], data: Data, remark: str) -> str:
@@ -82,19 +121,27 @@ def _text(steps: Steps, variables: Sequence[Variable], data: Data, remark: str) 
     return "\n".join(lines) + "\n"
 
 
-def _python(steps: Steps, variables: Sequence[Variable], data: Data, remark: str) -> str:
+def _python(
+    steps: Steps, variables: Sequence[Variable], data: Data, remark: str, regressor: Any
+) -> str:
     names = [*(variable.name for variable in variables), *(name for name, _ in steps)]
     spellings = {name: f"x{position}" for position, name in enumerate(names)}
     body = []
     for variable in variables:
-        value = f"np.asarray(mix[{variable.column!r}], dtype=float)"
-        if variable.level is not None:
-            value = f"(np.asarray(mix[{variable.column!r}]) == {variable.level!r}) * 1.0"
+        if variable.level is None:
+            positive = ", positive=True" * (variable.column in limits.POSITIVE)
+            value = f"number(mix, {variable.column!r}{positive})"
+        else:
+            known = _levels(regressor, data.X, variable.column)
+            value = f"is_level(mix, {variable.column!r}, {variable.level!r}, {known!r})"
         body.append(f"{spellings[variable.name]} = {value}")
     body += [f"{spellings[name]} = {printers.as_python(step, spellings)}" for name, step in steps]
     summary = f"Return {data.label(data.target)} for a dict or DataFrame of inputs. {remark}"
     lines = [repr(summary), *body, f"return {spellings[data.target]}"]
-    return "import numpy as np\n\n\ndef predict(mix):\n" + "".join(f"    {x}\n" for x in lines)
+    helpers = _NUMBER + _LEVEL * any(variable.level is not None for variable in variables)
+    return f"import numpy as np\n{helpers}\n\ndef predict(mix):\n" + "".join(
+        f"    {x}\n" for x in lines
+    )
 
 
 def _equation(name: str, step: Any) -> str:

@@ -1,20 +1,15 @@
-"""How the engine is compiled, and its random numbers.
-
-numba renews a cached function only when that function's own file changes. After editing a kernel,
-delete this folder's ``__pycache__``, or its callers in other files will keep the old code.
-"""
+"""How the engine is compiled, and its random numbers."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from typing import Any, TypeVar
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+from concrete_bench.compiling import Function, tied_to_its_folder
+
 Stream = NDArray[np.uint64]
 
 
@@ -32,7 +27,7 @@ def _compile(function: Function, *, inline: bool, fastmath: set[str] | bool) -> 
         fastmath=fastmath,
         # Kernels never allocate, so they can do without reference counts, which are atomic.
         _nrt=False,
-    )(function)
+    )(tied_to_its_folder(function))
 
 
 def kernel(function: Function) -> Function:

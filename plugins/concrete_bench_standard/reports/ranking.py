@@ -63,7 +63,7 @@ def _ranking(comparison: Comparison) -> pd.DataFrame:
                 "95% from": standing["low"],
                 "to": standing["high"],
                 "p": round(standing["p"], 4) if place else None,
-                "verdict": "best" if not place else "tied" if standing["tied"] else "worse",
+                "verdict": _standing(standing) if place else "best",
                 **{name: scores.test.get(name) for name in headline},
                 **{
                     f"{rule.replace('_', ' ')} (%)": round(100 * share)
@@ -74,6 +74,10 @@ def _ranking(comparison: Comparison) -> pd.DataFrame:
             }
         )
     return pd.DataFrame(rows, dtype=object)
+
+
+def _standing(run: pd.Series) -> str:
+    return "tied" if run["tied"] else "erratic" if run["erratic"] else "worse"
 
 
 def _first_sentences(cautions: list[str]) -> str:

@@ -15,7 +15,7 @@ _MOST_NAMED = 8
 
 def items(comparisons: Sequence[Comparison]) -> Iterator[Item]:
     if not comparisons:
-        yield Text("Verdict", "No run has finished.")
+        yield Text("Verdict", "There is no current, finished run.")
     judged = []
     for title, grouped in groupby(comparisons, key=lambda comparison: comparison.data_title):
         main, *others = grouped
@@ -24,6 +24,8 @@ def items(comparisons: Sequence[Comparison]) -> Iterator[Item]:
         else:
             judged.append(main)
             sentences = [_winner(main, "On mixes that it had never seen"), _ties(main)]
+            if main.best.label != main.ranking.index[0]:
+                sentences.append(f"`predict best` takes the safer choice: {main.best.reason}")
             sentences += [_other_repeats(main, other) for other in others]
             sentences += [_flattery(main, other) for other in others if other.seen_mix_share]
         sentences += [f"Note: {text}" for text in main.models[0].cautions]
@@ -54,7 +56,11 @@ def _winner(comparison: Comparison, where: str) -> str:
 
 
 def _ties(comparison: Comparison) -> str:
-    others = comparison.ranking.iloc[1:]
+    return " ".join(filter(None, [*comparison.erratic_notes, _tested_rivals(comparison)]))
+
+
+def _tested_rivals(comparison: Comparison) -> str:
+    others = comparison.ranking.iloc[1:].query("not erratic")
     tied = list(others.index[others["tied"]])
     if others.empty:
         return ""

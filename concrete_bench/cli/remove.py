@@ -1,0 +1,26 @@
+"""Take runs out of the results, the report and MLflow.
+
+Their folders are moved to removed/ in the results folder, which you may delete.
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from concrete_bench.cli.common import add_plugins_argument, add_results_argument
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("runs", nargs="*", metavar="RUN", help="a run's name, hash or id, or a model with one run")
+    add("--failed", action="store_true", help="every failed or damaged run")
+    add("--superseded", action="store_true", help="every run that is no longer current")
+    add_results_argument(parser)
+    add_plugins_argument(parser)
+
+
+def execute(options: Namespace) -> int:
+    from concrete_bench.study import open_study
+
+    study = open_study(options.output_dir, options.plugins)
+    names = study.remove(*options.runs, failed=options.failed, superseded=options.superseded)
+    print(f"Removed {len(names)} run(s){':' if names else '.'}", *names, sep="\n  ")
+    return 0

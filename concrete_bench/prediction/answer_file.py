@@ -1,0 +1,89 @@
+"""Write the answers beside the user's own cells, which stay as they were typed."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from concrete_bench.results.escaping import inert_text
+from concrete_bench.results.result import Result
+from concrete_bench.system.atomic import replacing
+from concrete_bench.tables.cells import Readings, as_text
+from concrete_bench.tables.headers import parse_header
+from concrete_bench.tables.layout import Table
+from concrete_bench.tables.values import ColumnReader
+
+# A spreadsheet would drop this zero, or round these digits.
+_CODE = r"0\d+|\d{16,}"
+_LABELS = ("label", "study", "date", "specimen")
+
+
+def write_answers(reader: ColumnReader, answers: pd.DataFrame, result: Result, path: Path) -> None:
+    table, is_csv = reader.table, path.suffix.lower() == ".csv"
+    # The numbers are a model's, so they are never marked as measured.
+    origin = "simulated" if result.request.simulated else "predicted"
+    facts = {"unit": result.data.unit, "run": result.name, "origin": origin}
+    facts |= {"superseded": result.superseded} if result.superseded else {}
+    ours = answers.drop(columns="mix", errors="ignore").assign(**facts)
+    given = {}
+    for header, readings in table.readings.items():
+        cells = (_for_csv if is_csv else _for_workbook)(reader, header, readings)
+        given[_free_name(header, table, ours)] = cells[readings.codes]
+    whole = pd.DataFrame(given, table.cells.index, dtype=object).join(ours)
+    with replacing(path) as draft, draft.open("wb") as file:
+        if is_csv:
+            for name in ours.select_dtypes(exclude="number"):
+                whole[name] = whole[name].map({t: inert_text(t) for t in whole[name].unique()})
+            whole.rename(columns=inert_text).to_csv(file, index=False, encoding="utf-8-sig")
+        else:
+            as_typed = {"options": {"strings_to_formulas": False, "strings_to_urls": False}}
+            whole.to_excel(file, index=False, engine="xlsxwriter", engine_kwargs=as_typed)
+
+
+def _free_name(header: str, table: Table, ours: pd.DataFrame) -> str:
+    name = header
+    while name in ours or (name != header and name in table.cells):
+        name = f"{name} (given)"
+    return name
+
+
+def _for_csv(reader: ColumnReader, header: str, readings: Readings) -> NDArray[Any]:
+    """Only a decimal comma changes, since the answers beside it have points."""
+    is_number = (readings.kind == "number") | (readings.cells == "-")
+    texts = np.array(
+        [
+            repr(cell).removesuffix(".0")
+            if isinstance(cell, float)
+            else cell
+            if is_safe
+            else inert_text(cell)
+            for cell, is_safe in zip(readings.cells, is_number, strict=True)
+        ],
+        dtype=object,
+    )
+    if reader.mark(readings) == "comma":
+        is_amount = _are_amounts(header, readings)
+        texts[is_amount] = [as_text(value) for value in readings.values("comma")[is_amount]]
+    return texts
+
+
+def _for_workbook(reader: ColumnReader, header: str, readings: Readings) -> NDArray[Any]:
+    mark, is_amount = reader.mark(readings), _are_amounts(header, readings)
+    is_clear = is_amount & (~readings.ambiguous | bool(mark))
+    return np.where(is_clear, readings.values(mark).astype(object), readings.cells)
+
+
+def _are_amounts(header: str, readings: Readings) -> NDArray[Any]:
+    """Mark the cells that are bare numbers, in a column that holds no names or codes."""
+    typed = pd.Series(
+        [cell if isinstance(cell, str) else "" for cell in readings.cells], dtype="str"
+    )
+    terms = parse_header(header).terms
+    is_label = terms.has(*_LABELS) and terms.only(*_LABELS)
+    if is_label or typed.str.fullmatch(_CODE).any():
+        return np.zeros(len(typed), bool)
+    return (readings.kind == "number") & typed.str.fullmatch(r"-?[\d.,]+").to_numpy(bool)

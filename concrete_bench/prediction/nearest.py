@@ -1,0 +1,86 @@
+"""The tested mixes that are most like a new one."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.spatial import KDTree
+
+from concrete_bench import columns
+from concrete_bench.arrays import Floats, Ints
+from concrete_bench.data.rows import Data
+from concrete_bench.tables.units import Unit
+
+NEIGHBOURS = 3
+_USUAL_DISTANCE_QUANTILE = 0.99
+
+
+class Neighbours:
+    """Each number is scaled by its tested range; another level of a text input is a whole range.
+
+    Attributes
+    ----------
+    usual_distance : Nearly every tested mix has another within this distance.
+    """
+
+    def __init__(self, tested: Data, inputs: Sequence[str]) -> None:
+        self._tested = tested
+        recipe = [name for name in inputs if name not in tested.conditions] or list(inputs)
+        self._mixes = tested.X.iloc[np.unique(tested.mix, return_index=True)[1]][recipe]
+        self._tree = KDTree(self._coordinates(self._mixes))
+        gaps = self._tree.query(self._tree.data, k=[min(2, len(self._mixes))])[0]
+        self.usual_distance = float(np.quantile(gaps, _USUAL_DISTANCE_QUANTILE))
+
+    def find(self, X: pd.DataFrame) -> tuple[Floats, Ints]:
+        """Give each row's distances to its nearest mixes, and their numbers."""
+        count = min(NEIGHBOURS, len(self._mixes))
+        return self._tree.query(self._coordinates(X), k=range(1, count + 1))
+
+    def describe(self, X: pd.DataFrame, mixes: Ints, unit: Unit, of_file: str = "") -> pd.Series:
+        """Name each of these mixes by its specimen of the nearest age."""
+        rows, places = np.unique(self._closest_specimens(X, mixes), return_inverse=True)
+        tested, names = self._tested, pd.Series(self._tested.in_file.mix_names, dtype=object)
+        # A name is often written beside the first of a mix's specimens only.
+        names = names.reindex(tested.lines).reset_index(drop=True)
+        names = names.fillna(names.groupby(tested.mix).transform("first")).fillna("").to_numpy()
+        ages = tested.X.get(columns.AGE, pd.Series(np.nan, tested.X.index)).to_numpy()
+        strengths, texts = tested.y.to_numpy(), []
+        for row in rows:
+            line = f"line {tested.lines[row]}{of_file}"
+            which = f"{names[row]} ({line})" if names[row] else line
+            own = f" ({strengths[row] / unit.factor:.4g} {unit.symbol})" * (unit.factor != 1)
+            when = f" at {ages[row]:g} d" * bool(np.isfinite(ages[row]))
+            texts.append(f"{which}: {strengths[row]:.1f} {tested.unit}".rstrip() + own + when)
+        described = np.array(texts, dtype=object)[places.reshape(mixes.shape)]
+        return pd.Series(["; ".join(row) for row in described.tolist()], X.index, dtype=object)
+
+    def _closest_specimens(self, X: pd.DataFrame, mixes: Ints) -> Ints:
+        tested = self._tested
+        rows = np.unique(tested.mix, return_index=True)[1][mixes]
+        if columns.AGE not in X:
+            return rows
+        wanted = pd.DataFrame(
+            {"mix": mixes.ravel(), "age": X[columns.AGE].to_numpy().repeat(mixes.shape[1])}
+        )
+        known = pd.DataFrame({"mix": tested.mix, "age": tested.X[columns.AGE]})
+        wanted, known = (
+            ages.reset_index(names=name).dropna().sort_values("age", kind="stable")
+            for ages, name in ((wanted, "place"), (known.drop_duplicates(), "row"))
+        )
+        found = pd.merge_asof(wanted, known, on="age", by="mix", direction="nearest").dropna()
+        rows.flat[found["place"]] = found["row"].astype(int)
+        return rows
+
+    def _coordinates(self, X: pd.DataFrame) -> Floats:
+        axes = []
+        for name, known in self._mixes.items():
+            if pd.api.types.is_numeric_dtype(known):
+                spread = known.max() - known.min()
+                axes.append(
+                    (X[name].fillna(known.mean()) / (spread if spread > 0 else 1)).fillna(0)
+                )
+            else:
+                axes += [(X[name] == level) * np.sqrt(0.5) for level in known.dropna().unique()]
+        return np.column_stack(axes or [np.zeros(len(X))])

@@ -1,0 +1,56 @@
+"""Choose the run to predict with: the least error, unless a safer one is as good."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+
+from concrete_bench.evaluation.statistics import FAR_WORSE
+from concrete_bench.results.repeats import Repeats
+from concrete_bench.results.result import MODEL
+
+_RARELY = 0.1
+
+
+@dataclass(frozen=True)
+class Best:
+    label: str
+    #: Whole sentences.
+    reason: str
+
+
+def choose_best(models: Mapping[str, Repeats], ranking: pd.DataFrame, unit: str) -> Best:
+    """Of the runs tied with the leader, take the first that breaks the physical rules least."""
+    leader, errors = ranking.index[0], ranking["rmse"]
+    # With very few mixes, the test cannot tell any two runs apart.
+    tied = ranking.index[ranking["tied"] & (errors <= FAR_WORSE * errors[leader])]
+    able = [label for label in tied if label == leader or models[label].first.has(MODEL)]
+    label = min(able or [leader], key=lambda label: _how_often_unphysical(models[label]))
+    error, own = f"{errors[label]:.3g} {unit}".rstrip(), broken_rules(models[label])
+    if label == leader:
+        lead = "has the lowest RMSE" if len(ranking) > 1 else "is the only run, with an RMSE"
+        caution = f" But {own}, and no run that is as good does much better." if own else ""
+        return Best(label, f"{label} {lead} of {error}.{caution}")
+    merit = f"breaks the physical rules less ({own})" if own else "keeps the physical rules"
+    return Best(
+        label,
+        f"{label} {merit}, and these data cannot tell its RMSE of {error} from the lowest, "
+        f"{leader}'s {errors[leader]:.3g}, where {broken_rules(models[leader])}.",
+    )
+
+
+def broken_rules(model: Repeats) -> str:
+    """Say which physical rules a model breaks; nothing if none."""
+    broken = [
+        f"{rule.replace('_', ' ')} for {max(share, 0.01):.0%}"
+        for rule, share in model.scores.broken_rules.items()
+        if share
+    ]
+    return f"strength {' and '.join(broken)} of mixes" if broken else ""
+
+
+def _how_often_unphysical(model: Repeats) -> tuple[bool, bool]:
+    worst = max(model.scores.broken_rules.values(), default=0)
+    return worst > 0, worst > _RARELY

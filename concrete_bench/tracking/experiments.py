@@ -1,0 +1,61 @@
+"""The MLflow experiments that a name stands for, after users have renamed or deleted some."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import count
+
+from mlflow import MlflowClient
+from mlflow.entities import Experiment, ViewType
+from mlflow.exceptions import MlflowException
+
+from concrete_bench.evaluation.specification import digest
+from concrete_bench.tracking.backend import Backend
+from concrete_bench.tracking.ledger import Ledger
+from concrete_bench.tracking.view import EXPERIMENT_TAGS
+
+
+@dataclass
+class Experiments:
+    client: MlflowClient
+    backend: Backend
+    ledger: Ledger
+
+    def of(self, name: str) -> list[Experiment]:
+        """Give those that exist, deleted or not, the latest last."""
+        known = [self._by_id(number) for number in self.ledger.experiments.get(name, [])]
+        if not known and self.backend.database:
+            every = self.client.search_experiments(ViewType.ALL, order_by=["creation_time ASC"])
+            known = [e for e in every if (e.artifact_location or "").endswith(f"/{digest(name)}")]
+        named = self.client.get_experiment_by_name(name)
+        found = {e.experiment_id: e for e in [*known, named] if e is not None}
+        self.ledger.experiments[name] = list(found)
+        return list(found.values())
+
+    def active(self, name: str) -> Experiment | None:
+        return next((e for e in reversed(self.of(name)) if e.lifecycle_stage == "active"), None)
+
+    def for_new_runs(self, name: str) -> str:
+        if experiment := self.active(name):
+            return experiment.experiment_id
+        # A deleted experiment keeps its name to itself.
+        names = (name if number == 1 else f"{name} {number}" for number in count(1))
+        free = next(other for other in names if not self.client.get_experiment_by_name(other))
+        root = self.backend.artifact_root
+        made = self.client.create_experiment(
+            free, root and f"{root}/{digest(name)}", EXPERIMENT_TAGS
+        )
+        self.ledger.experiments[name].append(made)
+        return made
+
+    def _by_id(self, number: str) -> Experiment | None:
+        try:
+            return self.client.get_experiment(number)
+        except MlflowException as error:
+            if is_absent(error):
+                return None
+            raise
+
+
+def is_absent(error: MlflowException) -> bool:
+    return error.error_code == "RESOURCE_DOES_NOT_EXIST"

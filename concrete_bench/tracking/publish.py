@@ -1,0 +1,90 @@
+"""Show a results folder as it now stands: in the report, in MLflow and in the terminal."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
+
+from concrete_bench.errors import UserError
+from concrete_bench.results.currency import Outcome, review, without_successor
+from concrete_bench.results.lookup import listed_runs
+from concrete_bench.results.present_rows import PresentRows
+from concrete_bench.results.result import Result
+from concrete_bench.results.store import FailedRun, Store
+from concrete_bench.tracking.background import BackgroundTracker, tracking
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+
+def publish(
+    store: Store,
+    present: PresentRows,
+    out: Console,
+    figures: bool | None,
+    asked: Sequence[Outcome] = (),
+    force: bool = False,
+) -> str:
+    """Return where the runs are tracked. If ``figures`` is None, no report is written."""
+    from concrete_bench.report.build import build_report
+
+    if figures is not None:
+        try:
+            with BackgroundTracker(store) as early:
+                build_report(store, present, figures, force)
+        except UserError:
+            _track(store, present, out, asked)
+            raise
+        finally:
+            _say(early.notes, out)
+        out.print(f"Report: {store.report / 'index.html'}")
+    return _track(store, present, out, asked)
+
+
+def remove_runs(store: Store, names: Collection[str], present: PresentRows, out: Console) -> None:
+    from concrete_bench.report.build import current_report
+
+    # First, so that runs which an earlier release logged are known as ours.
+    with tracking(store) as tracker:
+        outcomes = review(store.outcomes(), present)
+        tracker.track_folder(outcomes, current_report(store, outcomes))
+    for name in names:
+        store.remove(name)
+    with tracking(store) as tracker:
+        tracker.delete(names)
+    has_figures = any(store.report.glob("figures/*")) if store.report.exists() else None
+    publish(store, present, out, has_figures)
+
+
+def superseded_notes(outcomes: Sequence[Outcome]) -> list[str]:
+    """Speak of the runs that are left out and have not been fitted again."""
+    by_reason: dict[str, list[Result]] = {}
+    for result in without_successor(outcomes):
+        by_reason.setdefault(result.superseded, []).append(result)
+    return [
+        f"SUPERSEDED, and left out until run again: {listed_runs(results)}; {reason}."
+        for reason, results in by_reason.items()
+    ]
+
+
+def _track(store: Store, present: PresentRows, out: Console, asked: Sequence[Outcome]) -> str:
+    from concrete_bench.report.build import current_report
+
+    stored = store.outcomes()
+    # A full disk may have kept a failure from being stored.
+    names = {outcome.name for outcome in stored}
+    unstored = [o for o in asked if isinstance(o, FailedRun) and o.name not in names]
+    outcomes = review([*stored, *unstored], present)
+    _say(superseded_notes(outcomes), out)
+    asked_for = {outcome.name for outcome in asked}
+    damaged = [o for o in outcomes if isinstance(o, FailedRun) and store.folder(o.name).exists()]
+    _say([f"DAMAGED {o.name}: {o.cause}" for o in damaged if o.name not in asked_for], out)
+    with tracking(store) as tracker:
+        tracker.track_folder(outcomes, current_report(store, outcomes))
+    _say(tracker.notes, out)
+    return tracker.backend.shown
+
+
+def _say(notes: Sequence[str], out: Console) -> None:
+    for note in notes:
+        out.print(f"Note: {note}", style="yellow")

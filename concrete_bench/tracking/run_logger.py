@@ -1,0 +1,145 @@
+"""Fill one MLflow run, and keep its contents up to date."""
+
+from __future__ import annotations
+
+import math
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from mlflow import MlflowClient
+from mlflow.entities import LoggedModelOutput, Metric, Param, Run, RunTag
+from mlflow.exceptions import MlflowException
+from mlflow.utils.file_utils import local_file_uri_to_path
+
+from concrete_bench.evaluation.specification import digest
+from concrete_bench.report.parts import drawn_figures
+from concrete_bench.results.currency import Outcome
+from concrete_bench.results.result import MODEL, RECORD, Result
+from concrete_bench.results.store import Store
+from concrete_bench.results.summary import named_scores
+from concrete_bench.tracking import contents, marks
+from concrete_bench.tracking.experiments import is_absent
+
+# These two are set last, so that a run whose logging was cut short is logged again.
+_CONTENTS_TAG, _FILES_TAG = "concrete_bench.contents", "concrete_bench.files"
+_MODEL_TAG = "concrete_bench.model"
+_SCORES_OF_A_MODEL = ("test_rmse", "seen_mix_share")
+
+
+def times_of(outcome: Outcome) -> tuple[int, int]:
+    """When the attempt started and ended, in milliseconds."""
+    if isinstance(outcome, Result):
+        started = outcome.record.started_at
+        return int(started * 1000), int((started + outcome.record.seconds) * 1000)
+    return (int(outcome.request.requested_at * 1000),) * 2
+
+
+@dataclass
+class RunLogger:
+    client: MlflowClient
+    store: Store
+    run: Run
+
+    def update(self, outcome: Outcome, is_best: bool) -> None:
+        if isinstance(outcome, Result) or self.run.info.status != "FINISHED":
+            self._fill(outcome)
+        self.mark(marks.marks_of(outcome, is_best))
+
+    def mark(self, wanted: dict[str, str]) -> None:
+        changes = marks.changes(wanted, self.run.data.tags)
+        if changes:
+            self.client.log_batch(self._id, tags=[RunTag(*tag) for tag in changes.items()])
+        if marks.STANDING in changes and (model := self._live_model()):
+            self.client.set_logged_model_tags(model, {marks.STANDING: changes[marks.STANDING]})
+
+    def delete(self) -> None:
+        if model := self._live_model():
+            self.client.delete_logged_model(model)
+        self.client.delete_run(self._id)
+
+    @property
+    def lacks_files(self) -> bool:
+        """Only a folder on this computer can be looked into at no cost."""
+        address = self.run.info.artifact_uri
+        is_local = address.startswith("file:") and self.run.info.status == "FINISHED"
+        return is_local and not Path(local_file_uri_to_path(address), RECORD).exists()
+
+    @property
+    def _id(self) -> str:
+        return self.run.info.run_id
+
+    def _fill(self, outcome: Outcome) -> None:
+        request, had = outcome.request, self.run.data
+        status, scores, figures, files = "FAILED", {}, [], ""
+        parameters = contents.parameters(request)
+        if isinstance(outcome, Result):
+            status, scores, figures = "FINISHED", named_scores(outcome), drawn_figures(outcome)
+            parameters |= contents.fitted_parameters(outcome)
+            files = digest(outcome.data.file_digest, outcome.record.files)
+        summary = digest(status, scores, [path.name for path in figures], times_of(outcome))
+        needs_files = had.tags.get(_FILES_TAG, "") != files or self.lacks_files
+        if had.tags.get(_CONTENTS_TAG) == summary and not needs_files:
+            return
+        now, is_new = int(time.time() * 1000), _CONTENTS_TAG not in had.tags
+        self.client.log_batch(
+            self._id,
+            [Metric(k, v, now, 0) for k, v in scores.items() if _differs(had.metrics.get(k), v)],
+            [Param(k, v) for k, v in parameters.items() if k not in had.params],
+            [RunTag(*tag) for tag in contents.tags(request).items() if is_new],
+        )
+        if isinstance(outcome, Result) and needs_files:
+            self._log_files(outcome, parameters)
+        elif status == "FAILED" and self.store.log(request.name).exists():
+            self.client.log_artifact(self._id, str(self.store.log(request.name)))
+        for figure in figures:
+            self.client.log_artifact(self._id, str(figure), "figures")
+        self.client.set_terminated(self._id, status, times_of(outcome)[1])
+        self.client.log_batch(
+            self._id, tags=[RunTag(_CONTENTS_TAG, summary), RunTag(_FILES_TAG, files)]
+        )
+
+    def _log_files(self, result: Result, parameters: dict[str, str]) -> None:
+        if self.run.info.status != "FINISHED":
+            self.client.log_inputs(self._id, [contents.dataset_input(result)])
+        with TemporaryDirectory() as folder:
+            contents.write_artifacts(result, Path(folder))
+            self.client.log_artifacts(self._id, folder)
+            if not result.has(MODEL):
+                return
+            if _MODEL_TAG not in self.run.data.tags:
+                self._create_model(result, parameters)
+            if model := self._live_model():
+                self.client.log_model_artifacts(model, str(Path(folder, contents.MODEL_FOLDER)))
+                self.client.finalize_logged_model(model, "READY")
+
+    def _create_model(self, result: Result, parameters: dict[str, str]) -> None:
+        """This is what the Models tab lists."""
+        model = self.client.create_logged_model(
+            self.run.info.experiment_id, result.name, self._id, params=parameters
+        ).model_id
+        self.client.set_tag(self._id, _MODEL_TAG, model)
+        self.run.data.tags[_MODEL_TAG] = model
+        self.client.log_outputs(self._id, [LoggedModelOutput(model, step=0)])
+        # The very same points, so that the run still has one value of each.
+        histories = (self.client.get_metric_history(self._id, key) for key in _SCORES_OF_A_MODEL)
+        points = [point for history in histories for point in history[-1:]]
+        self.client.log_batch(
+            self._id, [Metric(p.key, p.value, p.timestamp, p.step, model_id=model) for p in points]
+        )
+
+    def _live_model(self) -> str | None:
+        """The user may have deleted it."""
+        if (model := self.run.data.tags.get(_MODEL_TAG)) is None:
+            return None
+        try:
+            return self.client.get_logged_model(model).model_id
+        except MlflowException as error:
+            if is_absent(error):
+                return None
+            raise
+
+
+def _differs(logged: float | None, score: float) -> bool:
+    return logged is None or not (logged == score or (math.isnan(logged) and math.isnan(score)))

@@ -1,0 +1,147 @@
+"""Create a SQLite store. Mend the embedded one, and follow it when its folder is moved."""
+
+from __future__ import annotations
+
+import shutil
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock
+from mlflow.store.db import utils as schema
+from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
+from concrete_bench.tracking.backend import ARTIFACTS, Backend, sqlite_uri
+from concrete_bench.tracking.view import VIEW_TAG
+
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_CUT_SHORT, _OTHER_VERSION = "was damaged", "was from another version of MLflow"
+
+
+def prepare(backend: Backend) -> str | None:
+    """Make the store fit to open. Say what was mended, if anything."""
+    database, root = backend.database, backend.artifact_root
+    if database is None or root is None:
+        return None
+    database.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(database.with_name(f".{database.name}.lock")):
+        if not database.exists() or not database.stat().st_size:
+            with _replacing(database) as draft:
+                _create(draft, root)
+        if not backend.is_embedded:
+            return None
+        fault = _fault(database)
+        note = fault and _mend(database, root, fault)
+        _relocate(database, root)
+        return note
+
+
+@contextmanager
+def _replacing(database: Path) -> Iterator[Path]:
+    """Build aside: a store whose creation was interrupted never opens again."""
+    workshop = database.with_name(f".{database.name}.draft")
+    shutil.rmtree(workshop, ignore_errors=True)
+    workshop.mkdir()
+    yield workshop / database.name
+    (workshop / database.name).replace(database)
+    shutil.rmtree(workshop)
+
+
+def _create(database: Path, artifact_root: str) -> None:
+    SqlAlchemyStore(sqlite_uri(database), artifact_root).engine.dispose()
+    # MLflow keeps an engine for each address, and would take the next draft for this one.
+    SqlAlchemyStore._engine_map.pop(sqlite_uri(database), None)
+
+
+def _connect(database: Path) -> closing[sqlite3.Connection]:
+    return closing(sqlite3.connect(database, timeout=60))
+
+
+def _fault(database: Path) -> str | None:
+    try:
+        with _connect(database) as connection:
+            if connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+                return _CUT_SHORT
+            if "alembic_version" not in _tables(connection, "main"):
+                return _OTHER_VERSION
+            versions = connection.execute("SELECT version_num FROM alembic_version").fetchall()
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorcode & 0xFF in _DAMAGE:
+            return _CUT_SHORT
+        raise  # A store that is only busy, or on a full disk, must not be replaced.
+    return None if versions == [(schema._get_latest_schema_revision(),)] else _OTHER_VERSION
+
+
+def _mend(database: Path, artifact_root: str, fault: str) -> str:
+    kept = database.parent / "damaged" / f"mlflow-{time.time_ns() // 10**6}.db"
+    kept.parent.mkdir(exist_ok=True)
+    shutil.copyfile(database, kept)
+    with _replacing(database) as draft:
+        is_whole = fault == _OTHER_VERSION and _upgraded(kept, draft)
+        if not is_whole:
+            draft.unlink(missing_ok=True)
+            _create(draft, artifact_root)
+            is_whole = fault == _OTHER_VERSION and _copied_rows(kept, draft)
+        if engine := SqlAlchemyStore._engine_map.get(sqlite_uri(database)):
+            engine.dispose()  # In a notebook, it still has the old file open.
+    how = "brought up to date" if is_whole else "made anew, without any notes or names of yours"
+    return f"MLflow's store {fault}, and has been {how}. The old one is kept as {kept}."
+
+
+def _upgraded(old: Path, draft: Path) -> bool:
+    shutil.copyfile(old, draft)
+    engine = schema.create_sqlalchemy_engine(sqlite_uri(draft))
+    try:
+        schema._upgrade_db(engine)
+    except Exception:  # As for a newer version's store, of which this one knows nothing.
+        return False
+    finally:
+        engine.dispose()
+    return True
+
+
+def _copied_rows(old: Path, draft: Path) -> bool:
+    """Carry over every column that both versions have; all tables or none."""
+    with suppress(sqlite3.DatabaseError), _connect(draft) as connection, connection:
+        connection.execute("ATTACH ? AS old", (str(old),))
+        shared = _tables(connection, "main") & _tables(connection, "old")
+        for table in shared - {"alembic_version"}:
+            query = "SELECT name FROM pragma_table_info(?, ?)"
+            new, was = ({*connection.execute(query, (table, side))} for side in ("main", "old"))
+            names = ", ".join(f'"{name}"' for (name,) in new & was)
+            connection.execute(
+                f'INSERT OR REPLACE INTO main."{table}" ({names}) SELECT {names} FROM old."{table}"'
+            )
+        return "runs" in shared
+    return False
+
+
+def _tables(connection: sqlite3.Connection, side: str) -> set[str]:
+    query = f"SELECT name FROM {side}.sqlite_master WHERE type = 'table'"
+    return {name for (name,) in connection.execute(query)}
+
+
+def _relocate(database: Path, artifact_root: str) -> None:
+    """MLflow stores absolute paths, and has no call that changes them."""
+    query = (
+        "SELECT experiment_id, artifact_location, experiment_id IN "
+        "(SELECT experiment_id FROM experiment_tags WHERE key = ?) FROM experiments"
+    )
+    columns = {"experiments": "artifact_location", "runs": "artifact_uri"}
+    columns["logged_models"] = "artifact_location"
+    with _connect(database) as connection, connection:
+        for experiment, old, is_ours in connection.execute(query, (VIEW_TAG,)).fetchall():
+            old_root, _, folder = (old or "").rpartition("/")
+            if old_root == artifact_root or not old_root.endswith(f"/{ARTIFACTS}"):
+                continue
+            # A user's own experiment is followed only if its files came along.
+            if not (is_ours or (database.parent / ARTIFACTS / folder).is_dir()):
+                continue
+            for table, column in columns.items():
+                connection.execute(
+                    f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
+                    f"WHERE experiment_id = :id AND substr({column}, 1, length(:old)) = :old",
+                    {"old": old, "new": f"{artifact_root}/{folder}", "id": experiment},
+                )
