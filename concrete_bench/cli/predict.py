@@ -13,6 +13,7 @@ from concrete_bench.cli.common import (
 )
 from concrete_bench.errors import UserError
 from concrete_bench.system.console import console
+from concrete_bench.system.processes import without_garbage_collection
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,6 +30,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> int:
+    with without_garbage_collection():
+        return _predict(options)
+
+
+def _predict(options: Namespace) -> int:
     from concrete_bench.prediction.answer_file import write_answers
     from concrete_bench.study import open_study
     from concrete_bench.tables.layout import read_table

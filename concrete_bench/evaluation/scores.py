@@ -42,14 +42,17 @@ def score_run(
         score_part(metrics, as_part(rows, inputs, as_part(training_folds[fold], inputs)), problems)
         for fold, rows in tested.groupby("fold")
     ]
-    mixes = tested.drop_duplicates(["fold", "mix"]).filter(RULES).astype(float)
     return Scores(
         test=score_part(metrics, as_part(tested, inputs, training), problems),
         train=score_part(metrics, training, problems),
         folds=folds,
-        broken_rules=mixes.mean().to_dict(),
+        broken_rules=shares_breaking_rules(tested),
         problems=problems,
     )
+
+
+def shares_breaking_rules(tested: pd.DataFrame) -> dict[str, float]:
+    return tested.drop_duplicates(["fold", "mix"]).filter(RULES).astype(float).mean().to_dict()
 
 
 def score_sensitivity(

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import codecs
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
+from pyarrow.csv import write_csv
 
 from concrete_bench.results.escaping import inert_text
 from concrete_bench.results.result import Result
@@ -38,7 +41,14 @@ def write_answers(reader: ColumnReader, answers: pd.DataFrame, result: Result, p
         if is_csv:
             for name in ours.select_dtypes(exclude="number"):
                 whole[name] = whole[name].map({t: inert_text(t) for t in whole[name].unique()})
-            whole.rename(columns=inert_text).to_csv(file, index=False, encoding="utf-8-sig")
+            # By this mark, Excel knows the encoding.
+            file.write(codecs.BOM_UTF8)
+            write_csv(
+                pa.Table.from_pandas(
+                    whole.rename(columns=inert_text), preserve_index=False, nthreads=1
+                ),
+                file,
+            )
         else:
             as_typed = {"options": {"strings_to_formulas": False, "strings_to_urls": False}}
             whole.to_excel(file, index=False, engine="xlsxwriter", engine_kwargs=as_typed)

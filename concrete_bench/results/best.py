@@ -45,12 +45,12 @@ def broken_rules(model: Repeats) -> str:
     """Say which physical rules a model breaks; nothing if none."""
     broken = [
         f"{rule.replace('_', ' ')} for {max(share, 0.01):.0%}"
-        for rule, share in model.scores.broken_rules.items()
+        for rule, share in model.broken_rules.items()
         if share
     ]
     return f"strength {' and '.join(broken)} of mixes" if broken else ""
 
 
 def _how_often_unphysical(model: Repeats) -> tuple[bool, bool]:
-    worst = max(model.scores.broken_rules.values(), default=0)
+    worst = max(model.broken_rules.values(), default=0)
     return worst > 0, worst > _RARELY

@@ -124,6 +124,7 @@ class Comparison:
         scale = np.divide(mean, root, out=np.ones_like(mean), where=root > 0)
         p = statistics.paired_p_values(squared)[0]
         is_unproven, is_erratic = p > 1 - statistics.LEVEL, statistics.are_erratic(squared)
+        is_erratic |= low > high[0]
         columns = {
             "rmse": mean,
             "sd": [repeats.rmse_spread for repeats in self.models],
@@ -145,8 +146,9 @@ class Comparison:
     def erratic_notes(self) -> list[str]:
         unit = "mix" if self.unit_of_evidence == "mix" else "study or group"
         return [
-            f"{run.Index} is erratic: one {unit} dominates, with {run.worst_share:.0%} of its "
-            "squared error. The paired test cannot weigh so few, but it is no match for the best."
+            f"{run.Index} is erratic, and no match for the best, though the paired test cannot "
+            f"confirm it: one {unit} gives {run.worst_share:.0%} of its squared error"
+            + (", and so dominates." if run.worst_share > 0.5 else ".")
             for run in self.ranking.query("erratic").itertuples()
         ]
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from concrete_bench.arrays import Floats
-from concrete_bench.evaluation.scores import Scores
+from concrete_bench.evaluation.scores import Scores, shares_breaking_rules
 from concrete_bench.measures import rmse
 from concrete_bench.results.result import Result, cautions_of, warnings_of
 
@@ -53,6 +53,11 @@ class Repeats:
             part: self.mean([getattr(run.scores, part) for run in self.runs]) for part in parts
         }
         return self.first.scores.model_copy(update=means)
+
+    @cached_property
+    def broken_rules(self) -> dict[str, float]:
+        """As in ``scores``, with no need of the metrics."""
+        return self.mean([shares_breaking_rules(run.predictions) for run in self.runs])
 
     @cached_property
     def rmses(self) -> list[float]:

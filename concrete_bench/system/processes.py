@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import subprocess
 import threading
@@ -41,6 +42,17 @@ def exit_with(pid: int) -> None:
 
     if pid != os.getpid():
         threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def without_garbage_collection() -> Iterator[None]:
+    """For a short command, whose imports and cells Python would search for cycles in vain."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def deaf_to_ctrl_c() -> dict[str, Any]:

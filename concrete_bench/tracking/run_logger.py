@@ -25,7 +25,7 @@ from concrete_bench.tracking.experiments import is_absent
 # These two are set last, so that a run whose logging was cut short is logged again.
 _CONTENTS_TAG, _FILES_TAG = "concrete_bench.contents", "concrete_bench.files"
 _MODEL_TAG = "concrete_bench.model"
-_SCORES_OF_A_MODEL = ("test_rmse", "seen_mix_share")
+_LEADING_SCORES = ("test_rmse", "test_mae", "seen_mix_share")
 
 
 def times_of(outcome: Outcome) -> tuple[int, int]:
@@ -82,6 +82,8 @@ class RunLogger:
         needs_files = had.tags.get(_FILES_TAG, "") != files or self.lacks_files
         if had.tags.get(_CONTENTS_TAG) == summary and not needs_files:
             return
+        # A run's page lists them in this order.
+        scores = dict(sorted(scores.items(), key=lambda score: score[0] not in _LEADING_SCORES))
         now, is_new = int(time.time() * 1000), _CONTENTS_TAG not in had.tags
         self.client.log_batch(
             self._id,
@@ -123,7 +125,7 @@ class RunLogger:
         self.run.data.tags[_MODEL_TAG] = model
         self.client.log_outputs(self._id, [LoggedModelOutput(model, step=0)])
         # The very same points, so that the run still has one value of each.
-        histories = (self.client.get_metric_history(self._id, key) for key in _SCORES_OF_A_MODEL)
+        histories = (self.client.get_metric_history(self._id, key) for key in _LEADING_SCORES)
         points = [point for history in histories for point in history[-1:]]
         self.client.log_batch(
             self._id, [Metric(p.key, p.value, p.timestamp, p.step, model_id=model) for p in points]

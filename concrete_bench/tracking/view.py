@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from urllib.parse import quote, urlencode
 
-from concrete_bench.results.currency import Outcome
+from concrete_bench.results.currency import Outcome, current
 from concrete_bench.results.result import Result
 from concrete_bench.results.summary import named_settings
 from concrete_bench.tracking.marks import STANDING, SUPERSEDED
@@ -15,24 +15,44 @@ from concrete_bench.tracking.marks import STANDING, SUPERSEDED
 _VIEW = "concrete_bench"
 VIEW_TAG = f"mlflow.sharedViewState.{_VIEW}"
 _MOST_SWEPT = 12
-_ORDER = {"orderByKey": "metrics.`test_rmse`", "orderByAsc": True}
+_RMSE = "metrics.`test_rmse`"
+# MLflow's ids of the check box, the name and the date.
+_PINNED = ("0", "attributes.`Run Name`", "runDateAndNestInfo")
+_ORDER = {"orderByKey": _RMSE, "orderByAsc": True}
 
 
 def view_of(outcomes: Sequence[Outcome], has_removed: bool = False) -> str:
     """Give the state of MLflow's page, as JSON."""
     scores = [outcome.scores for outcome in outcomes if isinstance(outcome, Result)]
     rules = dict.fromkeys(f"test_{rule}" for score in scores for rule in score.broken_rules)
-    metrics = ["test_rmse", "test_mae", "train_rmse", *rules, "seen_mix_share"]
-    params = ["dataset", "target", "model", "validator", *_swept(outcomes), "origin"]
+    swept = _swept(current(outcomes))
+    params = dict.fromkeys(["model", *swept[:_MOST_SWEPT], "dataset", "target", "validator"])
+    metrics = [*rules, "seen_mix_share", "test_mae", "train_rmse"]
     columns = [
+        _RMSE,
         f"tags.`{STANDING}`",
-        *(f"metrics.`{name}`" for name in metrics),
         *(f"params.`{name}`" for name in params),
+        *(f"metrics.`{name}`" for name in metrics),
+        "params.`origin`",
     ]
+    longest = max((len(outcome.name) for outcome in outcomes), default=0)
+    widths = {column: _width(len(column.split("`")[1])) for column in columns}
+    layout = {
+        "selectedColumns": columns,
+        # Of some seventy charts, one for each score.
+        "chartsSearchFilter": f"^({'|'.join(['test_rmse', *metrics])})$",
+        "columnOrder": [*_PINNED, *columns, "duration"],
+        "columnWidths": widths | {_PINNED[1]: min(_width(longest) + 20, 400), _PINNED[2]: 150},
+    }
     # Sorted by error, a run on data that has since been corrected could come first.
     is_filtered = has_removed or any(outcome.superseded for outcome in outcomes)
     shown = f"tags.{STANDING} != '{SUPERSEDED}'" * is_filtered
-    return json.dumps({"selectedColumns": columns, "searchFilter": shown, **_ORDER})
+    return json.dumps({**layout, "searchFilter": shown, **_ORDER})
+
+
+def _width(characters: int) -> int:
+    """In pixels."""
+    return max(100, 30 + 7 * characters)
 
 
 def _swept(outcomes: Sequence[Outcome]) -> list[str]:
@@ -45,8 +65,10 @@ def _swept(outcomes: Sequence[Outcome]) -> list[str]:
             if not (group == "model" and option in outcome.request.spec.searched):
                 values[name, settings[group] if dot else ""].add(repr(value))
     varied = dict.fromkeys(name for (name, _), seen in values.items() if len(seen) > 1)
-    shown = ("dataset", "dataset.target", "model", "validator")
-    return [name for name in varied if name not in shown][:_MOST_SWEPT]
+    if "tuning" in varied:
+        varied.pop("tuning.trials", None)
+    names = ["target" if name == "dataset.target" else name for name in varied]
+    return sorted(names, key=lambda name: name not in ("dataset", "target", "validator"))
 
 
 EXPERIMENT_TAGS = {
@@ -63,7 +85,7 @@ def runs_table_address(server: str, experiment_id: str, view: str | None, is_our
         query["viewStateShareKey"] = _VIEW
     else:
         shown = json.loads(view or "{}").get("searchFilter", "")
-        query |= {"orderByKey": str(_ORDER["orderByKey"]), "orderByAsc": "true"}
+        query |= {"orderByKey": _RMSE, "orderByAsc": "true"}
         query |= {"searchFilter": shown} if shown else {}
     page = f"/experiments/{experiment_id}/runs?{urlencode(query, quote_via=quote)}"
     return f"{server.rstrip('/')}/#{page}"

@@ -1,23 +1,32 @@
 // Store each experiment's view where MLflow keeps the user's own. What they changed since stays.
 function adoptViews(experiments) {
   const read = (key) => JSON.parse(localStorage.getItem(key) || "null");
+  const write = (key, value) => localStorage.setItem(key, JSON.stringify(value));
+  const isSame = (one, other) => JSON.stringify(one) === JSON.stringify(other);
+
   for (const [id, { made, view }] of Object.entries(experiments)) {
     const stateKey = `MLflowLocalStorage-1.1-ExperimentPage-["${id}"]-ReactComponentState`;
     const offerKey = `concrete_bench.view.${id}`;
-    const state = read(stateKey);
     const offered = read(offerKey);
-    let next = view;
     // Another results folder may have been served at this address, with the same ids.
-    if (state && offered && offered.made === made) {
+    const state = offered?.made === made && read(stateKey);
+    if (state) {
       const added = view.selectedColumns.filter((c) => !offered.view.selectedColumns.includes(c));
-      const selectedColumns = [...new Set([...(state.selectedColumns || []), ...added])];
-      const isOurFilter = state.searchFilter === offered.view.searchFilter;
-      next = { ...state, selectedColumns, ...(isOurFilter && { searchFilter: view.searchFilter }) };
+      state.selectedColumns = [...new Set([...(state.selectedColumns || []), ...added])];
+      for (const part of ["searchFilter", "columnOrder", "columnWidths"]) {
+        if (isSame(state[part], offered.view[part])) state[part] = view[part];
+      }
     }
-    localStorage.setItem(stateKey, JSON.stringify(next));
-    localStorage.setItem(offerKey, JSON.stringify({ made, view }));
+    write(stateKey, state || view);
+    write(offerKey, { made, view });
   }
-  if (!read("mlflow.workflowType_v1")) {
-    localStorage.setItem("mlflow.workflowType_v1", JSON.stringify("machine_learning"));
+
+  // On a first visit, MLflow would open its pages for GenAI, and give a chat a third of the window.
+  const firstVisit = {
+    "mlflow.workflowType_v1": "machine_learning",
+    "mlflow.assistant.fab.autoOpenedOnFirstLoad_v1": true,
+  };
+  for (const [key, value] of Object.entries(firstVisit)) {
+    if (read(key) === null) write(key, value);
   }
 }

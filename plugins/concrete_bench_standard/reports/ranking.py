@@ -63,7 +63,7 @@ def _ranking(comparison: Comparison) -> pd.DataFrame:
                 "95% from": standing["low"],
                 "to": standing["high"],
                 "p": round(standing["p"], 4) if place else None,
-                "verdict": _standing(standing) if place else "best",
+                "verdict": _standing(comparison, label),
                 **{name: scores.test.get(name) for name in headline},
                 **{
                     f"{rule.replace('_', ' ')} (%)": round(100 * share)
@@ -76,7 +76,12 @@ def _ranking(comparison: Comparison) -> pd.DataFrame:
     return pd.DataFrame(rows, dtype=object)
 
 
-def _standing(run: pd.Series) -> str:
+def _standing(comparison: Comparison, label: str) -> str:
+    run, leader = comparison.ranking.loc[label], comparison.ranking.index[0]
+    if label == leader:
+        return "best" if comparison.best.label == leader else "least error"
+    if label == comparison.best.label:
+        return "tied, and safer"
     return "tied" if run["tied"] else "erratic" if run["erratic"] else "worse"
 
 

@@ -48,6 +48,8 @@ def _winner(comparison: Comparison, where: str) -> str:
     if math.isnan(best["low"]):
         interval = "too few were tested for an interval"
     claim = "is the best model, with" if len(comparison.results) > 1 else "is the only model, with"
+    if comparison.best.label != best.name:
+        claim = "has the least error, with"
     error = f"an RMSE of {best['rmse']:.2f} {unit} ({interval})"
     if (count := len(comparison.models[0].runs)) > 1:
         spread = f"SD {best['sd']:.2f} over {count} repeats"
