@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 PYTEST := $(BIN)/pytest --numprocesses auto --dist loadgroup
 
-.PHONY: run ui install test test-slow lint format
+.PHONY: run ui install test test-slow test-oldest lint format
 
 run: install  ## Compare six models on unseen mixes
 	$(BIN)/concrete-bench run experiment=compare
@@ -20,6 +20,12 @@ test: $(VENV)/.tested
 
 test-slow: $(VENV)/.tested  ## Real faults, installs, browsers and both experiments
 	$(PYTEST) -m slow
+
+test-oldest:  ## The quick tests, with each dependency at its lower bound
+	$(PYTHON) -m venv --clear $(VENV)-oldest
+	sed -n '/^dependencies/,/^]/s/^ *"\([^>]*\)>=\([0-9.]*\).*/\1==\2/p' pyproject.toml > $(VENV)-oldest/bounds.txt
+	$(VENV)-oldest/bin/python -m pip install --quiet --constraint $(VENV)-oldest/bounds.txt --editable ".[test]"
+	$(VENV)-oldest/bin/pytest --numprocesses auto --dist loadgroup -m "not slow"
 
 lint: $(VENV)/.developed
 	$(BIN)/ruff check .

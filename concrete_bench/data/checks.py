@@ -32,6 +32,10 @@ def check_data(data: Data) -> list[Finding]:
     return findings + _relations(data) + _repeats(data) + _odd_values(data) + _odd_inputs(data)
 
 
+def data_check_text(data: Data) -> str:
+    return "".join(f"{finding.text(every_line=True)}\n" for finding in check_data(data))
+
+
 def collinear_groups(X: pd.DataFrame) -> list[list[str]]:
     """Group the inputs that are exact linear functions of one another."""
     numeric = X.select_dtypes("number")

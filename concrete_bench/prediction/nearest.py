@@ -70,7 +70,7 @@ class Neighbours:
             for ages, name in ((wanted, "place"), (known.drop_duplicates(), "row"))
         )
         found = pd.merge_asof(wanted, known, on="age", by="mix", direction="nearest").dropna()
-        rows.flat[found["place"]] = found["row"].astype(int)
+        rows.flat[found["place"].to_numpy()] = found["row"].to_numpy(int)
         return rows
 
     def _coordinates(self, X: pd.DataFrame) -> Floats:

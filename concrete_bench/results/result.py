@@ -14,6 +14,7 @@ from weakref import WeakValueDictionary
 import pandas as pd
 
 from concrete_bench.data.cautions import cautions
+from concrete_bench.data.checks import data_check_text
 from concrete_bench.data.rows import Data
 from concrete_bench.errors import UserError
 from concrete_bench.evaluation.intervals import Calibration
@@ -142,6 +143,11 @@ class Result:
         if (content := self.files.original(file)) is None:
             raise UserError(f"{self.folder / file} is missing or damaged.")
         return content
+
+    @property
+    def data_check(self) -> str:
+        """With the lines of the file as it is now, where that is known."""
+        return data_check_text(self.data)
 
     def model(self) -> Any:
         """Load the regressor that was refitted on all rows."""

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from concrete_bench.data.checks import check_data
+from concrete_bench.data.checks import data_check_text
 from concrete_bench.data.rows import Data
 from concrete_bench.errors import UserError, one_line
 from concrete_bench.evaluation.fitting import probe
@@ -108,8 +108,7 @@ def _write_files(folder: Path, request: RunRequest, data: Data, evaluation: Eval
         if not table.empty:
             marked = table.assign(origin=data.origin) if data.simulated else table
             inert_cells(marked).to_csv(folder / f"{name}.csv", index=False)
-    findings = "".join(f"{finding.text(every_line=True)}\n" for finding in check_data(data))
-    (folder / "data_check.txt").write_text(findings, encoding="utf-8")
+    (folder / "data_check.txt").write_text(data_check_text(data), encoding="utf-8")
     (folder / "config.yaml").write_text(request.config, encoding="utf-8")
 
 

@@ -159,3 +159,22 @@ def test_too_few_mixes_for_intervals_is_said():
 def test_a_prediction_of_nan_is_refused():
     with pytest.raises(UserError, match="NaN or infinity"):
         run(numbered(example_data()), Spy(shift=np.nan))
+
+
+def test_probes_give_the_same_in_batches_and_never_hold_every_inputs_copy(yeh, monkeypatch):
+    from concrete_bench import Split, build_model
+    from concrete_bench.evaluation import probes
+
+    regressor, split = build_model("linear").fit(yeh.X, yeh.y), Split.testing(yeh.mix < 30)
+
+    def probed():
+        return probes.scrambled_errors(regressor, yeh, split, 0), probes.response_curves(
+            regressor, yeh, 0
+        )
+
+    whole, sizes, probe = probed(), [], probes.probe
+    monkeypatch.setattr(probes, "_CELLS_AT_ONCE", 8_000)
+    monkeypatch.setattr(probes, "probe", lambda model, X: sizes.append(X.size) or probe(model, X))
+    for at_once, in_batches in zip(whole, probed(), strict=True):
+        pd.testing.assert_frame_equal(at_once, in_batches)
+    assert max(sizes) <= 8_000

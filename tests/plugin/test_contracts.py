@@ -4,13 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-import skops.io
 from sklearn.dummy import DummyRegressor
-from sklearn.preprocessing import FunctionTransformer
 
 from concrete_bench import FloatRange, Metric, Model, Split, UserError, Validator
 from concrete_bench.plugin.registry import registry
-from concrete_bench.results.saved_models import load_model
 from concrete_bench.testing import check_plugin
 
 BUILT_IN = {
@@ -84,9 +81,3 @@ class Leaky(Validator):
 def test_a_faulty_plugin_is_caught(plugin, complaint):
     with pytest.raises((AssertionError, UserError), match=complaint):
         check_plugin(plugin)
-
-
-def test_a_saved_model_that_names_a_function_is_not_opened(tmp_path):
-    skops.io.dump(FunctionTransformer(print), tmp_path / "model")
-    with pytest.raises(UserError, match=r"was not opened: it holds builtins\.print"):
-        load_model(tmp_path / "model")

@@ -86,3 +86,7 @@ def test_a_model_whose_code_now_answers_otherwise_is_refused():
     Path("edited.py").write_text(source.replace("[self.mean]", "[2 * self.mean]"))
     with pytest.raises(UserError, match="no longer gives the answers"):
         open_study(plugins="edited.py").predictor()
+    Path("edited.py").write_text(source.replace("[self.mean]", "[self.mean * (X.age.max() < 99)]"))
+    assert "edited have changed" in open_study(plugins="edited.py").predictor().warnings[1]
+    Path("edited.py").write_text(f"# A comment.\n{source}")
+    assert len(open_study(plugins="edited.py").predictor().warnings) == 1

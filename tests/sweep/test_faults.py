@@ -4,12 +4,14 @@ import os
 import resource
 import shutil
 import signal
+import subprocess
 import time
 from contextlib import suppress
 
 import psutil
 import pytest
 
+from concrete_bench.config.composed_study import compose_study
 from helpers import cli, mlflow_client, mlflow_runs, wait_for
 from sweeping import FITS_A_RUN, JOBLIB, Sweep, free_port, mlflow_server, small_disk
 
@@ -127,7 +129,7 @@ def test_damaged_results_and_changed_code_are_fitted_again(tmp_path):
     sweep = Sweep(tmp_path)
     sweep.run()
     first, second, _ = sorted(tmp_path.glob("results/runs/*"))
-    os.truncate(first / "predictions.csv", 500)
+    os.truncate(first / "data.parquet", 500)
     os.truncate(second / "run.json", 100)
     assert "2 to fit, 1 finished" in sweep.run()
     assert len(list(tmp_path.glob("results/damaged/*"))) == 2
@@ -159,9 +161,9 @@ def test_deleting_in_the_ui_and_then_moving_the_folder(tmp_path):
     client, run = mlflow_client(sweep.folder), mlflow_runs(sweep.folder)[0]
     client.delete_run(run.info.run_id)
     cli(sweep.folder, "report", "--no-figures")
-    assert len(sweep.statuses()) == 2, "only asking for a run again brings it back"
-    sweep.assert_it_recovers()
-    client.delete_experiment(run.info.experiment_id)
+    assert "1 run(s) that you deleted in MLflow stay deleted" in sweep.run()
+    assert len(sweep.statuses()) == 2
+    client.restore_run(run.info.run_id)
     sweep.assert_it_recovers()
 
     shutil.move(sweep.folder, tmp_path / "new")
@@ -170,6 +172,41 @@ def test_deleting_in_the_ui_and_then_moving_the_folder(tmp_path):
     assert not sweep.folder.exists()
     client = mlflow_client(moved.folder)
     assert all(client.list_artifacts(r.info.run_id, "model") for r in mlflow_runs(moved.folder))
+    models = client.search_logged_models([run.info.experiment_id])
+    assert [m.artifact_location.startswith(moved.folder.as_uri()) for m in models] == [True] * 4
+
+
+@slow
+def test_a_lost_task_of_a_job_array_fails_alone(tmp_path):
+    sweep = Sweep(tmp_path, "hydra/launcher=submitit_local", labels="b,a,c")
+    (tmp_path / "stall_c").touch()
+    with sweep.stalled_in("b") as process:
+        fitter = next(int(line[1]) for line in sweep.log() if line[0] == "b")
+        psutil.Process(fitter).parent().kill()
+        # Until well after submitit has given that task up, another is still being fitted.
+        with pytest.raises(subprocess.TimeoutExpired):
+            process.wait(30)
+    (tmp_path / "stall_c").unlink()
+    printed = process.communicate(timeout=120)[0]
+    assert (process.returncode, printed.count("was lost")) == (1, 1), printed
+    assert sweep.statuses() == [("a", "FINISHED"), ("b", "FAILED"), ("c", "FINISHED")]
+    sweep.assert_it_recovers()
+
+
+@slow
+def test_a_sweep_beyond_the_array_limit_goes_in_batches(tmp_path):
+    sweep = Sweep(tmp_path, "hydra/launcher=submitit_local", "hydra.sweeper.max_batch_size=2")
+    with sweep.stalled_in("b") as process:
+        time.sleep(3)
+        assert len(list(tmp_path.glob("results/state/launcher/.submitit/*/*_submitted.pkl"))) == 2
+    assert process.wait(120) == 0, process.stdout.read()
+    assert sweep.statuses() == [(label, "FINISHED") for label in "abc"]
+
+
+@pytest.mark.parametrize(("launcher", "size"), [("slurm", 1_000), ("joblib", 1)])
+def test_only_job_arrays_have_a_limit_by_default(here, launcher, size):
+    with compose_study([f"hydra/launcher={launcher}"], multirun=True) as composed:
+        assert composed.batch_size == size
 
 
 @slow

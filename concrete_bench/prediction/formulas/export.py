@@ -96,7 +96,8 @@ def _fewest_digits(
         return usable & ~(gaps <= share * max(np.abs(expected).max(), 1e-300))
 
     if (is_off := differs(steps, _EXACT)).any():
-        causes = impossibilities(X, data).reindex(X.index[is_off]).dropna()
+        others = np.flatnonzero(~is_off)
+        causes = impossibilities(X[is_off], data.take(others) if len(others) else data)
         raise UserError(
             "The model's formula() does not give the numbers that its predict() does, at "
             + name_lines(data.lines[: len(X)][is_off])

@@ -29,7 +29,7 @@ _LONGEST_LINE = 220
 
 def items(result: Result) -> Iterator[Item]:
     data = result.data
-    lines = result.text("data_check.txt").splitlines()
+    lines = result.data_check.splitlines()
     check = [line if len(line) < _LONGEST_LINE else f"{line[:_LONGEST_LINE]}..." for line in lines]
     yield Text("Data check", "\n".join(check), preformatted=True)
     table = data.X.iloc[:, : MOST_INPUTS - 1].join(data.y)

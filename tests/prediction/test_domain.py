@@ -1,0 +1,68 @@
+"""The margins of the tested domain, against figures worked by hand."""
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from concrete_bench import Data, load_dataset
+from concrete_bench.prediction.reasons import joined
+from concrete_bench.prediction.tested_domain import TestedDomain
+
+MIXES = pd.DataFrame(
+    {
+        "cement": [400, 300, 200, 315],
+        "Rice husk ash": [0, 100, 100, 35],
+        "water": [160, 200, 180, 175],
+        "coarse_aggregate": [1100, 950, 1068, 1068],
+        "fine_aggregate": [780, 750, 786, 786],
+    }
+)
+DOMAIN = TestedDomain(
+    Data(MIXES, pd.Series([50, 35, 25, 40]), units=dict.fromkeys(MIXES, "kg/m³")), list(MIXES), {}
+)
+YEH = load_dataset("yeh")
+YEH_DOMAIN = TestedDomain(YEH, list(YEH.X), {})
+
+
+def reasons(domain, X):
+    return joined(domain.reasons(X, domain.margins(X), {}), X.index)
+
+
+def test_a_margin_is_the_way_to_the_nearer_limit_as_a_share_of_the_range():
+    margins = DOMAIN.margins(MIXES).iloc[3]
+    assert margins["water"] == pytest.approx(15 / 40)
+    # 0.5 in 0.4 to 0.6, which may be passed by 0.5% for rounding.
+    assert margins["w/b"] == pytest.approx((0.5 - 0.398) / 0.2)
+    # 10% in 0 to 33%; no mix can have less than none.
+    assert margins["Rice husk ash in % of binder"] == pytest.approx((1.005 / 3 - 0.1) * 3)
+
+
+@pytest.mark.parametrize(
+    ("mix", "reason"),
+    [
+        ([400, 100, 160, 950, 750], "w/b not in 0.4 to 0.6 (it is 0.32)"),
+        ([200, 0, 160, 1100, 786], "total binder not in 300 to 400 (it is 200)"),
+        # 300/3.15 + 35/2.6 + 160 + 950/2.67 + 750/2.62
+        ([300, 35, 160, 950, 750], "volume in litres not in 975.8 to 996.7 (it is 910.8)"),
+    ],
+)
+def test_amounts_that_were_each_tested_can_make_a_mix_that_was_not(mix, reason):
+    X = pd.DataFrame([mix], columns=MIXES.columns)
+    assert (DOMAIN.margins(X)[list(MIXES)] >= 0).all(axis=None)
+    assert reason in reasons(DOMAIN, X).item()
+
+
+def test_a_share_of_the_binder_can_be_untested():
+    X = YEH.X.head(1).assign(cement=110, slag=350, water=190)
+    assert "slag in % of binder not in 0 to 61" in reasons(YEH_DOMAIN, X).item()
+
+
+def test_every_tested_row_is_inside():
+    assert set(reasons(YEH_DOMAIN, YEH.X)) == set(reasons(DOMAIN, MIXES)) == {""}
+
+
+@given(st.integers(0, len(YEH) - 1), st.lists(st.floats(0.7, 1.3), min_size=8, max_size=8))
+def test_a_mix_has_a_reason_exactly_if_a_margin_is_negative(row, factors):
+    X = YEH.X.iloc[[row]] * factors
+    assert bool(reasons(YEH_DOMAIN, X).item()) == (YEH_DOMAIN.margins(X).min(axis=None) < 0)

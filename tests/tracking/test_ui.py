@@ -1,0 +1,47 @@
+"""The runs table in a real browser."""
+
+import pytest
+
+from answering import fit_lab, lab, save_as_lab
+from browsing import browser_page, needs_chromium, serving_ui
+from concrete_bench import open_study
+
+CELLS = """column => [...document.querySelectorAll('.ag-center-cols-container .ag-row')]
+    .sort((a, b) => a.getAttribute('row-index') - b.getAttribute('row-index'))
+    .map(row => [...row.children].find(cell => cell.getAttribute('col-id') === column)?.innerText)
+"""
+
+
+@pytest.mark.slow
+@needs_chromium
+def test_the_scores_come_best_first_and_stay_after_back_and_reload(here):
+    lab("lab_corrected")  # Its smaller errors would put it first.
+    save_as_lab("lab")
+    fit_lab("abrams")
+    fit_lab("linear", "model.ridge=1000,0.1")
+    scores = open_study().scores
+
+    def assert_the_table_is_shown():
+        page.get_by_role("columnheader").filter(has_text="test_rmse").first.wait_for()
+        page.get_by_text("3 matching runs").wait_for()
+        page.get_by_role("gridcell", name="best", exact=True).wait_for()
+        shown = [float(text) for text in page.evaluate(CELLS, "metrics.`test_rmse`")]
+        assert shown == pytest.approx(sorted(scores["test_rmse"]))
+        assert set(page.evaluate(CELLS, "params.`model.ridge`")) == {"-", "0.1", "1000.0"}
+        assert set(page.evaluate(CELLS, "params.`target`")) == {"compressive"}
+
+    with serving_ui(here) as address, browser_page() as (page, _, requests):
+        page.goto(address)
+        assert_the_table_is_shown()
+        page.get_by_role("link", name=scores["run"][0]).click()
+        page.get_by_text("About this run").wait_for()
+        page.go_back()
+        assert_the_table_is_shown()
+        page.reload()
+        assert_the_table_is_shown()
+        page.get_by_role("link", name="Models", exact=True).click()
+        page.get_by_text("Model name").wait_for()
+        page.get_by_role("link", name=scores["run"][0]).first.wait_for()
+        page.get_by_role("link", name="Runs", exact=True).click()
+        assert_the_table_is_shown()
+    assert [r for r in requests if r.startswith("http") and "//127.0.0.1:" not in r] == []
