@@ -1,4 +1,4 @@
-"""Score the 90% intervals of `monotone` on Yeh's unseen mixes, by the product's own evaluation."""
+"""How often the 90% intervals hold, and what the tested domain tells, on mixes that no fit saw."""
 
 from __future__ import annotations
 
@@ -7,12 +7,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from concrete_bench import Data, Model, Split, Validator, load_dataset
+from concrete_bench import Data, Model, Split, Validator, load_dataset, shuffled_groups
 from concrete_bench.config.composed_study import compose_study
 from concrete_bench.evaluation.folds import evaluate
 from concrete_bench.plugin.registry import registry
+from concrete_bench.prediction.tested_domain import TestedDomain
 
 YEH_FOLDS = Path(__file__).parents[1] / "tests" / "samples" / "yeh_folds.csv"
 
@@ -26,7 +28,7 @@ class FixedFolds(Validator):
         return [Split.testing(fold == k) for k in np.unique(fold)]
 
 
-def main() -> None:
+def on_fixed_folds() -> None:
     with compose_study(["model=monotone", "intervals=true"], multirun=False) as composed:
         spec = composed.runs[0].spec
     with threadpool_limits(1):
@@ -36,6 +38,46 @@ def main() -> None:
     print(f"coverage: {inside.mean():.1%} (target: 88 to 94%)")
     print(f"mean width: {(rows['upper'] - rows['lower']).mean():.2f} MPa (target: under 19)")
     print(f"coverage above 50 MPa: {inside[rows['predicted'] > 50].mean():.1%} (target: 86%)")
+
+
+def on_the_rest(model: str, data: Data, known: NDArray[np.bool_]) -> pd.DataFrame:
+    """Make a default run on some rows, and answer for the others as ``predict`` would."""
+    with compose_study([f"model={model}"], multirun=False) as composed:
+        spec = composed.runs[0].spec
+    tested, rest = data.take(known), data.take(~known)
+    plugins = registry().create(Model, model), registry().create(Validator, "by_mix")
+    with threadpool_limits(1):
+        run = evaluate(spec, tested, *plugins)
+        predicted = run.regressor.predict(rest.X)
+    assert run.calibration is not None
+    margins = TestedDomain(tested, list(tested.X), {}).margins(rest.X)
+    return pd.DataFrame(
+        {
+            "covered": rest.y.between(*run.calibration.bounds(predicted)),
+            "squared": (predicted - rest.y) ** 2,
+            "inside": margins.min(axis=1) >= 0,
+        }
+    )
+
+
+def summary(title: str, draws: list[pd.DataFrame]) -> None:
+    rows, each = pd.concat(draws), [draw["covered"].mean() for draw in draws]
+    by_place = rows.groupby("inside").agg({"covered": "mean", "squared": lambda s: s.mean() ** 0.5})
+    inside, outside = (f"{p.covered:.0%}, {p.squared:.1f}" for p in by_place[::-1].itertuples())
+    spread = f"{min(each):.0%} to {max(each):.0%}"
+    covered, share_inside = (f"{rows[name].mean():.0%}" for name in ("covered", "inside"))
+    print(f"| {title} | {covered} | {spread} | {share_inside} | {inside} | {outside} |")
+
+
+def main() -> None:
+    on_fixed_folds()
+    print("| Known | Covered | In one draw | Inside | Inside: covered, RMSE | Outside |")
+    yeh, studies = load_dataset("yeh"), load_dataset("global_scm")
+    for count, draws in ((12, 20), (30, 20), (250, 5)):
+        known = (shuffled_groups(yeh.mix, seed) < count for seed in range(draws))
+        summary(f"{count} of Yeh's mixes", [on_the_rest("monotone", yeh, rows) for rows in known])
+    folds = shuffled_groups(np.asarray(studies.study), 0) % 5
+    summary("Other studies", [on_the_rest("lightgbm", studies, folds != k) for k in range(5)])
 
 
 if __name__ == "__main__":
