@@ -61,7 +61,7 @@ class ComposedStudy:
         """The most jobs to launch at once."""
         size = self._master.hydra.sweeper.get("max_batch_size")
         if size is None or size == -1:
-            return job_arrays.USUAL_LIMIT if self._is_submitit else len(self.runs)
+            return job_arrays.array_limit() if self._is_submitit else len(self.runs)
         if type(size) is not int or size < 1:
             raise UserError(
                 f"hydra.sweeper.max_batch_size cannot be {size}: it should be 1 or more."

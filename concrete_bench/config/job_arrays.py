@@ -1,24 +1,34 @@
-"""Let each task of a submitit job array end by itself.
-
-Hydra's launcher gives up at the first task that left no result, while the others still run.
-"""
+"""What Hydra's submitit launchers leave undone: the size of an array, and its lost tasks."""
 
 from __future__ import annotations
 
+import re
+import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from hydra.core.utils import JobReturn, JobStatus
 
 from concrete_bench.errors import UserError
 
-#: Slurm's default MaxArraySize is 1,001.
-USUAL_LIMIT = 1_000
+# Slurm's default MaxArraySize is 1,001.
+_USUAL_LIMIT = 1_000
+
+
+def array_limit() -> int:
+    """Give the most tasks that one array may have on this cluster."""
+    with suppress(OSError, subprocess.SubprocessError):
+        ask = ["scontrol", "show", "config"]
+        settings = subprocess.run(ask, capture_output=True, text=True, timeout=30).stdout
+        if found := re.search(r"^MaxArraySize *= *(\d+)", settings, re.MULTILINE):
+            return min(max(1, int(found[1])), _USUAL_LIMIT)
+    return _USUAL_LIMIT
 
 
 @contextmanager
 def lost_tasks_failing_alone() -> Iterator[None]:
+    """The launcher would give up at the first task that left no result, while others still run."""
     import submitit
 
     submit = submitit.AutoExecutor.map_array

@@ -105,6 +105,8 @@ class Supervisor:
             return None
         if timed_out.is_set():
             return f"It passed the time limit of {self.time_limit:g} s."
+        if code == -signal.SIGTERM:
+            return "It was stopped from outside, as by scancel or a cluster's time limit."
         how = f"exit code {code}" if code >= 0 else f"signal {signal.Signals(-code).name}"
         return f"Its worker process died with {how}: a crash in the model, or too little memory."
 

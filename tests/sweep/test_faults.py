@@ -203,9 +203,12 @@ def test_a_sweep_beyond_the_array_limit_goes_in_batches(tmp_path):
     assert sweep.statuses() == [(label, "FINISHED") for label in "abc"]
 
 
-@pytest.mark.parametrize(("launcher", "size"), [("slurm", 1_000), ("joblib", 1)])
-def test_only_job_arrays_have_a_limit_by_default(here, launcher, size):
-    with compose_study([f"hydra/launcher={launcher}"], multirun=True) as composed:
+@pytest.mark.parametrize(("answer", "size"), [("", 1_000), ("MaxArraySize            = 300", 300)])
+def test_a_batch_is_no_larger_than_the_clusters_arrays(here, monkeypatch, answer, size):
+    (here / "scontrol").write_text(f"#!/bin/sh\necho '{answer}'")
+    (here / "scontrol").chmod(0o755)
+    monkeypatch.setenv("PATH", str(here))
+    with compose_study(["hydra/launcher=slurm"], multirun=True) as composed:
         assert composed.batch_size == size
 
 
