@@ -43,7 +43,7 @@ def _predict(options: Namespace) -> int:
     _check_output(options)
     predictor = open_study(options.output_dir, options.plugins).predictor(options.run)
     result, out = predictor.result, console()
-    table = read_table(options.file, options.sheet, options.encoding)
+    table = read_table(options.file, options.sheet, options.encoding, are_to_predict=True)
     answers = predictor.predict(table, options.missing, options.decimal)
     out.print(f"Run {result.name}: {result.data.label(result.data.target)}")
     for note in answers.attrs["notes"]:

@@ -53,6 +53,12 @@ class RunSpecification(Frozen):
         return digest(self.model_dump(mode="json", exclude=unused))
 
     @property
+    def model_digest(self) -> str:
+        """Equal for one model on other data or folds."""
+        own = {"model", "searched", "drop"} | ({"tuning"} if self.searched else set())
+        return digest(self.model_dump(mode="json", include=own))
+
+    @property
     def seeds(self) -> tuple[int, int]:
         """The seed of the folds, and that of the model."""
         return self.validator.options["seed"], self.seed

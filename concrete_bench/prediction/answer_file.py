@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import codecs
+import re
+from contextlib import suppress
+from datetime import datetime, time
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +18,16 @@ from pyarrow.csv import write_csv
 from concrete_bench.results.escaping import inert_text
 from concrete_bench.results.result import Result
 from concrete_bench.system.atomic import replacing
-from concrete_bench.tables.cells import Readings, as_text
+from concrete_bench.tables.cells import Readings
+from concrete_bench.tables.grid import Cell
 from concrete_bench.tables.headers import parse_header
 from concrete_bench.tables.layout import Table
 from concrete_bench.tables.values import ColumnReader
 
 # A spreadsheet would drop this zero, or round these digits.
 _CODE = r"0\d+|\d{16,}"
+_PERCENTAGE = re.compile(r"-?\d\.\d{12}e[+-]\d+%")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")
 _LABELS = ("label", "study", "date", "specimen")
 
 
@@ -63,28 +69,40 @@ def _free_name(header: str, table: Table, ours: pd.DataFrame) -> str:
 
 def _for_csv(reader: ColumnReader, header: str, readings: Readings) -> NDArray[Any]:
     """Only a decimal comma changes, since the answers beside it have points."""
-    is_number = (readings.kind == "number") | (readings.cells == "-")
-    texts = np.array(
-        [
-            repr(cell).removesuffix(".0")
-            if isinstance(cell, float)
-            else cell
-            if is_safe
-            else inert_text(cell)
-            for cell, is_safe in zip(readings.cells, is_number, strict=True)
-        ],
-        dtype=object,
-    )
+    texts = np.array([_as_shown(cell) for cell in readings.cells], dtype=object)
     if reader.mark(readings) == "comma":
-        is_amount = _are_amounts(header, readings)
-        texts[is_amount] = [as_text(value) for value in readings.values("comma")[is_amount]]
+        has_comma = _are_amounts(header, readings) & ~np.isnan(readings.comma)
+        texts[has_comma] = [text.replace(".", "").replace(",", ".") for text in texts[has_comma]]
+    is_text = (readings.kind != "number") & (readings.cells != "-")
+    texts[is_text] = [inert_text(text) for text in texts[is_text]]
     return texts
 
 
 def _for_workbook(reader: ColumnReader, header: str, readings: Readings) -> NDArray[Any]:
+    is_from_text = bool(reader.table.separator)
+    cells = [cell if is_from_text else _as_stored(cell) for cell in readings.cells]
     mark, is_amount = reader.mark(readings), _are_amounts(header, readings)
     is_clear = is_amount & (~readings.ambiguous | bool(mark))
-    return np.where(is_clear, readings.values(mark).astype(object), readings.cells)
+    return np.where(is_clear, readings.values(mark).astype(object), np.array(cells, dtype=object))
+
+
+def _as_shown(cell: Cell) -> str:
+    """Undo the reader's own spelling of a workbook's numbers, percentages and dates."""
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0")
+    if _PERCENTAGE.fullmatch(cell):
+        return f"{float(cell[:-1]):.12g}%"
+    return cell.removesuffix(" 00:00:00") if _DATE.fullmatch(cell) else cell
+
+
+def _as_stored(cell: Cell) -> object:
+    if isinstance(cell, float):
+        return cell
+    with suppress(ValueError):
+        if _DATE.fullmatch(cell):
+            moment = datetime.fromisoformat(cell)
+            return moment if moment.time() != time() else moment.date()
+    return {"True": True, "False": False}.get(cell, _as_shown(cell))
 
 
 def _are_amounts(header: str, readings: Readings) -> NDArray[Any]:

@@ -14,6 +14,7 @@ from concrete_bench.data.relations import Derived, total
 from concrete_bench.data.rows import Data
 from concrete_bench.tables.headers import parse_header
 
+WATER_BINDER = "w/b"
 # Amounts are rounded, so a mix that is meant to be on a limit may lie this far beyond it.
 _ROUNDING = 0.005
 # A table may close its cubic metre with other densities than ours, and its air is not listed.
@@ -44,7 +45,9 @@ def governing_quantities(tested: Data) -> Iterator[Quantity]:
         for name in binders * (len(binders) > 1)
     ]
     if binders and columns.WATER in amounts:
-        ratios.insert(0, water_binder := Derived(name="w/b", of=(columns.WATER,), per=binders))
+        ratios.insert(
+            0, water_binder := Derived(name=WATER_BINDER, of=(columns.WATER,), per=binders)
+        )
         if columns.WATER_BINDER in {*tested.numeric} - {r.name for r in relations.derived}:
             yield Quantity(
                 f"{columns.WATER_BINDER} over the amounts' own w/b",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 
 import pandas as pd
 
@@ -13,7 +13,12 @@ from concrete_bench.data.rows import Data
 from concrete_bench.prediction.reasons import joined
 
 
-def impossibilities(X: pd.DataFrame, tested: Data, needed: Collection[str] = ()) -> pd.Series:
+def impossibilities(
+    X: pd.DataFrame,
+    tested: Data,
+    needed: Collection[str] = (),
+    headers: Mapping[str, str] | None = None,
+) -> pd.Series:
     """Return the causes, by row, for the rows that cannot be concrete.
 
     Gaps are refused only in the ``needed`` inputs; by default, in all.
@@ -41,7 +46,7 @@ def impossibilities(X: pd.DataFrame, tested: Data, needed: Collection[str] = ())
         cause = f"its total mass is far from the tested {low:.0f} to {high:.0f}: check the units"
         faults[cause] = is_odd & ~total.between(usual.min(), usual.max())
     reasons = [pd.Series(cause, X.index[is_so], dtype=object) for cause, is_so in faults.items()]
-    reasons += _contradictions(X, tested)
+    reasons += _contradictions(X, tested, headers or {})
     return joined(reasons, X.index).loc[lambda causes: causes != ""]
 
 
@@ -52,15 +57,17 @@ def at_other_ages(ages: pd.Series, tested_age: float) -> pd.Series:
     return pd.Series([f"its age is {age:g}, and {knows}" for age in other], other.index, object)
 
 
-def _contradictions(X: pd.DataFrame, tested: Data) -> Iterator[pd.Series]:
+def _contradictions(
+    X: pd.DataFrame, tested: Data, headers: Mapping[str, str]
+) -> Iterator[pd.Series]:
     for relation in tested.description.relations.among(list(X)).derived:
-        names = sorted(relation.inputs)
+        names, header = sorted(relation.inputs), headers.get(relation.name, relation.name)
         off = X.loc[slips(relation, X, tested.X), names]
         # The table's own few slips are in its data check, and the model has learned from them.
         off = off[~pd.MultiIndex.from_frame(off).isin(pd.MultiIndex.from_frame(tested.X[names]))]
         causes = [
-            f"'{relation.name}' is {given:.4g}, but {relation} gives {value:.4g}: correct one, "
-            f"or leave '{relation.name}' out"
+            f"'{header}' is {given:.4g}, but {relation} gives {value:.4g}: correct one, "
+            f"or leave '{header}' out"
             for given, value in zip(off[relation.name], relation.value(off), strict=True)
         ]
         yield pd.Series(causes, off.index, dtype=object)

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial import KDTree
+from scipy.spatial.distance import pdist, squareform
 
 from concrete_bench import columns
 from concrete_bench.arrays import Floats, Ints
@@ -15,6 +17,9 @@ from concrete_bench.tables.units import Unit
 
 NEIGHBOURS = 3
 _USUAL_DISTANCE_QUANTILE = 0.99
+_MOST_DESIGNED_MIXES = 60
+# From a corner of a square to its middle, and a little more.
+_TO_THE_MIDDLE = 0.75
 
 
 class Neighbours:
@@ -22,21 +27,27 @@ class Neighbours:
 
     Attributes
     ----------
-    usual_distance : Nearly every tested mix has another within this distance.
+    usual_distance : A mix that is farther than this from every tested one lies in a gap.
     """
 
     def __init__(self, tested: Data, inputs: Sequence[str]) -> None:
         self._tested = tested
         recipe = [name for name in inputs if name not in tested.conditions] or list(inputs)
         self._mixes = tested.X.iloc[np.unique(tested.mix, return_index=True)[1]][recipe]
-        self._tree = KDTree(self._coordinates(self._mixes))
+        self._tree = KDTree(self._coordinates(self._mixes, self._mixes))
         gaps = self._tree.query(self._tree.data, k=[min(2, len(self._mixes))])[0]
         self.usual_distance = float(np.quantile(gaps, _USUAL_DISTANCE_QUANTILE))
+        numbers = self._mixes.select_dtypes("number")
+        if len(numbers) <= _MOST_DESIGNED_MIXES and numbers.shape[1]:
+            # In a factorial design, each mix's nearest neighbour shows only the finest step. The
+            # coarsest is the longest link of the shortest tree that joins them all.
+            links = minimum_spanning_tree(squareform(pdist(self._coordinates(numbers, numbers))))
+            self.usual_distance = max(self.usual_distance, _TO_THE_MIDDLE * links.toarray().max())
 
     def find(self, X: pd.DataFrame) -> tuple[Floats, Ints]:
         """Give each row's distances to its nearest mixes, and their numbers."""
         count = min(NEIGHBOURS, len(self._mixes))
-        return self._tree.query(self._coordinates(X), k=range(1, count + 1))
+        return self._tree.query(self._coordinates(X, self._mixes), k=range(1, count + 1))
 
     def describe(self, X: pd.DataFrame, mixes: Ints, unit: Unit, of_file: str = "") -> pd.Series:
         """Name each of these mixes by its specimen of the nearest age."""
@@ -62,7 +73,7 @@ class Neighbours:
         if columns.AGE not in X:
             return rows
         wanted = pd.DataFrame(
-            {"mix": mixes.ravel(), "age": X[columns.AGE].to_numpy().repeat(mixes.shape[1])}
+            {"mix": mixes.ravel(), "age": X[columns.AGE].to_numpy(float).repeat(mixes.shape[1])}
         )
         known = pd.DataFrame({"mix": tested.mix, "age": tested.X[columns.AGE]})
         wanted, known = (
@@ -73,9 +84,10 @@ class Neighbours:
         rows.flat[found["place"].to_numpy()] = found["row"].to_numpy(int)
         return rows
 
-    def _coordinates(self, X: pd.DataFrame) -> Floats:
+    @staticmethod
+    def _coordinates(X: pd.DataFrame, mixes: pd.DataFrame) -> Floats:
         axes = []
-        for name, known in self._mixes.items():
+        for name, known in mixes.items():
             if pd.api.types.is_numeric_dtype(known):
                 spread = known.max() - known.min()
                 axes.append(

@@ -27,6 +27,7 @@ from concrete_bench.tables.values import ColumnReader
 
 STRENGTHS = ("predicted", "lower", "upper")
 _MOST_CAUSES = 20
+_STATED_RATIO_SLACK = 0.03
 
 
 class Predictor:
@@ -75,8 +76,10 @@ class Predictor:
         """
         if isinstance(mixes, pd.DataFrame):
             table = table_of_new_mixes(mixes, self.tested)
-        elif isinstance(mixes, str | os.PathLike | Table):
-            table = mixes if isinstance(mixes, Table) else read_table(Path(mixes), None, encoding)
+        elif isinstance(mixes, Table):
+            table = mixes
+        elif isinstance(mixes, str | os.PathLike):
+            table = read_table(Path(mixes), encoding=encoding, are_to_predict=True)
         else:
             raise UserError("Give the mixes as a DataFrame with named columns, or as a file.")
         reader = ColumnReader(table, tuple(missing), decimal, notes=list(table.notes))
@@ -90,7 +93,7 @@ class Predictor:
         return answers
 
     def _refuse_impossible(self, new: NewMixes) -> None:
-        found = [impossibilities(new.X, self.tested, self._inputs)]
+        found = [impossibilities(new.X, self.tested, self._inputs, new.headers)]
         if new.ages is not None and self.tested.tested_age is not None:
             found.append(at_other_ages(new.ages, self.tested.tested_age))
         causes = joined(found, new.X.index).loc[lambda causes: causes != ""]
@@ -113,7 +116,7 @@ class Predictor:
             answers.insert(0, "mix", new.names)
 
         distances, nearest = self.domain.neighbours.find(X)
-        margins = self.domain.margins(X, distances)
+        margins = self.domain.limit_margins(X, distances)
         beyond = self._beyond_the_inputs(new, answers["predicted"])
         reasons = [pd.Series(why, X.index[is_so], dtype=object) for why, is_so in beyond.items()]
         reasons += self.domain.reasons(X, margins, new.units)
@@ -130,6 +133,10 @@ class Predictor:
         found = dict(new.untested)
         if new.ages is not None and self.tested.tested_age is None:
             found["the age of the tested specimens is not known"] = new.ages.notna()
+        if new.water_binder is not None:
+            own = self.domain.water_binder(new.X)
+            is_off = (new.water_binder - own).abs() > _STATED_RATIO_SLACK * own
+            found["its stated w/b is not that of its amounts, which the model goes by"] = is_off
         found["the model gives less than nothing"] = (predicted < 0) & (self.tested.y.min() >= 0)
         return found
 

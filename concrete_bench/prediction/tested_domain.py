@@ -10,14 +10,18 @@ import numpy as np
 import pandas as pd
 
 from concrete_bench.arrays import Floats
+from concrete_bench.data.relation_search import slips
 from concrete_bench.data.rows import Data
-from concrete_bench.prediction.governing import Quantity, governing_quantities
+from concrete_bench.errors import UserError
+from concrete_bench.prediction.governing import WATER_BINDER, Quantity, governing_quantities
 from concrete_bench.prediction.nearest import Neighbours
 from concrete_bench.tables.units import Unit
 
 DISTANCE = "distance to a tested mix"
 # A limit that has been through a change of units, or a CSV file, is still that limit.
 _FLOATING_POINT = 1e-9
+# A range that is narrower than this share of its end is one value, rounded.
+_FIXED = 1e-3
 
 
 @dataclass(frozen=True)
@@ -29,12 +33,15 @@ class _Range:
     def margin(self, X: pd.DataFrame) -> pd.Series:
         values, allowance = self.quantity.value(X), self.quantity.allowance
         low, high = self.low - allowance * abs(self.low), self.high + allowance * abs(self.high)
-        width = self.high - self.low if self.high - self.low > 1e-3 * abs(self.high) else self.high
+        is_fixed = self.high - self.low <= _FIXED * abs(self.high)
+        width = self.high if is_fixed else self.high - self.low
         above, below = values - low, high - values
         # No mix can hold less than none or more than all, so those are no edges to keep away from.
         above = above.mask((above >= 0) & (self.low == 0), np.inf)
         below = below.mask((below >= 0) & (self.high >= self.quantity.most - 1e-6), np.inf)
-        return (np.minimum(above, below) / (abs(width) or 1)).clip(upper=1)
+        margin = (np.minimum(above, below) / (abs(width) or 1)).clip(upper=1)
+        # Nor is a value that every tested mix has.
+        return margin.mask((margin >= 0) & is_fixed, 1)
 
     def reasons(self, X: pd.DataFrame, units: Mapping[str, Unit]) -> pd.Series:
         quantity = self.quantity
@@ -61,7 +68,7 @@ class TestedDomain:
             name: levels.get(name) or list(values.dropna().unique())
             for name, values in tested.X.select_dtypes(exclude="number").items()
         }
-        self._tested = tested
+        self._tested, self._inputs = tested, inputs
         own = [
             Quantity(n, frozenset({n}), itemgetter(n), _FLOATING_POINT, n) for n in tested.numeric
         ]
@@ -70,12 +77,29 @@ class TestedDomain:
             values = quantity.value(tested.X).replace([np.inf, -np.inf], np.nan)
             self._ranges[quantity.name] = _Range(quantity, values.min(), values.max())
 
-    def margins(self, X: pd.DataFrame, distances: Floats | None = None) -> pd.DataFrame:
+    def margins(self, X: pd.DataFrame) -> pd.DataFrame:
         """Give a column for each limit. A mix is inside if none of its margins is negative.
 
         A range's margin is the way to its nearer end, as a share of its width. An untested level
-        has -1. ``X`` has the data set's own names and units, and a gap gives NaN.
+        has -1, and so has a derived input that contradicts the amounts. ``X`` has the data set's
+        own names and units, and a gap gives NaN.
         """
+        derived = self._tested.description.relations.derived
+        derived = tuple(relation for relation in derived if {*relation.of, *relation.per} <= set(X))
+        X = X.assign(**{r.name: r.value(X) for r in derived if r.name not in X})
+        if absent := [name for name in self._inputs if name not in X]:
+            raise UserError(f"The mixes have no column for {', '.join(absent)}.")
+        agreement = {str(r): 1 - 2.0 * slips(r, X, self._tested.X) for r in derived}
+        return self.limit_margins(X, self.neighbours.find(X)[0]).assign(**agreement)
+
+    def water_binder(self, X: pd.DataFrame) -> pd.Series:
+        """Give the w/b of the amounts; NaN if they do not tell it."""
+        limits = self._ranges.get(WATER_BINDER)
+        is_known = limits is not None and limits.quantity.inputs <= set(X)
+        return limits.quantity.value(X) if limits and is_known else pd.Series(np.nan, X.index)
+
+    def limit_margins(self, X: pd.DataFrame, distances: Floats) -> pd.DataFrame:
+        """The margins of mixes that are known to be whole, given their neighbours' distances."""
         found = {
             name: limits.margin(X)
             for name, limits in self._ranges.items()
@@ -84,7 +108,7 @@ class TestedDomain:
         for name, levels in self._levels.items():
             if name in X:
                 found[name] = (2.0 * X[name].isin(levels) - 1).where(X[name].notna())
-        nearest = (self.neighbours.find(X)[0] if distances is None else distances)[:, 0]
+        nearest = distances[:, 0]
         usual = self.neighbours.usual_distance + _FLOATING_POINT
         found[DISTANCE] = pd.Series((usual - nearest) / (usual if usual > 1e-6 else 1), X.index)
         return pd.DataFrame(found)

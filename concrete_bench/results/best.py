@@ -30,7 +30,9 @@ def choose_best(models: Mapping[str, Repeats], ranking: pd.DataFrame, unit: str)
     label = min(able or [leader], key=lambda label: _how_often_unphysical(models[label]))
     error, own = f"{errors[label]:.3g} {unit}".rstrip(), broken_rules(models[label])
     if label == leader:
-        lead = "has the lowest RMSE," if len(ranking) > 1 else "is the only run, with an RMSE of"
+        lead = (
+            "has the lowest RMSE," if len(ranking) > 1 else "is the only run there, with an RMSE of"
+        )
         alone = ", and no safer run is as good" * (len(ranking) > 1)
         return Best(label, f"{label} {lead} {error}." + f" But {own}{alone}." * bool(own))
     merit = f"breaks the physical rules less ({own})" if own else "keeps the physical rules"

@@ -11,6 +11,8 @@ from concrete_bench.results.currency import Outcome, current, without_successor
 from concrete_bench.results.repeats import pool
 from concrete_bench.results.result import MODEL, Result
 
+_MOST_NAMED = 6
+
 
 def find_run(wanted: str, outcomes: Sequence[Outcome]) -> tuple[Result, list[str]]:
     """Take a model's name, a run's name with or without its hash, or the hash.
@@ -55,7 +57,8 @@ def best_of(comparison: Comparison) -> Result:
 def find_best(outcomes: Sequence[Outcome]) -> tuple[Result, list[str]]:
     """Return the run, with why it was chosen and which runs were passed over."""
     results = [outcome for outcome in current(outcomes) if isinstance(outcome, Result)]
-    comparisons, stale = deciding(compare(results)), without_successor(outcomes)
+    every, stale = compare(results), without_successor(outcomes)
+    comparisons = deciding(every)
     choices = {comparison.data_title: best_of(comparison).name for comparison in comparisons}
     judged = {(c.data.name, c.data.target) for c in comparisons}
     # Were these forgotten, `best` would quietly turn to another data set.
@@ -83,14 +86,28 @@ def find_best(outcomes: Sequence[Outcome]) -> tuple[Result, list[str]]:
             f"predict. The best run that can is {saved[0]}."
         )
     notes = [f"`best` under {comparison.split_title}: {comparison.best.reason}"]
+    notes += _on_other_splits(comparison, every)
     if stale:
         notes.append(f"Passed over, as SUPERSEDED and not fitted again: {listed_runs(stale)}.")
     return best, notes + _failed(outcomes)
 
 
-def listed_runs(outcomes: Sequence[Outcome], most: int = 6) -> str:
-    rest = [f"{len(outcomes) - most} more"] * (len(outcomes) > most)
-    return ", ".join([*(outcome.name for outcome in outcomes[:most]), *rest])
+def _on_other_splits(main: Comparison, every: Sequence[Comparison]) -> list[str]:
+    """Other folds are easier or harder, so these cannot be ranked with the chosen one."""
+    ranked, others = {result.spec.model_digest for result in main.results}, []
+    for comparison in (other for other in every if other.data_title == main.data_title):
+        for label, model in comparison.pooled.items():
+            if (identity := model.first.spec.model_digest) not in ranked:
+                ranked.add(identity)
+                others.append(f"{label} ({comparison.split_title}, RMSE {model.rmse:.3g})")
+    listed = ", ".join(others[:_MOST_NAMED] + ["and more"] * (len(others) > _MOST_NAMED))
+    cure = "Run them with the same validator to compare."
+    return [f"Passed over, as tested on other splits: {listed}. {cure}"] if others else []
+
+
+def listed_runs(outcomes: Sequence[Outcome]) -> str:
+    rest = [f"{len(outcomes) - _MOST_NAMED} more"] * (len(outcomes) > _MOST_NAMED)
+    return ", ".join([*(outcome.name for outcome in outcomes[:_MOST_NAMED]), *rest])
 
 
 def _failed(outcomes: Sequence[Outcome]) -> list[str]:

@@ -96,13 +96,22 @@ def _in_file(table: Table, card: Card, target: Column) -> InFile:
     )
 
 
-def read_inputs(reader: ColumnReader, inputs: Sequence[Column], rows: pd.Index) -> pd.DataFrame:
-    every = reader.table.cells.index
-    recipe = [column for column in inputs if column.role == "input" and column.label != AGE]
-    # People write a mix once and leave it blank beside its further specimens.
-    continues = np.full(len(every), len(recipe) > 1)
+def rows_that_continue(reader: ColumnReader, inputs: Sequence[Column]) -> NDArray[np.bool_]:
+    """People write a mix once and leave it blank beside its further specimens."""
+    recipe = _recipe(inputs)
+    continues = np.full(len(reader.table.cells), len(recipe) > 1)
     for column in recipe:
         continues &= reader.readings(column.header).blank_rows
+    return continues
+
+
+def _recipe(inputs: Sequence[Column]) -> list[Column]:
+    return [column for column in inputs if column.role == "input" and column.label != AGE]
+
+
+def read_inputs(reader: ColumnReader, inputs: Sequence[Column], rows: pd.Index) -> pd.DataFrame:
+    every, recipe = reader.table.cells.index, _recipe(inputs)
+    continues = rows_that_continue(reader, inputs)
     written_at, own = _lines_above(every, continues).loc[rows], rows.to_series()
     message = "Took the mix of {n} row(s) with no mix of their own from the row above"
     reader.notes += Finding.at(every[continues].intersection(rows), "changed", message)

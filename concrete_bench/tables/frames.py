@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from concrete_bench import columns
@@ -13,7 +14,7 @@ from concrete_bench.tables.card import Column
 from concrete_bench.tables.grid import as_cell
 from concrete_bench.tables.headers import parse_header
 from concrete_bench.tables.layout import Table
-from concrete_bench.tables.new_mixes import named_columns
+from concrete_bench.tables.matching import named_columns
 from concrete_bench.tables.proposal.columns import KNOWN_NAMES
 from concrete_bench.tables.units import unit_of
 from concrete_bench.tables.values import ColumnReader
@@ -31,6 +32,8 @@ def table_of_new_mixes(frame: pd.DataFrame, tested: Data) -> Table:
                 f"'{column.label}' could be in {unit.symbol}, as in the data set's file, or in "
                 f"{unit.standard}. Name it with its unit, such as '{tested.label(column.label)}'."
             )
+    if np.isinf(frame.select_dtypes("floating").to_numpy(float, na_value=np.nan)).any():
+        raise UserError("The DataFrame holds an infinite number.")
     flags = frame.select_dtypes(["bool", "boolean"]).columns.intersection(tested.numeric.columns)
     values = frame.astype(dict.fromkeys(flags, float)).to_numpy(dtype=object, na_value=None)
     cells = [[as_cell(value) for value in row] for row in values]

@@ -86,6 +86,7 @@ def read_table(
     encoding: str | None = None,
     separator: str | None = None,
     lone_numbers: bool = True,
+    are_to_predict: bool = False,
 ) -> Table:
     """With ``lone_numbers``, rows of one number are kept where a column has many of them."""
     source = f"{path.name}, sheet {sheet}" if sheet else path.name
@@ -110,7 +111,9 @@ def read_table(
             filled, "layout", f"Gave {{n}} merged cell(s) of '{header}' their value"
         )
     is_kept = np.ones(len(lines), dtype=bool)
-    without_data = _rows_without_data(body[:, named], grid.rows[top], named, lone_numbers)
+    without_data = _rows_without_data(
+        body[:, named], grid.rows[top], named, lone_numbers, are_to_predict
+    )
     for message, is_dropped in without_data.items():
         notes += Finding.at(lines[is_dropped], "dropped", message)
         is_kept &= ~is_dropped
@@ -194,7 +197,11 @@ def _fill_merged_cells(
 
 
 def _rows_without_data(
-    cells: NDArray[np.object_], header: list[Cell], named: list[int], lone_numbers: bool
+    cells: NDArray[np.object_],
+    header: list[Cell],
+    named: list[int],
+    lone_numbers: bool,
+    are_to_predict: bool,
 ) -> dict[str, NDArray[np.bool_]]:
     spelled = np.array([header[at] if at < len(header) else "" for at in named], dtype=object)
     is_stray = (cells != "").sum(axis=1) < min(2, len(named) - 1)
@@ -206,7 +213,8 @@ def _rows_without_data(
             is_stray[row] = not column or read_cell(cells[row, column]).kind != "number"
     return {
         "Dropped {n} line(s) that hold only a stray cell": is_stray,
-        "Dropped {n} line(s) of totals or averages": find_summary_rows(cells) & ~is_stray,
+        "Dropped {n} line(s) of totals or averages": find_summary_rows(cells, are_to_predict)
+        & ~is_stray,
         "Dropped {n} repeated header(s)": (cells == spelled).all(axis=1),
     }
 

@@ -13,15 +13,26 @@ from concrete_bench.tables.layout import Table
 from concrete_bench.tables.words import words_of
 
 # The likeliest first. Notes, years and operators are labels too, and name nothing.
-_NAMING_WORDS = ("mix", "mixture", "name", "designation", "code", "id", "specimen", "sample")
+_NAMING_WORDS = (
+    "mix",
+    "mixture",
+    "name",
+    "designation",
+    "code",
+    "id",
+    "specimen",
+    "sample",
+    "recipe",
+)
 
 
 def naming_header(table: Table, unused: Sequence[str]) -> str | None:
     """Choose among the headers of columns that are neither inputs nor targets."""
-    labels = [
+    labels = [header for header in unused if words_of(header.lower()) in _NAMING_WORDS]
+    labels += [
         header
         for header in unused
-        if (terms := parse_header(header).terms).has("label", "specimen")
+        if (terms := parse_header(header).terms).has("label", "specimen", "recipe", "concrete")
         if terms.only("label", "specimen", "recipe", "category")
     ]
     named = (h for word in _NAMING_WORDS for h in labels if word in words_of(h.lower()).split())

@@ -19,11 +19,15 @@ _NEVER_A_MIX = re.compile(
     r"((grand )?totals?|sum|mean|average|avg|count|median|st(d|andard)?\.? ?dev(iation)?)[.:]?",
     re.IGNORECASE,
 )
+_COULD_BE_CAST = re.compile("mean|average|avg|median|min|max", re.IGNORECASE)
 # Leaves room for rounding, and for either kind of standard deviation.
 _TOLERANCE = 0.06
 
 
-def find_summary_rows(cells: NDArray[np.object_]) -> NDArray[np.bool_]:
+def find_summary_rows(
+    cells: NDArray[np.object_], are_to_predict: bool = False
+) -> NDArray[np.bool_]:
+    """Among mixes that ``are_to_predict``, a whole row called Mean or Max is one more."""
     first = cells[np.arange(len(cells)), (cells != "").argmax(axis=1)]
     # Summaries recur, or stand at the end.
     likely = {*dict(Counter(first).most_common(_MOST_LABELS)), *first[-_MOST_LABELS:]}
@@ -31,6 +35,9 @@ def find_summary_rows(cells: NDArray[np.object_]) -> NDArray[np.bool_]:
     is_summary = np.zeros(len(cells), dtype=bool)
     block_start = block_end = 0
     for row in (row for row, cell in enumerate(first) if labels.get(cell)):
+        is_whole = (cells[row] != "").sum() >= (cells[0] != "").sum()
+        if are_to_predict and is_whole and _COULD_BE_CAST.match(first[row]):
+            continue
         # The rows that it may sum up: all those above, or those since the last summary.
         start = block_start if row == block_end else block_end
         is_summary[row] = labels[first[row]] == "sure" or _looks_like_a_statistic(

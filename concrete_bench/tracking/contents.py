@@ -80,10 +80,9 @@ def _save_model(result: Result, draft: Path, folder: Path) -> None:
     # On a public index, our own name could be anyone's.
     others = {"python", "concrete-bench", *(n for n in versions if n.startswith("source."))}
     details = ParamSchema([ParamSpec(pyfunc.DETAILS, "boolean", False)])
-    signature = ModelSignature(_input_schema(result), Schema([ColSpec("double")]), details)
-    # MLflow's mark for a model that checks its own input. Without it, MLflow would refuse other
-    # headers, and drop an untested ingredient before we saw it.
-    signature._is_signature_from_type_hint = True
+    # Given a schema for the inputs, MLflow would refuse other headers, and drop an untested
+    # ingredient before we saw it. The metadata lists them instead.
+    signature = ModelSignature(outputs=Schema([ColSpec("double")]), params=details)
     mlflow.pyfunc.save_model(
         folder,
         loader_module=pyfunc.__name__,

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from concrete_bench.data.rows import Data
@@ -41,13 +42,16 @@ class LoggedPredictor:
         return self.predictor
 
 
-def _as_frame(mixes: Any) -> Any:
+def _as_frame(mixes: Any) -> pd.DataFrame:
     """MLflow's clients also send a mix as a dict, or several as a dict of lists or a list."""
-    if isinstance(mixes, Mapping) and all(pd.api.types.is_scalar(v) for v in mixes.values()):
-        mixes = [mixes]
-    if isinstance(mixes, Mapping | list):
-        return pd.DataFrame(mixes)
-    return mixes.to_frame().T if isinstance(mixes, pd.Series) else mixes
+    if isinstance(mixes, np.ndarray) and mixes.dtype == object:
+        mixes = mixes.tolist()
+    if isinstance(mixes, Mapping):
+        mixes = {name: np.atleast_1d(values).tolist() for name, values in mixes.items()}
+    # Never a file's name, which a server would open for whoever sent it.
+    if not isinstance(mixes, pd.DataFrame | pd.Series | Mapping | list):
+        raise UserError("Give the mixes as a DataFrame with named columns.")
+    return mixes.to_frame().T if isinstance(mixes, pd.Series) else pd.DataFrame(mixes)
 
 
 def _load_pyfunc(path: str) -> Any:

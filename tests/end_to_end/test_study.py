@@ -87,7 +87,7 @@ def test_a_copied_folder_is_whole_without_the_original(study, tmp_path):
         mlflow.set_tracking_uri(None)
     mixes = pd.read_csv(study / "<b>&lab.csv").dropna().astype({"age": int})
     assert root_mean_squared_error(mixes.pop("strength"), model.predict(mixes)) < 6
-    assert model.metadata.signature.inputs.input_names() == list(mixes)
+    assert [label.split(" (")[0] for label in model.metadata.metadata["inputs"]] == list(mixes)
 
 
 def test_changed_data_is_fitted_again(study, tmp_path):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import logging
+import re
 from collections import Counter
 from dataclasses import replace
 from itertools import islice
@@ -20,6 +21,8 @@ ENCODING_ADVICE = (
 )
 
 _SEPARATORS = "\t;|,"
+
+_QUOTED_CELL = re.compile(rf'(?<![^{_SEPARATORS}])"(?:[^"]|"")*"(?![^{_SEPARATORS}\r\n])')
 
 
 def read_text(path: Path, encoding: str | None, separator: str | None) -> Grid:
@@ -67,6 +70,8 @@ def _separator(sample: list[str]) -> str:
 
     ``csv.Sniffer`` is misled by titles and by decimal commas.
     """
+
+    sample = [_QUOTED_CELL.sub("x", line) for line in sample]
 
     def agreeing_lines(separator: str) -> int:
         rows = csv.reader(sample, delimiter=separator, skipinitialspace=True)

@@ -117,12 +117,7 @@ def _flattery(honest: Comparison, shuffled: Comparison) -> str:
 
 
 def _identities(comparison: Comparison) -> list[str]:
-    """What makes two runs the same model on other data or folds."""
-    model = {"model", "searched", "drop"}
-    return [
-        result.spec.model_dump_json(include=model | {"tuning"} if result.spec.searched else model)
-        for result in comparison.results
-    ]
+    return [result.spec.model_digest for result in comparison.results]
 
 
 def _mean_ranks(comparisons: Sequence[Comparison], simulated: bool) -> Iterator[Table]:
