@@ -14,8 +14,8 @@ class UserError(Exception):
     """Bad input. The message names the cause and, where there is one, the cure."""
 
 
-class UnreachableError(UserError):
-    """A file cannot be had just now, which says nothing of what it holds."""
+class UnavailableError(UserError):
+    """A file or plugin cannot be used just now, which says nothing of the rows in it."""
 
 
 def unknown_name(what: str, name: object, choices: Iterable[str]) -> UserError:

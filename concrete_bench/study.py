@@ -7,7 +7,6 @@ import re
 import sys
 import warnings
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -41,9 +40,13 @@ Folder = str | os.PathLike[str]
 class Study:
     """The runs that ``run_study`` was asked for, or all that ``open_study`` found in a folder."""
 
-    def __init__(self, store: Store, outcomes: Sequence[Outcome], plugins: Registry) -> None:
-        self._store, self._stored, self._plugins = store, outcomes, plugins
-        self._present = PresentRows(store.root)
+    def __init__(self, store: Store, plugins: Registry, asked: Sequence[Outcome] | None) -> None:
+        self._store, self._plugins = store, plugins
+        self._names = None if asked is None else [outcome.name for outcome in asked]
+        self._stamp, self._present = store.stamp, PresentRows(store.root)
+        self._stored = store.outcomes() if asked is None else asked
+        self._reviewed: list[Outcome] | None = None
+        self._compared: list[Comparison] | None = None
         self._regressors: dict[str, Any] = {}
 
     @property
@@ -55,10 +58,27 @@ class Study:
         """The report's page, which shows every run in the folder."""
         return self._store.report / "index.html"
 
-    @cached_property
+    @property
     def _outcomes(self) -> list[Outcome]:
-        with using(self._plugins):
-            return review(self._stored, self._present)
+        self._catch_up()
+        if self._reviewed is None:
+            with using(self._plugins):
+                self._reviewed = review(self._stored, self._present)
+        return self._reviewed
+
+    def _catch_up(self) -> None:
+        """A notebook may be open for longer than a spreadsheet, or the folder, stays the same."""
+        if (stamp := self._store.stamp) != self._stamp:
+            # A full disk may have kept a failure from being stored.
+            failed = (
+                o for o in self._stored if isinstance(o, FailedRun) and self._store.request(o.name)
+            )
+            found = {outcome.name: outcome for outcome in [*failed, *self._store.outcomes()]}
+            names = found if self._names is None else self._names
+            self._stamp, self._stored = stamp, [found[name] for name in names if name in found]
+        elif not self._present.is_outdated:
+            return
+        self._present, self._reviewed, self._compared = PresentRows(self.folder), None, None
 
     @property
     def results(self) -> list[Result]:
@@ -75,9 +95,12 @@ class Study:
         """Why each of the other runs is no longer current, by its name."""
         return {o.name: o.superseded for o in self._outcomes if o.superseded}
 
-    @cached_property
+    @property
     def comparisons(self) -> list[Comparison]:
-        return compare(self.results)
+        results = self.results
+        if self._compared is None:
+            self._compared = compare(results)
+        return self._compared
 
     @property
     def scores(self) -> pd.DataFrame:
@@ -89,6 +112,7 @@ class Study:
 
     def predictor(self, run: str = "best", dataset: str | None = None) -> Predictor:
         """Load ``best``, or the run with this model, name, hash or MLflow run id."""
+        self._catch_up()
         names = {outcome.request.spec.dataset.name for outcome in self._stored}
         if dataset not in (None, *names):
             raise unknown_name("data set in this study called", dataset, names)
@@ -97,7 +121,7 @@ class Study:
             among = [o for o in self._stored if dataset in (None, o.request.spec.dataset.name)]
             wanted = {o.request.spec.dataset.name for o in runs_called(run, among) or among}
             among = [outcome for outcome in among if outcome.request.spec.dataset.name in wanted]
-            # Afresh, since a notebook may be open for longer than a spreadsheet stays the same.
+            # Afresh, as a plugin's rows can change with no sign on any file that we know.
             outcomes = review(among, PresentRows(self.folder))
             result, notes = find_best(outcomes) if run == "best" else find_run(run, outcomes)
             predictor = Predictor(result, notes, self._regressors.get(result.name))
@@ -127,10 +151,7 @@ class Study:
             names = runs_to_remove(self._store, outcomes, wanted, failed, superseded)
             if names:
                 remove_runs(self._store, names, present, console())
-        self._stored = [outcome for outcome in self._stored if outcome.name not in names]
-        for cached in ("_outcomes", "comparisons"):
-            vars(self).pop(cached, None)
-        return names
+        return list(names)
 
     def _without_run_id(self, run: object) -> str:
         if not re.fullmatch("[0-9a-f]{32}", run := str(run)):
@@ -154,7 +175,7 @@ def open_study(folder: Folder = "results", plugins: Iterable[LocalPlugin] = ()) 
     """Open a results folder. Nothing in it is run; name any files or classes of ``plugins``."""
     store = Store.existing(Path(folder))
     listed = [plugins] if isinstance(plugins, str | os.PathLike | type) else plugins
-    return Study(store, store.outcomes(), with_local(listed))
+    return Study(store, with_local(listed), asked=None)
 
 
 def run_study(
@@ -219,7 +240,9 @@ def _carry_out(composed: ComposedStudy, out: Console) -> Study:
     composed.notify_start()
     with BackgroundTracker(store) as background:
         outcomes = execute(plan, store, composed, background, out)
-    study = Study(store, outcomes, registry())
+    study = Study(store, registry(), outcomes)
+    # Now, since another command in this folder may yet overtake them.
+    failures = study.failures
     # A notebook shows the study itself.
     print_leaderboards(study.comparisons, console(quiet=True) if in_notebook() else out)
     try:
@@ -230,7 +253,7 @@ def _carry_out(composed: ComposedStudy, out: Console) -> Study:
         place = publish(store, study._present, out, figures, outcomes)
         out.print(f"MLflow: {place} (open it with `concrete-bench ui`)")
     finally:
-        for name, cause in study.failures.items():
+        for name, cause in failures.items():
             log = store.log(name)
             details = f" Details: {log}" if log.exists() and log.stat().st_size else ""
             print(f"FAILED {name}: {cause}{details}", file=sys.stderr)

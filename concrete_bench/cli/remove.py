@@ -10,7 +10,7 @@ from concrete_bench.cli.common import add_plugins_argument, add_results_argument
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("runs", nargs="*", metavar="RUN", help="a run's name, hash or id, or a model with one run")
+    add("runs", nargs="*", metavar="RUN", help="a run's name, hash or id, or a model's name")
     add("--failed", action="store_true", help="every failed or damaged run")
     add("--superseded", action="store_true", help="every run that is no longer current")
     add_results_argument(parser)
@@ -21,6 +21,6 @@ def execute(options: Namespace) -> int:
     from concrete_bench.study import open_study
 
     study = open_study(options.output_dir, options.plugins)
-    names = study.remove(*options.runs, failed=options.failed, superseded=options.superseded)
-    print(f"Removed {len(names)} run(s){':' if names else '.'}", *names, sep="\n  ")
+    if not study.remove(*options.runs, failed=options.failed, superseded=options.superseded):
+        print("There is no such run to remove.")
     return 0

@@ -55,7 +55,7 @@ class _Task:
         except (FailedJobError, UncompletedJobError):
             lost = JobReturn(status=JobStatus.FAILED)
             lost.return_value = UserError(
-                f"Its task {self._job.job_id} was lost ({self._job.state}): it was cancelled or "
+                f"Its task {self._job.job_id} was lost: it was cancelled or "
                 f"killed, or ran out of time or memory. Its log: {self._job.paths.stderr}"
             )
             return [lost]

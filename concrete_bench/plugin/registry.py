@@ -16,7 +16,7 @@ from typing import Any, TypeVar, cast
 
 import pluggy
 
-from concrete_bench.errors import UserError, one_line, unknown_name
+from concrete_bench.errors import UnavailableError, UserError, one_line, unknown_name
 from concrete_bench.plugin.card_dataset import CARD_FOLDER, dataset_from_card
 from concrete_bench.plugin.interfaces import KINDS, PROJECT, Plugin
 from concrete_bench.plugin.options import check_declaration, with_options
@@ -125,9 +125,9 @@ class Registry:
             hint = " A plugin is broken: see `concrete-bench list`." if self.broken else ""
             if kind.kind == "dataset" and "." in str(name):
                 hint += " A file must first be imported: concrete-bench import FILE"
-            raise UserError(f"{error}{hint}")
+            raise UnavailableError(f"{error}{hint}")
         if len(entries) > 1:
-            raise UserError(_clash(entries))
+            raise UnavailableError(_clash(entries))
         if missing := entries[0].missing_libraries:
             raise UserError(f"The {kind.kind} '{name}' needs: pip install {' '.join(missing)}")
         return cast(type[P], entries[0].cls)

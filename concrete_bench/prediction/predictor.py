@@ -149,7 +149,7 @@ class Predictor:
     def _remarks(self) -> list[str]:
         result, level = self.result, self.result.spec.interval_level
         found = [*self.warnings, *self._notes, *cautions_of([result])]
-        if result.unchecked and self.tested.card_columns:
+        if result.unchecked:
             found.append(f"Whether its data has changed could not be checked. {result.unchecked}")
         if self.tested.tested_age is not None:
             found.append(

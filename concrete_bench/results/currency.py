@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TypeVar
@@ -9,7 +10,7 @@ from typing import TypeVar
 from concrete_bench.data.rows import Data
 from concrete_bench.results.present_rows import PresentRows, Unknown, Unreadable
 from concrete_bench.results.result import Result
-from concrete_bench.results.store import FailedRun
+from concrete_bench.results.store import FailedRun, Store
 
 Outcome = Result | FailedRun
 _Same = TypeVar("_Same", Result, FailedRun, Outcome)
@@ -38,24 +39,33 @@ def without_successor(outcomes: Sequence[Outcome]) -> list[Result]:
 
 
 def _against_the_data(outcome: Outcome, present: PresentRows) -> Outcome:
-    request = outcome.request
+    request, store = outcome.request, Store(present.results_folder)
     if not request.data_digest:
         return outcome  # It never got as far as its data.
-    rows, changed = present.of(request), _changed(outcome)
-    if isinstance(rows, Unreadable):
-        cause = rows.cause.rstrip(".")
-        return replace(outcome, superseded=f"{changed}, and cannot be read as it is: {cause}")
-    if isinstance(rows, Data) and rows.digest != request.data_digest:
-        return replace(outcome, superseded=changed)
-    if isinstance(outcome, FailedRun):
-        return outcome
-    if isinstance(rows, Unknown):
-        return replace(outcome, unchecked=rows.cause)
-    return replace(outcome, present_data=rows)
+    rows = present.of(request)
+    if isinstance(rows, Unknown) and not _has_other_rows(outcome, rows.own_rows):
+        if store.was_outdated(request.name):
+            return replace(outcome, superseded=_changed(outcome))
+        return replace(outcome, unchecked=rows.cause) if isinstance(outcome, Result) else outcome
+    is_same = isinstance(rows, Data) and rows.digest == request.data_digest
+    store.remember_outdated(request.name, not is_same)
+    if isinstance(rows, Data) and is_same:
+        return replace(outcome, present_data=rows) if isinstance(outcome, Result) else outcome
+    why = f", and cannot be read as it is: {rows.cause}" if isinstance(rows, Unreadable) else ""
+    return replace(outcome, superseded=_changed(outcome) + why.rstrip("."))
+
+
+def _has_other_rows(outcome: Outcome, own_rows: Data | None) -> bool:
+    """Judge a run by its training rows alone, where its test set is not at hand."""
+    if own_rows is None or isinstance(outcome, FailedRun) or not outcome.data.held_out.any():
+        return False
+    trained = outcome.data.take(~outcome.data.held_out)
+    return not (trained.X.equals(own_rows.X) and trained.y.equals(own_rows.y))
 
 
 def _changed(outcome: Outcome) -> str:
-    return f"the data of {outcome.request.spec.dataset.name} has changed since this run"
+    name = outcome.data.name if isinstance(outcome, Result) else outcome.request.spec.dataset.name
+    return f"the data of {name} has changed since this run"
 
 
 def _on_older_rows(unchecked: Sequence[Result]) -> dict[Outcome, str]:
@@ -71,35 +81,33 @@ def _on_older_rows(unchecked: Sequence[Result]) -> dict[Outcome, str]:
 
 
 def _fitted_again(outcomes: Sequence[Outcome], present: PresentRows) -> dict[Outcome, str]:
-    """A run on new code replaces all the old repeats. A failure replaces no result."""
-    latest: dict[tuple[str, str], Outcome] = {}
-    finished: dict[tuple[str, str], Result] = {}
-    newest_repeat: dict[tuple[str, str], Result] = {}
+    """Of outcomes in the order of their requests, say why another replaces each, if one does."""
+    alike: dict[str, list[Outcome]] = defaultdict(list)
     for outcome in outcomes:
-        spec, rows = outcome.request.spec, outcome.request.data_digest
-        latest[spec.digest, rows] = outcome
-        if isinstance(outcome, Result):
-            finished[spec.digest, rows] = finished[spec.digest, ""] = outcome
-            newest_repeat[spec.digest_without_seeds, rows] = outcome
-    reasons: dict[Outcome, str] = {}
-    for old in outcomes:
-        spec, rows = old.request.spec, old.request.data_digest
-        new = (finished if isinstance(old, Result) else latest)[spec.digest, rows]
-        repeat = newest_repeat.get((spec.digest_without_seeds, rows))
-        if new is not old:
-            reasons[old] = f"{new.name} has taken its place"
-        elif repeat and _is_on_other_code(old, repeat):
-            reasons[old] = f"{repeat.name} was fitted later, with other code or files"
-        elif not rows and (result := finished.get((spec.digest, ""))):
-            is_later = result.request.requested_at > old.request.requested_at
-            if is_later or isinstance(present.of(result.request), Data):
-                reasons[old] = f"its data is back, and {result.name} stands"
-    return reasons
+        alike[outcome.request.spec.digest_without_seeds].append(outcome)
+    reasons = {old: _replacement(old, group, present) for group in alike.values() for old in group}
+    return {old: reason for old, reason in reasons.items() if reason}
+
+
+def _replacement(old: Outcome, alike: Sequence[Outcome], present: PresentRows) -> str:
+    """A run on new code replaces all the old repeats. A failure replaces no result."""
+    rows, later = old.request.data_digest, alike[alike.index(old) + 1 :]
+    for new in reversed(later):
+        is_on_same_rows = rows in ("", new.request.data_digest)
+        if not is_on_same_rows or (isinstance(old, Result) and isinstance(new, FailedRun)):
+            continue
+        if new.request.spec.seeds == old.request.spec.seeds:
+            return f"{new.name} has taken its place"
+        if rows and isinstance(new, Result) and _is_on_other_code(old, new):
+            return f"{new.name} was fitted later, with other code or files"
+    for result in alike if not rows else ():
+        is_its_result = isinstance(result, Result) and result.spec.seeds == old.request.spec.seeds
+        if is_its_result and isinstance(present.of(result.request), Data):
+            return f"its data is back, and {result.name} stands"
+    return ""
 
 
 def _is_on_other_code(old: Outcome, new: Result) -> bool:
-    if old.request.requested_at > new.request.requested_at:
-        return False
     read = {} if isinstance(old, FailedRun) else old.record.files_read
     return old.request.code_digest != new.request.code_digest or any(
         read.get(path, now) != now for path, now in new.record.files_read.items()

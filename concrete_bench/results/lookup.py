@@ -36,6 +36,7 @@ def find_run(wanted: str, outcomes: Sequence[Outcome]) -> tuple[Result, list[str
 
 def runs_called(wanted: str, outcomes: Sequence[Outcome]) -> list[Outcome]:
     exact = [o for o in outcomes if wanted in (o.name, o.request.key, o.request.key[:8])]
+    exact += [o for o in outcomes if isinstance(o, Result) and o.folder.name == wanted != o.name]
     return exact or [
         o for o in outcomes if wanted in (o.name.rpartition("-")[0], o.request.spec.model.name)
     ]
@@ -68,6 +69,8 @@ def find_best(outcomes: Sequence[Outcome]) -> tuple[Result, list[str]]:
             f"No run is `best`, as {waiting[-1].superseded}. Repeat the `run` command. To have "
             f"an old answer all the same, name its run, such as {waiting[-1].name}."
         )
+    if not results:
+        raise UserError(" ".join(["There is no finished run to predict with.", *_failed(outcomes)]))
     if not comparisons:
         raise UserError(
             "No finished run was tested on unseen mixes, so none is `best`. Name a run, or make "

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from concrete_bench.data.rows import Data
-from concrete_bench.errors import UnreachableError, UserError, one_line
+from concrete_bench.errors import UnavailableError, UserError, one_line
 from concrete_bench.evaluation.specification import PluginChoice
 from concrete_bench.plugin.by_name import load_dataset
 from concrete_bench.plugin.card_dataset import CARD_FOLDER, CardDataset
 from concrete_bench.plugin.interfaces import Dataset, Validator
 from concrete_bench.plugin.registry import registry, using
 from concrete_bench.results.requests import RunRequest
+from concrete_bench.tables.card import read_card
 from concrete_bench.tables.download import without_downloads
 
 
@@ -28,6 +31,8 @@ class Unknown:
     """The data set is not at hand, so nothing can be said."""
 
     cause: str
+    #: If only the rows that the validator adds are missing.
+    own_rows: Data | None = None
 
 
 Rows = Data | Unreadable | Unknown
@@ -40,11 +45,19 @@ class PresentRows:
     results_folder: Path
     _loaded: dict[tuple[Path, str], Rows] = field(default_factory=dict)
     _extended: dict[tuple[Path, str, str], Rows] = field(default_factory=dict)
+    _stamps: dict[Path, tuple[int, int] | None] = field(default_factory=dict)
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether a card or its table has been touched since it was read."""
+        return any(_stamp(path) != stamp for path, stamp in self._stamps.items())
 
     def of(self, request: RunRequest) -> Rows:
         spec, folder = request.spec, self._working_folder(request)
         source = folder, spec.dataset.model_dump_json()
         key = *source, spec.validator.model_dump_json()
+        if folder / CARD_FOLDER not in self._stamps:
+            self._stamps |= {path: _stamp(path) for path in _cards_and_tables(folder / CARD_FOLDER)}
         if key not in self._extended:
             with using(registry().in_folder(folder)), without_downloads():
                 if source not in self._loaded:
@@ -57,14 +70,30 @@ class PresentRows:
 
     def _working_folder(self, request: RunRequest) -> Path:
         folders = [(self.results_folder / path).resolve() for path in request.working_folders]
+        if self.results_folder.is_relative_to(Path.cwd()):
+            folders.append(Path.cwd())
         card = CARD_FOLDER / f"{request.spec.dataset.name}.yaml"
         holding_any = [folder for folder in folders if (folder / CARD_FOLDER).is_dir()]
         return next((f for f in holding_any if (f / card).is_file()), [*holding_any, *folders][0])
 
 
+def _cards_and_tables(folder: Path) -> Iterator[Path]:
+    yield folder
+    for card in folder.glob("*.yaml"):
+        yield card
+        with suppress(UserError):
+            yield folder / read_card(card).file
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    with suppress(OSError):
+        return path.stat().st_mtime_ns, path.stat().st_size
+    return None
+
+
 def _load(dataset: PluginChoice, expected_digest: str) -> Rows:
     if dataset.name not in registry().names(Dataset):
-        return Unknown(f"There is no card or plugin for {dataset.name} here.")
+        return Unknown(f"There is no card for {dataset.name} here, and no --plugins file gives it.")
     is_card = False
     try:
         is_card = issubclass(registry().find(Dataset, dataset.name), CardDataset)
@@ -74,12 +103,15 @@ def _load(dataset: PluginChoice, expected_digest: str) -> Rows:
         is_steady = load_dataset(dataset.name, **dataset.options).digest == data.digest
         return data if is_steady else Unknown(f"{dataset.name} gives other rows each time.")
     except (Exception, SystemExit) as error:
-        is_refused = isinstance(error, UserError) and not isinstance(error, UnreachableError)
-        return (Unreadable if is_card and is_refused else Unknown)(one_line(error))
+        return (Unreadable if is_card and _is_refusal(error) else Unknown)(one_line(error))
 
 
 def _extend(data: Data, validator: PluginChoice) -> Rows:
     try:
         return registry().create(Validator, validator.name, **validator.options).extend(data)
     except (Exception, SystemExit) as error:
-        return Unknown(one_line(error))
+        return Unreadable(one_line(error)) if _is_refusal(error) else Unknown(one_line(error), data)
+
+
+def _is_refusal(error: BaseException) -> bool:
+    return isinstance(error, UserError) and not isinstance(error, UnavailableError)

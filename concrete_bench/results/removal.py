@@ -12,21 +12,21 @@ from concrete_bench.results.store import FailedRun, Store
 
 def runs_to_remove(
     store: Store, outcomes: Sequence[Outcome], wanted: Sequence[str], failed: bool, superseded: bool
-) -> list[str]:
-    """Give their folders' names. One name that is wrong, or that could mean several, stops all."""
+) -> dict[str, str]:
+    """Give each one's folder, by the run's name. One wrong or ambiguous name stops all."""
     if not (wanted or failed or superseded):
         raise UserError("Name the runs to remove, or choose --failed or --superseded.")
     strays = store.strays(outcomes)
-    chosen = [
-        o
-        for o in outcomes
-        if (failed and isinstance(o, FailedRun)) or (superseded and o.superseded)
-    ]
+    chosen = [outcome for outcome in outcomes if superseded and outcome.superseded]
+    chosen += [outcome for outcome in outcomes if failed and isinstance(outcome, FailedRun)]
     for name in set(wanted) - set(strays):
         if not (found := runs_called(name, outcomes)):
             raise unknown_name("run", name, [*strays, *(o.name for o in outcomes[-30:])])
-        if len({outcome.name for outcome in found}) > 1:
+        # Repeats go together.
+        if len({(o.request.spec.digest_without_seeds, bool(o.superseded)) for o in found}) > 1:
             raise UserError(f"'{name}' could be {' or '.join(o.name for o in found)}.")
         chosen += found
-    names = {o.name if isinstance(o, FailedRun) else o.folder.name for o in chosen}
-    return sorted(names | {name for name in strays if failed or name in wanted})
+    folders = {o.name: o.name if isinstance(o, FailedRun) else o.folder.name for o in chosen}
+    return dict(
+        sorted((folders | {name: name for name in strays if failed or name in wanted}).items())
+    )

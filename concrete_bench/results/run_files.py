@@ -65,7 +65,9 @@ class RunFiles:
         for name, content in self._for_users().items():
             path = self.folder / name
             present = path.read_bytes() if path.exists() else b""
-            if present != content and content.startswith(present):
+            # Whole lines may be what a user has chosen to keep.
+            is_cut = content.startswith(present) and not present.endswith(b"\n")
+            if is_cut and present != content:
                 with replacing(path) as draft:
                     draft.write_bytes(content)
 

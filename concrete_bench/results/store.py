@@ -93,6 +93,25 @@ class Store:
     def clear_failure(self, name: str) -> None:
         self._failure_file(name).unlink(missing_ok=True)
 
+    def remember_outdated(self, name: str, is_outdated: bool) -> None:
+        """Keep whether a run's data had changed when last seen, for when it is out of reach."""
+        if is_outdated != self.was_outdated(name):
+            with suppress(OSError):
+                path = self.state / "outdated" / name
+                if is_outdated:
+                    write_text(path, "")
+                else:
+                    path.unlink()
+
+    def was_outdated(self, name: str) -> bool:
+        return (self.state / "outdated" / name).exists()
+
+    @property
+    def stamp(self) -> object:
+        """Changes whenever a run is asked for, ends or leaves."""
+        requests = self.state / "requests"
+        return self.names(), requests.stat().st_mtime_ns if requests.is_dir() else None
+
     def result(self, name: str) -> Result | None:
         outcome = self._stored(name)
         return None if isinstance(outcome, FailedRun) else outcome
@@ -113,8 +132,14 @@ class Store:
 
     def outcomes(self) -> list[Result | FailedRun]:
         """Return every ended run, in the order in which they were last asked for."""
-        found = filter(None, map(self.outcome, self.names()))
-        return sorted(found, key=lambda outcome: outcome.request.requested_at)
+        found: dict[str, Result | FailedRun] = {}
+        for name in self.names():
+            # Users rename folders, and copy them. A copy is no further run.
+            if (outcome := self.outcome(name)) and (
+                name == outcome.name or outcome.name not in found
+            ):
+                found[outcome.name] = outcome
+        return sorted(found.values(), key=lambda outcome: outcome.request.requested_at)
 
     def strays(self, outcomes: Iterable[Result | FailedRun]) -> list[str]:
         """Name the folders in ``runs/`` that none of these accounts for."""
@@ -132,6 +157,7 @@ class Store:
             self.set_aside(name, "removed")
             self.clear_failure(name)
             self._request_file(name).unlink(missing_ok=True)
+            self.remember_outdated(name, False)
 
     def _stored(self, name: str) -> Result | FailedRun | None:
         from concrete_bench.results.result import RECORD, Result, RunRecord
@@ -141,7 +167,7 @@ class Store:
             return None
         record, request, damaged = RunRecord.read(folder), self.request(name), [RECORD]
         if record is not None:
-            request = request or record.request
+            request = self.request(record.request.name) or record.request
             result = Result(folder, record, request)
             if not (damaged := result.damaged_files):
                 with suppress(OSError):  # Runs of formats 1 and 2 were written without them.

@@ -15,7 +15,7 @@ import yaml
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError, model_validator
 
 from concrete_bench.data.relations import Kind, Relations
-from concrete_bench.errors import UserError, first_reason, one_line, unknown_name
+from concrete_bench.errors import UnavailableError, first_reason, one_line, unknown_name
 from concrete_bench.tables.card_migrations import CARD_FORMAT, migrated
 
 _PREFACE = """\
@@ -153,14 +153,18 @@ def read_card(path: Path) -> Card:
     try:
         content = _parse(path.read_bytes())
     except (OSError, yaml.YAMLError) as error:
-        raise UserError(f"The card {path} cannot be read: {one_line(error)}") from None
+        raise UnavailableError(f"The card {path} cannot be read: {one_line(error)}") from None
     version = content.get("format") if isinstance(content, dict) else None
     if isinstance(version, int) and version > CARD_FORMAT:
-        raise UserError(f"The card {path} has format {version}. Upgrade concrete_bench to read it.")
+        raise UnavailableError(
+            f"The card {path} has format {version}. Upgrade concrete_bench to read it."
+        )
     try:
         return Card.model_validate(migrated(content))
     except ValidationError as error:
         first = error.errors()[0]
         place = " ".join(f"entry {p + 1}" if isinstance(p, int) else p for p in first["loc"])
         reason = first_reason(error)
-        raise UserError(f"The card {path} is wrong at {place or 'its top'}: {reason}.") from None
+        raise UnavailableError(
+            f"The card {path} is wrong at {place or 'its top'}: {reason}."
+        ) from None

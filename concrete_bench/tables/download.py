@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
-from concrete_bench.errors import UnreachableError
+from concrete_bench.errors import UnavailableError
 from concrete_bench.tables.card import Card
 
 DATA_FOLDER_VARIABLE = "CONCRETE_BENCH_DATA"
@@ -36,19 +36,19 @@ def locate(card: Card, card_folder: Path) -> Path:
     if path.exists():
         # pooch would replace it, and the file may be a user's only copy of something else.
         if pooch.file_hash(str(path)) != card.sha256:
-            raise UnreachableError(
+            raise UnavailableError(
                 f"{path} is not the published file: its checksum differs. "
                 "Move it away, and it will be downloaded again."
             )
         return path
     if not _may_download.get():
-        raise UnreachableError(f"{path.name} is not downloaded.")
+        raise UnavailableError(f"{path.name} is not downloaded.")
     try:
         downloader = pooch.HTTPDownloader(timeout=30)
         pooch.retrieve(card.url, card.sha256, path.name, path.parent, downloader=downloader)
     except (OSError, ValueError) as error:
         cause = "its checksum is wrong" if type(error) is ValueError else type(error).__name__
-        raise UnreachableError(
+        raise UnavailableError(
             f"{path.name} could not be downloaded ({cause}). Fetch {card.url} yourself and save "
             f"it as {path}, or set {DATA_FOLDER_VARIABLE} to a folder that holds it."
         ) from None

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from concrete_bench.data.findings import CAUTION, Finding
 from concrete_bench.data.rows import Data
-from concrete_bench.errors import UnreachableError, UserError
+from concrete_bench.errors import UnavailableError, UserError
 from concrete_bench.system.shell import command_line
 from concrete_bench.tables.assemble import assemble
 from concrete_bench.tables.card import read_card
@@ -25,7 +25,7 @@ def load_card(path: Path, target: str | None, is_imported: bool) -> Data:
     try:
         table = open_table(card, file)
         data = assemble(table, card, target)
-    except UnreachableError:
+    except UnavailableError:
         raise
     except UserError as error:
         if not is_imported or (target and target not in card.targets):

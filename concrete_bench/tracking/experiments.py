@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
+from typing import TypeVar
 
 from mlflow import MlflowClient
 from mlflow.entities import Experiment, ViewType
@@ -12,7 +14,9 @@ from mlflow.exceptions import MlflowException
 from concrete_bench.evaluation.specification import digest
 from concrete_bench.tracking.backend import Backend
 from concrete_bench.tracking.ledger import Ledger
-from concrete_bench.tracking.view import EXPERIMENT_TAGS
+from concrete_bench.tracking.view import EXPERIMENT_TAGS, VIEW_TAG
+
+Found = TypeVar("Found")
 
 
 @dataclass
@@ -23,7 +27,10 @@ class Experiments:
 
     def of(self, name: str) -> list[Experiment]:
         """Give those that exist, deleted or not, the latest last."""
-        known = [self._by_id(number) for number in self.ledger.experiments.get(name, [])]
+        known = [
+            unless_absent(self.client.get_experiment, number)
+            for number in self.ledger.experiments.get(name, [])
+        ]
         if not known and self.backend.database:
             every = self.client.search_experiments(ViewType.ALL, order_by=["creation_time ASC"])
             known = [e for e in every if (e.artifact_location or "").endswith(f"/{digest(name)}")]
@@ -34,6 +41,12 @@ class Experiments:
 
     def active(self, name: str) -> Experiment | None:
         return next((e for e in reversed(self.of(name)) if e.lifecycle_stage == "active"), None)
+
+    def set_view(self, name: str, view: str) -> None:
+        """An experiment that the user made has no view of ours, and gets none."""
+        experiment = self.active(name)
+        if experiment and experiment.tags.get(VIEW_TAG, view) != view:
+            self.client.set_experiment_tag(experiment.experiment_id, VIEW_TAG, view)
 
     def for_new_runs(self, name: str) -> str:
         if experiment := self.active(name):
@@ -48,14 +61,12 @@ class Experiments:
         self.ledger.experiments[name].append(made)
         return made
 
-    def _by_id(self, number: str) -> Experiment | None:
-        try:
-            return self.client.get_experiment(number)
-        except MlflowException as error:
-            if is_absent(error):
-                return None
-            raise
 
-
-def is_absent(error: MlflowException) -> bool:
-    return error.error_code == "RESOURCE_DOES_NOT_EXIST"
+def unless_absent(get: Callable[[str], Found], identifier: str) -> Found | None:
+    """The user may have deleted it for good."""
+    try:
+        return get(identifier)
+    except MlflowException as error:
+        if error.error_code == "RESOURCE_DOES_NOT_EXIST":
+            return None
+        raise

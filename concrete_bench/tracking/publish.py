@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from concrete_bench.errors import UserError
@@ -41,17 +42,22 @@ def publish(
     return _track(store, present, out, asked)
 
 
-def remove_runs(store: Store, names: Collection[str], present: PresentRows, out: Console) -> None:
+def remove_runs(
+    store: Store, folders: Mapping[str, str], present: PresentRows, out: Console
+) -> None:
+    """Take the folder of each run, by the run's name."""
     from concrete_bench.report.build import current_report
 
     # First, so that runs which an earlier release logged are known as ours.
-    with tracking(store) as tracker:
+    with suppress(UserError), tracking(store) as tracker:
         outcomes = review(store.outcomes(), present)
         tracker.track_folder(outcomes, current_report(store, outcomes))
-    for name in names:
-        store.remove(name)
-    with tracking(store) as tracker:
-        tracker.delete(names)
+    for folder in folders.values():
+        store.remove(folder)
+    out.print(f"Removed {len(folders)} run(s):", *folders, sep="\n  ")
+    # If MLflow is away, publishing says so, and a later command marks the runs as gone.
+    with suppress(UserError), tracking(store) as tracker:
+        tracker.delete(folders)
     has_figures = any(store.report.glob("figures/*")) if store.report.exists() else None
     publish(store, present, out, has_figures)
 
@@ -79,8 +85,15 @@ def _track(store: Store, present: PresentRows, out: Console, asked: Sequence[Out
     asked_for = {outcome.name for outcome in asked}
     damaged = [o for o in outcomes if isinstance(o, FailedRun) and store.folder(o.name).exists()]
     _say([f"DAMAGED {o.name}: {o.cause}" for o in damaged if o.name not in asked_for], out)
+    tables = [o for o in outcomes if isinstance(o, Result) and o.unchecked and o.data.card_columns]
+    doubts = (
+        f"Whether {o.data.name} has changed could not be checked. {o.unchecked}" for o in tables
+    )
+    _say(list(dict.fromkeys(doubts)), out)
+    if (report := current_report(store, outcomes)) is None and store.report.exists():
+        _say(["The report is out of date. `concrete-bench report` renews it."], out)
     with tracking(store) as tracker:
-        tracker.track_folder(outcomes, current_report(store, outcomes))
+        tracker.track_folder(outcomes, report)
     _say(tracker.notes, out)
     return tracker.backend.shown
 

@@ -10,7 +10,6 @@ from tempfile import TemporaryDirectory
 
 from mlflow import MlflowClient
 from mlflow.entities import LoggedModelOutput, Metric, Param, Run, RunTag
-from mlflow.exceptions import MlflowException
 from mlflow.utils.file_utils import local_file_uri_to_path
 
 from concrete_bench.evaluation.specification import digest
@@ -20,7 +19,7 @@ from concrete_bench.results.result import MODEL, RECORD, Result
 from concrete_bench.results.store import Store
 from concrete_bench.results.summary import named_scores
 from concrete_bench.tracking import contents, marks
-from concrete_bench.tracking.experiments import is_absent
+from concrete_bench.tracking.experiments import unless_absent
 
 # These two are set last, so that a run whose logging was cut short is logged again.
 _CONTENTS_TAG, _FILES_TAG = "concrete_bench.contents", "concrete_bench.files"
@@ -47,12 +46,14 @@ class RunLogger:
             self._fill(outcome)
         self.mark(marks.marks_of(outcome, is_best))
 
-    def mark(self, wanted: dict[str, str]) -> None:
+    def mark(self, wanted: dict[str, str]) -> bool:
+        """Say whether anything changed."""
         changes = marks.changes(wanted, self.run.data.tags)
         if changes:
             self.client.log_batch(self._id, tags=[RunTag(*tag) for tag in changes.items()])
         if marks.STANDING in changes and (model := self._live_model()):
             self.client.set_logged_model_tags(model, {marks.STANDING: changes[marks.STANDING]})
+        return bool(changes)
 
     def delete(self) -> None:
         if model := self._live_model():
@@ -132,15 +133,8 @@ class RunLogger:
         )
 
     def _live_model(self) -> str | None:
-        """The user may have deleted it."""
-        if (model := self.run.data.tags.get(_MODEL_TAG)) is None:
-            return None
-        try:
-            return self.client.get_logged_model(model).model_id
-        except MlflowException as error:
-            if is_absent(error):
-                return None
-            raise
+        model = self.run.data.tags.get(_MODEL_TAG)
+        return model if model and unless_absent(self.client.get_logged_model, model) else None
 
 
 def _differs(logged: float | None, score: float) -> bool:

@@ -27,7 +27,8 @@ def prepare(backend: Backend) -> str | None:
         return None
     database.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(database.with_name(f".{database.name}.lock")):
-        if not database.exists() or not database.stat().st_size:
+        is_empty = database.exists() and not database.stat().st_size
+        if not database.exists() or (is_empty and not backend.is_embedded):
             with _replacing(database) as draft:
                 _create(draft, root)
         if not backend.is_embedded:
@@ -45,6 +46,8 @@ def _replacing(database: Path) -> Iterator[Path]:
     shutil.rmtree(workshop, ignore_errors=True)
     workshop.mkdir()
     yield workshop / database.name
+    if engine := SqlAlchemyStore._engine_map.get(sqlite_uri(database)):
+        engine.dispose()  # In a notebook, it still has the old file open.
     (workshop / database.name).replace(database)
     shutil.rmtree(workshop)
 
@@ -64,8 +67,8 @@ def _fault(database: Path) -> str | None:
         with _connect(database) as connection:
             if connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
                 return _CUT_SHORT
-            if "alembic_version" not in _tables(connection, "main"):
-                return _OTHER_VERSION
+            if "alembic_version" not in (tables := _tables(connection, "main")):
+                return _OTHER_VERSION if tables else _CUT_SHORT
             versions = connection.execute("SELECT version_num FROM alembic_version").fetchall()
     except sqlite3.DatabaseError as error:
         if error.sqlite_errorcode & 0xFF in _DAMAGE:
@@ -84,10 +87,9 @@ def _mend(database: Path, artifact_root: str, fault: str) -> str:
             draft.unlink(missing_ok=True)
             _create(draft, artifact_root)
             is_whole = fault == _OTHER_VERSION and _copied_rows(kept, draft)
-        if engine := SqlAlchemyStore._engine_map.get(sqlite_uri(database)):
-            engine.dispose()  # In a notebook, it still has the old file open.
     how = "brought up to date" if is_whole else "made anew, without any notes or names of yours"
-    return f"MLflow's store {fault}, and has been {how}. The old one is kept as {kept}."
+    rest = f"The old one is kept as {kept}. If `ui` is running, start it again."
+    return f"MLflow's store {fault}, and has been {how}. {rest}"
 
 
 def _upgraded(old: Path, draft: Path) -> bool:

@@ -21,13 +21,14 @@ from concrete_bench.results.result import Result
 from concrete_bench.results.store import Store
 from concrete_bench.tracking import marks, view
 from concrete_bench.tracking.backend import Backend
-from concrete_bench.tracking.experiments import Experiments, is_absent
+from concrete_bench.tracking.experiments import Experiments, unless_absent
 from concrete_bench.tracking.ledger import Ledger, Logged
 from concrete_bench.tracking.run_logger import RunLogger, times_of
 from concrete_bench.tracking.sqlite_store import prepare
 
 KEY_TAG = "concrete_bench.key"
 _REPORT_TAG, _REPORT = "concrete_bench.report", "report"
+_REPORT_FILES = ("index.html", "tables.xlsx")
 
 
 class Tracker:
@@ -51,13 +52,9 @@ class Tracker:
         """Log and mark all of a folder's runs. A current ``report`` comes with its fingerprint."""
         best = marks.best_runs(outcomes)
         with self._session() as experiments:
-            ledger = experiments.ledger
-            names = {outcome.request.mlflow_experiment for outcome in outcomes}
-            found = {
-                e.experiment_id: e for n in names | {*ledger.experiments} for e in experiments.of(n)
-            }
-            by_key = defaultdict(list)
-            for run in self._search(found):
+            ledger, by_key = experiments.ledger, defaultdict(list)
+            names = {*ledger.experiments, *(o.request.mlflow_experiment for o in outcomes)}
+            for run in self._search({e.experiment_id for n in names for e in experiments.of(n)}):
                 by_key[run.data.tags.get(KEY_TAG)].append(run)
             live = {
                 o: self._track(o, by_key[o.request.key], experiments, o in best) for o in outcomes
@@ -66,34 +63,25 @@ class Tracker:
                 self.notes.append(
                     f"{deleted} run(s) that you deleted in MLflow stay deleted there."
                 )
-            stored = set(self.store.names())
-            ours = [r for runs in by_key.values() for r in runs if _is_ours(r, ledger)]
-            for run in ours:
-                if ledger.runs[run.info.run_id].name not in stored:
-                    RunLogger(self.client, self.store, run).mark(marks.marks_of_removed())
+            ours = [run for runs in by_key.values() for run in runs if _is_ours(run, ledger)]
+            has_removed = self._mark_removed(ours, outcomes, ledger)
             leaders = [*best, *(o for o in current(outcomes) if isinstance(o, Result))]
-            holders = [own for o in leaders if (own := live[o]) and _is_ours(own, ledger)]
-            self._place_report(next(iter(holders), None), ours, report)
+            holders = (own for o in leaders if (own := live[o]) and _is_ours(own, ledger))
+            self._place_report(next(holders, None), ours, report)
             for name in names:
-                if (experiment := experiments.active(name)) and view.VIEW_TAG in experiment.tags:
-                    shown = [o for o in outcomes if o.request.mlflow_experiment == name]
-                    has_removed = any(logged.name not in stored for logged in ledger.runs.values())
-                    state = view.view_of(shown, has_removed)
-                    if experiment.tags[view.VIEW_TAG] != state:
-                        self.client.set_experiment_tag(
-                            experiment.experiment_id, view.VIEW_TAG, state
-                        )
+                shown = [o for o in outcomes if o.request.mlflow_experiment == name]
+                experiments.set_view(name, view.view_of(shown, has_removed))
 
     def delete(self, names: Collection[str]) -> None:
         """Delete as the UI does, so that the runs can be restored there."""
         with self._session() as experiments:
             for run_id, logged in experiments.ledger.runs.items():
-                run = self._run(run_id) if logged.name in names else None
+                run = unless_absent(self.client.get_run, run_id) if logged.name in names else None
                 if run and _is_ours(run, experiments.ledger):
                     RunLogger(self.client, self.store, run).delete()
 
     def key_of(self, run_id: str) -> str | None:
-        run = self._run(run_id)
+        run = unless_absent(self.client.get_run, run_id)
         return run.data.tags.get(KEY_TAG) if run else None
 
     def runs_table(self, name: str) -> tuple[str, str | None]:
@@ -150,6 +138,18 @@ class Tracker:
         logger.update(outcome, is_best)
         return live
 
+    def _mark_removed(
+        self, runs: Sequence[Run], outcomes: Sequence[Outcome], ledger: Ledger
+    ) -> bool:
+        """Say whether any of these runs has lost its folder."""
+        stored = {*self.store.names(), *(outcome.name for outcome in outcomes)}
+        removed = [run for run in runs if ledger.runs[run.info.run_id].name not in stored]
+        for run in removed:
+            if RunLogger(self.client, self.store, run).mark(marks.marks_of_removed()):
+                name = ledger.runs[run.info.run_id].name
+                self.notes.append(f"{name} is gone from runs/, and so from the report and `best`.")
+        return bool(removed)
+
     def _place_report(
         self, holder: Run | None, others: Sequence[Run], report: tuple[Path, str] | None
     ) -> None:
@@ -160,21 +160,16 @@ class Tracker:
                 # A server may let us write artifacts and not delete them.
                 with suppress(MlflowException, NotImplementedError):
                     files = get_artifact_repository(run.info.artifact_uri, self.backend.uri)
-                    files.delete_artifacts(_REPORT)
+                    found = {file.path for file in files.list_artifacts(_REPORT)}
+                    paths = {f"{_REPORT}/{name}" for name in _REPORT_FILES}
+                    for path in found & paths if found - paths else [_REPORT]:
+                        files.delete_artifacts(path)
                     self.client.delete_tag(run.info.run_id, _REPORT_TAG)
         if kept and holder and report and holder.data.tags.get(_REPORT_TAG) != report[1]:
             with self.store.lock("report"):
-                for file in ("index.html", "tables.xlsx"):
+                for file in _REPORT_FILES:
                     self.client.log_artifact(kept, str(report[0] / file), _REPORT)
             self.client.set_tag(kept, _REPORT_TAG, report[1])
-
-    def _run(self, run_id: str) -> Run | None:
-        try:
-            return self.client.get_run(run_id)
-        except MlflowException as error:
-            if is_absent(error):
-                return None
-            raise
 
     def _search(self, experiments: Collection[str], key: str | None = None) -> list[Run]:
         query = f"tags.`{KEY_TAG}` " + (f"= '{key}'" if key else "LIKE '%'")

@@ -40,7 +40,7 @@ def view_of(outcomes: Sequence[Outcome], has_removed: bool = False) -> str:
     layout = {
         "selectedColumns": columns,
         # Of some seventy charts, one for each score.
-        "chartsSearchFilter": f"^({'|'.join(['test_rmse', *metrics])})$",
+        "chartsSearchFilter": "^(test_rmse|test_mae|train_rmse)$",
         "columnOrder": [*_PINNED, *columns, "duration"],
         "columnWidths": widths | {_PINNED[1]: min(_width(longest) + 20, 400), _PINNED[2]: 150},
     }

@@ -2,6 +2,7 @@
 
 import csv
 import runpy
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +10,9 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from answering import CASES, command, lab
+from answering import CASES, command, fit_lab, lab
 from concrete_bench import UserError, open_study
+from helpers import SAMPLES
 
 pytestmark = pytest.mark.usefixtures("here")
 LAB, NEW = (pd.read_csv(CASES / f"{name}.csv") for name in ("lab", "new"))
@@ -73,7 +75,7 @@ def test_an_absent_ratio_is_worked_out_and_a_contradiction_refused():
         assert answers["predicted"].to_numpy() == pytest.approx(expected)
         assert "Worked out water_binder = water / (" in " ".join(answers.attrs["reading"])
     assert len(answers_to(given)) == 3
-    with pytest.raises(UserError, match=r"line 2: 'water_binder' is 0.43, but .* gives 0.4822"):
+    with pytest.raises(UserError, match=r"line 2: 'w/b' is 0.43, but .* gives 0.4822"):
         answers_to(given.assign(**{WATER: given[WATER] + [0, 20, 0]}))
 
 
@@ -143,3 +145,52 @@ def test_a_formula_that_cannot_be_exported_costs_no_fit(table, cause):
     (warning,) = (text for text in result.warnings if "could not be exported" in text)
     assert cause in warning
     assert np.isfinite(answers_to(NEW)["predicted"]).all()
+
+
+@pytest.mark.parametrize("header", ["Crumb rubber (kg/m3)", "RCA (%)", "Lightweight aggregate"])
+def test_an_untested_aggregate_is_outside_and_a_sum_of_tested_ones_is_not(header):
+    lab()
+    answers = answers_to(NEW.assign(**{header: [0, 0, 20], "Aggregate (kg/m3)": 1800}))
+    assert answers["outside_domain"].tolist() == ["", "", f"'{header}' was never tested"]
+
+
+def test_a_percentage_is_worked_out_from_the_amount_of_the_same_name():
+    shutil.copy(SAMPLES / "reading/thesis.xlsx", "lab.xlsx")
+    command("import", "lab.xlsx", "--yes")
+    fit_lab("linear")
+    predictor = open_study().predictor()
+    X, expected = predictor.tested.X, predictor.regressor.predict(predictor.tested.X)
+    without = X.drop(columns="Bagasse ash (%)")
+    headed = without.rename(columns={"bagasse_ash": "Bagasse ash (kg/m3)"})
+    for mixes in (without, headed, headed.assign(**{"Bagasse ash (%)": None})):
+        assert predictor.predict(mixes)["predicted"].to_numpy() == pytest.approx(expected, 1e-3)
+
+
+def test_mixes_with_odd_names_or_no_amounts_and_our_own_output():
+    lab()
+    named = NEW.assign(Mix=["Min", "Mean", "Max"], **{"w/b": [0.56, 0.8, 0.39]}).iloc[:, ::-1]
+    named[["Mix", *named.columns.drop("Mix")]].to_csv("new.csv", index=False)
+    command("predict", "best", "new.csv", "-o", "out.csv")
+    answers = answers_to("out.csv")
+    assert answers["mix"].tolist() == ["Min", "Mean", "Max"]
+    assert answers["outside_domain"].str.contains("stated w/b").tolist() == [False, True, False]
+    named.iloc[1, 3:] = np.nan
+    with pytest.raises(UserError, match="line 2: the mix Mean has no amounts"):
+        answers_to(named)
+    assert answers_to(named.assign(Mix=["A", None, "B"]))["mix"].tolist() == ["A", "A", "B"]
+
+
+def test_a_workbooks_dates_and_percentages_come_back_as_such_and_dates_give_the_age():
+    cast = pd.Timestamp("2025-03-04")
+    ages = pd.to_timedelta(LAB["Age (days)"], "D")
+    table = LAB.drop(columns="Age (days)").assign(**{"Cast date": cast, "Test date": cast + ages})
+    lab(table)
+    book = openpyxl.Workbook()
+    for row in ([*table, "Humidity"], [*table.iloc[0], 0.95]):
+        book.active.append(row)
+    book.active.cell(2, table.shape[1] + 1).number_format = "0%"
+    book.save("new.xlsx")
+    command("predict", "best", "new.xlsx", "-o", "out.xlsx")
+    answer = pd.read_excel("out.xlsx").iloc[0]
+    assert (answer["Cast date"], answer["Humidity"]) == (cast, "95%")
+    assert answer["nearest_tested"].startswith("line 2: 43.4 MPa at 56 d")

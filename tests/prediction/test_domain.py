@@ -66,3 +66,12 @@ def test_every_tested_row_is_inside():
 def test_a_mix_has_a_reason_exactly_if_a_margin_is_negative(row, factors):
     X = YEH.X.iloc[[row]] * factors
     assert bool(reasons(YEH_DOMAIN, X).item()) == (YEH_DOMAIN.margins(X).min(axis=None) < 0)
+
+
+def test_the_middle_of_a_factorial_design_is_inside_and_a_stale_ratio_is_not():
+    X = pd.MultiIndex.from_product([[300, 400, 500], range(0, 31, 5)], names=["cement", "fibre"])
+    X = X.to_frame(index=False).assign(water=180, water_binder=lambda X: 180 / X["cement"])
+    domain = TestedDomain(Data(X, X["cement"].to_numpy() / 10), list(X), {})
+    between = pd.DataFrame({"cement": [350.0, 450.0], "fibre": 12.5, "water": 180.0})
+    assert (domain.margins(between).min(axis=1) > 0).all()
+    assert (domain.margins(between.assign(water_binder=0.4)).min(axis=1) > 0).tolist() == [0, 1]

@@ -46,6 +46,13 @@ def test_a_sane_model_that_is_clearly_worse_does_not_win():
     assert "But strength falls with age" in predictor.predict(CASES / "new.csv").attrs["notes"][0]
 
 
+def test_a_run_on_other_folds_is_named_as_passed_over():
+    fitted("model=linear validator.folds=2", dataset=DATA)
+    fitted("model=abrams validator.folds=3", dataset=DATA)
+    notes = open_study().predictor().predict(DATA.X.head(1)).attrs["notes"]
+    assert "Passed over, as tested on other splits: linear (by_mix folds=2, RMSE " in notes[2]
+
+
 class Pole(BaseEstimator):
     """A little off everywhere, and by ``height`` for one amount of cement."""
 

@@ -52,8 +52,12 @@ def test_a_corrected_spreadsheet_supersedes_its_runs_until_it_is_put_back():
     with pytest.warns(UserWarning, match="SUPERSEDED"):
         assert study.scores["run"].tolist() == [new.name]
 
+    assert names(held.results) == [new.name]
+
     save_as_lab("lab")
-    assert names(open_study().results) == names(old)
+    assert names(held.results) == names(old)
+    Path("lab.csv").unlink()
+    assert names(open_study().results) == names(old), "they stand as when they were last seen"
 
 
 def test_a_table_that_its_card_no_longer_fits_has_changed():
@@ -69,7 +73,39 @@ def test_the_data_of_a_test_set_counts_too():
     (result,) = fitted("dataset=lab validator=external validator.dataset=other")
     assert not open_study().superseded
     pd.read_csv("other.csv").head(50).to_csv("other.csv", index=False)
-    assert list(open_study().superseded) == [result.name]
+    assert "lab (tested on other) has changed" in open_study().superseded[result.name]
+    shutil.copyfile(CASES / "thirty.csv", "other.csv")
+    assert not open_study().superseded
+    Path("other.csv").unlink()
+    assert not open_study().superseded
+    save_as_lab("lab_corrected")
+    assert result.name in open_study().superseded
+
+
+def test_a_slip_in_a_card_or_an_unnamed_plugin_is_no_change_and_is_said():
+    Path("mine.py").write_text(
+        "import concrete_bench as cb\n"
+        "class Mine(cb.Dataset):\n"
+        "    name = 'mine'\n"
+        "    def load(self): return cb.load_dataset('lab')\n"
+    )
+    lab()
+    fitted("dataset=mine plugins=[mine.py] validator.folds=2")
+    with Path("conf/dataset/lab.yaml").open("a") as card:
+        card.write("licence: CC: BY")
+    assert "could not be checked. The card" in command("predict", "abrams", NEW)
+    assert "no --plugins file gives it" in command("predict", "linear", NEW)
+
+
+def test_a_copied_or_renamed_folder_is_the_same_run():
+    (result,) = lab()
+    shutil.copytree(result.folder, f"{result.folder} - Copy")
+    assert ([r.folder for r in open_study().results], open_study().superseded) == (
+        [result.folder],
+        {},
+    )
+    shutil.rmtree(result.folder)
+    assert open_study().predictor(f"{result.name} - Copy").result.name == result.name
 
 
 def test_a_run_is_checked_against_its_own_table_from_any_folder(here, monkeypatch):
@@ -120,7 +156,7 @@ def test_editing_a_runs_files_changes_no_score_and_the_edits_stay():
     (folder / "formula.mathml").write_text("<script>")
     pd.read_csv(folder / "predictions.csv").round().to_csv(folder / "predictions.csv", sep=";")
     (folder / "importance.csv").unlink()
-    (folder / "folds.csv").write_bytes(folds[:100])
+    (folder / "folds.csv").write_bytes(folds[:100].rstrip())
     pd.testing.assert_frame_equal(open_study().scores, scores)
     assert ("<math" in page(), "<script>" in page(), "failed" in page()) == (True, False, False)
     assert fit_lab()[0].record.started_at == result.record.started_at

@@ -15,11 +15,7 @@ CELLS = """column => [...document.querySelectorAll('.ag-center-cols-container .a
 @pytest.mark.slow
 @needs_chromium
 def test_the_scores_come_best_first_and_stay_after_back_and_reload(here):
-    lab("lab_corrected")  # Its smaller errors would put it first.
-    save_as_lab("lab")
-    fit_lab("abrams")
-    fit_lab("linear", "model.ridge=1000,0.1")
-    scores = open_study().scores
+    lab("lab_corrected")  # Once it is superseded, its smaller errors would put it first.
 
     def assert_the_table_is_shown():
         page.get_by_role("columnheader").filter(has_text="test_rmse").first.wait_for()
@@ -32,6 +28,13 @@ def test_the_scores_come_best_first_and_stay_after_back_and_reload(here):
 
     with serving_ui(here) as address, browser_page() as (page, _, requests):
         page.goto(address)
+        page.get_by_text("1 matching run").wait_for()
+        save_as_lab("lab")
+        fit_lab("abrams")
+        fit_lab("linear", "model.ridge=1000,0.1")
+        open_study().track()
+        scores = open_study().scores
+        page.reload()
         assert_the_table_is_shown()
         page.get_by_role("link", name=scores["run"][0]).click()
         page.get_by_text("About this run").wait_for()

@@ -1,5 +1,6 @@
 """MLflow belongs to the user. Every store here is real."""
 
+import json
 import os
 import shutil
 import sqlite3
@@ -180,10 +181,11 @@ def to_an_older_schema():
         (to_an_older_schema, True),
         (lambda: execute("UPDATE alembic_version SET version_num = 'unknown'"), True),
         (lambda: os.truncate("results/mlflow.db", 100_000), False),
+        (lambda: os.truncate("results/mlflow.db", 0), False),
         (lambda: Path("results/mlflow.db").write_bytes(b"no database" * 100), False),
         (lambda: shutil.rmtree("results/mlartifacts"), True),
     ],
-    ids=["older", "newer", "truncated", "overwritten", "no artifacts"],
+    ids=["older", "newer", "truncated", "empty", "overwritten", "no artifacts"],
 )
 def test_the_embedded_store_mends_itself(here, damage, keeps_notes):
     lab()
@@ -242,3 +244,43 @@ def test_a_server_with_proxied_artifacts(here, monkeypatch):
         predicted = load(f"runs:/{runs['abrams'].info.run_id}/model", uri).predict(mixes)
     assert predicted == pytest.approx(open_study().predictor().predict(mixes)["predicted"])
     assert not (here / "results/mlflow.db").exists()
+
+
+@slow
+def test_a_notebook_can_delete_its_results_and_start_again(here):
+    lab()
+    track()
+    shutil.rmtree("results")
+    fit_lab()
+    assert list(track()) == ["abrams"]
+    shutil.rmtree(next(here.glob("results/runs/*")))
+    assert "is gone from runs/" in command("report", "--no-figures")
+    assert track()["abrams"].data.tags["standing"] == "superseded"
+
+
+@slow
+def test_the_model_is_served_with_each_of_mlflows_payloads(here):
+    from mlflow.pyfunc.scoring_server import invocations
+
+    lab()
+    model, mixes = (
+        load(f"runs:/{track()['abrams'].info.run_id}/model"),
+        pd.read_csv(CASES / "new.csv"),
+    )
+    expected = open_study().predictor().predict(mixes)["predicted"].tolist()
+
+    def post(payload):
+        answer = invocations(json.dumps(payload).encode(), "application/json", model, None)
+        return json.loads(answer.response)["predictions"]
+
+    for key, form in (
+        ("dataframe_split", "split"),
+        ("dataframe_records", "records"),
+        ("inputs", "list"),
+        ("instances", "records"),
+    ):
+        assert post({key: mixes.to_dict(form)}) == pytest.approx(expected)
+    details = post({"dataframe_split": mixes.to_dict("split"), "params": {"details": True}})
+    assert [row["predicted"] for row in details] == pytest.approx(expected)
+    with pytest.raises(mlflow.MlflowException):
+        post({"inputs": str(CASES / "new.csv")})

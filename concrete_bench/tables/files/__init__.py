@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from concrete_bench.errors import UnreachableError, UserError, one_line, unknown_name
+from concrete_bench.errors import UnavailableError, UserError, one_line, unknown_name
 from concrete_bench.tables.files.parquet import read_parquet
 from concrete_bench.tables.files.text import read_text
 from concrete_bench.tables.files.workbooks import WORKBOOKS, list_sheets, read_sheet
@@ -42,7 +42,7 @@ def read_grid(path: Path, sheet: str | None, encoding: str | None, separator: st
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
     if not path.is_file():
-        raise UnreachableError(f"There is no file {path}.")
+        raise UnavailableError(f"There is no file {path}.")
     try:
         size = path.stat().st_size
         if zipfile.is_zipfile(path):
@@ -54,12 +54,12 @@ def _reading(path: Path) -> Iterator[None]:
     except UserError as error:
         raise UserError(f"{path.name}: {error}") from None
     except PermissionError:
-        raise UnreachableError(
+        raise UnavailableError(
             f"{path.name} may not be read. If another program has it open, close it there."
         ) from None
     except Exception as error:
         # Each library has its own errors for a damaged file.
-        raise UserError(
+        raise UnavailableError(
             f"{path.name} is damaged, or is not what its ending says ({one_line(error)[:200]}). "
             "Save it again as CSV or xlsx."
         ) from None

@@ -13,6 +13,14 @@ function adoptViews(experiments) {
     if (state) {
       const added = view.selectedColumns.filter((c) => !offered.view.selectedColumns.includes(c));
       state.selectedColumns = [...new Set([...(state.selectedColumns || []), ...added])];
+      // On a reload, the filter in the address wins over the stored one.
+      const [path, query] = location.hash.split("?");
+      const facets = new URLSearchParams(query);
+      const isOurFilter = (facets.get("searchFilter") ?? "") === offered.view.searchFilter;
+      if (path.endsWith(`/${id}/runs`) && facets.has("orderByKey") && isOurFilter) {
+        facets.set("searchFilter", view.searchFilter);
+        history.replaceState(history.state, "", `${path}?${facets}`);
+      }
       for (const part of ["searchFilter", "columnOrder", "columnWidths"]) {
         if (isSame(state[part], offered.view[part])) state[part] = view[part];
       }
