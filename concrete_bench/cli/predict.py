@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -30,6 +31,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> int:
+    # As in fitting. Idle threads would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     with without_garbage_collection():
         return _predict(options)
 

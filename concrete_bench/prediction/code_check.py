@@ -12,7 +12,7 @@ from concrete_bench.evaluation.fitting import predict
 from concrete_bench.plugin.interfaces import Model
 from concrete_bench.plugin.registry import registry
 from concrete_bench.results.files_read import content_digest
-from concrete_bench.results.keys import model_code
+from concrete_bench.results.keys import has_other_code
 from concrete_bench.results.result import Result
 
 # As a share of the largest answer. Single precision may round otherwise on another processor.
@@ -50,6 +50,4 @@ def _has_changed(result: Result) -> bool:
         return (
             False  # A regressor from a script, which was saved only if it has no code of its own.
         )
-    code = model_code(registry(), result.spec)
-    scored_with = result.request.versions.get("source.model")
-    return not code.doubt and code.versions["source.model"] != scored_with
+    return has_other_code(registry(), result.spec, result.request.versions)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib import metadata
@@ -51,12 +51,23 @@ def model_code(plugins: Registry, spec: RunSpecification) -> Code:
     cls: Any = plugins.find(Model, spec.model.name)
     model, core = _of_plugins(plugins, cls), _of_core(plugins, _FITTING)
     versions = _versions(plugins, [*model.libraries, *["optuna"] * bool(spec.searched)])
-    builds = [_installed(plugins, name).build for name in sorted(model.libraries - {"sklearn"})]
-    named = [content_digest(path) for path in _files_among(spec.model.options.values())]
     versions["source.concrete_bench"] = core
-    versions["source.model"] = digest(sorted(model.digests), builds, named)
+    versions["source.model"] = _own_digest(plugins, model, spec)
     stored = versions | {name: _installed(plugins, name).version for name in _STORING}
     return Code(digest(versions), stored, model.doubt, frozenset(model.sources))
+
+
+def has_other_code(plugins: Registry, spec: RunSpecification, versions: Mapping[str, str]) -> bool:
+    """Whether the model's own code is known to differ from that of a run with these versions."""
+    cls: Any = plugins.find(Model, spec.model.name)
+    model = _of_plugins(plugins, cls)
+    return not model.doubt and _own_digest(plugins, model, spec) != versions.get("source.model")
+
+
+def _own_digest(plugins: Registry, model: Dependencies, spec: RunSpecification) -> str:
+    builds = [_installed(plugins, name).build for name in sorted(model.libraries - {"sklearn"})]
+    named = [content_digest(path) for path in _files_among(spec.model.options.values())]
+    return digest(sorted(model.digests), builds, named)
 
 
 def scoring_digest(plugins: Registry) -> str:

@@ -56,9 +56,10 @@ class PresentRows:
         spec, folder = request.spec, self._working_folder(request)
         source = folder, spec.dataset.model_dump_json()
         key = *source, spec.validator.model_dump_json()
-        if folder / CARD_FOLDER not in self._stamps:
-            self._stamps |= {path: _stamp(path) for path in _cards_and_tables(folder / CARD_FOLDER)}
         if key not in self._extended:
+            names = {spec.dataset.name, *map(str, spec.validator.options.values())}
+            for path in _cards_and_tables(folder / CARD_FOLDER, names):
+                self._stamps.setdefault(path, _stamp(path))
             with using(registry().in_folder(folder)), without_downloads():
                 if source not in self._loaded:
                     self._loaded[source] = _load(spec.dataset, request.data_digest)
@@ -77,9 +78,9 @@ class PresentRows:
         return next((f for f in holding_any if (f / card).is_file()), [*holding_any, *folders][0])
 
 
-def _cards_and_tables(folder: Path) -> Iterator[Path]:
+def _cards_and_tables(folder: Path, names: set[str]) -> Iterator[Path]:
     yield folder
-    for card in folder.glob("*.yaml"):
+    for card in (path for path in folder.glob("*.yaml") if path.stem in names):
         yield card
         with suppress(UserError):
             yield folder / read_card(card).file
