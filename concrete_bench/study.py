@@ -242,7 +242,7 @@ def _carry_out(composed: ComposedStudy, out: Console) -> Study:
         outcomes = execute(plan, store, composed, background, out)
     study = Study(store, registry(), outcomes)
     # Now, since another command in this folder may yet overtake them.
-    failures = study.failures
+    failures, reviewed = study.failures, study._outcomes
     # A notebook shows the study itself.
     print_leaderboards(study.comparisons, console(quiet=True) if in_notebook() else out)
     try:
@@ -250,7 +250,7 @@ def _carry_out(composed: ComposedStudy, out: Console) -> Study:
         figures = composed.settings.figures if composed.settings.report else None
         for note in background.notes:
             out.print(f"Note: {note}")
-        place = publish(store, study._present, out, figures, outcomes)
+        place = publish(store, study._present, out, figures, reviewed)
         out.print(f"MLflow: {place} (open it with `concrete-bench ui`)")
     finally:
         for name, cause in failures.items():

@@ -52,7 +52,9 @@ def score_run(
 
 
 def shares_breaking_rules(tested: pd.DataFrame) -> dict[str, float]:
-    return tested.drop_duplicates(["fold", "mix"]).filter(RULES).astype(float).mean().to_dict()
+    fold, mix = tested["fold"].to_numpy(), tested["mix"].to_numpy()
+    first = np.unique(fold * (mix.max() + 1) + mix, return_index=True)[1]
+    return {r: float(np.nanmean(tested[r].to_numpy(float)[first])) for r in RULES if r in tested}
 
 
 def score_sensitivity(

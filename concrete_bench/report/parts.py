@@ -71,7 +71,9 @@ def run_part(result: Result, figures: bool) -> list[Item | Drawn]:
 
 
 def drawn_figures(result: Result) -> list[Path]:
-    return sorted(_figure_folder(result).glob("*.png"))
+    # Hashing the report's code takes a second, which a sweep without figures is spared.
+    has_any = any((result.folder / DERIVED).glob("figures-*"))
+    return sorted(_figure_folder(result).glob("*.png")) if has_any else []
 
 
 def _figure_folder(result: Result) -> Path:

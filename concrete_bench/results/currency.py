@@ -43,6 +43,8 @@ def _against_the_data(outcome: Outcome, present: PresentRows) -> Outcome:
     if not request.data_digest:
         return outcome  # It never got as far as its data.
     rows = present.of(request)
+    if isinstance(outcome, Result) and outcome.present_data is rows:
+        return outcome  # With all that it has read and worked out since.
     if isinstance(rows, Unknown) and not _has_other_rows(outcome, rows.own_rows):
         if store.was_outdated(request.name):
             return replace(outcome, superseded=_changed(outcome))

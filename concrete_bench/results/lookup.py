@@ -52,7 +52,8 @@ def deciding(comparisons: Sequence[Comparison]) -> list[Comparison]:
 
 
 def best_of(comparison: Comparison) -> Result:
-    return comparison.labelled[comparison.best.label]
+    is_alone = len(comparison.models) == 1
+    return comparison.results[0] if is_alone else comparison.labelled[comparison.best.label]
 
 
 def find_best(outcomes: Sequence[Outcome]) -> tuple[Result, list[str]]:

@@ -130,14 +130,14 @@ class Store:
         names = {path.name for path in self.root.glob("runs/*") if path.is_dir()}
         return sorted(names | {path.stem for path in self.state.glob("failures/*.txt")})
 
-    def outcomes(self) -> list[Result | FailedRun]:
-        """Return every ended run, in the order in which they were last asked for."""
+    def outcomes(self, known: Iterable[Result] = ()) -> list[Result | FailedRun]:
+        """Return every ended run, in the order of their last requests. ``known`` ones go unread."""
+        by_folder = {result.folder.name: result for result in known}
         found: dict[str, Result | FailedRun] = {}
         for name in self.names():
+            outcome = by_folder.get(name) or self.outcome(name)
             # Users rename folders, and copy them. A copy is no further run.
-            if (outcome := self.outcome(name)) and (
-                name == outcome.name or outcome.name not in found
-            ):
+            if outcome and (name == outcome.name or outcome.name not in found):
                 found[outcome.name] = outcome
         return sorted(found.values(), key=lambda outcome: outcome.request.requested_at)
 
@@ -165,9 +165,10 @@ class Store:
         folder = self.folder(name)
         if not folder.is_dir():
             return None
-        record, request, damaged = RunRecord.read(folder), self.request(name), [RECORD]
+        record, damaged = RunRecord.read(folder), [RECORD]
+        request = self.request(record.request.name if record else name)
         if record is not None:
-            request = self.request(record.request.name) or record.request
+            request = request or record.request
             result = Result(folder, record, request)
             if not (damaged := result.damaged_files):
                 with suppress(OSError):  # Runs of formats 1 and 2 were written without them.

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from concrete_bench.errors import UserError
-from concrete_bench.results.currency import Outcome, review, without_successor
+from concrete_bench.results.currency import Outcome, current, review, without_successor
 from concrete_bench.results.lookup import listed_runs
 from concrete_bench.results.present_rows import PresentRows
 from concrete_bench.results.result import Result
@@ -76,7 +76,8 @@ def superseded_notes(outcomes: Sequence[Outcome]) -> list[str]:
 def _track(store: Store, present: PresentRows, out: Console, asked: Sequence[Outcome]) -> str:
     from concrete_bench.report.build import current_report
 
-    stored = store.outcomes()
+    checked = [o for o in current(asked) if isinstance(o, Result) and not o.unchecked]
+    stored = store.outcomes(known=checked)
     # A full disk may have kept a failure from being stored.
     names = {outcome.name for outcome in stored}
     unstored = [o for o in asked if isinstance(o, FailedRun) and o.name not in names]
