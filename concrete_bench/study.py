@@ -130,13 +130,13 @@ class Study:
 
     def write_report(self, figures: bool = True) -> Path:
         """Rebuild the report without refitting, and bring MLflow up to date."""
-        with using(self._plugins):
+        with using(self._plugins.without_given_data()):
             publish(self._store, PresentRows(self.folder), console(), figures=figures, force=True)
         return self.report
 
     def track(self) -> None:
         """Bring MLflow up to date, and leave the report as it is."""
-        with using(self._plugins):
+        with using(self._plugins.without_given_data()):
             publish(self._store, PresentRows(self.folder), console(), figures=None)
 
     def remove(self, *runs: str, failed: bool = False, superseded: bool = False) -> list[str]:
@@ -145,7 +145,7 @@ class Study:
         Each of ``runs`` is a run's name, hash or MLflow run id. Their folders go to ``removed/``.
         """
         wanted = [self._without_run_id(run) for run in runs]
-        with using(self._plugins):
+        with using(self._plugins.without_given_data()):
             present = PresentRows(self.folder)
             outcomes = review(self._store.outcomes(), present)
             names = runs_to_remove(self._store, outcomes, wanted, failed, superseded)

@@ -19,7 +19,7 @@ from typing import Any
 
 from concrete_bench.errors import UserError, one_line
 from concrete_bench.plugin.interfaces import Dataset, Plugin
-from concrete_bench.plugin.registry import Registry, offered_by, registry, using
+from concrete_bench.plugin.registry import THIS_PROGRAM, Registry, offered_by, registry, using
 
 LocalPlugin = str | os.PathLike[str] | type[Plugin]
 
@@ -41,7 +41,7 @@ def with_local(plugins: Iterable[Any]) -> Registry:
                 f"plugins takes classes, such as {type(plugin).__name__}, not instances."
             )
         elif not extended.holds(plugin):
-            extended.add(plugin, "this program")
+            extended.add(plugin, THIS_PROGRAM)
             extended.local_classes.append(plugin)
     return extended
 
@@ -72,7 +72,7 @@ def adopt_local_plugins(packed: bytes) -> None:
     for path, source in files.items():
         _add_file(adopted, path, source)
     for cls in classes:
-        adopted.add(pickle.loads(cls), "this program")
+        adopted.add(pickle.loads(cls), THIS_PROGRAM)
     _for_the_life_of_the_process.enter_context(using(adopted))
 
 

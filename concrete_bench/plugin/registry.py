@@ -27,7 +27,7 @@ P = TypeVar("P", bound=Plugin)
 _VALID_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,59}")
 # Hydra would read these as values, not as names.
 _RESERVED = ("null", "true", "false", "inf", "nan")
-_CARD = "the card"
+_CARD, THIS_PROGRAM = "the card", "this program"
 
 
 def is_valid_name(name: object) -> bool:
@@ -99,13 +99,21 @@ class Registry:
 
     def in_folder(self, folder: Path) -> Registry:
         """Return these plugins with the cards of another working folder."""
-        moved = self.copy()
-        for key, found in self.entries.items():
-            moved.entries[key] = [entry for entry in found if not entry.source.startswith(_CARD)]
-            if not moved.entries[key]:
-                del moved.entries[key]
+        moved = self._without_datasets(_CARD)
         moved.add_cards(sorted((folder / CARD_FOLDER).glob("*.yaml")))
         return moved
+
+    def without_given_data(self) -> Registry:
+        """Rows from the running program may since have been replaced under the same name."""
+        return self._without_datasets(THIS_PROGRAM)
+
+    def _without_datasets(self, source: str) -> Registry:
+        fewer = self.copy()
+        for key in [key for key in self.entries if key[0] == "dataset"]:
+            fewer.entries[key] = [e for e in self.entries[key] if not e.source.startswith(source)]
+            if not fewer.entries[key]:
+                del fewer.entries[key]
+        return fewer
 
     def holds(self, cls: type[Plugin]) -> bool:
         return any(entry.cls is cls for found in self.entries.values() for entry in found)

@@ -26,6 +26,8 @@ from concrete_bench.tables.values import ColumnReader
 
 # A spreadsheet would drop this zero, or round these digits.
 _CODE = r"0\d+|\d{16,}"
+# A number or a dash is no formula.
+_HARMLESS = r"[+-]?[\d.,]*([eE][+-]?\d+)?%?"
 _PERCENTAGE = re.compile(r"-?\d\.\d{12}e[+-]\d+%")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")
 _LABELS = ("label", "study", "date", "specimen")
@@ -73,7 +75,7 @@ def _for_csv(reader: ColumnReader, header: str, readings: Readings) -> NDArray[A
     if reader.mark(readings) == "comma":
         has_comma = _are_amounts(header, readings) & ~np.isnan(readings.comma)
         texts[has_comma] = [text.replace(".", "").replace(",", ".") for text in texts[has_comma]]
-    is_text = (readings.kind != "number") & (readings.cells != "-")
+    is_text = ~pd.Series(texts, dtype="str").str.fullmatch(_HARMLESS).to_numpy(bool)
     texts[is_text] = [inert_text(text) for text in texts[is_text]]
     return texts
 

@@ -95,7 +95,7 @@ def _left_out(store: Store, outcomes: Sequence[Outcome]) -> dict[str, list[str]]
         if outcome.superseded:
             found.setdefault(f"SUPERSEDED: {outcome.superseded}", []).append(outcome.name)
     if strays := store.strays(outcomes):
-        found["DAMAGED: the folder holds no run that can be read"] = strays
+        found["DAMAGED, with no run that can be read; `remove --failed` takes it away"] = strays
     return found
 
 

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+import numpy as np
+
 from concrete_bench.data.rows import Data
 from concrete_bench.results.present_rows import PresentRows, Unknown, Unreadable
 from concrete_bench.results.result import Result
@@ -58,10 +60,12 @@ def _against_the_data(outcome: Outcome, present: PresentRows) -> Outcome:
 
 
 def _has_other_rows(outcome: Outcome, own_rows: Data | None) -> bool:
-    """Judge a run by its training rows alone, where its test set is not at hand."""
-    if own_rows is None or isinstance(outcome, FailedRun) or not outcome.data.held_out.any():
+    """Judge a run by its data set's own rows, where those that a validator adds are not at hand."""
+    if own_rows is None or isinstance(outcome, FailedRun):
         return False
     trained = outcome.data.take(~outcome.data.held_out)
+    if not outcome.data.held_out.any():
+        trained = trained.take(np.arange(min(len(trained), len(own_rows))))
     return not (trained.X.equals(own_rows.X) and trained.y.equals(own_rows.y))
 
 

@@ -124,6 +124,9 @@ def test_users_cells_are_written_back_as_they_were_typed():
     written = list(csv.reader(Path("out.csv").read_text("utf-8-sig").splitlines()))
     assert [row[: len(typed[0])] for row in written] == typed
     assert [row[-1] for row in written] == ["origin", "predicted", "predicted"]
+    NEW.assign(Notes=["-5", "-5 kg", "=1+1"]).to_csv("new.csv", index=False)
+    command("predict", "best", "new.csv", "-o", "notes.csv")
+    assert pd.read_csv("notes.csv")["Notes"].tolist() == ["-5", "'-5 kg", "'=1+1"]
     _, *rows = openpyxl.load_workbook("out.xlsx").active.values
     assert [(row[0], row[1], row[9]) for row in rows] == [
         ("007", 148.1, "1.10"),

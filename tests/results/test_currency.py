@@ -7,10 +7,11 @@ import pandas as pd
 import pytest
 
 from answering import CASES, command, fit_lab, lab, save_as_lab
-from concrete_bench import UserError, open_study
+from concrete_bench import UserError, open_study, run_study
 from concrete_bench.report.build import build_report
 from concrete_bench.results.present_rows import PresentRows
 from concrete_bench.results.store import Store
+from concrete_bench.testing import example_data
 from planning import fitted, planning
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -187,3 +188,28 @@ def test_a_damaged_run_is_spoken_of():
     assert f"<b>{abrams.name}</b>: Its model.skops went missing or changed" in page()
     assert ">junk<" in page()
     assert "model.skops" in command("predict", "abrams", NEW, code=1)
+
+
+def test_a_change_is_seen_without_the_runs_own_validator():
+    Path("mine.py").write_text(
+        "import concrete_bench as cb\n"
+        "class Halves(cb.Validator):\n"
+        "    name = 'halves'\n"
+        "    def split(self, data): return cb.grouped_folds(data.mix, 2, 0)\n"
+    )
+    lab()
+    (result,) = fitted("dataset=lab plugins=[mine.py] validator=halves")
+    assert not open_study().superseded
+    save_as_lab("lab_corrected")
+    assert result.name in open_study().superseded
+
+
+@pytest.mark.slow
+def test_an_earlier_study_of_a_notebook_does_not_bring_its_old_rows_back():
+    rows = example_data()
+    first, second = (
+        run_study({"lab": data}, "linear", figures=False, quiet=True)
+        for data in (rows, rows.take(rows.mix < 15))
+    )
+    first.write_report(figures=False)
+    assert names(open_study().results) == names(second.results)
