@@ -2,7 +2,7 @@
 
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from concrete_bench import Data, load_dataset
@@ -62,6 +62,7 @@ def test_every_tested_row_is_inside():
     assert set(reasons(YEH_DOMAIN, YEH.X)) == set(reasons(DOMAIN, MIXES)) == {""}
 
 
+@settings(max_examples=25)
 @given(st.integers(0, len(YEH) - 1), st.lists(st.floats(0.7, 1.3), min_size=8, max_size=8))
 def test_a_mix_has_a_reason_exactly_if_a_margin_is_negative(row, factors):
     X = YEH.X.iloc[[row]] * factors

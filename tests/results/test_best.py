@@ -39,6 +39,7 @@ def test_a_model_that_falls_with_age_loses_to_a_sane_one_that_is_as_good():
     assert "falls with age for 80%" in command("predict", "gaussian_process", CASES / "new.csv")
 
 
+@pytest.mark.slow
 def test_a_sane_model_that_is_clearly_worse_does_not_win():
     fitted("model=lightgbm,linear validator.folds=3")
     predictor = open_study().predictor()

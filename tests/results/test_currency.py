@@ -109,6 +109,7 @@ def test_a_copied_or_renamed_folder_is_the_same_run():
     assert open_study().predictor(f"{result.name} - Copy").result.name == result.name
 
 
+@pytest.mark.slow
 def test_a_run_is_checked_against_its_own_table_from_any_folder(here, monkeypatch):
     for folder, table in (("a", "lab"), ("b", "thirty")):
         (here / folder).mkdir()
@@ -124,6 +125,7 @@ def test_a_run_is_checked_against_its_own_table_from_any_folder(here, monkeypatc
     assert is_stale == [True, True, False]
 
 
+@pytest.mark.slow
 def test_lines_are_those_of_the_file_as_it_is_now():
     lab()
     assert "tested: line 52: 17.9 MPa" in command("predict", "best", NEW)

@@ -121,6 +121,7 @@ def test_updating_a_card_of_format_1_keeps_its_rows(study):
     assert load_dataset("chinese").digest == before
 
 
+@pytest.mark.slow
 def test_the_mlflow_store_keeps_its_runs_scores_and_models(study):
     cli(study, "report", "--no-figures")
     page = (study / "results/report/index.html").read_text("utf-8")

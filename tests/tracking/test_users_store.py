@@ -48,6 +48,7 @@ def load(address, uri=None):
         mlflow.set_tracking_uri(None)
 
 
+@slow
 def test_notes_names_tags_and_deletions_survive_and_stale_runs_are_marked(here):
     lab(models="linear,abrams,gaussian_process")
     runs, client = track(), mlflow_client(here)
