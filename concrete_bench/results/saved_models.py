@@ -16,6 +16,8 @@ _HARMLESS = ("collections.OrderedDict", "collections.defaultdict", "numpy.dtype"
 _ESTIMATORS = "concrete_bench.estimators"
 # With their subclasses, what scikit-learn's fitted estimators hold besides arrays and each other.
 _SKLEARN_PARTS = {
+    "sklearn._loss.link.BaseLink",
+    "sklearn._loss.link.Interval",
     "sklearn._loss.loss.BaseLoss",
     "sklearn.cluster._bisect_k_means._BisectingTree",
     "sklearn.compose._column_transformer.make_column_selector",
