@@ -28,7 +28,7 @@ def choose_best(models: Mapping[str, Repeats], ranking: pd.DataFrame, unit: str)
     tied = ranking.index[ranking["tied"] & (errors <= FAR_WORSE * errors[leader])]
     able = [label for label in tied if label == leader or models[label].first.has(MODEL)]
     label = min(able or [leader], key=lambda label: _how_often_unphysical(models[label]))
-    error, own = f"{errors[label]:.3g} {unit}".rstrip(), broken_rules(models[label])
+    error, own = f"{_digits(errors[label])} {unit}".rstrip(), broken_rules(models[label])
     if label == leader:
         lead = (
             "has the lowest RMSE," if len(ranking) > 1 else "is the only run there, with an RMSE of"
@@ -39,7 +39,7 @@ def choose_best(models: Mapping[str, Repeats], ranking: pd.DataFrame, unit: str)
     return Best(
         label,
         f"{label} {merit}, and these data cannot tell its RMSE of {error} from the lowest, "
-        f"{leader}'s {errors[leader]:.3g}, where {broken_rules(models[leader])}.",
+        f"{leader}'s {_digits(errors[leader])}, where {broken_rules(models[leader])}.",
     )
 
 
@@ -51,6 +51,10 @@ def broken_rules(model: Repeats) -> str:
         if share
     ]
     return f"strength {' and '.join(broken)} of mixes" if broken else ""
+
+
+def _digits(error: float) -> str:
+    return f"{error:.0f}" if error >= 99.95 else f"{error:#.3g}"
 
 
 def _how_often_unphysical(model: Repeats) -> tuple[bool, bool]:

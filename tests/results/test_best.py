@@ -35,7 +35,7 @@ def test_a_model_that_falls_with_age_loses_to_a_sane_one_that_is_as_good():
     printed = command("predict", "best", CASES / "thirty_rest.csv", "-o", "out.csv")
     assert "Run lab-abrams" in printed
     assert "abrams keeps the physical rules" in printed
-    assert "gaussian_process's 6, where strength falls with age for 80% of mixes" in printed
+    assert "gaussian_process's 6.00, where strength falls with age for 80% of mixes" in printed
     assert "falls with age for 80%" in command("predict", "gaussian_process", CASES / "new.csv")
 
 

@@ -75,7 +75,8 @@ def _tested_rivals(comparison: Comparison) -> str:
     )
     listed = " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
     rest = " The others are clearly worse." if len(tied) < len(others) else ""
-    return f"These data cannot tell it from {listed}.{rest}"
+    leader = comparison.ranking.index[0] if comparison.erratic_notes else "it"
+    return f"These data cannot tell {leader} from {listed}.{rest}"
 
 
 def _other_repeats(main: Comparison, other: Comparison) -> str:
