@@ -90,6 +90,9 @@ class Relations(_Relation):
             balances=tuple(r for r in self.balances if r not in unwanted),
         )
 
+    def workable_from(self, inputs: Collection[str]) -> list[Derived]:
+        return [r for r in self.derived if {*r.of, *r.per} <= set(inputs)]
+
     def among(self, inputs: Collection[str]) -> Relations:
         return self.without([r for r in self.every if not r.inputs <= set(inputs)])
 

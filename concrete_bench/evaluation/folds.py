@@ -71,15 +71,13 @@ def evaluate(
     tables["response"] = probes.response_curves(regressor, data.take(rows), spec.seed)
     if "trials" in tables:
         runner.notes |= dict.fromkeys(_failed_trials(model, tables["trials"]))
-    share, tested = (
-        seen_share(mixes_apart(data.mix, groups, data.study), splits),
-        tables["predictions"],
-    )
+    share = seen_share(mixes_apart(data.mix, groups, data.study), splits)
     if share == 0 and (recurring := seen_share(data.mix, splits)):
         note = "of test rows share their recipe with another study or group in training."
         runner.notes[f"{recurring:.1%} {note}"] = None
     if share == 0 and not data.held_out.any():
         # The final model has no test rows, so the folds' errors on unseen mixes can serve it.
+        tested = tables["predictions"]
         observed, predicted, mix = (tested[c].to_numpy() for c in ("observed", "predicted", "mix"))
         calibration = calibrate(observed, predicted, mix, spec.interval_level)
     else:

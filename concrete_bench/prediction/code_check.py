@@ -47,7 +47,6 @@ def _has_changed(result: Result) -> bool:
     if any(content_digest(path) != was for path, was in result.record.files_read.items()):
         return True
     if result.spec.model.name not in registry().names(Model):
-        return (
-            False  # A regressor from a script, which was saved only if it has no code of its own.
-        )
+        # A regressor from a script, which was saved only if it has no code of its own.
+        return False
     return has_other_code(registry(), result.spec, result.request.versions)

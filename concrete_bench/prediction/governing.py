@@ -45,9 +45,8 @@ def governing_quantities(tested: Data) -> Iterator[Quantity]:
         for name in binders * (len(binders) > 1)
     ]
     if binders and columns.WATER in amounts:
-        ratios.insert(
-            0, water_binder := Derived(name=WATER_BINDER, of=(columns.WATER,), per=binders)
-        )
+        water_binder = Derived(name=WATER_BINDER, of=(columns.WATER,), per=binders)
+        ratios.insert(0, water_binder)
         if columns.WATER_BINDER in {*tested.numeric} - {r.name for r in relations.derived}:
             yield Quantity(
                 f"{columns.WATER_BINDER} over the amounts' own w/b",
@@ -57,10 +56,8 @@ def governing_quantities(tested: Data) -> Iterator[Quantity]:
             )
     for ratio in ratios:
         if (frozenset(ratio.of), frozenset(ratio.per)) not in stated:
-            like, most = (
-                "" if ratio.per else binders[0],
-                ratio.factor if ratio.is_share else math.inf,
-            )
+            like = "" if ratio.per else binders[0]
+            most = ratio.factor if ratio.is_share else math.inf
             inputs = frozenset(ratio.of + ratio.per)
             yield Quantity(ratio.name, inputs, ratio.value, measured_like=like, most=most)
     for balance in relations.balances:

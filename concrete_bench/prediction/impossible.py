@@ -10,7 +10,7 @@ from concrete_bench import columns
 from concrete_bench.data import limits
 from concrete_bench.data.relation_search import slips
 from concrete_bench.data.rows import Data
-from concrete_bench.prediction.reasons import joined
+from concrete_bench.prediction.reasons import joined, where_marked
 
 
 def impossibilities(
@@ -45,7 +45,7 @@ def impossibilities(
         is_odd = (total < low / margin) | (total > high * margin)
         cause = f"its total mass is far from the tested {low:.0f} to {high:.0f}: check the units"
         faults[cause] = is_odd & ~total.between(usual.min(), usual.max())
-    reasons = [pd.Series(cause, X.index[is_so], dtype=object) for cause, is_so in faults.items()]
+    reasons = where_marked(faults)
     reasons += _contradictions(X, tested, headers or {})
     return joined(reasons, X.index).loc[lambda causes: causes != ""]
 

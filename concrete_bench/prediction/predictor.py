@@ -15,7 +15,7 @@ from concrete_bench.evaluation.fitting import predict
 from concrete_bench.evaluation.intervals import mixes_needed
 from concrete_bench.prediction.code_check import check_code
 from concrete_bench.prediction.impossible import at_other_ages, impossibilities
-from concrete_bench.prediction.reasons import joined
+from concrete_bench.prediction.reasons import joined, where_marked
 from concrete_bench.prediction.tested_domain import TestedDomain
 from concrete_bench.results.result import Result, cautions_of
 from concrete_bench.tables.card import Decimal
@@ -118,7 +118,7 @@ class Predictor:
         distances, nearest = self.domain.neighbours.find(X)
         margins = self.domain.limit_margins(X, distances)
         beyond = self._beyond_the_inputs(new, answers["predicted"])
-        reasons = [pd.Series(why, X.index[is_so], dtype=object) for why, is_so in beyond.items()]
+        reasons = where_marked(beyond)
         reasons += self.domain.reasons(X, margins, new.units)
         least = margins.min(axis=1)
         is_beyond = pd.DataFrame(beyond).any(axis=1)

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
+
+
+def where_marked(marks: Mapping[str, pd.Series]) -> list[pd.Series]:
+    """Give each reason to the rows that are marked for it."""
+    return [pd.Series(reason, is_so.index[is_so], dtype=object) for reason, is_so in marks.items()]
 
 
 def joined(reasons: Iterable[pd.Series], index: pd.Index) -> pd.Series:

@@ -84,8 +84,7 @@ class TestedDomain:
         has -1, and so has a derived input that contradicts the amounts. ``X`` has the data set's
         own names and units, and a gap gives NaN.
         """
-        derived = self._tested.description.relations.derived
-        derived = tuple(relation for relation in derived if {*relation.of, *relation.per} <= set(X))
+        derived = self._tested.description.relations.workable_from(list(X))
         X = X.assign(**{r.name: r.value(X) for r in derived if r.name not in X})
         if absent := [name for name in self._inputs if name not in X]:
             raise UserError(f"The mixes have no column for {', '.join(absent)}.")

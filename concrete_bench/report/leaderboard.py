@@ -81,13 +81,10 @@ def _ranking(comparison: Comparison) -> _Board:
             row["repeats"] = str(len(repeats.runs))
         rows.append(row | {"run": repeats.first.request.key[:8]})
     notes = list(dict.fromkeys(text for repeats in shown.values() for text in repeats.warnings))
-    notes += comparison.erratic_notes if len(comparison.models) > 1 else []
-    if (
-        len(shown) > 1
-        and not comparison.seen_mix_share
-        and comparison.best.label != rows[0]["model"]
-    ):
-        notes.append(f"The safer choice is not the first. {comparison.best.reason}")
+    if len(shown) > 1:
+        notes += comparison.erratic_notes
+        if not comparison.seen_mix_share and comparison.best.label != rows[0]["model"]:
+            notes.append(f"The safer choice is not the first. {comparison.best.reason}")
     if hidden := len(comparison.models) - len(shown):
         notes.insert(0, f"{hidden} more are not shown.")
     title = f"{comparison.title}: held-out rows, errors in {comparison.data.unit}"

@@ -61,9 +61,7 @@ def read_new_mixes(reader: ColumnReader, tested: Data, inputs: Sequence[str]) ->
     )
     matches = match_columns(originals, verdicts, [relation.name for relation in relations.derived])
     matches = {name: found for name, found in matches.items() if len(found) == 1 or name in inputs}
-    derived = [
-        relation for relation in relations.derived if {*relation.of, *relation.per} <= set(matches)
-    ]
+    derived = relations.workable_from(matches)
     if absent := [name for name in inputs if name not in {*matches, *(r.name for r in derived)}]:
         raise _no_column_for(absent, table, tested)
     described = [
