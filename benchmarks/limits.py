@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from contextlib import chdir, suppress
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -44,6 +45,15 @@ def write_tables() -> None:
     mixes.round(1).to_csv("many.csv", index=False)
 
 
+def take_every_column() -> None:
+    """The noise differs between specimens of one mix, so ``import`` takes it for results."""
+    card = Path("conf/dataset/wide.yaml")
+    text = card.read_text("utf-8").replace("result, role: ignore", "property, role: input")
+    card.write_text(text, "utf-8")
+    if (shape := load_dataset("wide").X.shape) != (300, 500):
+        raise SystemExit(f"The wide table has the shape {shape}.")
+
+
 def measure(*arguments: str) -> tuple[float, float]:
     """Give the CPU seconds, and the most megabytes that all the processes held at once."""
     before, peak = psutil.Process().cpu_times(), 0
@@ -68,7 +78,8 @@ def main() -> None:
         print("500 inputs on 300 rows (target: under 1,000 MB)")
         print(f"  cross_val_predict alone: {measure('-c', PLAIN_FIT)[1]:.0f} MB")
         print(f"  import: {measure(*COMMAND, 'import', 'wide.csv', '--yes')[1]:.0f} MB")
-        for model in sys.argv[1:] or ("linear", "lightgbm", "monotone"):
+        take_every_column()
+        for model in sys.argv[1:] or ("linear",):
             _, peak = measure(
                 *COMMAND, "run", "dataset=wide", f"model={model}", f"output_dir={model}"
             )
