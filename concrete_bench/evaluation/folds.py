@@ -51,6 +51,7 @@ def evaluate(
     check_splits(splits, data.held_out)
     # Mixes and folds come from all the inputs, so that dropping one changes nothing else.
     groups = np.asarray(validator.groups(data))
+    model = model.blind_to(data.X)
     data = replace(data, X=data.X.drop(columns=list(spec.drop)))
     if isinstance(model, EstimatorModel):
         model = model.able_to_take(data.X)

@@ -19,6 +19,7 @@ from concrete_bench.plugin.space import SearchSpace
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
+    from pandas import DataFrame
 
     from concrete_bench.arrays import Floats
     from concrete_bench.data.rows import Data, Origin
@@ -84,6 +85,13 @@ class Model(Plugin):
 
     def build(self, seed: int) -> Any:
         raise NotImplementedError
+
+    def blind_to(self, X: DataFrame) -> Model:
+        """Return this model without anything that it learned beforehand from these rows.
+
+        A run calls this with all its inputs, test rows included, and never with a result.
+        """
+        return self
 
     def artifacts(self, fitted: Any) -> Mapping[str, str]:
         """Return text files to keep with the run, such as a printed tree, by file name."""

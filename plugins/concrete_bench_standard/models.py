@@ -5,6 +5,8 @@ from typing import Any
 
 from concrete_bench import Choice, FloatRange, IntRange, Model
 
+_MOST_LISTED = 8
+
 
 @dataclass(frozen=True)
 class Linear(Model):
@@ -53,6 +55,34 @@ class Monotone(_Physical):
         from concrete_bench_standard.physical.monotone import MonotoneRegressor
 
         return MonotoneRegressor(random_state=seed)
+
+    def blind_to(self, X: Any) -> Model:
+        from concrete_bench_standard.physical.shipped_priors import sources_of
+
+        sources = sorted(sources_of(X))
+        return _BlindMonotone(tuple(sources)) if sources else self
+
+    def artifacts(self, fitted: Any) -> dict[str, str]:
+        lines = [f"{name}: weight {weight:.2f}" for name, weight in fitted.weights_.items()]
+        lines += [f"The prior was learned from: {fitted.prior_}"] * bool(fitted.prior_)
+        return {"members.txt": "\n".join(lines) + "\n"}
+
+    def cautions(self, fitted: Any) -> list[str]:
+        results = [f"{value:.4g}" for value in fitted.wrong_results_]
+        listed = ", ".join(results[:_MOST_LISTED]) + ", …" * (len(results) > _MOST_LISTED)
+        set_aside = (
+            f"monotone did not learn from {len(results)} result(s) that the other rows contradict: "
+            f"{listed}. They still count in its scores. Check them in the table."
+        )
+        return [*super().cautions(fitted), *[set_aside] * bool(results)]
+
+
+@dataclass(frozen=True)
+class _BlindMonotone(Monotone):
+    leave_out: tuple[str, ...] = ()
+
+    def build(self, seed: int) -> Any:
+        return super().build(seed).set_params(leave_out=self.leave_out)
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.linalg import cho_solve, cholesky, lapack
+from scipy.linalg import block_diag, cho_solve, cholesky, lapack
 from scipy.optimize import minimize
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
@@ -16,16 +16,14 @@ from concrete_bench.arrays import Floats, Ints
 
 COMPOSITION_AXIS, WATER_AXIS, AGE_AXIS = AXES = range(3)
 
-# Prior medians, for standardised data: a term's variance, then its length on each axis. One term
-# carries broad trends; the other, what a family of similar mixes has in common.
-TERM_PRIORS = ((0.7, 1.5, 3.0, 3.0), (0.2, 0.4, 2.0, 6.0))
 NOISE_PRIOR = 0.1
-# Prior standard deviations of the logarithms.
-LENGTH_SPREADS = (0.7, 1.2)
+# The prior standard deviation of a variance's logarithm.
 VARIANCE_SPREAD = 1.5
+# Amounts that differ by this many standard deviations count as half the same.
+SAME_AMOUNT = 0.03
 # Keeps the covariance positive definite when the data have no noise.
 JITTER = 1e-4
-MAX_EVALUATIONS = 15
+MAX_EVALUATIONS = 16
 
 
 @dataclass
@@ -57,6 +55,61 @@ class Term:
         return weights.sum(axis=1) @ points**2 - (weights @ points * points).sum(axis=0)
 
 
+class FamilyTerm(Term):
+    """What the mixes of one series share, known by the amounts that they have in common.
+
+    A laboratory varies one or two amounts and keeps the others to the kilogram, so an equal amount
+    says far more than a similar one. Water is left out: a term that recognised a series by its
+    water would make a bump there, which the rule on water forbids.
+    """
+
+    def correlation(self, axis: int, left: Floats, right: Floats) -> Floats:
+        if axis == WATER_AXIS:
+            return np.ones((len(left), len(right)))
+        if axis == AGE_AXIS:
+            return super().correlation(axis, left, right)
+        distance = np.zeros((len(left), len(right)))
+        for difference in _differences(left, right, 1 / self.lengths[axis]):
+            distance += difference
+        return np.exp(-distance)
+
+    def length_gradient(self, axis: int, points: Floats, weights: Floats) -> Floats:
+        if axis == WATER_AXIS:
+            return np.zeros(1)
+        if axis == AGE_AXIS:
+            return super().length_gradient(axis, points, weights)
+        differences = _differences(points, points, 0.5 / self.lengths[axis])
+        return np.array([np.vdot(weights, difference) for difference in differences])
+
+
+@dataclass(frozen=True)
+class TermPrior:
+    """The medians of a term's values for standardised data, and the spreads of their logarithms."""
+
+    kind: type[Term]
+    variance: float
+    composition: float
+    water: float
+    age: float
+    spread: float
+    #: The spread of a factor on all the composition's lengths at once.
+    common_spread: float = 0.0
+
+    def medians(self, width: int) -> list[float]:
+        # Differences add up input by input, and distances as the root of their number.
+        length = self.composition * (width if self.kind is FamilyTerm else np.sqrt(width))
+        return [self.variance, *[length] * width, self.water, self.age]
+
+
+#: One term carries broad trends; the other, what similar mixes have in common.
+SMOOTH = (TermPrior(Term, 0.7, 1.5, 3.0, 3.0, 0.7), TermPrior(Term, 0.2, 0.4, 2.0, 6.0, 1.2))
+#: For tables that are gathered from many series of tests.
+FAMILIES = (
+    TermPrior(Term, 0.7, 1.5, 3.0, 3.0, 0.7, common_spread=1.0),
+    TermPrior(FamilyTerm, 0.3, 0.6, 1.0, 6.0, 1.2, common_spread=1.0),
+)
+
+
 @dataclass
 class Kernel:
     """A sum of terms, plus an error that a mix's specimens share and one that they do not."""
@@ -66,11 +119,11 @@ class Kernel:
     specimen_variance: float
 
     @classmethod
-    def from_values(cls, values: Floats) -> Self:
+    def from_values(cls, values: Floats, priors: Sequence[TermPrior]) -> Self:
         """Unpack the two errors' variances, then each term's variance and lengths."""
         terms = [
-            Term(part[0], [part[1:-2], part[-2:-1], part[-1:]])
-            for part in np.split(values[2:], len(TERM_PRIORS))
+            prior.kind(part[0], [part[1:-2], part[-2:-1], part[-1:]])
+            for prior, part in zip(priors, np.split(values[2:], len(priors)), strict=True)
         ]
         return cls(terms, mix_variance=values[0], specimen_variance=values[1])
 
@@ -98,10 +151,9 @@ class Sample:
         covariance[np.diag_indices_from(covariance)] += kernel.specimen_variance + JITTER
         return cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
 
-    def coefficients(self, kernel: Kernel) -> Floats:
-        """Return the weight of each row's covariance in the posterior mean."""
-        factor = self.cholesky(kernel, [self.term_covariance(term) for term in kernel.terms])
-        return cho_solve((factor, True), self.y)
+    def precision(self, kernel: Kernel) -> Floats:
+        """Return the inverse of the rows' covariance."""
+        return _inverse(self.cholesky(kernel, [self.term_covariance(t) for t in kernel.terms]))
 
     def loss(self, kernel: Kernel) -> tuple[float, Floats]:
         """Return the negative log likelihood and its gradient, by the log of each value."""
@@ -111,9 +163,7 @@ class Sample:
         loss = self.y @ coefficients / 2 + np.log(factor.diagonal()).sum()
 
         # Each derivative is ½ Σ sensitivity · ∂covariance.
-        lower, _ = lapack.dpotri(factor, lower=True, overwrite_c=True)
-        sensitivity = lower + lower.T - np.outer(coefficients, coefficients)
-        sensitivity[np.diag_indices_from(lower)] -= lower.diagonal()
+        sensitivity = _inverse(factor) - np.outer(coefficients, coefficients)
         gradient = [
             kernel.mix_variance * sensitivity[self.same_mix].sum() / 2,
             kernel.specimen_variance * sensitivity.trace() / 2,
@@ -133,28 +183,46 @@ def sum_by(group: Ints) -> csr_array:
     return csr_array((np.ones(len(group)), (group, np.arange(len(group)))))
 
 
-def fit_kernel(sample: Sample) -> Kernel:
-    """Move from the prior towards the most probable kernel, within a fixed budget."""
-    width = sample.points[COMPOSITION_AXIS].shape[1]
-    medians, spreads = [NOISE_PRIOR] * 2, [VARIANCE_SPREAD] * 2
-    for prior, spread in zip(TERM_PRIORS, LENGTH_SPREADS, strict=True):
-        variance, composition, water, age = prior
-        # Distances grow as the root of the number of inputs.
-        medians += [variance, *[composition * np.sqrt(width)] * width, water, age]
-        spreads += [VARIANCE_SPREAD, *[spread] * (width + 2)]
+def fit_kernel(
+    samples: Sequence[Sample], priors: Sequence[TermPrior], evaluations: int = MAX_EVALUATIONS
+) -> Kernel:
+    """Move from the prior towards the most probable kernel, within a fixed budget.
+
+    The samples are taken to be independent of each other.
+    """
+    width = samples[0].points[COMPOSITION_AXIS].shape[1]
+    medians = np.concatenate([[NOISE_PRIOR] * 2, *(prior.medians(width) for prior in priors)])
+    # Standard normal scores, times these loadings, give each value's log ratio to its median.
+    loadings = block_diag(
+        VARIANCE_SPREAD * np.eye(2), *(_loadings(prior, width) for prior in priors)
+    )
 
     def kernel_at(scores: Floats) -> Kernel:
-        return Kernel.from_values(np.exp(scores * spreads) * medians)
+        return Kernel.from_values(medians * np.exp(loadings @ scores), priors)
 
     def objective(scores: Floats) -> tuple[float, Floats]:
-        loss, gradient = sample.loss(kernel_at(scores))
-        return loss + float(scores @ scores) / 2, gradient * spreads + scores
+        losses, gradients = zip(*(s.loss(kernel_at(scores)) for s in samples), strict=True)
+        return sum(losses) + float(scores @ scores) / 2, sum(gradients) @ loadings + scores
 
-    result = minimize(
-        objective,
-        np.zeros(len(medians)),
-        jac=True,
-        method="L-BFGS-B",
-        options={"maxfun": MAX_EVALUATIONS},
-    )
-    return kernel_at(result.x)
+    start = np.zeros(loadings.shape[1])
+    options = {"maxfun": evaluations}
+    return kernel_at(minimize(objective, start, jac=True, method="L-BFGS-B", options=options).x)
+
+
+def _loadings(prior: TermPrior, width: int) -> Floats:
+    own = np.diag([VARIANCE_SPREAD, *[prior.spread] * (width + 2)])
+    return np.c_[own, [0, *[prior.common_spread] * width, 0, 0]]
+
+
+def _inverse(factor: Floats) -> Floats:
+    lower, _ = lapack.dpotri(factor, lower=True, overwrite_c=True)
+    return lower + np.tril(lower, -1).T
+
+
+def _differences(left: Floats, right: Floats, factors: Floats) -> Iterator[Floats]:
+    """For each input, give a factor times how much each pair differs in it, from 0 to 1."""
+    for ours, theirs, factor in zip(left.T, right.T, factors, strict=True):
+        # Amounts recur, so the distinct ones are far fewer than the mixes.
+        amounts, index = np.unique(ours, return_inverse=True)
+        gaps = np.abs(amounts[:, None] - theirs)
+        yield (factor * gaps / (gaps + SAME_AMOUNT))[index]

@@ -2,49 +2,56 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
+from typing import Any
+
 import numpy as np
-from lightgbm import LGBMRegressor
+import pandas as pd
 from sklearn.utils import Tags, check_random_state
 
+from concrete_bench import grouped_folds
 from concrete_bench.arrays import Floats, Ints
-from concrete_bench.columns import AGE, WATER, WATER_BINDER
 from concrete_bench.estimators import MixRegressor
-from concrete_bench_standard.physical.abrams import AbramsLaw
+from concrete_bench_standard.physical import weights
+from concrete_bench_standard.physical.kernels import FAMILIES, SMOOTH
+from concrete_bench_standard.physical.laboratory import Laboratory
+from concrete_bench_standard.physical.migration import migrated
+from concrete_bench_standard.physical.process import Process
 from concrete_bench_standard.physical.recipes import TINY, Recipes
-from concrete_bench_standard.physical.surface import MonotoneSurface, Specimens
+from concrete_bench_standard.physical.shipped_priors import prior_without, sources_of
+from concrete_bench_standard.physical.surface import MonotoneSurface, ViewedSurface
+from concrete_bench_standard.physical.trees import MonotoneTrees
+from concrete_bench_standard.physical.views import VIEWS, by_amount
+from concrete_bench_standard.physical.wrong_rows import find_wrong_rows
 
-CONSTRAINED = (AGE, WATER, WATER_BINDER)
-
-SURFACE_WEIGHT = 0.4
-TREE_WEIGHT = 1 - 2 * SURFACE_WEIGHT
-TREE_SETTINGS = {
-    "n_estimators": 600,
-    "learning_rate": 0.04,
-    "num_leaves": 16,
-    "min_child_samples": 4,
-    "min_data_in_bin": 1,
-    "max_bin": 127,
-    "colsample_bytree": 0.2,
-    "subsample": 0.6,
-    "subsample_freq": 1,
-    "reg_lambda": 2,
-    "n_jobs": 1,
-    "verbose": -1,
-}
+FOLDS = 5
+# Comparing amounts one by one is slow, and few of so many would be equal.
+MAX_FAMILY_INPUTS = 60
 
 
 class MonotoneRegressor(MixRegressor):
     """Strength that never falls with age, never rises with water and is never negative.
 
-    The prediction is a weighted mean of three members, each of which obeys those rules for any
-    input: a Gaussian process over the amounts in a mix, another over its proportions, and boosted
-    trees. The rules bind the columns ``age``, ``water`` and ``water_binder``, if present; all
-    other inputs are used freely. A negative target counts as zero. See ``docs/predict.md``.
+    The prediction is a weighted mean of members, each of which obeys those rules for any input:
+    three Gaussian processes, boosted trees and, for few mixes, a prior from other laboratories.
+    The rules bind the columns ``age``, ``water`` and ``water_binder``, if present; all other
+    inputs are used freely. A negative target counts as zero. See ``docs/monotone.md``.
 
     Parameters
     ----------
     random_state : int or None
-        Seeds the trees, and the choice of mixes when a table is too long for the processes.
+        Seeds the trees, the members' folds, and the choice of mixes from a very long table.
+    leave_out : sequence of str
+        Sources that the prior must not have seen, besides any that hold a training mix.
+
+    Attributes
+    ----------
+    weights_ : dict
+        The weight of each member that has any.
+    prior_ : str
+        The sources of the prior; empty if it has no weight.
+    wrong_rows_ : array of int
+        The positions of the training rows that were set aside, because the rest contradict them.
 
     Examples
     --------
@@ -56,75 +63,63 @@ class MonotoneRegressor(MixRegressor):
     True
     """
 
-    def __init__(self, random_state: int | None = 0) -> None:
+    def __init__(self, random_state: int | None = 0, leave_out: Sequence[str] = ()) -> None:
         self.random_state = random_state
+        self.leave_out = leave_out
 
     def _fit_mixes(self, matrix: Floats, y: Floats, mix: Ints) -> None:
         seed = check_random_state(self.random_state).randint(2**31 - 1)
-        y = np.maximum(y, 0)
-        self.unit_ = max(y.mean(), TINY)
-        y = y / self.unit_
-        recipes = self.recipes_ = Recipes(self.columns_, matrix)
-
-        rng = np.random.default_rng(seed)
-        self.surfaces_ = [MonotoneSurface(view, mix, y, rng) for view in self._views(matrix)]
-
-        self.law_ = AbramsLaw(
-            recipes.shares(matrix), recipes.water_binder(matrix), recipes.age(matrix), y
+        y, self.recipes_ = np.maximum(y, 0), Recipes(self.columns_, matrix)
+        is_wrong = find_wrong_rows(
+            by_amount(self.recipes_, matrix),
+            mix,
+            y / max(y.mean(), TINY),
+            FAMILIES if len(self.columns_) <= MAX_FAMILY_INPUTS else SMOOTH,
+            seed,
         )
-        rising, free = self._rising_inputs(matrix), self._composition(matrix, CONSTRAINED)
-        directions = [1] * rising.shape[1] + [0] * free.shape[1]
-        trees = LGBMRegressor(monotone_constraints=directions, random_state=seed, **TREE_SETTINGS)
-        # The specimens of one mix share much of their error, so each counts for less.
-        weights = np.bincount(mix)[mix] ** -0.5
-        self.trees_ = trees.fit(np.c_[rising, free], np.sqrt(y), sample_weight=weights)
+        self.wrong_rows_, self.wrong_results_ = np.flatnonzero(is_wrong), y[is_wrong]
+        matrix, y, mix = matrix[~is_wrong], y[~is_wrong], pd.factorize(mix[~is_wrong])[0]
+        self.unit_ = max(y.mean(), TINY)
+        y, mixes = y / self.unit_, int(mix.max()) + 1
+
+        laboratory = Laboratory(self.recipes_, matrix)
+        shares = weights.expected_shares(mixes, laboratory.terms.is_portland)
+        splits = grouped_folds(mix, FOLDS, seed) if mixes >= weights.FEWEST_TO_JUDGE else []
+        folds = [split.test for split in splits]
+        fits = list(self._fit_own_members(matrix, y, mix, folds, seed))
+        seen = sources_of(pd.DataFrame(matrix, columns=self.columns_))
+        sources, prior = prior_without({*self.leave_out, *seen})
+        if shares["prior"]:
+            fits.append(("prior", laboratory, laboratory.fit(prior, matrix, y, mix, folds)))
+
+        errors = {name: held_out - y for name, _, held_out in fits}
+        self.weights_ = weights.learned_weights(shares, errors, mix, len(self.columns_))
+        self.members_ = {name: member for name, member, _ in fits if name in self.weights_}
+        self.prior_ = sources if "prior" in self.weights_ else ""
+
+    def _fit_own_members(
+        self, matrix: Floats, y: Floats, mix: Ints, folds: Sequence[Ints], seed: int
+    ) -> Iterator[tuple[str, Any, Floats]]:
+        """Give the name of each member that knows these rows only, itself, and its held-out fit."""
+        processes = {view: Process(VIEWS[view](self.recipes_, matrix), mix, y) for view in VIEWS}
+        kinds = {"amounts": ("amounts", SMOOTH), "proportions": ("proportions", SMOOTH)}
+        if len(self.columns_) <= MAX_FAMILY_INPUTS:
+            kinds["families"] = ("amounts", FAMILIES)
+        for name, (view, priors) in kinds.items():
+            process, surface = processes[view], MonotoneSurface()
+            held_out = surface.fit(process, process.fit_kernel(priors, seed), folds, seed)
+            yield name, ViewedSurface(self.recipes_, view, surface), held_out
+        trees = MonotoneTrees(self.recipes_)
+        yield "trees", trees, trees.fit(matrix, y, mix, folds, seed)
 
     def _predict(self, matrix: Floats) -> Floats:
-        inputs = np.c_[self._rising_inputs(matrix), self._composition(matrix, CONSTRAINED)]
-        root = self.trees_.booster_.predict(inputs, num_threads=1)
-        strength = TREE_WEIGHT * np.maximum(root, 0) ** 2
-        for surface, view in zip(self.surfaces_, self._views(matrix), strict=True):
-            strength += SURFACE_WEIGHT * surface.predict(view)
+        strength = np.zeros(len(matrix))
+        for name, member in self.members_.items():
+            strength += self.weights_[name] * member.predict(matrix)
         return self.unit_ * strength
 
-    def _composition(self, matrix: Floats, omitted: tuple[str, ...]) -> Floats:
-        return np.c_[self.recipes_.without(matrix, omitted), self.recipes_.proportions(matrix)]
-
-    def _views(self, matrix: Floats) -> tuple[Specimens, Specimens]:
-        """Describe the rows by amounts and by proportions, whose errors partly cancel."""
-        recipes = self.recipes_
-        shares, age = recipes.shares(matrix), recipes.age(matrix)
-        by_amount = Specimens(
-            composition=self._composition(matrix, CONSTRAINED),
-            shares=shares,
-            binder=recipes.binder(matrix),
-            water=recipes.water(matrix),
-            age=age,
-        )
-        by_proportion = Specimens(
-            composition=self._composition(matrix, (*CONSTRAINED, *recipes.in_proportions())),
-            shares=shares,
-            binder=np.ones(len(matrix)),
-            water=recipes.water_binder(matrix),
-            age=age,
-        )
-        return by_amount, by_proportion
-
-    def _rising_inputs(self, matrix: Floats) -> Floats:
-        """Return inputs that never fall with age and never rise with water."""
-        recipes = self.recipes_
-        shares, age = recipes.shares(matrix), recipes.age(matrix)
-        water_binder = recipes.water_binder(matrix)
-        return np.column_stack(
-            [
-                age,
-                self.law_.log_strength(shares, water_binder, age),
-                -recipes.water(matrix),
-                -water_binder,
-                -water_binder / self.law_.efficiency(shares),
-                -water_binder / np.maximum(shares[:, 0], TINY),
-            ]
-        )
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(migrated(state))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -66,5 +66,15 @@ def exact_product(fractions: Floats, rounded: Floats) -> Floats:
     return _round(fractions, FRACTION_STEP) @ rounded
 
 
+def ordered_dot(rows: Floats, vector: Floats) -> Floats:
+    """Unlike a dot product, a running sum adds in one order however many rows there are."""
+    return (rows * vector).cumsum(axis=1)[:, -1]
+
+
+def set_apart(values: Floats) -> Floats:
+    """Round to single precision, so that the error of a log or an exponential cannot swap two."""
+    return _round(values, VALUE_STEP).astype(np.float32).astype(np.float64)
+
+
 def _round(values: Floats, step: float | Floats) -> Floats:
     return np.rint(values / step) * step

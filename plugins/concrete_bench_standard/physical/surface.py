@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import solve
 from sklearn.linear_model import Ridge
-from sklearn.preprocessing import StandardScaler
 
 from concrete_bench.arrays import Floats, Ints
-from concrete_bench_standard.physical.abrams import AbramsLaw
 from concrete_bench_standard.physical.kernels import (
     AGE_AXIS,
     COMPOSITION_AXIS,
     WATER_AXIS,
-    Sample,
-    fit_kernel,
+    Kernel,
+    Term,
     sum_by,
 )
 from concrete_bench_standard.physical.ordering import (
@@ -25,12 +24,14 @@ from concrete_bench_standard.physical.ordering import (
     bracket,
     exact_product,
     isotonic,
+    ordered_dot,
     round_for_products,
 )
-from concrete_bench_standard.physical.recipes import TINY
+from concrete_bench_standard.physical.process import Process, compress, positive
+from concrete_bench_standard.physical.recipes import Recipes
+from concrete_bench_standard.physical.views import VIEWS, Specimens
 
 # Time grows with the cube of the rows, and memory with the square. Sums are exact up to 8,192.
-MAX_KERNEL_ROWS = 1200
 MAX_POSTERIOR_ROWS = 4000
 TABLES_AT_ONCE = 128
 
@@ -45,23 +46,6 @@ UNTESTED_WEIGHT = 1e-3
 MIN_WATER_SPREAD = 0.01
 
 
-@dataclass
-class Specimens:
-    """Rows as a surface sees them. Only ``water`` and ``age`` may depend on water or age.
-
-    ``water`` may be on any scale: ``water / binder`` is the water-binder ratio.
-    """
-
-    composition: Floats
-    shares: Floats
-    binder: Floats
-    water: Floats
-    age: Floats
-
-    def take(self, rows: NDArray[np.intp] | slice) -> Self:
-        return type(self)(*(values[rows] for values in vars(self).values()))
-
-
 class UsualWater:
     """How much water a composition is likely to be cast with; the rest of a mix nearly fixes it."""
 
@@ -73,61 +57,66 @@ class UsualWater:
 
     def weights(self, composition: Floats, log_nodes: Floats) -> Floats:
         """Return each node's relative probability, by node and composition, from Student's t."""
-        # Unlike a dot product, a running sum adds in one order however many rows there are.
-        usual = self.intercept + (composition * self.slopes).cumsum(axis=1)[:, -1]
+        usual = self.intercept + ordered_dot(composition, self.slopes)
         score = (log_nodes[:, None] - np.clip(usual, *self.limits)) / self.spread
         return np.gradient(log_nodes)[:, None] / (1 + score**2 / 3) ** 2
 
 
 class MonotoneSurface:
-    """Strength over water and age for any composition; ``y`` should have a mean near 1.
+    """Strength over water and age for any composition.
 
-    The process models what Abrams' law leaves of the root of strength. Its kernel is a product
-    over composition, water and age, so a composition's whole table is one matrix product.
+    The kernel is a product over composition, water and age, so a composition's whole table is one
+    matrix product.
     """
 
-    def __init__(
-        self, specimens: Specimens, mix: Ints, y: Floats, rng: np.random.Generator
-    ) -> None:
-        quantities = specimens.shares, specimens.water / specimens.binder, specimens.age
-        self.law = AbramsLaw(*quantities, y)
-        residual = np.sqrt(y) - np.sqrt(self.law.strength(*quantities))
-        scale = max(np.sqrt(np.mean(residual**2)), TINY)
-
+    def fit(self, process: Process, kernel: Kernel, folds: Sequence[Ints], seed: int) -> Floats:
+        """Fit, and return what each fold's rows would be given without them; NaN if thinned out."""
+        specimens, mix, axes = process.specimens, process.mix, process.axes
+        self.law, self.typical, self.terms = process.law, process.typical, kernel.terms
+        scaler = process.scalers[COMPOSITION_AXIS]
+        self.centre, self.spread = scaler.mean_, scaler.scale_
         self.water_nodes = _nodes(specimens.water, WATER_NODES)
         self.age_nodes = _nodes(specimens.age, AGE_NODES)
-        self.typical = np.maximum(np.abs(specimens.composition).mean(axis=0), TINY)
-        self.centre, self.spread = _moments(_compress(specimens.composition / self.typical))
-        water, water_nodes = _log_scores(specimens.water, self.water_nodes)
-        age, age_nodes = _log_scores(specimens.age, self.age_nodes)
-        axes = [self._standardise(specimens.composition), water, age]
-
-        # A table too long for exact algebra is thinned by whole mixes.
-        order = np.argsort(rng.permutation(mix.max() + 1)[mix], kind="stable")
-
-        def sample_of(rows: NDArray[np.intp]) -> Sample:
-            return Sample([axis[rows] for axis in axes], mix[rows], residual[rows] / scale)
-
-        kernel = fit_kernel(sample_of(order[:MAX_KERNEL_ROWS]))
-        rows = order[:MAX_POSTERIOR_ROWS]
-        sample = sample_of(rows)
-        coefficients = scale * sample.coefficients(kernel)
-
-        self.terms = kernel.terms
-        self.compositions = sample.points[COMPOSITION_AXIS]
-        pool = sum_by(sample.point_of_row[COMPOSITION_AXIS])
-        self.contributions = []
-        for term in self.terms:
-            by_water = term.correlation(WATER_AXIS, water[rows], water_nodes)
-            by_age = term.correlation(AGE_AXIS, age[rows], age_nodes)
-            tables = np.einsum("r,ra,rw->raw", term.variance * coefficients, by_age, by_water)
-            self.contributions.append(round_for_products(pool @ tables.reshape(len(rows), -1)))
 
         log_water = np.log(np.maximum(specimens.water, self.water_nodes[0]))
         self.usual_water = UsualWater(axes[COMPOSITION_AXIS], log_water)
         age_node = np.abs(np.log(specimens.age[:, None] / self.age_nodes)).argmin(axis=1)
         self.age_weights = np.full(len(self.age_nodes), UNTESTED_WEIGHT)
         np.add.at(self.age_weights, age_node, 1)
+
+        # A table too long for exact algebra is thinned by whole mixes.
+        order = np.argsort(
+            np.random.default_rng(seed).permutation(mix.max() + 1)[mix], kind="stable"
+        )
+        rows = order[:MAX_POSTERIOR_ROWS]
+        sample = process.sample(rows)
+        self.compositions = sample.points[COMPOSITION_AXIS]
+        pool = sum_by(sample.point_of_row[COMPOSITION_AXIS])
+        row_tables = [self._row_tables(term, process, rows) for term in self.terms]
+
+        def condition_on(coefficients: Floats) -> None:
+            weighted = pool * coefficients
+            self.contributions = [round_for_products(weighted @ table) for table in row_tables]
+
+        precision = sample.precision(kernel)
+        coefficients = precision @ process.residual[rows]
+        held_out = np.full(len(mix), np.nan)
+        for fold in folds:
+            if len(out := np.flatnonzero(np.isin(rows, fold))):
+                # Partitioning the inverse takes rows out of a fit, with no new inversion.
+                errors = solve(precision[np.ix_(out, out)], coefficients[out], assume_a="pos")
+                condition_on(coefficients - precision[:, out] @ errors)
+                held_out[rows[out]] = self.predict(specimens.take(rows[out]))
+        condition_on(coefficients)
+        return held_out
+
+    def _row_tables(self, term: Term, process: Process, rows: Ints) -> Floats:
+        """Return each row's covariance with the nodes, for a mix of its own composition."""
+        by_water, by_age = (
+            term.correlation(axis, process.axes[axis][rows], process.log_scores(axis, nodes))
+            for axis, nodes in ((WATER_AXIS, self.water_nodes), (AGE_AXIS, self.age_nodes))
+        )
+        return np.einsum("ra,rw->raw", term.variance * by_age, by_water).reshape(len(rows), -1)
 
     def predict(self, specimens: Specimens) -> Floats:
         fixed = np.column_stack([specimens.composition, specimens.shares, specimens.binder])
@@ -169,30 +158,24 @@ class MonotoneSurface:
         return blend(curves[node, row], curves[node + 1, row], fraction)
 
     def _standardise(self, composition: Floats) -> Floats:
-        return (_compress(composition / self.typical) - self.centre) / self.spread
+        return (compress(composition / self.typical) - self.centre) / self.spread
 
 
-def _compress(doses: Floats) -> Floats:
-    """Draw in large values: the first kilogram of an admixture does more than the tenth."""
-    return np.sign(doses) * np.log1p(np.abs(doses))
+@dataclass
+class ViewedSurface:
+    """A surface with the view of a table that it was fitted to."""
 
+    recipes: Recipes
+    view: str
+    surface: MonotoneSurface
 
-def _moments(values: Floats) -> tuple[Floats, Floats]:
-    scaler = StandardScaler().fit(values)
-    return scaler.mean_, scaler.scale_
-
-
-def _log_scores(values: Floats, nodes: Floats) -> tuple[Floats, Floats]:
-    """Return the logs of both as columns, standardised by those of ``values``."""
-    logs = np.log(np.maximum(values, nodes[0]))[:, None]
-    mean, scale = _moments(logs)
-    return (logs - mean) / scale, (np.log(nodes)[:, None] - mean) / scale
+    def predict(self, matrix: Floats) -> Floats:
+        return self.surface.predict(VIEWS[self.view](self.recipes, matrix))
 
 
 def _nodes(values: Floats, count: int) -> Floats:
-    positive = values[values > TINY] if values.max() > TINY else np.ones(1)
     # Single precision merges ratios that differ only by rounding.
-    tested = np.unique(positive.astype(np.float32)).astype(np.float64)
+    tested = np.unique(positive(values).astype(np.float32)).astype(np.float64)
     if len(tested) > count:
         # Quantiles resolve the crowded middle; even steps keep the sparse ends from being skipped.
         quantiles = np.quantile(tested, np.linspace(0, 1, count))

@@ -1,0 +1,69 @@
+"""Find the results that their own mix and its neighbours contradict, such as slips of the pen."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from concrete_bench.arrays import Floats, Ints
+from concrete_bench_standard.physical.kernels import TermPrior
+from concrete_bench_standard.physical.process import Process
+from concrete_bench_standard.physical.views import Specimens
+
+# A wrong result is both this many standard deviations, and this factor, from what the rest expect.
+LEAST_SCORE = 5.0
+LEAST_FACTOR = 1.3
+MOST_WRONG_SHARE = 0.1
+FEWEST_ROWS = 12
+# While the kernel is fitted, no residual counts for more than this many robust deviations.
+CLIPPED_AT = 3.0
+KERNEL_STEPS, BLOCK_ROWS = 8, 500
+_MAD_TO_DEVIATION = 1.4826
+
+
+def find_wrong_rows(
+    specimens: Specimens,
+    mix: Ints,
+    y: Floats,
+    priors: tuple[TermPrior, ...],
+    seed: int,
+) -> NDArray[np.bool_]:
+    is_wrong = np.zeros(len(y), bool)
+    if len(y) < FEWEST_ROWS:
+        return is_wrong
+    root = np.sqrt(y)
+    process = Process(specimens, mix, _clipped(root) ** 2)
+    residual = root - process.expected_root
+    process = Process(
+        specimens, mix, np.maximum(process.expected_root + _clipped(residual), 0) ** 2
+    )
+    kernel = process.fit_kernel(priors, seed, KERNEL_STEPS, BLOCK_ROWS)
+    residual = root - process.expected_root
+    for rows in process.blocks(BLOCK_ROWS):
+        precision = process.sample(rows).precision(kernel) / process.scale**2
+        is_wrong[rows] = _contradicted(precision, residual[rows], root[rows])
+    return is_wrong
+
+
+def _contradicted(precision: Floats, residual: Floats, root: Floats) -> NDArray[np.bool_]:
+    """Take out the worst row in turn, since a wrong one makes its neighbours look wrong too."""
+    kept = np.arange(len(root))
+    for _ in range(int(MOST_WRONG_SHARE * len(root))):
+        error = precision @ residual[kept] / precision.diagonal()
+        score = np.abs(error) * np.sqrt(precision.diagonal())
+        pair = np.sort([root[kept], np.maximum(root[kept] - error, 0)], axis=0) ** 2
+        worst = np.argmax(score * (pair[1] > LEAST_FACTOR * pair[0]))
+        if score[worst] < LEAST_SCORE or pair[1, worst] <= LEAST_FACTOR * pair[0, worst]:
+            break
+        precision = (
+            precision - np.outer(precision[worst], precision[worst]) / precision[worst, worst]
+        )
+        others = np.arange(len(kept)) != worst
+        kept, precision = kept[others], precision[np.ix_(others, others)]
+    return ~np.isin(np.arange(len(root)), kept)
+
+
+def _clipped(values: Floats) -> Floats:
+    centre = np.median(values)
+    reach = CLIPPED_AT * _MAD_TO_DEVIATION * np.median(np.abs(values - centre))
+    return np.clip(values, centre - reach, centre + reach)
