@@ -8,6 +8,7 @@ first use, so that commands start quickly.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from concrete_bench.benchmark.interface import Benchmark
 from concrete_bench.errors import UserError
 from concrete_bench.plugin.by_name import build_model, load_dataset
 from concrete_bench.plugin.card_dataset import CardDataset
@@ -25,6 +26,7 @@ from concrete_bench.report.interface import Report
 from concrete_bench.report.items import PALETTE, Figure, Formula, Item, Table, Text
 
 if TYPE_CHECKING:
+    from concrete_bench.benchmark.leaderboard import Leaderboard
     from concrete_bench.data.description import MixDescription
     from concrete_bench.data.mixes import find_mixes
     from concrete_bench.data.pooling import with_test_rows
@@ -39,6 +41,7 @@ if TYPE_CHECKING:
 _LAZY = {
     "Comparison": "results.comparison",
     "Data": "data.rows",
+    "Leaderboard": "benchmark.leaderboard",
     "MixDescription": "data.description",
     "Predictor": "prediction.predictor",
     "Repeats": "results.repeats",
@@ -54,11 +57,12 @@ _LAZY = {
 }
 
 __all__ = [
-    "PALETTE", "About", "CardDataset", "Choice", "Comparison", "Data", "Dataset", "Figure",
-    "FloatRange", "Formula", "IntRange", "Item", "Metric", "MixDescription", "Model", "Part",
-    "Predictor", "Repeats", "Report", "Result", "SearchSpace", "Split", "Study", "Table", "Text",
-    "UserError", "Validator", "build_model", "find_mixes", "grouped_folds", "hookimpl",
-    "load_dataset", "open_study", "run_study", "shuffled_groups", "with_test_rows",
+    "PALETTE", "About", "Benchmark", "CardDataset", "Choice", "Comparison", "Data", "Dataset",
+    "Figure", "FloatRange", "Formula", "IntRange", "Item", "Leaderboard", "Metric",
+    "MixDescription", "Model", "Part", "Predictor", "Repeats", "Report", "Result", "SearchSpace",
+    "Split", "Study", "Table", "Text", "UserError", "Validator", "build_model", "find_mixes",
+    "grouped_folds", "hookimpl", "load_dataset", "open_study", "run_study", "shuffled_groups",
+    "with_test_rows",
 ]  # fmt: skip
 
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from concrete_bench.benchmark.leaderboard import Leaderboard
 from concrete_bench.errors import UserError, unknown_name
 from concrete_bench.plugin.local import LocalPlugin, with_local
 from concrete_bench.plugin.registry import Registry, registry, using
@@ -47,6 +48,7 @@ class Study:
         self._stored = store.outcomes() if asked is None else asked
         self._reviewed: list[Outcome] | None = None
         self._compared: list[Comparison] | None = None
+        self._boards: list[Leaderboard] | None = None
         self._regressors: dict[str, Any] = {}
 
     @property
@@ -78,7 +80,8 @@ class Study:
             self._stamp, self._stored = stamp, [found[name] for name in names if name in found]
         elif not self._present.is_outdated:
             return
-        self._present, self._reviewed, self._compared = PresentRows(self.folder), None, None
+        self._present = PresentRows(self.folder)
+        self._reviewed = self._compared = self._boards = None
 
     @property
     def results(self) -> list[Result]:
@@ -109,6 +112,29 @@ class Study:
             for note in superseded_notes(self._outcomes):
                 warnings.warn(note, stacklevel=2)
             return scores_table(self.results)
+
+    @property
+    def _benchmarks(self) -> list[Leaderboard]:
+        results = self.results
+        if self._boards is None:
+            with using(self._plugins):
+                self._boards = Leaderboard.of(results)
+        return self._boards
+
+    @property
+    def benchmark(self) -> Leaderboard:
+        """The benchmark's ``table``, ``paired_tests``, ``citations`` and ``notes``."""
+        if not (boards := self._benchmarks):
+            raise UserError(
+                "This study has no current, finished run of the benchmark. Make them with "
+                'run_study(experiment="benchmark", model=...).'
+            )
+        return boards[-1]
+
+    @property
+    def leaderboard(self) -> pd.DataFrame:
+        """The study's models among the benchmark's references, the best first."""
+        return self.benchmark.table.copy()
 
     def predictor(self, run: str = "best", dataset: str | None = None) -> Predictor:
         """Load ``best``, or the run with this model, name, hash or MLflow run id."""
@@ -168,7 +194,7 @@ class Study:
         failed = [f"FAILED {name}: {cause}" for name, cause in self.failures.items()]
         with using(self._plugins):
             notes = [*failed, *superseded_notes(self._outcomes)]
-            return leaderboards_as_html(self.comparisons, notes)
+            return leaderboards_as_html(self.comparisons, self._benchmarks, notes)
 
 
 def open_study(folder: Folder = "results", plugins: Iterable[LocalPlugin] = ()) -> Study:
@@ -244,7 +270,8 @@ def _carry_out(composed: ComposedStudy, out: Console) -> Study:
     # Now, since another command in this folder may yet overtake them.
     failures, reviewed = study.failures, study._outcomes
     # A notebook shows the study itself.
-    print_leaderboards(study.comparisons, console(quiet=True) if in_notebook() else out)
+    shown = console(quiet=True) if in_notebook() else out
+    print_leaderboards(study.comparisons, study._benchmarks, shown)
     try:
         out.print()
         figures = composed.settings.figures if composed.settings.report else None

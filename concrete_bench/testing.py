@@ -13,9 +13,11 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
+from concrete_bench.benchmark.interface import Benchmark
 from concrete_bench.data.rows import Data
 from concrete_bench.data.splits import check_splits
 from concrete_bench.evaluation.fitting import fit, predict
+from concrete_bench.plugin.by_name import load_dataset
 from concrete_bench.plugin.interfaces import Dataset, Metric, Model, Part, Plugin, Validator
 from concrete_bench.plugin.options import defaults, with_options
 from concrete_bench.plugin.registry import Registry
@@ -126,7 +128,11 @@ def _check_metric(metric: Metric) -> None:
 
 
 def _check_validator(validator: Validator) -> None:
-    data = validator.extend(example_data())
+    data = example_data()
+    if isinstance(validator, Benchmark):
+        task = validator.protocol().tasks[0]
+        data = load_dataset(task.dataset, target=task.target)
+    data = validator.extend(data)
     splits = validator.split(data)
     check_splits(splits, data.held_out)
     assert len(validator.groups(data)) == len(data), "groups() must label every row"

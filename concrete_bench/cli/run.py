@@ -5,6 +5,7 @@ Settings are Hydra overrides:
   concrete-bench run dataset=yeh model=m5p
   concrete-bench run -m model=linear,m5p,lightgbm tuning=quick hydra/launcher=joblib
   concrete-bench run experiment=bacterial dataset=yeh
+  concrete-bench run experiment=benchmark model=m5p
 
 Groups: dataset, model, validator, tuning, experiment (`concrete-bench list` has the choices).
 Keys: seed, repeats, metrics, drop, sensitivity, intervals, plugins, time_limit, figures, report,

@@ -67,8 +67,14 @@ class Composer:
                     "Several values make a sweep: add -m after `run`. A list goes in square "
                     "brackets, as in drop=[slag,fly_ash]."
                 )
+            asked: set[str] = set()
             for arguments in expanded:
-                runs += self._repeats(arguments, len(expanded), _TARGET not in given)
+                has_target = _TARGET in arguments
+                repeats = list(self._repeats(arguments, len(expanded), _TARGET not in given))
+                # Each target that a data set lacks has fallen back on its usual one.
+                if not (has_target and _TARGET not in arguments and repeats[0].config in asked):
+                    runs += repeats
+                asked.add(repeats[0].config)
             self.is_sweep |= is_sweep or len(runs) > 1
         return runs
 

@@ -1,11 +1,11 @@
 """Intervals and paired tests that treat the mix, not the row, as the unit of evidence.
 
-Both take ``squared``, the summed squared error of each unit (rows) under each run (columns).
+Most take ``squared``, the summed squared error of each unit (rows) under each run (columns).
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -77,6 +77,59 @@ def paired_p_values(squared: Floats, seed: int = 0) -> Floats:
     ]
     smaller = np.searchsorted(np.sort(np.concatenate(largest)), observed * (1 - 1e-9))
     return (1 + DRAWS - smaller) / (1 + DRAWS)
+
+
+def mean_ratio_intervals(
+    tables: Sequence[Floats], seed: int = 0
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """Compare the first run with each other by the geometric mean, over tasks, of their RMSE ratio.
+
+    Each of ``tables`` holds one data set's squared errors by unit, task and run. Its units are
+    resampled once for all its tasks, as they err together there. This is a bootstrap-t on the log
+    of the ratio, in which each pair is judged against the largest statistic among the pairs, so
+    the intervals hold all at once. Return the ratios, the intervals' ends and the p-values.
+    """
+    tasks, random = sum(table.shape[1] for table in tables), np.random.default_rng(seed)
+    totals = np.concatenate([table.sum(axis=0) for table in tables])
+    with np.errstate(all="ignore"):
+        log_ratio = np.log(totals[:, :1] / totals[:, 1:]).sum(axis=0)
+        variance, drawn_shift, drawn_variance = np.zeros((3, 1, len(log_ratio)))
+        for table in tables:
+            units, shares = len(table), np.nan_to_num(table / table.sum(axis=0))
+            variance = variance + _shift_in_log_ratios(shares, np.ones((1, units)))[1]
+            counts = (
+                random.multinomial(units, np.full(units, 1 / units), n) for n in _batches(units)
+            )
+            drawn = np.hstack([_shift_in_log_ratios(shares, c.astype(float)) for c in counts])
+            drawn_shift, drawn_variance = drawn_shift + drawn[0], drawn_variance + drawn[1]
+        # Runs that differ by rounding alone are the same run.
+        spread = np.sqrt(np.where(variance[0] > 1e-12, variance[0], 0))
+        pivots = np.nan_to_num(np.abs(drawn_shift) / np.sqrt(drawn_variance))[:, spread > 0]
+        largest = np.sort(pivots.max(axis=1, initial=0))
+        observed = np.where(np.abs(log_ratio) > 1e-9, np.abs(log_ratio) / spread, 0)
+        p = (1 + DRAWS - np.searchsorted(largest, observed)) / (1 + DRAWS)
+        margin = np.quantile(largest, LEVEL) * spread
+        # So far these are sums over the tasks, and of squares.
+        ratio, low, high = np.exp((log_ratio + np.outer([0, -1, 1], margin)) / (2 * tasks))
+    return ratio, low, high, p
+
+
+def _shift_in_log_ratios(shares: Floats, weights: Floats) -> Floats:
+    """For each line of weights and each pair, give the shift and its variance by the delta method.
+
+    ``shares`` are each unit's part of a run's squared error on a task.
+    """
+    units, tasks, runs = shares.shape
+    signs = np.repeat([1.0, -1.0], tasks)
+    found = np.empty((2, len(weights), runs - 1))
+    for other in range(1, runs):
+        pair = np.hstack([shares[:, :, 0], shares[:, :, other]])
+        totals = weights @ pair
+        products = weights @ (pair[:, :, None] * pair[:, None, :]).reshape(units, -1)
+        slopes, products = signs / totals, products.reshape(len(weights), 2 * tasks, 2 * tasks)
+        found[0, :, other - 1] = np.log(totals) @ signs
+        found[1, :, other - 1] = np.einsum("di,dij,dj->d", slopes, products, slopes)
+    return found
 
 
 def are_erratic(squared: Floats) -> NDArray[np.bool_]:

@@ -2,70 +2,52 @@
 
 from __future__ import annotations
 
-import html
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 
 import pandas as pd
-from rich import box
 from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
+from concrete_bench.benchmark.leaderboard import Leaderboard
+from concrete_bench.report.benchmark import benchmark_tables
+from concrete_bench.report.text_table import TextTable, paragraphs
 from concrete_bench.results.comparison import Comparison
 
 _MOST_ROWS = 30
 
 
-@dataclass(frozen=True, eq=False)
-class _Board:
-    title: str
-    cells: pd.DataFrame
-    notes: list[str] = field(default_factory=list)
-
-
-def print_leaderboards(comparisons: Sequence[Comparison], out: Console) -> None:
+def print_leaderboards(
+    comparisons: Sequence[Comparison], benchmarks: Sequence[Leaderboard], out: Console
+) -> None:
     for board in _boards(comparisons):
-        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-        table.add_column(board.cells.columns[0], overflow="fold")
-        for name in board.cells.columns[1:]:
-            table.add_column(name, justify="right", no_wrap=True)
-        for row in board.cells.to_numpy():
-            table.add_row(*map(Text, row))
-        out.print(f"\n{board.title}", style="bold")
-        out.print(table, soft_wrap=False)
-        for note in board.notes:
-            out.print(f"Note: {note}", style="yellow")
+        board.print(out)
     if legend := _legend(comparisons):
         out.print("", *legend, sep="\n")
+    for benchmark in () if out.quiet else benchmarks:
+        for table in benchmark_tables(benchmark):
+            table.print(out)
 
 
-def leaderboards_as_html(comparisons: Sequence[Comparison], notes: Sequence[str]) -> str:
-    def paragraphs(lines: Sequence[str]) -> str:
-        return "".join(f"<p>{html.escape(line)}</p>" for line in lines)
-
-    boards = "".join(
-        f"<p><b>{html.escape(board.title)}</b></p>"
-        + board.cells.to_html(index=False, border=0)
-        + paragraphs(board.notes)
-        for board in _boards(comparisons)
-    )
+def leaderboards_as_html(
+    comparisons: Sequence[Comparison], benchmarks: Sequence[Leaderboard], notes: Sequence[str]
+) -> str:
+    body = "".join(board.as_html() for board in _boards(comparisons))
+    body += paragraphs(_legend(comparisons))
+    body += "".join(table.as_html() for b in benchmarks for table in benchmark_tables(b))
     # Those classes keep Jupyter from typesetting a name that has dollar signs.
-    body = boards + paragraphs([*_legend(comparisons), *notes])
-    return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
+    return f'<div class="tex2jax_ignore mathjax_ignore">{body}{paragraphs(notes)}</div>'
 
 
-def _boards(comparisons: Sequence[Comparison]) -> Iterator[_Board]:
+def _boards(comparisons: Sequence[Comparison]) -> Iterator[TextTable]:
     for comparison in comparisons:
         yield _ranking(comparison)
         for label, repeats in comparison.pooled.items():
             if not (scores := repeats.sensitivity).empty:
                 cells = scores.set_index("without").map(_number).reset_index()
-                yield _Board(f"Sensitivity of {label}; the report has that of every run", cells)
+                yield TextTable(f"Sensitivity of {label}; the report has that of every run", cells)
                 break
 
 
-def _ranking(comparison: Comparison) -> _Board:
+def _ranking(comparison: Comparison) -> TextTable:
     shown = dict(list(comparison.pooled.items())[:_MOST_ROWS])
     is_chosen = all(repeats.first.request.metrics for repeats in shown.values())
     metrics = [m.name for m in comparison.metrics() if m.headline or is_chosen]
@@ -88,7 +70,7 @@ def _ranking(comparison: Comparison) -> _Board:
     if hidden := len(comparison.models) - len(shown):
         notes.insert(0, f"{hidden} more are not shown.")
     title = f"{comparison.title}: held-out rows, errors in {comparison.data.unit}"
-    return _Board(title, pd.DataFrame(rows), notes)
+    return TextTable(title, pd.DataFrame(rows), notes)
 
 
 def _legend(comparisons: Sequence[Comparison]) -> list[str]:

@@ -41,7 +41,8 @@ def slug(text: str) -> str:
 def report_code() -> str:
     """A hash that changes with any code that can change a figure."""
     plugins = registry()
-    return digest(plugins_digest(plugins, Report, f"{__package__}.build"), scoring_digest(plugins))
+    core = f"{__package__}.build", f"{__package__}.benchmark"
+    return digest(plugins_digest(plugins, Report, *core), scoring_digest(plugins))
 
 
 def gather(

@@ -75,10 +75,10 @@ def scoring_digest(plugins: Registry) -> str:
 
 
 @lru_cache(maxsize=8)
-def plugins_digest(plugins: Registry, kind: type[Plugin], core_module: str) -> str:
-    """Hash every plugin of a kind, with the module of the core that calls them."""
+def plugins_digest(plugins: Registry, kind: type[Plugin], *core_modules: str) -> str:
+    """Hash every plugin of a kind, with the modules of the core that they work with."""
     classes: list[Any] = [type(plugin) for plugin in plugins.every(kind)]
-    found, core = _of_plugins(plugins, *classes), _of_core(plugins, (core_module,))
+    found, core = _of_plugins(plugins, *classes), _of_core(plugins, core_modules)
     return digest(
         [c.name for c in classes], sorted(found.digests), _versions(plugins, found.libraries), core
     )

@@ -9,10 +9,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from concrete_bench.benchmark.interface import Benchmark
 from concrete_bench.data.rows import Data
 from concrete_bench.data.splits import check_splits, digest_splits
 from concrete_bench.errors import UserError, one_line, unknown_name
-from concrete_bench.evaluation.specification import RunSpecification, digest
+from concrete_bench.evaluation.specification import PluginChoice, RunSpecification, digest
 from concrete_bench.plugin.by_name import load_dataset
 from concrete_bench.plugin.interfaces import Model, Validator
 from concrete_bench.plugin.registry import registry
@@ -77,35 +78,59 @@ def make_plan(runs: Sequence[ComposedRun], store: Store, mlflow_experiment: str)
         else:
             with suppress(OSError):
                 result.files.restore_copies()
+    _refuse_broken_benchmark(plan)
     if len(plan.refused) == len(plan.requests):
         raise UserError("\n".join(dict.fromkeys(plan.refused.values())))
     return plan
+
+
+def _refuse_broken_benchmark(plan: Plan) -> None:
+    """Without one of its tasks there can be no score, so fitting the others would be in vain."""
+    causes = [
+        cause
+        for name, cause in plan.refused.items()
+        if issubclass(
+            registry().find(Validator, plan.requests[name].spec.validator.name), Benchmark
+        )
+    ]
+    if causes:
+        lines = ["Nothing was fitted, as the benchmark cannot be run.", *dict.fromkeys(causes)]
+        raise UserError("\n  ".join(lines))
 
 
 @dataclass
 class _Loader:
     """Loads each data set, and tries each way of splitting it, once."""
 
-    loaded: dict[str, Data] = field(default_factory=dict)
+    loaded: dict[str, Data | UserError] = field(default_factory=dict)
     split: dict[str, tuple[Data, str] | UserError] = field(default_factory=dict)
 
     def load(self, spec: RunSpecification) -> tuple[Data, str]:
         """Give the rows, and a hash of how they are split and grouped."""
-        source = spec.dataset.model_dump_json()
-        key = source + spec.validator.model_dump_json()
+        key = spec.dataset.model_dump_json() + spec.validator.model_dump_json()
         if key not in self.split:
             try:
-                if source not in self.loaded:
-                    self.loaded[source] = load_dataset(spec.dataset.name, **spec.dataset.options)
+                rows = self._rows(spec.dataset)
                 validator = registry().create(
                     Validator, spec.validator.name, **spec.validator.options
                 )
-                data = validator.extend(self.loaded[source])
+                data = validator.extend(rows)
                 check_splits(splits := validator.split(data), data.held_out)
                 self.split[key] = data, digest_splits(splits, validator.groups(data))
             except (Exception, SystemExit) as error:
                 self.split[key] = UserError(f"{spec.dataset.name}: {one_line(error)}")
         if isinstance(found := self.split[key], UserError):
+            raise found
+        return found
+
+    def _rows(self, dataset: PluginChoice) -> Data:
+        """A download that has timed out is not waited for again with each repeat."""
+        if (source := dataset.model_dump_json()) not in self.loaded:
+            try:
+                self.loaded[source] = load_dataset(dataset.name, **dataset.options)
+            except UserError as error:
+                self.loaded[source] = error
+        if isinstance(found := self.loaded[source], UserError):
             raise found
         return found
 

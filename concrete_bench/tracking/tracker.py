@@ -21,6 +21,7 @@ from concrete_bench.results.result import Result
 from concrete_bench.results.store import Store
 from concrete_bench.tracking import marks, view
 from concrete_bench.tracking.backend import Backend
+from concrete_bench.tracking.benchmark_score import benchmark_scores, log_score
 from concrete_bench.tracking.experiments import Experiments, unless_absent
 from concrete_bench.tracking.ledger import Ledger, Logged
 from concrete_bench.tracking.run_logger import RunLogger, times_of
@@ -50,7 +51,7 @@ class Tracker:
 
     def track_folder(self, outcomes: Sequence[Outcome], report: tuple[Path, str] | None) -> None:
         """Log and mark all of a folder's runs. A current ``report`` comes with its fingerprint."""
-        best = marks.best_runs(outcomes)
+        best, scores = marks.best_runs(outcomes), benchmark_scores(outcomes)
         with self._session() as experiments:
             ledger, by_key = experiments.ledger, defaultdict(list)
             names = {*ledger.experiments, *(o.request.mlflow_experiment for o in outcomes)}
@@ -65,12 +66,18 @@ class Tracker:
                 )
             ours = [run for runs in by_key.values() for run in runs if _is_ours(run, ledger)]
             has_removed = self._mark_removed(ours, outcomes, ledger)
+            # Those that were made just now are not among the runs that the search found.
+            for run in {
+                run.info.run_id: run for run in [*filter(None, live.values()), *ours]
+            }.values():
+                if _is_ours(run, ledger):
+                    log_score(self.client, run, scores.get(ledger.runs[run.info.run_id].key))
             leaders = [*best, *(o for o in current(outcomes) if isinstance(o, Result))]
             holders = (own for o in leaders if (own := live[o]) and _is_ours(own, ledger))
             self._place_report(next(holders, None), ours, report)
             for name in names:
                 shown = [o for o in outcomes if o.request.mlflow_experiment == name]
-                experiments.set_view(name, view.view_of(shown, has_removed))
+                experiments.set_view(name, view.view_of(shown, has_removed, bool(scores)))
 
     def delete(self, names: Collection[str]) -> None:
         """Delete as the UI does, so that the runs can be restored there."""

@@ -10,6 +10,7 @@ from urllib.parse import quote, urlencode
 from concrete_bench.results.currency import Outcome, current
 from concrete_bench.results.result import Result
 from concrete_bench.results.summary import named_settings
+from concrete_bench.tracking.benchmark_score import BENCHMARK_SCORE
 from concrete_bench.tracking.marks import STANDING, SUPERSEDED
 
 _VIEW = "concrete_bench"
@@ -21,7 +22,7 @@ _PINNED = ("0", "attributes.`Run Name`", "runDateAndNestInfo")
 _ORDER = {"orderByKey": _RMSE, "orderByAsc": True}
 
 
-def view_of(outcomes: Sequence[Outcome], has_removed: bool = False) -> str:
+def view_of(outcomes: Sequence[Outcome], has_removed: bool = False, has_score: bool = False) -> str:
     """Give the state of MLflow's page, as JSON."""
     scores = [outcome.scores for outcome in outcomes if isinstance(outcome, Result)]
     rules = dict.fromkeys(f"test_{rule}" for score in scores for rule in score.broken_rules)
@@ -30,6 +31,7 @@ def view_of(outcomes: Sequence[Outcome], has_removed: bool = False) -> str:
     metrics = [*rules, "seen_mix_share", "test_mae", "train_rmse"]
     columns = [
         _RMSE,
+        *[f"metrics.`{BENCHMARK_SCORE}`"] * has_score,
         f"tags.`{STANDING}`",
         *(f"params.`{name}`" for name in params),
         *(f"metrics.`{name}`" for name in metrics),

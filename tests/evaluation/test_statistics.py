@@ -7,7 +7,11 @@ from scipy import stats
 from sklearn.dummy import DummyRegressor
 
 from concrete_bench.evaluation.intervals import calibrate
-from concrete_bench.evaluation.statistics import paired_p_values, rmse_intervals
+from concrete_bench.evaluation.statistics import (
+    mean_ratio_intervals,
+    paired_p_values,
+    rmse_intervals,
+)
 
 # Each mix has a shared error of variance 16, and each specimen its own of variance 4.
 TRUE_RMSE = np.sqrt(20)
@@ -52,6 +56,41 @@ def test_two_runs_give_scipys_permutation_test():
         tuple(squared.T), lambda a, b: np.mean(a - b), permutation_type="samples"
     )
     assert paired_p_values(squared)[0, 1] == pytest.approx(exact.pvalue, abs=0.03)
+
+
+@pytest.mark.slow
+def test_the_intervals_of_mean_ratios_cover_all_at_once():
+    random, truth = np.random.default_rng(0), np.array([1, 1, 1.2, 0.7])
+    covered = []
+    for _ in range(400):
+        alone, shared, own = (squared_errors(random, mixes, 4)[0] for mixes in (40, 90, 90))
+        # Three tasks of one table, whose mixes err much alike in all three.
+        three = np.stack([shared, 0.01 * shared, shared + 0.2 * own], axis=1)
+        _, low, high, _ = mean_ratio_intervals([t * truth**2 for t in (alone[:, None], three)])
+        covered.append(((low < 1 / truth[1:]) & (1 / truth[1:] < high)).all())
+    assert np.mean(covered) == pytest.approx(0.95, abs=0.03)
+
+
+def test_one_mean_ratio_gives_scipys_bootstrap():
+    squared = squared_errors(np.random.default_rng(1), 400, 2)[0] * [1, 1.2]
+    expected = stats.bootstrap(
+        tuple(squared.T),
+        lambda a, b, axis: np.sqrt(a.sum(axis) / b.sum(axis)),
+        paired=True,
+        n_resamples=2000,
+        method="percentile",
+        rng=0,
+    )
+    _, low, high, _ = mean_ratio_intervals([squared[:, None]])
+    assert [*low, *high] == pytest.approx(expected.confidence_interval, abs=0.01)
+
+
+def test_a_copy_of_a_task_or_a_run_is_no_further_evidence():
+    squared = squared_errors(np.random.default_rng(2), 60, 2)[0][:, None]
+    once = np.ravel(mean_ratio_intervals([squared]))
+    other, itself = np.transpose(mean_ratio_intervals([squared[:, [0, 0, 0]][:, :, [0, 1, 0]]]))
+    assert other == pytest.approx(once)
+    assert itself.tolist() == [1, 1, 1, 1]
 
 
 def test_with_one_row_a_mix_and_one_prediction_the_interval_is_mapies():

@@ -1,0 +1,1 @@
+"""Fixed protocols: stored folds, reference models' predictions, and the leaderboard on them."""

@@ -1,0 +1,163 @@
+"""The user's models beside a protocol's references, from stored predictions alone."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from concrete_bench.arrays import Floats
+from concrete_bench.benchmark import paired
+from concrete_bench.benchmark.entries import Entry, find_entries
+from concrete_bench.benchmark.interface import Benchmark
+from concrete_bench.benchmark.protocol import Protocol, Task
+from concrete_bench.benchmark.references import Reference, read_references
+from concrete_bench.plugin.interfaces import Validator
+from concrete_bench.plugin.registry import registry
+from concrete_bench.results.result import Result
+
+YOURS, REFERENCE, ALL_TASKS = "yours", "reference", "all tasks"
+_TEST_COLUMNS = ["model", "reference", "task", "ratio", "low", "high", "p", "verdict"]
+
+
+@dataclass(frozen=True, eq=False)
+class Leaderboard:
+    protocol: Protocol
+    references: Mapping[str, Reference]
+    #: By task. None is shipped, so a task is shown only if a run, or the caller, has its rows.
+    observed: Mapping[str, Floats]
+    entries: Sequence[Entry] = ()
+
+    @classmethod
+    def of(cls, results: Iterable[Result]) -> list[Leaderboard]:
+        """Give one for each benchmark that any of these runs was meant for."""
+        results, boards = list(results), []
+        for benchmark in (v for v in registry().every(Validator) if isinstance(v, Benchmark)):
+            if meant := [result for result in results if _is_meant_for(benchmark, result)]:
+                references = read_references(protocol := benchmark.protocol())
+                entries = find_entries(protocol, meant, references)
+                observed = {
+                    task: runs[0].data.y.to_numpy()
+                    for entry in entries
+                    for task, runs in entry.runs.items()
+                }
+                boards.append(cls(protocol, references, observed, entries))
+        return boards
+
+    @property
+    def tasks(self) -> list[str]:
+        return [task.name for task in self.protocol.tasks if task.name in self.observed]
+
+    def score(self, model: Entry | Reference) -> float:
+        """The geometric mean over the tasks of the RMSE relative to the baseline's; or NaN."""
+        own, baseline = self._errors[model], self._errors[self.references[self.protocol.baseline]]
+        if len(own) < len(self.protocol.tasks) or (isinstance(model, Entry) and model.flaw):
+            return math.nan
+        return math.prod((own[task].rmse / baseline[task].rmse) ** (1 / len(own)) for task in own)
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """The best first: ``rank``, ``model``, whose ``entry`` it is, its ``score`` with the 95%
+        interval ``low`` to ``high``, its RMSE on each task, and a ``note`` on why it has no score.
+        """
+        rows = [self._row(model) for model in self._errors]
+        table = pd.DataFrame(
+            rows, columns=["model", "entry", "score", "low", "high", *self.tasks, "note"]
+        )
+        # A refitted reference differs from the stored one by rounding, and shares its place.
+        rank = table["score"].round(6).rank(method="min").astype("Int64")
+        table.insert(0, "rank", rank)
+        return table.sort_values(["rank", *self.tasks], kind="stable", ignore_index=True)
+
+    @cached_property
+    def paired_tests(self) -> pd.DataFrame:
+        """Each of the user's models against each reference, over all tasks and on each.
+
+        ``ratio`` is the model's error over the reference's, and ``verdict`` speaks of the model.
+        """
+        names, parts = list(self.references), []
+        for entry in self.entries:
+            tests = {} if entry.flaw else {ALL_TASKS: self._overall[entry].reset_index(drop=True)}
+            for task, own in self._errors[entry].items():
+                rivals = [self._errors[reference][task] for reference in self.references.values()]
+                tests[task.name] = paired.on_task(own, rivals)
+            parts += [
+                test.assign(model=entry.label, reference=names, task=task).sort_values(
+                    "ratio", ascending=False
+                )
+                for task, test in tests.items()
+            ]
+        table = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
+        return table.reindex(columns=_TEST_COLUMNS)
+
+    @property
+    def citations(self) -> list[str]:
+        """A sentence for a paper, for each of the user's models that has a score."""
+        protocol, baseline = self.protocol, self.protocol.baseline
+        scored = self.table[self.table["entry"] == YOURS].dropna(subset="score")
+        return [
+            f"On the {protocol.title} ({len(protocol.tasks)} tasks; {protocol.folds} folds by mix, "
+            f"repeated {protocol.repeats} times), {row.model} scored {row.score:.3f} (95% interval "
+            f"{row.low:.3f} to {row.high:.3f}), the geometric mean of its RMSE relative to that "
+            f"of default {baseline}."
+            for row in scored.itertuples()
+        ]
+
+    @property
+    def notes(self) -> list[str]:
+        """What must be said wherever the leaderboard is shown."""
+        notes = [
+            f"{entry.label} has no score: {entry.flaw}." for entry in self.entries if entry.flaw
+        ]
+        if (count := sum(not entry.flaw for entry in self.entries)) > 1:
+            notes.append(
+                f"The tests do not allow for choosing the best of your {count} models by this "
+                "score. A paper should say how many were tried."
+            )
+        return [*notes, *(self.protocol.cautions if self.tasks else ())]
+
+    @cached_property
+    def _errors(self) -> dict[Entry | Reference, dict[Task, paired.Errors]]:
+        tasks = [task for task in self.protocol.tasks if task.name in self.observed]
+        folds = {task: self.protocol.stored_folds(task) for task in tasks}
+        models: list[Entry | Reference] = [*self.references.values(), *self.entries]
+        return {
+            model: {
+                task: paired.Errors(self.observed[task.name], predicted[task.name], folds[task])
+                for task in tasks
+                if task.name in predicted
+            }
+            for model, predicted in ((model, model.predictions) for model in models)
+        }
+
+    @cached_property
+    def _overall(self) -> dict[Entry | Reference, pd.DataFrame]:
+        """Each scored model meets just the references, so no other entry moves its interval."""
+        rivals = [self._errors[reference] for reference in self.references.values()]
+        return {
+            model: paired.over_tasks(own, rivals).set_axis(list(self.references))
+            for model, own in self._errors.items()
+            if not np.isnan(self.score(model))
+        }
+
+    def _row(self, model: Entry | Reference) -> dict[str, object]:
+        row: dict[str, object] = {task.name: e.rmse for task, e in self._errors[model].items()}
+        if model in self._overall:
+            row |= self._overall[model].loc[self.protocol.baseline, ["low", "high"]].to_dict()
+        row["score"] = self.score(model)
+        if isinstance(model, Reference):
+            return row | {"model": model.name, "entry": REFERENCE, "note": ""}
+        note = f"No score: {model.flaw}." if model.flaw else ""
+        return row | {"model": model.label, "entry": YOURS, "note": note}
+
+
+def _is_meant_for(benchmark: Benchmark, result: Result) -> bool:
+    """A run of the benchmark's experiment under another validator is told why it does not count."""
+    name = result.spec.validator.name
+    stored = (v.name for v in registry().every(Validator) if isinstance(v, Benchmark))
+    is_astray = benchmark.experiment in result.request.experiments and name not in stored
+    return name == benchmark.name or is_astray

@@ -1,0 +1,98 @@
+"""Compare one model's errors with its rivals', on one task and over all of them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from concrete_bench.arrays import Floats, Ints
+from concrete_bench.benchmark.protocol import StoredFolds, Task
+from concrete_bench.evaluation import statistics
+from concrete_bench.measures import rmse
+
+# References are stored in single precision, and another computer rounds a little differently.
+_SAME_PREDICTIONS = 1e-5
+# The tests square the squared errors, which must not overflow at a formula's pole.
+_WILDEST = 1e50
+
+
+@dataclass(frozen=True, eq=False)
+class Errors:
+    """Of one model on one task."""
+
+    observed: Floats
+    #: A line for each repeat.
+    predicted: Floats
+    folds: StoredFolds
+
+    @cached_property
+    def _bounded(self) -> Floats:
+        return self.predicted.clip(-_WILDEST, _WILDEST)
+
+    @cached_property
+    def rmse(self) -> float:
+        """The mean over the repeats."""
+        return float(np.mean([rmse(self.observed, line) for line in self._bounded]))
+
+    def squared(self, unit: Ints, units: int = 0) -> Floats:
+        """Sum within each unit. Repeats are averaged, so they never count as more evidence."""
+        weights = ((self._bounded - self.observed) ** 2).mean(axis=0)
+        return np.bincount(unit, weights, units).astype(np.float64)
+
+    def unless_same(self, own: Errors) -> Errors:
+        is_same = np.allclose(self.predicted, own.predicted, rtol=_SAME_PREDICTIONS)
+        return own if is_same else self
+
+
+def on_task(own: Errors, rivals: Sequence[Errors]) -> pd.DataFrame:
+    """Give a row to each rival: the ``ratio`` of the RMSEs, ``p`` and a ``verdict``."""
+    models = [own, *(rival.unless_same(own) for rival in rivals)]
+    squared = np.column_stack([model.squared(own.folds.mix) for model in models])
+    ratio = np.array([own.rmse / rival.rmse for rival in models[1:]])
+    is_erratic = [
+        statistics.are_erratic(squared[:, [0, rival] if is_ahead else [rival, 0]])[1]
+        for rival, is_ahead in enumerate(ratio < 1, 1)
+    ]
+    table = pd.DataFrame({"ratio": ratio, "p": statistics.paired_p_values(squared)[0, 1:]})
+    return _with_verdicts(table, np.array(is_erratic))
+
+
+def over_tasks(own: Mapping[Task, Errors], rivals: Sequence[Mapping[Task, Errors]]) -> pd.DataFrame:
+    """As ``on_task``, for the ratio of the scores, with its interval from ``low`` to ``high``."""
+    by_table: dict[str, list[Floats]] = {}
+    for task, errors in own.items():
+        units = 1 + max(
+            e.folds.shared_mix.max() for t, e in own.items() if t.dataset == task.dataset
+        )
+        models = [errors, *(rival[task].unless_same(errors) for rival in rivals)]
+        columns = [_scaled_to_mean_rmse(model, units) for model in models]
+        by_table.setdefault(task.dataset, []).append(np.column_stack(columns))
+    tables = [np.stack(tasks, axis=1) for tasks in by_table.values()]
+    # The numbers of shared mixes have gaps, which are no units.
+    found = statistics.mean_ratio_intervals([t[t.any(axis=(1, 2))] for t in tables])
+    table = pd.DataFrame(dict(zip(("ratio", "low", "high", "p"), found, strict=True)))
+    ratio = table["ratio"].to_numpy()
+    is_far = (ratio > statistics.FAR_WORSE) | (ratio < 1 / statistics.FAR_WORSE)
+    return _with_verdicts(table, is_far)
+
+
+def _scaled_to_mean_rmse(errors: Errors, units: int) -> Floats:
+    """The root of the repeats' mean square is a little above the mean that the score takes."""
+    squared = errors.squared(errors.folds.shared_mix, units)
+    return squared * (errors.rmse**2 / squared.sum()) if errors.rmse else squared
+
+
+def _with_verdicts(table: pd.DataFrame, is_erratic: NDArray[np.bool_]) -> pd.DataFrame:
+    is_proven, is_ahead = table["p"] <= 1 - statistics.LEVEL, table["ratio"] < 1
+    cases = {
+        "better": is_proven & is_ahead,
+        "worse": is_proven,
+        "reference erratic": is_erratic & is_ahead,
+        "erratic": is_erratic,
+    }
+    return table.assign(verdict=np.select(list(cases.values()), list(cases), "tied"))

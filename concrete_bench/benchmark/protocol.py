@@ -1,0 +1,103 @@
+"""A protocol's tasks, the rows that each is tied to, and their stored folds."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import yaml
+
+from concrete_bench.arrays import Ints
+from concrete_bench.data.rows import Data
+from concrete_bench.data.splits import Split
+from concrete_bench.errors import UserError
+from concrete_bench.evaluation.specification import Frozen
+
+
+def fingerprint(data: Data) -> str:
+    """Hash the columns' names and values, alike under every pandas and on every platform.
+
+    Numbers count in single precision, as their last bits may depend on how they were read.
+    """
+    digest = hashlib.sha256()
+    for name, values in [*data.X.items(), (data.target, data.y)]:
+        digest.update(json.dumps([name, values.isna().tolist()]).encode())
+        known = values.dropna()
+        if pd.api.types.is_numeric_dtype(known):
+            # Adding zero turns −0 into 0.
+            digest.update((known.to_numpy() + 0.0).astype("<f4").tobytes())
+        else:
+            digest.update(json.dumps(known.tolist()).encode())
+    return digest.hexdigest()[:16]
+
+
+class Task(Frozen):
+    """One target of one data set."""
+
+    name: str
+    dataset: str
+    target: str
+    fingerprint: str
+
+
+@dataclass(frozen=True, eq=False)
+class StoredFolds:
+    """Labels for each row of a task."""
+
+    mix: Ints
+    #: Like ``mix``, but numbered alike in all the tasks of one data set.
+    shared_mix: Ints
+    #: The fold that tests the row, with a line for each repeat.
+    fold: Ints
+
+    def splits(self, repeat: int) -> list[Split]:
+        fold = self.fold[repeat]
+        return [Split.testing(fold == number) for number in np.unique(fold)]
+
+
+class Protocol(Frozen):
+    """The contents of ``protocol.yaml``."""
+
+    folder: Path
+    title: str
+    folds: int
+    repeats: int
+    #: The reference model that the score is relative to.
+    baseline: str
+    tasks: tuple[Task, ...]
+    #: Sentences that must be shown wherever the leaderboard is.
+    cautions: tuple[str, ...] = ()
+
+    @classmethod
+    def read(cls, folder: Path) -> Protocol:
+        return cls(folder=folder, **yaml.safe_load((folder / "protocol.yaml").read_text("utf-8")))
+
+    def task_of(self, data: Data) -> Task | None:
+        """Go by name alone; the rows may yet be others."""
+        wanted = data.name, data.target
+        return next((task for task in self.tasks if (task.dataset, task.target) == wanted), None)
+
+    def stored_folds(self, task: Task) -> StoredFolds:
+        table = pd.read_csv(self.folder / "folds" / f"{task.name}.csv")
+        fold = table[[f"fold_{repeat}" for repeat in range(self.repeats)]].to_numpy().T
+        return StoredFolds(table["mix"].to_numpy(), table["shared_mix"].to_numpy(), fold)
+
+    def folds_for(self, data: Data) -> StoredFolds:
+        """Refuse any rows but those that the folds were drawn for."""
+        if (task := self.task_of(data)) is None:
+            raise UserError(
+                f"Its target {data.target} is no task of the {self.title}, whose tasks are "
+                f"{', '.join(task.name for task in self.tasks)}. For other data, use "
+                "validator=by_mix."
+            )
+        if (found := fingerprint(data)) != task.fingerprint:
+            raise UserError(
+                f"These are not the rows that the {self.title} stores folds for: their "
+                f"fingerprint is {found}, not {task.fingerprint}. Restore the published table, or "
+                "use validator=by_mix."
+            )
+        return self.stored_folds(task)
