@@ -101,8 +101,8 @@ class Leaderboard:
         scored = self.table[self.table["entry"] == YOURS].dropna(subset="score")
         return [
             f"On the {protocol.title} ({len(protocol.tasks)} tasks; {protocol.folds} folds by mix, "
-            f"repeated {protocol.repeats} times), {row.model} scored {row.score:.3f} (95% interval "
-            f"{row.low:.3f} to {row.high:.3f}), the geometric mean of its RMSE relative to that "
+            f"repeated {protocol.repeats} times), {row.model} scored {row.score:.3f} "
+            f"({_interval(row.low, row.high)}), the geometric mean of its RMSE relative to that "
             f"of default {baseline}."
             for row in scored.itertuples()
         ]
@@ -161,3 +161,9 @@ def _is_meant_for(benchmark: Benchmark, result: Result) -> bool:
     stored = (v.name for v in registry().every(Validator) if isinstance(v, Benchmark))
     is_astray = benchmark.experiment in result.request.experiments and name not in stored
     return name == benchmark.name or is_astray
+
+
+def _interval(low: float, high: float) -> str:
+    if math.isnan(low):
+        return "with no interval, as a few wild errors dominate"
+    return f"95% interval {low:.3f} to {high:.3f}"

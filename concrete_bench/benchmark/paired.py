@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
 from concrete_bench.arrays import Floats, Ints
 from concrete_bench.benchmark.protocol import StoredFolds, Task
@@ -59,7 +59,8 @@ def on_task(own: Errors, rivals: Sequence[Errors]) -> pd.DataFrame:
         for rival, is_ahead in enumerate(ratio < 1, 1)
     ]
     table = pd.DataFrame({"ratio": ratio, "p": statistics.paired_p_values(squared)[0, 1:]})
-    return _with_verdicts(table, np.array(is_erratic))
+    erratic = np.where(ratio < 1, "reference erratic", "erratic")
+    return _with_verdicts(table, np.where(is_erratic, erratic, "tied"))
 
 
 def over_tasks(own: Mapping[Task, Errors], rivals: Sequence[Mapping[Task, Errors]]) -> pd.DataFrame:
@@ -76,9 +77,10 @@ def over_tasks(own: Mapping[Task, Errors], rivals: Sequence[Mapping[Task, Errors
     # The numbers of shared mixes have gaps, which are no units.
     found = statistics.mean_ratio_intervals([t[t.any(axis=(1, 2))] for t in tables])
     table = pd.DataFrame(dict(zip(("ratio", "low", "high", "p"), found, strict=True)))
-    ratio = table["ratio"].to_numpy()
-    is_far = (ratio > statistics.FAR_WORSE) | (ratio < 1 / statistics.FAR_WORSE)
-    return _with_verdicts(table, is_far)
+    # One wild error widens a bootstrap-t without limit, and the ends then mean nothing.
+    is_wild = ~(table["high"] <= statistics.FAR_WORSE * table["ratio"])
+    table.loc[is_wild, ["low", "high"]] = np.nan
+    return _with_verdicts(table, np.where(is_wild, "erratic", "tied"))
 
 
 def _scaled_to_mean_rmse(errors: Errors, units: int) -> Floats:
@@ -87,12 +89,6 @@ def _scaled_to_mean_rmse(errors: Errors, units: int) -> Floats:
     return squared * (errors.rmse**2 / squared.sum()) if errors.rmse else squared
 
 
-def _with_verdicts(table: pd.DataFrame, is_erratic: NDArray[np.bool_]) -> pd.DataFrame:
-    is_proven, is_ahead = table["p"] <= 1 - statistics.LEVEL, table["ratio"] < 1
-    cases = {
-        "better": is_proven & is_ahead,
-        "worse": is_proven,
-        "reference erratic": is_erratic & is_ahead,
-        "erratic": is_erratic,
-    }
-    return table.assign(verdict=np.select(list(cases.values()), list(cases), "tied"))
+def _with_verdicts(table: pd.DataFrame, if_unproven: ArrayLike) -> pd.DataFrame:
+    if_proven = np.where(table["ratio"] < 1, "better", "worse")
+    return table.assign(verdict=np.where(table["p"] > 1 - statistics.LEVEL, if_unproven, if_proven))

@@ -51,5 +51,5 @@ def test_repeats_are_no_further_evidence():
 def test_verdicts(error, verdict):
     own, rival = off_by(error), off_by(noise(0))
     assert on_task(own, [rival])["verdict"].item() == verdict
-    # Two tasks may confirm what one cannot.
-    assert overall(own, rival)["verdict"] in {verdict, verdict.replace("erratic", "worse")}
+    over_both = overall(own, rival)
+    assert (over_both["verdict"], np.isnan(over_both["low"])) == (verdict, verdict == "erratic")

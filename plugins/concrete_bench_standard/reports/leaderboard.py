@@ -34,7 +34,8 @@ def items(comparisons: Sequence[Comparison]) -> Iterator[Item]:
                 "Scores on the benchmark",
                 partial(_draw, board),
                 "Large dots are scores, with their 95% intervals, and small marks are single "
-                "tasks. Your models are in orange, and the references in blue.",
+                "tasks. Your models are in orange, and the references in blue. The scale "
+                f"stops at {_TICKS[0]} and {_TICKS[-1]}.",
                 (7.0, 0.6 + 1.35 * rows_height(len(_drawn(board)))),
             )
         yield from _paired_tests(board)
@@ -67,7 +68,7 @@ def _paired_tests(board: Leaderboard) -> Iterator[Table]:
         yield Table(
             f"{title} overall tests",
             "Your models against each reference, over all tasks",
-            overall.rename(columns={"low": "95% from", "high": "to"}),
+            _with_blanks(overall.rename(columns={"low": "95% from", "high": "to"})),
             "The ratio is your model's score over the reference's, and the verdict is on your "
             "model. Whole mixes are resampled. Intervals and p allow for the number of references.",
         )
@@ -115,22 +116,24 @@ def _draw(board: Leaderboard, page: matplotlib.figure.Figure) -> None:
     is_own, place = (table["entry"] != "reference").to_numpy(), np.arange(len(table))
     errors = table[board.tasks]
     ratios = errors / errors[~is_own & (table["model"] == baseline)].iloc[0]
+    # One wild task must not squeeze all the others into a corner.
+    ratios, scores = (
+        values.clip(_TICKS[0], _TICKS[-1]) for values in (ratios, table[["low", "score", "high"]])
+    )
     for number, task in enumerate(board.tasks):
         marker = _MARKERS[number % len(_MARKERS)]
         axes.plot(
             ratios[task], place + 0.3, marker, c=GREY, mfc="none", ms=3.5, mew=0.6, label=task
         )
     colours = [PALETTE[1] if own else PALETTE[0] for own in is_own]
-    axes.hlines(place, table["low"], table["high"], colours, lw=2)
-    axes.scatter(table["score"], place, 32, colours, zorder=3)
+    axes.hlines(place, scores["low"], scores["high"], colours, lw=2)
+    axes.scatter(scores["score"], place, 32, colours, zorder=3)
     axes.axvline(1, color="black", lw=0.6)
     name_rows(axes, table["model"] + np.where(is_own, " (yours)", ""))
     axes.set_xscale("log")
-    # One wild task must not squeeze all the others into a corner.
-    low, high = min(ratios.min(axis=None), table["low"].min()), ratios.max(axis=None)
-    low, high = max(low, _TICKS[0]) / 1.1, min(max(high, table["high"].max()), _TICKS[-1]) * 1.1
     axes.set_xticks(_TICKS, [f"{tick:g}" for tick in _TICKS])
-    axes.set_xlim(low, high)
+    drawn = ratios.join(scores)
+    axes.set_xlim(drawn.min(axis=None) / 1.1, drawn.max(axis=None) * 1.1)
     axes.minorticks_off()
     axes.set_xlabel(f"RMSE relative to {baseline}'s (lower is better)")
     axes.grid(axis="x", color="#e3e7eb")
