@@ -90,7 +90,7 @@ class Protocol(Frozen):
         """Refuse any rows but those that the folds were drawn for."""
         if (task := self.task_of(data)) is None:
             raise UserError(
-                f"Its target {data.target} is no task of the {self.title}, whose tasks are "
+                f"This data set and target are no task of the {self.title}, whose tasks are "
                 f"{', '.join(task.name for task in self.tasks)}. For other data, use "
                 "validator=by_mix."
             )

@@ -23,7 +23,7 @@ _MARKERS = "osD^v<>PX"
 def items(comparisons: Sequence[Comparison]) -> Iterator[Item]:
     for board in Leaderboard.of(run for comparison in comparisons for run in comparison.runs):
         title = board.protocol.title
-        for place, paragraph in enumerate(filter(None, [*board.citations, " ".join(board.notes)])):
+        for place, paragraph in enumerate([*board.citations, *board.notes]):
             yield Text("" if place else f"The {title}", paragraph)
         if not board.tasks:
             continue
