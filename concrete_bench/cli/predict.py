@@ -25,6 +25,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="a table of new mixes")
     parser.add_argument("-o", "--output", type=Path, help="write a .csv or .xlsx file")
     parser.add_argument("--force", action="store_true", help="replace the output file")
+    parser.add_argument(
+        "--lower-bound",
+        type=float,
+        metavar="LEVEL",
+        help="also give the strength that this share of results should reach, such as 0.95",
+    )
     add_results_argument(parser)
     add_plugins_argument(parser)
     add_reading_arguments(parser)
@@ -47,7 +53,9 @@ def _predict(options: Namespace) -> int:
     predictor = open_study(options.output_dir, options.plugins).predictor(options.run)
     result, out = predictor.result, console()
     table = read_table(options.file, options.sheet, options.encoding, are_to_predict=True)
-    answers = predictor.predict(table, options.missing, options.decimal)
+    answers = predictor.predict(
+        table, options.missing, options.decimal, lower_bound=options.lower_bound
+    )
     out.print(f"Run {result.name}: {result.data.label(result.data.target)}")
     for note in answers.attrs["notes"]:
         out.print(f"Note: {note}")
@@ -76,6 +84,7 @@ def _check_output(options: Namespace) -> None:
 
 
 def _print(answers: pd.DataFrame, unit: str) -> None:
+    from concrete_bench.prediction.bounds import LOWER_BOUND
     from concrete_bench.prediction.predictor import STRENGTHS, mix_label
 
     def strength(row: dict[str, Any], ending: str = "") -> str:
@@ -91,5 +100,11 @@ def _print(answers: pd.DataFrame, unit: str) -> None:
         domain = f"OUTSIDE the tested domain: {reasons}" if reasons else "inside the tested domain"
         label = mix_label(line, row.get("mix", ""))
         lines.append(f"\n{label}: {strength(row)}{own}, {domain}")
+        if LOWER_BOUND in row:
+            own = "".join(f" {unit} = {row[LOWER_BOUND + e]:.4g} {e[2:-1]}" for e in endings)
+            lines.append(f"  lower bound: {row[LOWER_BOUND]:.2f}{own}")
+        if row.get("early_result"):
+            alone = f"from the mix alone, {row['from_mix_alone']:.2f}"
+            lines.append(f"  uses {row['early_result']}; {alone}")
         lines.append(f"  nearest tested: {row['nearest_tested']}")
     print("\n".join(lines))

@@ -17,8 +17,9 @@ from concrete_bench.data.rows import Data
 from concrete_bench.data.splits import Split, check_splits, grouped_folds, mixes_apart, seen_share
 from concrete_bench.errors import one_line
 from concrete_bench.evaluation import probes
+from concrete_bench.evaluation.distances import MixSpace
 from concrete_bench.evaluation.fitting import fit, fit_and_test, predict
-from concrete_bench.evaluation.intervals import Calibration, calibrate, mixes_needed
+from concrete_bench.evaluation.intervals import FEWEST_MIXES, Calibration, calibrate
 from concrete_bench.evaluation.specification import RunSpecification
 from concrete_bench.plugin.estimator_model import EstimatorModel
 from concrete_bench.plugin.interfaces import Model, Validator
@@ -69,6 +70,7 @@ def evaluate(
     regressor = fit(final, spec.seed, data, rows)
     runner.notes |= dict.fromkeys(final.cautions(regressor))
     tables = {name: pd.concat(parts, ignore_index=True) for name, parts in runner.tables.items()}
+    tables["predictions"]["remoteness"] = MixSpace(data, list(data.X)).held_out_remoteness(splits)
     tables["response"] = probes.response_curves(regressor, data.take(rows), spec.seed)
     if "trials" in tables:
         runner.notes |= dict.fromkeys(_failed_trials(model, tables["trials"]))
@@ -80,7 +82,8 @@ def evaluate(
         # The final model has no test rows, so the folds' errors on unseen mixes can serve it.
         tested = tables["predictions"]
         observed, predicted, mix = (tested[c].to_numpy() for c in ("observed", "predicted", "mix"))
-        calibration = calibrate(observed, predicted, mix, spec.interval_level)
+        distance = tested["remoteness"].to_numpy()
+        calibration = calibrate(observed, predicted, mix, spec.interval_level, distance)
     else:
         calibration = None
     if calibration is None and spec.intervals:
@@ -122,7 +125,9 @@ class _FoldRunner:
         tested = self._predictions(fold, split.test, regressor)
         tested |= {"mix": data.mix[split.test], "group": self.groups[split.test]}
         if self.spec.intervals and (calibration := self.calibrate(model, split.train)):
-            tested["lower"], tested["upper"] = calibration.bounds(tested["predicted"])
+            space = MixSpace(data.take(split.train), list(data.X))
+            distance = space.remoteness(data.X.iloc[split.test])
+            tested["lower"], tested["upper"] = calibration.bounds(tested["predicted"], distance)
         tested |= probes.broken_rules(regressor, data, split)
         self.tables["predictions"].append(pd.DataFrame(tested))
         trained = self._predictions(fold, split.train, regressor)
@@ -149,17 +154,20 @@ class _FoldRunner:
     def calibrate(self, model: Model, rows: Ints) -> Calibration | None:
         training, level = self.data.take(rows), self.spec.interval_level
         mixes, groups = training.mix, self.groups[rows]
-        if (count := training.mix_count) < mixes_needed(level):
-            needed = f"{level:.0%} intervals need {mixes_needed(level)} training mixes"
+        if (count := training.mix_count) < FEWEST_MIXES:
+            needed = f"intervals need {FEWEST_MIXES} training mixes"
             self.notes[f"Too few mixes: {needed}, and a fit here has {count}."] = None
             return None
         self.progress("calibrating intervals")
         # Where whole studies are tested, the calibration must leave out whole studies too.
         units = groups if 1 < len(np.unique(groups)) < count else mixes
-        predicted = np.empty(len(training))
-        for split in grouped_folds(units, CALIBRATION_FOLDS, self.split_seed):
-            predicted[split.test] = fit_and_test(model, self.spec.seed, training, split)
-        return calibrate(training.y.to_numpy(), predicted, mixes, level)
+        splits = grouped_folds(units, CALIBRATION_FOLDS, self.split_seed)
+        tested = np.concatenate([split.test for split in splits])
+        predicted = np.concatenate(
+            [fit_and_test(model, self.spec.seed, training, s) for s in splits]
+        )
+        distance = MixSpace(training, list(training.X)).held_out_remoteness(splits)
+        return calibrate(training.y.to_numpy()[tested], predicted, mixes[tested], level, distance)
 
     def _predictions(self, fold: int, rows: Ints, regressor: Any) -> dict[str, Any]:
         return {

@@ -1,9 +1,9 @@
-"""Conformal prediction intervals, calibrated on mixes that the model had not seen.
+"""Prediction intervals and lower bounds, calibrated on mixes that the model had not seen.
 
-Errors grow with strength, so each is divided by a straight line in the prediction before the
-quantile is taken. Specimens of one mix share much of their error, so each of a mix's n rows has
-the weight 1/√n in that quantile. For m mixes it is taken at the level times (m + 1) / m, which is
-conformal prediction's finite-sample correction.
+Errors grow with strength and away from the tested mixes, so each is divided by a scale that does
+too. Specimens of one mix share much of their error, so each of a mix's n rows has the weight 1/√n.
+For m mixes a quantile is taken at the level times (m + 1) / m, which is conformal prediction's
+finite-sample correction. Where the mixes are too few for that, Student's t stands in.
 """
 
 from __future__ import annotations
@@ -15,26 +15,80 @@ import numpy as np
 from concrete_bench.arrays import Floats, Ints
 from concrete_bench.evaluation.specification import Frozen
 
+FEWEST_MIXES = 3
+# With fewer mixes, the errors cannot show how they vary, and the scale has a usual shape.
+_FEWEST_FOR_A_SHAPE = 9
+_USUAL_WIDENING = 0.5
+# The least is above zero: that errors were no larger far away says little of what lies farther.
+_WIDENINGS = (0.25, 0.5, 1, 2, 4)
 # Keeps an interval from closing up where the prediction is near zero.
 _LEAST_SHARE_OF_MEAN_ERROR = 0.1
+_MOST_QUANTILES = 200
+
+
+class Shortfalls(Frozen):
+    """By how many half-widths the results fell short of their predictions."""
+
+    mixes: int
+    root_mean_square: float
+    #: Rising, each with the level at which it is a lower bound.
+    quantiles: tuple[tuple[float, float], ...]
+
+    def at(self, level: float) -> float:
+        by_student = self.root_mean_square * _student(level, self.mixes)
+        if self.mixes < _FEWEST_FOR_A_SHAPE:
+            return by_student
+        within_reach = (value for value, reached in self.quantiles if reached >= level - 1e-9)
+        return next(within_reach, max(by_student, self.quantiles[-1][0]))
 
 
 class Calibration(Frozen):
-    """The interval is the prediction ± (``base`` + ``slope`` × prediction)."""
+    """An interval is the prediction ± its half-width, which is
+
+    (``base`` + ``slope`` × prediction) × (1 + ``widening`` × ln(1 + distance / ``usual_distance``)).
+    """
 
     level: float
     base: float
     slope: float
     never_negative: bool
+    widening: float
+    usual_distance: float
+    #: None in a result of format 3 or earlier.
+    shortfalls: Shortfalls | None
 
-    def bounds(self, predicted: Floats) -> tuple[Floats, Floats]:
-        half_width = self.base + self.slope * np.maximum(predicted, 0)
-        floor = 0 if self.never_negative else -np.inf
-        return np.maximum(predicted - half_width, floor), np.maximum(predicted + half_width, floor)
+    def bounds(self, predicted: Floats, distance: Floats | float = 0.0) -> tuple[Floats, Floats]:
+        half_width = self._half_width(predicted, distance)
+        return self._possible(predicted - half_width), self._possible(predicted + half_width)
+
+    def lower_bound(self, predicted: Floats, distance: Floats | float, level: float) -> Floats:
+        """Return what this share of results should reach."""
+        assert self.shortfalls is not None
+        shortfall = self.shortfalls.at(level) * self._half_width(predicted, distance)
+        return self._possible(predicted - shortfall)
+
+    def method(self, level: float) -> str:
+        """Say how a bound at this level is made."""
+        if self.shortfalls is None:
+            return "from the errors on unseen mixes"
+        mixes = self.shortfalls.mixes
+        if _can_be_counted(level, mixes):
+            return f"from the errors on {mixes} unseen mixes"
+        return (
+            f"from the errors on only {mixes} unseen mixes, which are taken to be normally "
+            "distributed (Student's t)"
+        )
+
+    def _half_width(self, predicted: Floats, distance: Floats | float) -> Floats:
+        farther = 1 + self.widening * np.log1p(distance / self.usual_distance)
+        return (self.base + self.slope * np.maximum(predicted, 0)) * farther
+
+    def _possible(self, strength: Floats) -> Floats:
+        return np.maximum(strength, 0) if self.never_negative else strength
 
 
 def mixes_needed(level: float) -> int:
-    """With fewer mixes than this, only an infinite interval would hold.
+    """With fewer mixes than this, no error among them is large enough to be the bound.
 
     >>> mixes_needed(0.9), mixes_needed(0.95)
     (9, 19)
@@ -42,25 +96,79 @@ def mixes_needed(level: float) -> int:
     return max(2, math.ceil(level / (1 - level) - 1e-9))
 
 
-def calibrate(observed: Floats, predicted: Floats, mix: Ints, level: float) -> Calibration | None:
-    """Calibrate on out-of-fold predictions; None if the mixes are too few for the level."""
-    from scipy.optimize import nnls
-
+def calibrate(
+    observed: Floats, predicted: Floats, mix: Ints, level: float, distance: Floats | None = None
+) -> Calibration | None:
+    """Calibrate on out-of-fold predictions; None if the mixes are too few."""
     _, mix_of_row, sizes = np.unique(mix, return_inverse=True, return_counts=True)
-    if len(sizes) < mixes_needed(level):
+    if (mixes := len(sizes)) < FEWEST_MIXES:
         return None
-    errors, strength = np.abs(observed - predicted), np.maximum(predicted, 0)
-    least = max(_LEAST_SHARE_OF_MEAN_ERROR * errors.mean(), np.finfo(float).tiny)
-    (extra, slope), _ = nnls(np.column_stack([np.ones_like(strength), strength]), errors - least)
-    scores = errors / (least + extra + slope * strength)
-    order = np.argsort(scores)
-    cumulative_weight = np.cumsum(sizes[mix_of_row][order] ** -0.5)
-    cumulative_weight /= cumulative_weight[-1] * (1 + 1 / len(sizes))
-    rank = np.searchsorted(cumulative_weight, level - 1e-9)
-    quantile = scores[order][min(rank, len(scores) - 1)]
+    distance = np.zeros(len(mix)) if distance is None else distance
+    usual_distance = float(np.median(distance[distance > 0])) if distance.any() else 1.0
+    remoteness, shortfalls = np.log1p(distance / usual_distance), predicted - observed
+    strength, weights = np.maximum(predicted, 0), sizes[mix_of_row] ** -0.5
+    weights /= weights.sum()
+    if mixes < _FEWEST_FOR_A_SHAPE:
+        base, slope, widening = np.abs(observed).mean() or 1.0, 1.0, _USUAL_WIDENING
+    else:
+        base, slope, widening = _likeliest_shape(np.abs(shortfalls), strength, remoteness)
+    scores = shortfalls / ((base + slope * strength) * (1 + widening * remoteness))
+    root_mean_square = np.sqrt(weights @ scores**2)
+
+    sorted_sizes, reached = _ranked(np.abs(scores), weights, mixes)
+    if _can_be_counted(level, mixes):
+        quantile = sorted_sizes[min(np.searchsorted(reached, level - 1e-9), len(mix) - 1)]
+    else:
+        quantile = root_mean_square * _student((1 + level) / 2, mixes)
+        quantile = max(quantile, sorted_sizes[-1] * (mixes >= _FEWEST_FOR_A_SHAPE))
+    # Errors that are all but nothing must still leave a width to count in.
+    quantile = max(quantile, 1e-12)
+    ranks = np.unique(np.linspace(0, len(mix) - 1, _MOST_QUANTILES, dtype=int))
+    quantiles = np.column_stack(_ranked(scores / quantile, weights, mixes))[ranks]
     return Calibration(
         level=level,
-        base=quantile * (least + extra),
+        base=quantile * base,
         slope=quantile * slope,
         never_negative=bool(observed.min() >= 0),
+        widening=widening,
+        usual_distance=usual_distance,
+        shortfalls=Shortfalls(
+            mixes=mixes,
+            root_mean_square=root_mean_square / quantile,
+            quantiles=tuple(map(tuple, quantiles.tolist())),
+        ),
     )
+
+
+def _can_be_counted(level: float, mixes: int) -> bool:
+    return mixes >= max(mixes_needed(level), _FEWEST_FOR_A_SHAPE)
+
+
+def _likeliest_shape(
+    errors: Floats, strength: Floats, remoteness: Floats
+) -> tuple[float, float, float]:
+    """Return the base, slope and widening under which Laplace's law best explains the errors."""
+    from scipy.optimize import nnls
+
+    shapes = []
+    for widening in _WIDENINGS:
+        farther = 1 + widening * remoteness
+        near = errors / farther
+        least = max(_LEAST_SHARE_OF_MEAN_ERROR * near.mean(), 1e-100)
+        (extra, slope), _ = nnls(np.column_stack([np.ones_like(strength), strength]), near - least)
+        scale = (least + extra + slope * strength) * farther
+        shapes.append((np.mean(np.log(scale) + errors / scale), least + extra, slope, widening))
+    # Where no distance differs, all are as likely but for rounding, and the least is taken.
+    return min(shapes, key=lambda shape: round(shape[0], 9))[1:]
+
+
+def _ranked(scores: Floats, weights: Floats, mixes: int) -> tuple[Floats, Floats]:
+    """Sort the scores, and give each the share of new ones that it should not fall below."""
+    order = np.argsort(scores)
+    return scores[order], np.cumsum(weights[order]) * mixes / (mixes + 1)
+
+
+def _student(level: float, mixes: int) -> float:
+    from scipy.special import stdtrit
+
+    return float(stdtrit(mixes, level))

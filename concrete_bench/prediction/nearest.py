@@ -7,15 +7,14 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import minimum_spanning_tree
-from scipy.spatial import KDTree
 from scipy.spatial.distance import pdist, squareform
 
 from concrete_bench import columns
-from concrete_bench.arrays import Floats, Ints
+from concrete_bench.arrays import Ints
 from concrete_bench.data.rows import Data
+from concrete_bench.evaluation.distances import MixSpace, coordinates
 from concrete_bench.tables.units import Unit
 
-NEIGHBOURS = 3
 _USUAL_DISTANCE_QUANTILE = 0.99
 _MOST_DESIGNED_MIXES = 60
 # From a corner of a square to its middle, and a little more.
@@ -23,31 +22,25 @@ _TO_THE_MIDDLE = 0.75
 
 
 class Neighbours:
-    """Each number is scaled by its tested range; another level of a text input is a whole range.
+    """Names the tested mixes that are nearest to others.
 
     Attributes
     ----------
+    space : Where the tested mixes lie.
     usual_distance : A mix that is farther than this from every tested one lies in a gap.
     """
 
     def __init__(self, tested: Data, inputs: Sequence[str]) -> None:
         self._tested = tested
-        recipe = [name for name in inputs if name not in tested.conditions] or list(inputs)
-        self._mixes = tested.X.iloc[np.unique(tested.mix, return_index=True)[1]][recipe]
-        self._tree = KDTree(self._coordinates(self._mixes, self._mixes))
-        gaps = self._tree.query(self._tree.data, k=[min(2, len(self._mixes))])[0]
+        self.space = space = MixSpace(tested, inputs)
+        gaps = space.tree.query(space.tree.data, k=[min(2, len(space.mixes))])[0]
         self.usual_distance = float(np.quantile(gaps, _USUAL_DISTANCE_QUANTILE))
-        numbers = self._mixes.select_dtypes("number")
+        numbers = space.mixes.select_dtypes("number")
         if len(numbers) <= _MOST_DESIGNED_MIXES and numbers.shape[1]:
             # In a factorial design, each mix's nearest neighbour shows only the finest step. The
             # coarsest is the longest link of the shortest tree that joins them all.
-            links = minimum_spanning_tree(squareform(pdist(self._coordinates(numbers, numbers))))
+            links = minimum_spanning_tree(squareform(pdist(coordinates(numbers, numbers))))
             self.usual_distance = max(self.usual_distance, _TO_THE_MIDDLE * links.toarray().max())
-
-    def find(self, X: pd.DataFrame) -> tuple[Floats, Ints]:
-        """Give each row's distances to its nearest mixes, and their numbers."""
-        count = min(NEIGHBOURS, len(self._mixes))
-        return self._tree.query(self._coordinates(X, self._mixes), k=range(1, count + 1))
 
     def describe(self, X: pd.DataFrame, mixes: Ints, unit: Unit, of_file: str = "") -> pd.Series:
         """Name each of these mixes by its specimen of the nearest age."""
@@ -83,16 +76,3 @@ class Neighbours:
         found = pd.merge_asof(wanted, known, on="age", by="mix", direction="nearest").dropna()
         rows.flat[found["place"].to_numpy()] = found["row"].to_numpy(int)
         return rows
-
-    @staticmethod
-    def _coordinates(X: pd.DataFrame, mixes: pd.DataFrame) -> Floats:
-        axes = []
-        for name, known in mixes.items():
-            if pd.api.types.is_numeric_dtype(known):
-                spread = known.max() - known.min()
-                axes.append(
-                    (X[name].fillna(known.mean()) / (spread if spread > 0 else 1)).fillna(0)
-                )
-            else:
-                axes += [(X[name] == level) * np.sqrt(0.5) for level in known.dropna().unique()]
-        return np.column_stack(axes or [np.zeros(len(X))])

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from concrete_bench.arrays import Floats
 from concrete_bench.errors import UserError
 from concrete_bench.estimators import learned_levels
 from concrete_bench.evaluation.fitting import predict
-from concrete_bench.evaluation.intervals import mixes_needed
+from concrete_bench.evaluation.intervals import FEWEST_MIXES
+from concrete_bench.prediction.batches import forecast_batches
+from concrete_bench.prediction.bounds import LOWER_BOUND, bounds_table
 from concrete_bench.prediction.code_check import check_code
 from concrete_bench.prediction.impossible import at_other_ages, impossibilities
 from concrete_bench.prediction.reasons import joined, where_marked
@@ -27,6 +31,7 @@ from concrete_bench.tables.values import ColumnReader
 
 STRENGTHS = ("predicted", "lower", "upper")
 _MOST_CAUSES = 20
+_STRANGE_RESULT = "its early result is farther from the expected one than any tested batch's was"
 _STATED_RATIO_SLACK = 0.03
 
 
@@ -50,6 +55,7 @@ class Predictor:
         self._inputs = list(result.record.inputs)
         levels = learned_levels(self.regressor, self.tested.X[self._inputs])
         self.domain = TestedDomain(self.tested, self._inputs, levels)
+        self._space = self.domain.neighbours.space
         self.warnings = ["The model was fitted to SIMULATED data."] * result.request.simulated
         self.warnings += [f"SUPERSEDED: {result.superseded}."] * bool(result.superseded)
         self.warnings += check_code(result, self.regressor, self.tested)
@@ -63,6 +69,7 @@ class Predictor:
         missing: Sequence[str] = (),
         decimal: Decimal | None = None,
         encoding: str | None = None,
+        lower_bound: float | None = None,
     ) -> pd.DataFrame:
         """Predict each row of a DataFrame or a file, whose columns are matched by name.
 
@@ -73,7 +80,12 @@ class Predictor:
         file's lines. ``attrs["notes"]`` says what to bear in mind, and ``attrs["reading"]`` holds
         those notes that concern this table. One impossible mix refuses all, so that none is
         overlooked.
+
+        With a level such as 0.95 for ``lower_bound``, a column of that name gives what that share
+        of results should reach. If the table has an early result, such as ``7-day strength``, the
+        answers use it; ``early_result`` says so, and ``from_mix_alone`` is the answer without it.
         """
+        self._check_level(lower_bound)
         if isinstance(mixes, pd.DataFrame):
             table = table_of_new_mixes(mixes, self.tested)
         elif isinstance(mixes, Table):
@@ -85,12 +97,36 @@ class Predictor:
         reader = ColumnReader(table, tuple(missing), decimal, notes=list(table.notes))
         new = read_new_mixes(reader, self.tested, self._inputs)
         self._refuse_impossible(new)
-        answers = self._answer(new)
+        answers, of_batches = self._answer(new, lower_bound)
         if isinstance(mixes, pd.DataFrame):
             answers.index = mixes.index
-        reading = [note.text() for note in reader.notes]
-        answers.attrs = {"notes": [*self._remarks(), *reading], "reading": reading}
+        reading = [note.text() for note in reader.notes] + of_batches
+        answers.attrs = {"notes": [*self._remarks(lower_bound), *reading], "reading": reading}
         return answers
+
+    def lower_bound(self, X: pd.DataFrame, level: float = 0.95) -> pd.Series:
+        """Give the strength that this share of results should reach.
+
+        ``X`` has the data set's own names and units, and is not checked as ``predict`` checks it.
+        """
+        self._check_level(level)
+        if absent := [name for name in self._inputs if name not in X]:
+            raise UserError(f"The mixes have no column for {', '.join(absent)}.")
+        calibration, distance = self.result.record.calibration, self._space.remoteness(X)
+        return bounds_table(self._strength(X), calibration, distance, level, X.index)[LOWER_BOUND]
+
+    def _check_level(self, level: float | None) -> None:
+        if level is None:
+            return
+        if not (isinstance(level, Real) and 0 < level < 1):
+            raise UserError(f"A lower bound's level is a share, such as 0.95, and not {level}.")
+        if (calibration := self.result.record.calibration) is None:
+            raise UserError(f"This run gives no lower bound: {self._why_no_intervals()}.")
+        if calibration.shortfalls is None:
+            raise UserError("This run was stored without what a lower bound needs. Run it again.")
+
+    def _strength(self, X: pd.DataFrame) -> Floats:
+        return predict(self.regressor, X[self._inputs])
 
     def _refuse_impossible(self, new: NewMixes) -> None:
         found = [impossibilities(new.X, self.tested, self._inputs, new.headers)]
@@ -105,29 +141,42 @@ class Predictor:
             trouble = "are impossible" if len(found[0]) else "cannot be answered"
             raise UserError("\n  ".join([f"{len(causes)} mix(es) {trouble}:", *lines]))
 
-    def _answer(self, new: NewMixes) -> pd.DataFrame:
+    def _answer(self, new: NewMixes, lower_level: float | None) -> tuple[pd.DataFrame, list[str]]:
         X, unit = new.X, self._own_unit(new)
-        answers = pd.DataFrame({"predicted": predict(self.regressor, X[self._inputs])}, X.index)
-        if calibration := self.result.record.calibration:
-            answers["lower"], answers["upper"] = calibration.bounds(answers["predicted"].to_numpy())
+        distances, nearest = self._space.nearest(X)
+        remoteness = pd.Series(self._space.remoteness(X, distances), X.index)
+        calibration = self.result.record.calibration
+        answers = bounds_table(
+            self._strength(X), calibration, remoteness.to_numpy(), lower_level, X.index
+        )
+        beyond, notes = self._beyond_the_inputs(new, answers["predicted"]), list[str]()
+        if new.early_results:
+            batches, notes = forecast_batches(
+                self.result, X, new.early_results, self._strength, remoteness, lower_level
+            )
+            if len(batches):
+                beyond[_STRANGE_RESULT] = batches["is_untested"].reindex(X.index, fill_value=False)
+                answers["from_mix_alone"] = answers["predicted"]
+                answers.update(batches)
+                answers["early_result"] = batches["early_result"].reindex(X.index, fill_value="")
         if unit.factor != 1:
-            answers = answers.join((answers / unit.factor).add_suffix(f" ({unit.symbol})"))
+            strengths = answers.select_dtypes("number") / unit.factor
+            answers = answers.join(strengths.add_suffix(f" ({unit.symbol})"))
         if (new.names != "").any():
             answers.insert(0, "mix", new.names)
 
-        distances, nearest = self.domain.neighbours.find(X)
         margins = self.domain.limit_margins(X, distances)
-        beyond = self._beyond_the_inputs(new, answers["predicted"])
         reasons = where_marked(beyond)
         reasons += self.domain.reasons(X, margins, new.units)
         least = margins.min(axis=1)
         is_beyond = pd.DataFrame(beyond).any(axis=1)
         of_file = " of the file as it was" * bool(self.result.superseded)
-        return answers.assign(
+        answers = answers.assign(
             outside_domain=joined(reasons, X.index),
             domain_margin=least.mask(is_beyond, least.clip(upper=-1)),
             nearest_tested=self.domain.neighbours.describe(X, nearest, unit, of_file),
         )
+        return answers, notes
 
     def _beyond_the_inputs(self, new: NewMixes, predicted: pd.Series) -> dict[str, pd.Series]:
         found = dict(new.untested)
@@ -146,7 +195,7 @@ class Predictor:
         others = (unit for unit in units if unit.standard == self.tested.unit and unit.factor != 1)
         return next(others, Unit(self.tested.unit, self.tested.unit))
 
-    def _remarks(self) -> list[str]:
+    def _remarks(self, lower_level: float | None) -> list[str]:
         result, level = self.result, self.result.spec.interval_level
         found = [*self.warnings, *self._notes, *cautions_of([result])]
         if result.unchecked:
@@ -157,18 +206,24 @@ class Predictor:
             )
         if self.tested.specimen:
             found.append(f"Every answer is for {self.tested.specimen} specimens.")
-        if result.record.calibration:
+        if calibration := result.record.calibration:
             found.append(
                 f"The intervals aim to hold {level:.0%} of results, for mixes like the tested ones "
-                "and of the same materials."
+                f"and of the same materials. They come {calibration.method(level)}."
             )
-        elif self.tested.mix_count < mixes_needed(level):
-            found.append(
-                f"No intervals: too few mixes, as {level:.0%} needs {mixes_needed(level)}."
-            )
+            if lower_level is not None:
+                found.append(
+                    f"The lower bounds aim to be reached by {100 * lower_level:g}% of results. "
+                    f"They come {calibration.method(lower_level)}."
+                )
         else:
-            found.append("No intervals: repeat the run with validator=by_mix or intervals=true.")
+            found.append(f"No intervals: {self._why_no_intervals()}.")
         return found
+
+    def _why_no_intervals(self) -> str:
+        if self.tested.mix_count < FEWEST_MIXES:
+            return f"they need {FEWEST_MIXES} mixes, and there are too few"
+        return "repeat the run with validator=by_mix or intervals=true"
 
 
 def mix_label(line: int, name: str) -> str:

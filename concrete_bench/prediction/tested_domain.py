@@ -89,7 +89,7 @@ class TestedDomain:
         if absent := [name for name in self._inputs if name not in X]:
             raise UserError(f"The mixes have no column for {', '.join(absent)}.")
         agreement = {str(r): 1 - 2.0 * slips(r, X, self._tested.X) for r in derived}
-        return self.limit_margins(X, self.neighbours.find(X)[0]).assign(**agreement)
+        return self.limit_margins(X, self.neighbours.space.nearest(X)[0]).assign(**agreement)
 
     def water_binder(self, X: pd.DataFrame) -> pd.Series:
         """Give the w/b of the amounts; NaN if they do not tell it."""

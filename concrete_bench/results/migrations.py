@@ -31,10 +31,16 @@ def _add_the_working_folder_and_number_the_answers(content: Content) -> None:
         content["known_answers"] = dict(enumerate(content.pop("first_answers")))
 
 
+def _give_intervals_no_widening(content: Content) -> None:
+    if calibration := content.get("calibration"):
+        calibration |= {"widening": 0.0, "usual_distance": 1.0, "shortfalls": None}
+
+
 #: In order: the first makes format 2 of format 1. Append a step, and never change a released one.
 _MIGRATIONS: list[Callable[[Content], None]] = [
     _add_what_a_run_depends_on,
     _add_the_working_folder_and_number_the_answers,
+    _give_intervals_no_widening,
 ]
 RESULT_FORMAT = len(_MIGRATIONS) + 1
 

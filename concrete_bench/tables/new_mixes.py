@@ -17,6 +17,7 @@ from concrete_bench.errors import UserError
 from concrete_bench.tables.assemble import read_inputs, rows_that_continue
 from concrete_bench.tables.card import Column
 from concrete_bench.tables.cells import as_text
+from concrete_bench.tables.early_results import EarlyResult, early_columns, read_early_results
 from concrete_bench.tables.files.text import ENCODING_ADVICE
 from concrete_bench.tables.headers import parse_header, specimen_in
 from concrete_bench.tables.layout import Table
@@ -29,6 +30,7 @@ from concrete_bench.tables.values import ColumnReader
 from concrete_bench.tables.words import words_of
 
 _MOST_LEVELS = 8
+_STANDARD_AGE = 28.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +51,7 @@ class NewMixes:
     water_binder: pd.Series | None
     #: The unit of any strengths that the file holds already.
     strength_unit: str
+    early_results: list[EarlyResult]
 
 
 def read_new_mixes(reader: ColumnReader, tested: Data, inputs: Sequence[str]) -> NewMixes:
@@ -62,13 +65,22 @@ def read_new_mixes(reader: ColumnReader, tested: Data, inputs: Sequence[str]) ->
     matches = match_columns(originals, verdicts, [relation.name for relation in relations.derived])
     matches = {name: found for name, found in matches.items() if len(found) == 1 or name in inputs}
     derived = relations.workable_from(matches)
-    if absent := [name for name in inputs if name not in {*matches, *(r.name for r in derived)}]:
+    left = [v for v in verdicts if not any(v in found for found in matches.values())]
+    early = early_columns(left, tested) if columns.AGE in inputs else []
+    # Whoever brings a result at 7 days, and names no age, asks about 28.
+    implied = [columns.AGE] * any((v.header.age or 0) < _STANDARD_AGE for v in early)
+    given = {*matches, *(relation.name for relation in derived), *implied}
+    if absent := [name for name in inputs if name not in given]:
         raise _no_column_for(absent, table, tested)
     described = [
         describe_match(name, found, originals[name], tested) for name, found in matches.items()
     ]
     X = read_inputs(reader, described, table.cells.index)
-    left = [v for v in verdicts if not any(v in found for found in matches.values())]
+    if implied and columns.AGE not in X:
+        X[columns.AGE] = _STANDARD_AGE
+        note = f"There is no column of ages, so every answer is for {_STANDARD_AGE:g} days"
+        reader.notes.append(Finding("layout", note))
+    early_results = read_early_results(reader, early, X[columns.AGE].max()) if early else []
     age = (
         None
         if columns.AGE in tested.X
@@ -84,6 +96,7 @@ def read_new_mixes(reader: ColumnReader, tested: Data, inputs: Sequence[str]) ->
         _work_out(relation, X, reader)
     naming = naming_header(table, [verdict.header.text for verdict in left])
     used = {naming, *(c.header for c in described if c.label in inputs)}
+    used |= {header for result in early_results for header in result.headers}
     if unused := [f"'{header}'" for header in table.cells if header not in used]:
         reader.notes.append(Finding("layout", f"Not used by the model: {', '.join(unused)}"))
     strange = [v for v in left if v.header.text not in tested.in_file.other_headers]
@@ -97,6 +110,7 @@ def read_new_mixes(reader: ColumnReader, tested: Data, inputs: Sequence[str]) ->
         ages=ages,
         water_binder=next((_numbers(reader, v.header.text) for v in ratios), None),
         strength_unit=next((v.header.unit for v in left if v.meaning == tested.target), ""),
+        early_results=early_results,
     )
 
 

@@ -12,7 +12,14 @@ from scipy.special import softmax
 
 from concrete_bench.arrays import Floats, Ints
 from concrete_bench_standard.physical.ordering import ordered_dot, set_apart
-from concrete_bench_standard.physical.prior import COMPOSITION_TERMS, LEVELS, STAGE_ENDS, TERMS, Prior, Terms
+from concrete_bench_standard.physical.prior import (
+    COMPOSITION_TERMS,
+    LEVELS,
+    STAGE_ENDS,
+    TERMS,
+    Prior,
+    Terms,
+)
 from concrete_bench_standard.physical.process import compress
 from concrete_bench_standard.physical.recipes import STANDARD_AGE, TINY, Recipes
 from concrete_bench_standard.physical.views import CONSTRAINED

@@ -1,0 +1,129 @@
+"""How a batch's surprise at an early age carries over to a later one.
+
+On the root of strength, the later prediction moves by a share of the early error, and by a share
+of how far its predicted gain is from the usual one. Both shares are fitted to the run's held-out
+predictions, so they allow for how well this model knows these mixes.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from concrete_bench import columns
+from concrete_bench.arrays import Floats
+from concrete_bench.data.rows import Data
+from concrete_bench.evaluation.intervals import FEWEST_MIXES, Calibration, calibrate
+
+# Batches are borrowed from ages within the first of these factors that finds enough mixes.
+_AGE_FACTORS = (1.1, 1.5, 2.5)
+_ENOUGH_MIXES = 9
+# Before any batch is seen, the two shares are taken to be about these, give or take those.
+_USUAL_SHARES, _SHARE_SPREADS = np.array([0.7, 0.0]), np.array([0.3, 0.3])
+# An early error beyond this many times the usual one, and beyond any that was seen, is untested.
+_MOST_USUAL_SURPRISES = 3.5
+
+
+@dataclass(frozen=True)
+class EarlyLaw:
+    shares: Floats
+    usual_gain: float
+    usual_surprise: float
+    most_surprise: float
+    usual_remoteness: float
+    mixes: int
+    calibration: Calibration
+
+    def forecast(self, result: Floats, expected: Floats, later: Floats) -> Floats:
+        """Take the early ``result``, and the model's predictions for then and for ``later``."""
+        terms = _terms(result, expected, later) - [0, self.usual_gain]
+        return _moved(later, terms @ self.shares, result)
+
+    def distance(self, result: Floats, expected: Floats, remoteness: Floats) -> Floats:
+        """An interval widens for an unusual result, as it does for an unusual mix."""
+        surprise = _root(result) - _root(expected)
+        return np.hypot(surprise / self.usual_surprise, remoteness / self.usual_remoteness)
+
+    def is_untested(self, result: Floats, expected: Floats) -> Floats:
+        return np.abs(_root(result) - _root(expected)) > self.most_surprise
+
+
+def paired_ages(data: Data, predictions: pd.DataFrame) -> pd.DataFrame:
+    """Give a row for each two ages at which a held-out batch was tested."""
+    rows = predictions["row"].to_numpy()
+    conditions = [name for name in data.conditions if name in data.X and name != columns.AGE]
+    keys = data.X[conditions].iloc[rows].reset_index(drop=True).add_prefix("X.")
+    keys["mix"], keys["fold"] = predictions["mix"], predictions["fold"]
+    # A line with several ages is one batch; failing that, a day's casting is.
+    has_ages = data.X[columns.AGE].groupby(data.lines).transform("nunique").to_numpy() > 1
+    keys["line"] = np.where(has_ages, data.lines, 0)[rows]
+    for name in ("study", "date"):
+        if (values := getattr(data, name, None)) is not None:
+            keys[name] = values[rows]
+    tests = predictions.assign(
+        batch=keys.groupby(list(keys), dropna=False).ngroup(),
+        age=data.X[columns.AGE].to_numpy()[rows],
+        remoteness=predictions.get("remoteness", 0.0),
+    )
+    tests = tests[tests["age"] > 0].groupby(["batch", "mix", "age"], as_index=False)
+    tests = tests[["observed", "predicted", "remoteness"]].mean()
+    early = tests[["batch", "age", "observed", "predicted"]]
+    pairs = tests.merge(early, on="batch", suffixes=("", "_early"))
+    return pairs[pairs["age_early"] < pairs["age"]]
+
+
+def learn_early_law(
+    pairs: pd.DataFrame, early: float, late: float, level: float
+) -> EarlyLaw | None:
+    """Return None if too few mixes were tested near both ages."""
+    gaps = np.abs(np.log(pairs[["age_early", "age"]] / [early, late]))
+    for factor in _AGE_FACTORS:
+        near = gaps[gaps.max(axis=1) <= np.log(factor)].sum(axis=1).sort_values(kind="stable")
+        chosen = pairs.loc[near.index].drop_duplicates("batch")
+        if (mixes := chosen["mix"].nunique()) >= _ENOUGH_MIXES:
+            break
+    if mixes < FEWEST_MIXES:
+        return None
+    result, expected, observed, later, remoteness = (
+        chosen[name].to_numpy(float)
+        for name in ("observed_early", "predicted_early", "observed", "predicted", "remoteness")
+    )
+    terms = _terms(result, expected, later)
+    usual_gain = float(terms[:, 1].mean())
+    terms[:, 1] -= usual_gain
+    shares, held_out_moves = _fit_shares(terms, _root(observed) - _root(later))
+
+    usual_surprise = float(np.sqrt(np.mean(terms[:, 0] ** 2))) or 1.0
+    most_surprise = max(_MOST_USUAL_SURPRISES * usual_surprise, np.abs(terms[:, 0]).max())
+    usual_remoteness = float(np.mean(remoteness)) or 1.0
+    distance = np.hypot(terms[:, 0] / usual_surprise, remoteness / usual_remoteness)
+    forecast = _moved(later, held_out_moves, result)
+    calibration = calibrate(observed, forecast, chosen["mix"].to_numpy(), level, distance)
+    assert calibration is not None
+    return EarlyLaw(
+        shares, usual_gain, usual_surprise, most_surprise, usual_remoteness, mixes, calibration
+    )
+
+
+def _fit_shares(terms: Floats, errors: Floats) -> tuple[Floats, Floats]:
+    """Fit by ridge regression. Also give each batch's move under the fit that leaves it out."""
+    left = errors - terms @ _USUAL_SHARES
+    penalty = np.diag(max(np.mean(left**2), 1e-12) / _SHARE_SPREADS**2)
+    solver = np.linalg.solve(terms.T @ terms + penalty, terms.T)
+    shares, leverage = _USUAL_SHARES + solver @ left, (terms * solver.T).sum(axis=1)
+    return shares, errors - (errors - terms @ shares) / (1 - leverage)
+
+
+def _terms(result: Floats, expected: Floats, later: Floats) -> Floats:
+    return np.column_stack([_root(result) - _root(expected), _root(later) - _root(expected)])
+
+
+def _moved(later: Floats, move: Floats, result: Floats) -> Floats:
+    """Concrete keeps the strength that it has shown."""
+    return np.maximum(np.maximum(_root(later) + move, 0) ** 2, result)
+
+
+def _root(strength: Floats) -> Floats:
+    return np.sqrt(np.maximum(strength, 0))
