@@ -206,6 +206,19 @@ meanings:
     probe, 试件, 试块, 试样, образ*, numune*, benda uji, sampel]
   date: [
     date, dates, fecha, datum, 日期, дата, tarih, tarihi, tanggal, tgl]
+  casting_date: [
+    cast date, casting date, date cast, date casted, date of casting, date of cast, cast on date,
+    pour date, pouring date, poured date, poured on date, date poured, date of pour,
+    date of pouring, batch date, batching date, batched date, date batched, production date,
+    date of production, mix date, mixing date, date mixed, date of mixing, date made, made date,
+    placement date, date placed, concreting date, sample date, sampling date, date sampled,
+    moulding date, molding date, date moulded, date molded, fecha de vaciado, fecha de colado,
+    fecha de moldeo, fecha de fabricación, data de moldagem, data da concretagem, date de coulage,
+    date de fabrication, herstelldatum, herstellungsdatum, betonierdatum, 浇筑日期, 成型日期,
+    дата изготовления, döküm tarihi, tanggal cor, tanggal pembuatan]
+  testing_date: [
+    test date, testing date, tested date, date tested, date of test, date of testing,
+    tested on date]
 
   # ---- Results
 

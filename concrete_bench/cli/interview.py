@@ -20,6 +20,7 @@ A column can be:
   condition or age: an input, but not part of the mix
   result or label: not used
   compressive, splitting, flexural or target: to be predicted
+  date: the day of casting, for validator=by_date
   study, or an amount that models know: {", ".join(columns.INGREDIENTS)}, water_binder
 A unit may follow, as in compressive:psi or ingredient:%."""
 

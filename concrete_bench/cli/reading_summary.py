@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numpy as np
 from rich import box
 from rich.table import Table
 from rich.text import Text
@@ -36,6 +37,9 @@ def _values(column: Column, data: Data) -> str:
             f"{name} {level}" for name, level in (column.condition | column.ingredient).items()
         ]
         return ", ".join(filter(None, [unit.symbol, age, column.specimen, *series, *column.tests]))
+    if column.role == "date":
+        days = [] if data.date is None else np.unique(data.date[~np.isnat(data.date)])
+        return f"cast {days[0]} to {days[-1]}" if len(days) else "none"
     if not column.is_input or column.label not in data.X:
         return ""
     known = data.X[column.label].dropna()

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from concrete_bench.columns import AGE, SPECIMEN
+from concrete_bench.data.casting_days import DAY, Days
 from concrete_bench.data.findings import CAUTION, Finding
 from concrete_bench.data.mixes import join_mixes
 from concrete_bench.data.rows import Data
@@ -46,12 +47,17 @@ def with_test_rows(data: Data, other: Data) -> Data:
         study=None,
         lines=np.concatenate([data.lines, other.lines]),
         held_out=held_out,
+        date=np.concatenate([_dates(data), _dates(other)]),
         origin="simulated" if other.simulated else data.origin,
         name=f"{data.name} (tested on {other.name})",
         citation="; ".join(filter(None, [data.citation, other.citation])),
         notes=(*data.notes, *(Finding(CAUTION, note) for note in notes)),
         relations=data.description.relations,
     )
+
+
+def _dates(data: Data) -> Days:
+    return np.full(len(data), "NaT", DAY) if data.date is None else data.date
 
 
 def _at_like_ages(data: Data, other: Data) -> tuple[Data, list[str]]:

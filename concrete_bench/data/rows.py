@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from concrete_bench import columns
 from concrete_bench.arrays import Ints
+from concrete_bench.data.casting_days import Days, as_days
 from concrete_bench.data.description import MixDescription
 from concrete_bench.data.findings import CAUTION, Finding
 from concrete_bench.data.in_file import InFile
@@ -26,7 +27,7 @@ from concrete_bench.errors import UserError, unknown_name
 Origin = Literal["measured", "simulated"]
 
 _WORKED_OUT = cast(Any, None)
-_ROW_FIELDS = ("mix", "study", "lines", "held_out")
+_ROW_FIELDS = ("mix", "study", "lines", "held_out", "date")
 _PLAIN_FIELDS = (
     *("name", "units", "origin", "citation", "licence", "conditions", "card_columns"),
     *("kinds", "specimen", "tested_age"),
@@ -54,6 +55,7 @@ class Data:
     specimen : The shape and size in mm of every specimen, such as ``cube 150``, if known.
     tested_age : The age of every specimen in days, if ``age`` is not an input.
     in_file : The mixes' names, and the target's unit, as the file has them.
+    date : The day on which each row's batch was cast, if known; NaT for a gap.
     """
 
     X: pd.DataFrame
@@ -75,10 +77,13 @@ class Data:
     specimen: str = ""
     tested_age: float | None = None
     in_file: InFile = field(default_factory=InFile)
+    date: Days | None = None
 
     def __post_init__(self) -> None:
-        for name in ("y", "mix", "study"):
+        for name in ("y", "mix", "study", "date"):
             _check_order(self.X, getattr(self, name), name)
+        if self.date is not None:
+            object.__setattr__(self, "date", as_days(self.date))
         X, y = _tidy_inputs(self.X), _tidy_target(self.y)
         for name in ("y", *_ROW_FIELDS):
             if getattr(self, name) is not None and len(getattr(self, name)) != len(X):

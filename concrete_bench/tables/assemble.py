@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from concrete_bench import columns
 from concrete_bench.columns import AGE, SPECIMEN
 from concrete_bench.data import limits
+from concrete_bench.data.casting_days import Days
 from concrete_bench.data.findings import Finding, name_lines
 from concrete_bench.data.in_file import InFile
 from concrete_bench.data.mixes import find_mixes
@@ -21,6 +22,7 @@ from concrete_bench.data.rows import Data
 from concrete_bench.errors import UserError
 from concrete_bench.tables.card import Card, Column
 from concrete_bench.tables.conversion import convert
+from concrete_bench.tables.dates import as_dates, day_numbers, is_date
 from concrete_bench.tables.headers import specimen_in
 from concrete_bench.tables.layout import Table
 from concrete_bench.tables.mix_names import names_in, naming_header
@@ -59,6 +61,7 @@ def assemble(table: Table, card: Card, target: str | None = None) -> Data:
         units[AGE] = columns.AGE_UNIT
     mix: Any = _read_labels(reader, card.having("mix"), y.index)
     study = _read_labels(reader, card.having("study"), y.index)
+    date = _read_dates(reader, card, y.index)
     if mix is None and card.mixes_within == "table":
         mix = find_mixes(X.reset_index(drop=True), conditions)
     relations = card.relations and _still_holding(card.relations, X, reader)
@@ -80,6 +83,7 @@ def assemble(table: Table, card: Card, target: str | None = None) -> Data:
         specimen=facts[SPECIMEN],
         tested_age=facts[AGE],
         in_file=_in_file(table, card, targets[0]),
+        date=date,
     )
 
 
@@ -214,6 +218,27 @@ def _still_holding(relations: Relations, X: pd.DataFrame, reader: ColumnReader) 
             broken.append(relation)
             reader.notes.append(Finding("relation", f"No longer true, and not used: {relation}"))
     return relations.without(broken)
+
+
+def _read_dates(reader: ColumnReader, card: Card, rows: pd.Index) -> Days | None:
+    """Only by_date needs them, so a cell that is no date is noted and stops nothing."""
+    if not (found := card.having("date")):
+        return None
+    column, every = found[0], reader.table.cells.index
+    readings = reader.readings(column.header)
+    days = pd.Series(day_numbers(readings, column.dates)[readings.codes], every)
+    continues = rows_that_continue(reader, [c for c in card.columns if c.is_input])
+    repeats_above = readings.blank_rows & (continues | column.fill_down)
+    days = days.loc[_lines_above(every, repeats_above).loc[rows]].set_axis(rows)
+    message = f"Filled {{n}} blank cell(s) of '{column.header}' from the row above"
+    reader.notes += Finding.at(every[repeats_above].intersection(rows), "changed", message)
+    message = f"{{n}} cell(s) of '{column.header}' give no date; by_date leaves their rows out"
+    if not column.dates and any(
+        map(is_date, readings.cells[np.isnan(day_numbers(readings, None))])
+    ):
+        message += ". To read 03/04/2025, import with --update --dates day-first or month-first"
+    reader.notes += Finding.at(rows[days.isna()], "missing", message)
+    return as_dates(days.to_numpy())
 
 
 def _read_labels(reader: ColumnReader, found: list[Column], rows: pd.Index) -> pd.Series | None:

@@ -21,12 +21,12 @@ from concrete_bench.tables.card_migrations import CARD_FORMAT, migrated
 _PREFACE = """\
 # A concrete_bench data set card. Edit it freely; docs/cards.md describes every key.
 # kind is what a column is: ingredient, property, derived, condition, result or label.
-# role is its use: input, condition (an input that is no part of the mix), target, mix, study, test
-# or ignore.
+# role is its use: input, condition (an input that is no part of the mix), target, mix, study, test,
+# date (the day of casting) or ignore.
 # unit is the unit in the file. zero_if lists the kinds of cell that mean "none of it".
 """
 
-Role = Literal["input", "condition", "target", "mix", "study", "test", "ignore"]
+Role = Literal["input", "condition", "target", "mix", "study", "test", "date", "ignore"]
 Gap = Literal["blank", "dash"]
 Decimal = Literal["point", "comma"]
 DateOrder = Literal["day-first", "month-first"]
@@ -56,6 +56,7 @@ class Column(_Strict):
     tests: tuple[str, ...] = ()
     #: Of an age: this column holds the dates of testing, and that one the dates of casting.
     since: str = ""
+    #: Of such an age, or of the day of casting: how to read 03/04/2025.
     dates: DateOrder | None = None
 
     @property
@@ -105,7 +106,7 @@ class Card(_Strict):
         for kind, names in (("input name", inputs), ("header", headers)):
             if repeated := [name for name in names if names.count(name) > 1]:
                 raise ValueError(f"the {kind} '{repeated[0]}' appears twice")
-        for role in ("mix", "study", "test"):
+        for role in ("mix", "study", "test", "date"):
             if len(self.having(role)) > 1:
                 raise ValueError(f"only one column can have the role {role}")
         if any(column.tests for column in self.columns) and not self.having("test"):

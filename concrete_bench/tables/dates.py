@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from concrete_bench.arrays import Floats
+from concrete_bench.data.casting_days import DAY, Days
 from concrete_bench.tables.card import DateOrder
 from concrete_bench.tables.cells import Readings
 from concrete_bench.tables.grid import Cell
@@ -18,13 +19,20 @@ _YEAR_LAST = re.compile(r"(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d{2})(?![\d.])")
 _MONTH_NAMED = re.compile(
     r"\d{1,2}[-/. ]+[a-z]{3,9}[-/., ]+\d{2,4}|[a-z]{3,9}\.? \d{1,2},? \d{4}", re.IGNORECASE
 )
+_DIGITS_ONLY = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:\.0)?$")
+# A weekday in front, and the end of "5th".
+_ORNAMENTS = re.compile(
+    r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+|(?<=\d)(?:st|nd|rd|th)\b", re.IGNORECASE
+)
+# As in C and Python, 68 is 2068 and 69 is 1969.
+_LAST_SHORT_YEAR = 68
 # Spreadsheets count days from here, and show that count where a cell has lost its format.
 _SERIAL_ORIGIN, _SERIALS = date(1899, 12, 30).toordinal(), (20_000, 80_000)
 
 
 def is_date(cell: Cell) -> bool:
     patterns = (_YEAR_FIRST, _YEAR_LAST, _MONTH_NAMED)
-    return isinstance(cell, str) and any(pattern.match(cell) for pattern in patterns)
+    return isinstance(cell, str) and any(p.match(_ORNAMENTS.sub("", cell)) for p in patterns)
 
 
 def day_numbers(readings: Readings, order: DateOrder | None) -> Floats:
@@ -40,14 +48,21 @@ def day_numbers(readings: Readings, order: DateOrder | None) -> Floats:
     )
 
 
+def as_dates(numbers: Floats) -> Days:
+    """Turn the numbers of days into dates, with NaT for NaN."""
+    return np.floor(numbers - date(1970, 1, 1).toordinal()).astype(DAY)
+
+
 def _day(text: str, order: DateOrder | None) -> float:
+    text = _ORNAMENTS.sub("", text)
     try:
-        if match := _YEAR_FIRST.match(text):
+        if match := _YEAR_FIRST.match(text) or _DIGITS_ONLY.match(text):
             return date(*map(int, match.groups())).toordinal()
         if (match := _YEAR_LAST.match(text)) and order:
             first, second, year = map(int, match.groups())
             day, month = (first, second) if order == "day-first" else (second, first)
-            return date(year + 2000 * (year < 100), month, day).toordinal()
+            century = 0 if year >= 100 else 2000 if year <= _LAST_SHORT_YEAR else 1900
+            return date(century + year, month, day).toordinal()
         return pd.Timestamp(text).toordinal() if _MONTH_NAMED.match(text) else np.nan
     except ValueError:
         return np.nan

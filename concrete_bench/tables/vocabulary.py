@@ -25,6 +25,8 @@ _LONGEST_PHRASE = 12
 # Shorter words are too easily mistaken for each other.
 _SHORTEST_MISSPELLING, _LIKENESS = 7, 0.87
 _SYNONYMS = {
+    "casting_date": ("date", "casting_date"),
+    "testing_date": ("date", "testing_date"),
     "natural_coarse": ("natural", "coarse_aggregate"),
     "non_destructive": ("result", "non_destructive"),
     "porosity": ("measure", "porosity"),

@@ -9,10 +9,11 @@ import pandas as pd
 
 from concrete_bench import columns
 from concrete_bench.tables.layout import Table
-from concrete_bench.tables.proposal.questions import BLANKS, Question
+from concrete_bench.tables.proposal.questions import BLANKS, MISSING, Question
 from concrete_bench.tables.proposal.verdicts import Verdict
 
 _LEAST_BLOCKS = 2
+_MANY_BLANK_DATES = 0.25
 
 
 def weigh_blanks(verdicts: Sequence[Verdict], table: Table) -> list[Question]:
@@ -25,6 +26,8 @@ def weigh_blanks(verdicts: Sequence[Verdict], table: Table) -> list[Question]:
     questions = []
     for verdict in verdicts:
         is_blank = blanks[verdict]
+        if verdict.role == "date" and not verdict.blanks:
+            questions += _ask_about_dates(verdict, is_blank & ~continues)
         if verdict.blanks or not verdict.is_input or not _in_blocks(is_blank):
             continue
         if verdict in recipe and not (is_blank & ~continues).any():
@@ -44,6 +47,15 @@ def weigh_blanks(verdicts: Sequence[Verdict], table: Table) -> list[Question]:
                     Question("blanks", verdict.header.text, reason, "above", BLANKS, place)
                 )
     return questions
+
+
+def _ask_about_dates(verdict: Verdict, is_blank: np.ndarray) -> list[Question]:
+    """A day's batches often stand under one date. A few blanks are more likely gaps."""
+    if is_blank[0] or is_blank.mean() < _MANY_BLANK_DATES:
+        return []
+    header = verdict.header.text
+    reason = f"the blanks of '{header}' may repeat the date above, or be missing"
+    return [Question("blanks", header, reason, "above", ("above", MISSING), verdict.profile.place)]
 
 
 def _in_blocks(is_blank: np.ndarray) -> bool:

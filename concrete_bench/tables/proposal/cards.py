@@ -19,6 +19,7 @@ from concrete_bench.tables.headers import STRENGTHS, parse_header, specimen_in
 from concrete_bench.tables.layout import EXPECTED_LAYOUT, Table
 from concrete_bench.tables.proposal.ages import age_from_dates, choose_age
 from concrete_bench.tables.proposal.blanks import weigh_blanks
+from concrete_bench.tables.proposal.casting_dates import choose_casting_date
 from concrete_bench.tables.proposal.cell_doubts import doubt_cells
 from concrete_bench.tables.proposal.columns import (
     KNOWN_NAMES,
@@ -92,6 +93,7 @@ def _weigh_evidence(verdicts: Sequence[Verdict], table: Table, answers: Answers)
     give_names(verdicts)
     # The named amounts show which rows share a recipe, and the age which of those differ.
     weigh_values(verdicts)
+    questions += choose_casting_date(verdicts, table, answers.dates)
     for verdict in having(verdicts, "target", *STRENGTHS):
         verdict.unit = answers.unit or verdict.unit
     give_units(verdicts)

@@ -25,7 +25,7 @@ _POUNDS = "lb/yd3"
 def describe_columns(verdicts: Sequence[Verdict], answers: Answers) -> list[Column]:
     """List the inputs, then the targets, the default one first, and then the rest."""
     used = [verdict for verdict in verdicts if verdict.role != "ignore"]
-    for name in (*KNOWN_NAMES, "study", "mix", "test"):
+    for name in (*KNOWN_NAMES, "study", "mix", "test", "date"):
         if len(rivals := having(used, name)) > 1:
             both = " and ".join(f"'{verdict.header.text}'" for verdict in rivals[:2])
             raise UserError(f"Both {both} are taken for {name}, which only one column can be.")
@@ -34,7 +34,13 @@ def describe_columns(verdicts: Sequence[Verdict], answers: Answers) -> list[Colu
     described += _describe_targets(verdicts, answers)
     rest = [v for v in verdicts if not v.is_input and v.role != "target"]
     rest.sort(key=lambda verdict: verdict.role == "ignore")
-    return described + [Column(header=v.header.text, kind=v.kind, role=v.role) for v in rest]
+    return described + [_describe_other(verdict) for verdict in rest]
+
+
+def _describe_other(verdict: Verdict) -> Column:
+    column = Column(header=verdict.header.text, kind=verdict.kind, role=verdict.role)
+    of_dates = {"dates": verdict.dates, "fill_down": verdict.blanks == "above"}
+    return column.model_copy(update=of_dates) if verdict.role == "date" else column
 
 
 def describe_input(verdict: Verdict, name: str) -> Column:

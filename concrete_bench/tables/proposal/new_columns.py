@@ -26,4 +26,6 @@ def unlisted_columns(table: Table, card: Card) -> tuple[list[str], list[str]]:
         return new, []
     weighty = {question.key for question in proposal.questions}
     weighty |= {column.header for column in proposal.card.columns if column.role != "ignore"}
+    # Only by_date would miss them, and it says how to add them.
+    weighty -= {column.header for column in proposal.card.having("date")}
     return [h for h in new if h in weighty], [h for h in new if h not in weighty]

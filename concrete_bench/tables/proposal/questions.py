@@ -20,7 +20,7 @@ MEANINGS = (
     *columns.INGREDIENTS,
     *(columns.WATER_BINDER, columns.AGE, columns.SPECIMEN),
     *STRENGTHS,
-    *("target", "study", "mix", "test", "ignore"),
+    *("target", "study", "mix", "test", "date", "ignore"),
 )
 MISSING = "missing"
 #: What a column's blanks can be said to be.

@@ -88,7 +88,7 @@ def with_entries(
         new = next(column for column in described if column.header == header)
         for column in listed:
             renewed = ["unit", "zero_if", "fill_down"] if header in answered_blanks else ["unit"]
-            renewed += ["dates"] if column.since else []
+            renewed += ["dates"] if column.since or column.role == "date" else []
             if column.role == "target":
                 has_new_sibling = any(other.name == column.name for other in added)
                 if answers.tested_at or (has_new_sibling and column.age is None):

@@ -25,6 +25,7 @@ _USES: dict[str, tuple[Kind, Role]] = {
     "study": ("label", "study"),
     "mix": ("label", "mix"),
     "test": ("label", "test"),
+    "date": ("label", "date"),
 }
 
 
