@@ -126,7 +126,8 @@ def _check_metric(metric: Metric) -> None:
 
 
 def _check_validator(validator: Validator) -> None:
-    data = validator.extend(example_data())
+    data = example_data()
+    data = validator.extend(replace(data, date=np.datetime64("2024-01-01") + data.mix))
     splits = validator.split(data)
     check_splits(splits, data.held_out)
     assert len(validator.groups(data)) == len(data), "groups() must label every row"

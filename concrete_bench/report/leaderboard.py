@@ -83,7 +83,7 @@ def _ranking(comparison: Comparison) -> _Board:
     notes = list(dict.fromkeys(text for repeats in shown.values() for text in repeats.warnings))
     if len(shown) > 1:
         notes += comparison.erratic_notes
-        if not comparison.seen_mix_share and comparison.best.label != rows[0]["model"]:
+        if not comparison.is_flattered and comparison.best.label != rows[0]["model"]:
             notes.append(f"The safer choice is not the first. {comparison.best.reason}")
     if hidden := len(comparison.models) - len(shown):
         notes.insert(0, f"{hidden} more are not shown.")

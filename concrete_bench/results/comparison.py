@@ -56,6 +56,15 @@ class Comparison:
         return self.models[0].seen_mix_share
 
     @property
+    def tests_later_batches(self) -> bool:
+        return self.models[0].tests_later_batches
+
+    @property
+    def is_flattered(self) -> bool:
+        """If so, it would crown the best memoriser, and cannot decide which run is ``best``."""
+        return self.models[0].is_flattered
+
+    @property
     def experiments(self) -> set[str]:
         return {name for result in self.runs for name in result.request.experiments}
 
@@ -194,7 +203,9 @@ def _on_equal_splits(models: Sequence[Repeats]) -> list[list[Repeats]]:
         )
         for splits in dict.fromkeys(model.splits for model in models)
     ]
-    groups.sort(key=lambda g: (g[0].seen_mix_share > 0, -len(g[0].first.predictions), -len(g)))
+    # Unseen mixes decide before later batches, and those before shuffled rows.
+    groups.sort(key=lambda g: (-len(g[0].first.predictions), -len(g)))
+    groups.sort(key=lambda g: (g[0].is_flattered, g[0].seen_mix_share > 0))
     # Where the winner has met rivals on further splits as well, that evidence decides.
     for group in sorted(groups, key=lambda group: len(group[0].splits)):
         winner = groups[0][0]

@@ -46,7 +46,7 @@ def deciding(comparisons: Sequence[Comparison]) -> list[Comparison]:
     """Give each data set's main comparison. A shuffled split would crown the best memoriser."""
     found: dict[str, Comparison] = {}
     for comparison in comparisons:
-        if not comparison.seen_mix_share:
+        if not comparison.is_flattered:
             found.setdefault(comparison.data_title, comparison)
     return list(found.values())
 

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from concrete_bench.arrays import Floats
+from concrete_bench.evaluation.age_scores import SPAN
 from concrete_bench.evaluation.scores import Scores, shares_breaking_rules
 from concrete_bench.measures import rmse
 from concrete_bench.results.result import Result, cautions_of, warnings_of
@@ -55,6 +56,18 @@ class Repeats:
         return self.first.scores.model_copy(update=means)
 
     @cached_property
+    def scores_by_age(self) -> pd.DataFrame:
+        """The means of the runs' scores and counts, each age over the runs that tested it."""
+        if len(self.runs) == 1 or not any(len(run.scores_by_age) for run in self.runs):
+            return self.first.scores_by_age
+        tables = [run.scores_by_age.set_index(SPAN).astype(float) for run in self.runs]
+        values, weights = pd.concat(tables), np.repeat(self.weights, list(map(len, tables)))
+        totals, shares = (
+            table.mul(weights, axis=0).groupby(SPAN).sum() for table in (values, values.notna())
+        )
+        return (totals / shares).reset_index().sort_values("from_age", ignore_index=True)
+
+    @cached_property
     def broken_rules(self) -> dict[str, float]:
         """As in ``scores``, with no need of the metrics."""
         return self.mean([shares_breaking_rules(run.predictions) for run in self.runs])
@@ -77,6 +90,15 @@ class Repeats:
     @property
     def seen_mix_share(self) -> float:
         return float(self.weights @ [run.record.seen_mix_share for run in self.runs])
+
+    @property
+    def tests_later_batches(self) -> bool:
+        return all(run.tests_later_batches for run in self.runs)
+
+    @property
+    def is_flattered(self) -> bool:
+        """Whether test rows have their mix in training, other than by being cast again later."""
+        return self.seen_mix_share > 0 and not self.tests_later_batches
 
     @cached_property
     def predictions(self) -> pd.DataFrame:

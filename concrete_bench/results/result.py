@@ -13,10 +13,13 @@ from weakref import WeakValueDictionary
 
 import pandas as pd
 
+from concrete_bench.columns import AGE
+from concrete_bench.data.casting_days import are_tested_later
 from concrete_bench.data.cautions import cautions
 from concrete_bench.data.checks import data_check_text
 from concrete_bench.data.rows import Data
 from concrete_bench.errors import UserError
+from concrete_bench.evaluation.age_scores import score_ages
 from concrete_bench.evaluation.intervals import Calibration
 from concrete_bench.evaluation.scores import Scores, score_run
 from concrete_bench.evaluation.specification import Frozen, RunSpecification
@@ -170,6 +173,25 @@ class Result:
             write_text(path, scores.model_dump_json())
         return scores
 
+    @cached_property
+    def scores_by_age(self) -> pd.DataFrame:
+        """The headline metrics of each age's held-out rows; empty unless there are several ages.
+
+        ``age`` names one age or a span, ``from_age`` to ``to_age``. ``rows`` and ``mixes`` count.
+        """
+        metrics = [metric for metric in registry().every(Metric) if metric.headline]
+        ages = self.data.X.get(AGE, pd.Series(dtype=float))
+        return score_ages(metrics, self.predictions, ages, len(self.record.inputs))
+
+    @cached_property
+    def tests_later_batches(self) -> bool:
+        """Whether each fold was tested only on batches that were cast after its training rows."""
+        days = self.data.date
+        # A run that tests every row cannot be one, and is spared the reading of another file.
+        if days is None or len(self.predictions) == len(days):
+            return False
+        return are_tested_later(days, self.predictions, self.training_predictions)
+
     @property
     def warnings(self) -> list[str]:
         """What must be said wherever this run's scores are shown."""
@@ -180,7 +202,16 @@ def warnings_of(repeats: Sequence[Result]) -> list[str]:
     found = ["SIMULATED data: these scores say nothing about real concrete."]
     found = found if repeats[0].request.simulated else []
     found += [f"SUPERSEDED: {result.superseded}." for result in repeats if result.superseded]
-    if share := sum(result.record.seen_mix_share for result in repeats) / len(repeats):
+    share = sum(result.record.seen_mix_share for result in repeats) / len(repeats)
+    if all(result.tests_later_batches for result in repeats):
+        if share:
+            found.append(
+                f"{share:.0%} of test rows are later batches of a mix in training, so these scores "
+                "are for continued production, and do not hold for new mixes."
+            )
+        if undated := pd.isna(repeats[0].data.date).sum():
+            found.append(f"{undated} row(s) have no date, and only the final model uses them.")
+    elif share:
         found.append(
             f"{share:.0%} of test rows have their mix in training, so these scores do not "
             "hold for new mixes."

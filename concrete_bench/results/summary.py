@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from concrete_bench.evaluation.age_scores import COUNTS, SPAN
 from concrete_bench.evaluation.specification import RunSpecification
 from concrete_bench.results.repeats import Repeats, pool
 from concrete_bench.results.result import Result
@@ -34,6 +35,17 @@ def named_scores(result: Result) -> dict[str, float]:
                 if part == "test" and math.isfinite(spread := scores.spread(name)):
                     found[f"test_{name}_std"] = spread
     return found
+
+
+def named_age_scores(result: Result) -> dict[str, float]:
+    """Name the scores of each age as ``age_28d/test_rmse``, which MLflow shows as a group."""
+    table, wanted = result.scores_by_age.set_index(SPAN), result.request.metrics
+    return {
+        f"age_{age.replace(' ', '_')}d/test_{name}": float(value)
+        for (age, *_), scores in table.iterrows()
+        for name, value in scores.dropna().items()
+        if wanted is None or name in (*wanted, *COUNTS)
+    }
 
 
 def scores_table(results: Iterable[Result]) -> pd.DataFrame:

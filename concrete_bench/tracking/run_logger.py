@@ -17,13 +17,15 @@ from concrete_bench.report.parts import drawn_figures
 from concrete_bench.results.currency import Outcome
 from concrete_bench.results.result import MODEL, RECORD, Result
 from concrete_bench.results.store import Store
-from concrete_bench.results.summary import named_scores
+from concrete_bench.results.summary import named_age_scores, named_scores
 from concrete_bench.tracking import contents, marks
 from concrete_bench.tracking.experiments import unless_absent
 
 # These two are set last, so that a run whose logging was cut short is logged again.
 _CONTENTS_TAG, _FILES_TAG = "concrete_bench.contents", "concrete_bench.files"
 _MODEL_TAG = "concrete_bench.model"
+# Raise it when runs gain contents that the digest does not cover, so that earlier ones get them.
+_CONTENTS_VERSION = 2
 _LEADING_SCORES = ("test_rmse", "test_mae", "seen_mix_share")
 
 
@@ -79,10 +81,13 @@ class RunLogger:
             status, scores, figures = "FINISHED", named_scores(outcome), drawn_figures(outcome)
             parameters |= contents.fitted_parameters(outcome)
             files = digest(outcome.data.file_digest, outcome.record.files)
-        summary = digest(status, scores, [path.name for path in figures], times_of(outcome))
+        names = [path.name for path in figures]
+        summary = digest(status, scores, names, times_of(outcome), _CONTENTS_VERSION)
         needs_files = had.tags.get(_FILES_TAG, "") != files or self.lacks_files
         if had.tags.get(_CONTENTS_TAG) == summary and not needs_files:
             return
+        # Only now, so that a run that is up to date costs nothing more.
+        scores |= named_age_scores(outcome) if isinstance(outcome, Result) else {}
         # A run's page lists them in this order.
         scores = dict(sorted(scores.items(), key=lambda score: score[0] not in _LEADING_SCORES))
         now, is_new = int(time.time() * 1000), _CONTENTS_TAG not in had.tags

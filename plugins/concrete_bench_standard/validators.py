@@ -69,6 +69,56 @@ class Holdout(Validator):
 
 
 @dataclass(frozen=True)
+class ByDate(Validator):
+    """Train on the batches cast so far and test on the next ones, period after period."""
+
+    name = "by_date"
+    folds: int = 5
+    #: The days that a result takes to come in, and so between training and test.
+    gap: int = 0
+
+    def groups(self, data: Data) -> Any:
+        """A batch is one mix cast on one day."""
+        batches = data.y.groupby([self._days(data), data.mix], dropna=False, sort=False)
+        return batches.ngroup().to_numpy()
+
+    def split(self, data: Data) -> list[Split]:
+        import numpy as np
+
+        for option, least in (("folds", 1), ("gap", 0)):
+            if (value := getattr(self, option)) < least:
+                raise UserError(f"validator.{option} must be at least {least}, not {value}.")
+        date = self._days(data)
+        days = np.unique(date[~np.isnat(date)])
+        # As in scikit-learn's TimeSeriesSplit, the days that are left over go to the first period.
+        length = max(len(days) // (self.folds + 1), 1)
+        splits = []
+        for start in range(len(days) - length, 0, -length)[: self.folds][::-1]:
+            first, last = days[start], days[start + length - 1]
+            train = np.flatnonzero((first - date) / np.timedelta64(1, "D") > self.gap)
+            if len(train) > 1:
+                test = np.flatnonzero((first <= date) & (date <= last))
+                splits.append(concrete_bench.Split(train, test))
+        if not splits:
+            apart = f"more than validator.gap={self.gap} days " * bool(self.gap)
+            raise UserError(
+                f"There are too few dates for by_date: {len(days)} day(s) of casting, from "
+                f"{days[0]} to {days[-1]}. It needs two rows that were cast {apart}before those "
+                "that it tests. Add more batches, or use validator=by_mix."
+            )
+        return splits
+
+    def _days(self, data: Data) -> Any:
+        if data.date is None:
+            raise UserError(
+                "by_date needs the day on which each batch was cast, and this data set has no "
+                "dates. If its file has them, import it again with --update --column "
+                '"HEADER=date"; in Python, give Data(date=...). Otherwise use validator=by_mix.'
+            )
+        return data.date
+
+
+@dataclass(frozen=True)
 class External(Validator):
     """Train on one data set and test on another, named by validator.dataset."""
 
@@ -90,4 +140,4 @@ class External(Validator):
         return other
 
 
-VALIDATORS = (ByMix, ByStudy, KFold, Holdout, External)
+VALIDATORS = (ByMix, ByStudy, ByDate, KFold, Holdout, External)

@@ -30,10 +30,11 @@ class ModelComparison(Report):
     order = 10
 
     def for_comparison(self, comparison: Comparison) -> Iterable[Item]:
-        from concrete_bench_standard.reports import ranking, side_by_side
+        from concrete_bench_standard.reports import ages, ranking, side_by_side
 
         yield from ranking.items(comparison)
         yield from side_by_side.items(comparison)
+        yield from ages.of_comparison(comparison)
         yield ranking.every_metric(comparison)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from concrete_bench import PALETTE, Figure, Formula, Item, Result, Text
 from concrete_bench.measures import ratio, rmse, sum_of_products, sum_of_squares
+from concrete_bench_standard.reports import ages
 from concrete_bench_standard.reports.axes import GREY, lay_out_quickly
 
 if TYPE_CHECKING:
@@ -42,6 +43,7 @@ def items(result: Result) -> Iterator[Item]:
         "Held-out rows, in the order of the data set.",
         (4.2, 3.3),
     )
+    yield from ages.of_run(result)
 
 
 def _draw_parity(result: Result, page: Page) -> None:

@@ -49,9 +49,12 @@ def _split(comparison: Comparison) -> str:
     seeds = sorted({run.spec.seeds[0] for run in comparison.runs})
     seeded = f"{'repeated with seeds' if len(seeds) > 1 else 'seed'} {', '.join(map(str, seeds))}"
     means = " Scores are means over runs that differ only in their seeds." * comparison.is_repeated
+    later = (
+        " Each test batch was cast after all its training rows." * comparison.tests_later_batches
+    )
     return (
         f"Under {first.spec.validator.name} validation ({shape}, {seeded}), in which {overlap} had "
-        f"a mix that training also held, these models were tested: {models}.{means}"
+        f"a mix that training also held, these models were tested: {models}.{later}{means}"
     )
 
 

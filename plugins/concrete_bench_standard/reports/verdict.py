@@ -11,6 +11,7 @@ import pandas as pd
 from concrete_bench import Comparison, Item, Table, Text
 
 _MOST_NAMED = 8
+_LATER = "On batches that were cast after all its training rows"
 
 
 def items(comparisons: Sequence[Comparison]) -> Iterator[Item]:
@@ -19,15 +20,17 @@ def items(comparisons: Sequence[Comparison]) -> Iterator[Item]:
     judged = []
     for title, grouped in groupby(comparisons, key=lambda comparison: comparison.data_title):
         main, *others = grouped
-        if main.seen_mix_share:
+        if main.is_flattered:
             sentences = [_not_on_unseen_mixes(main), _winner(main, "On those rows"), _ties(main)]
         else:
-            judged.append(main)
-            sentences = [_winner(main, "On mixes that it had never seen"), _ties(main)]
+            judged += [] if main.seen_mix_share else [main]
+            where = _LATER if main.tests_later_batches else "On mixes that it had never seen"
+            sentences = [_winner(main, where), _ties(main), _cast_before(main)]
             if main.best.label != main.ranking.index[0]:
                 sentences.append(f"`predict best` takes the safer choice: {main.best.reason}")
             sentences += [_other_repeats(main, other) for other in others]
-            sentences += [_flattery(main, other) for other in others if other.seen_mix_share]
+            sentences += [_later(main, other) for other in others if other.tests_later_batches]
+            sentences += [_flattery(main, other) for other in others if other.is_flattered]
         sentences += [f"Note: {text}" for text in main.models[0].cautions]
         yield Text(f"Verdict for {title}", " ".join(filter(None, sentences)))
     for simulated in (False, True):
@@ -40,6 +43,27 @@ def _not_on_unseen_mixes(comparison: Comparison) -> str:
         f"{comparison.seen_mix_share:.0%} of the test rows have their mix in training. Use "
         "validator=by_mix to learn which model is best for a new mix."
     )
+
+
+def _cast_before(comparison: Comparison) -> str:
+    if not comparison.seen_mix_share:
+        return ""
+    return (
+        f"{comparison.seen_mix_share:.0%} of those rows are of a mix that had been cast before, so "
+        "this is the verdict for continued production. Use validator=by_mix to learn which model "
+        "is best for a new mix."
+    )
+
+
+def _later(main: Comparison, later: Comparison) -> str:
+    """A plant's question has an answer of its own, though it does not decide."""
+    if not set(main.runs).isdisjoint(later.runs):
+        return ""
+    is_another = later.pooled[later.best.label].first.spec.model_digest != (
+        main.pooled[main.best.label].first.spec.model_digest
+    )
+    advice = f" To predict further batches, name the run {later.labelled[later.best.label].name}."
+    return _winner(later, _LATER) + advice * (is_another and not main.tests_later_batches)
 
 
 def _winner(comparison: Comparison, where: str) -> str:
