@@ -129,6 +129,7 @@ def _check_metric(metric: Metric) -> None:
 
 def _check_validator(validator: Validator) -> None:
     data = example_data()
+    data = replace(data, date=np.datetime64("2024-01-01") + data.mix)
     if isinstance(validator, Benchmark):
         task = validator.protocol().tasks[0]
         data = load_dataset(task.dataset, target=task.target)

@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from concrete_bench.arrays import Ints
+from concrete_bench.data.casting_days import are_tested_later
 from concrete_bench.data.checks import collinear_groups
 from concrete_bench.data.rows import Data
 from concrete_bench.data.splits import Split, check_splits, grouped_folds, mixes_apart, seen_share
@@ -19,7 +20,7 @@ from concrete_bench.errors import one_line
 from concrete_bench.evaluation import probes
 from concrete_bench.evaluation.distances import MixSpace
 from concrete_bench.evaluation.fitting import fit, fit_and_test, predict
-from concrete_bench.evaluation.intervals import FEWEST_MIXES, Calibration, calibrate
+from concrete_bench.evaluation.intervals import BATCHES, FEWEST_MIXES, MIXES, Calibration, calibrate
 from concrete_bench.evaluation.specification import RunSpecification
 from concrete_bench.plugin.estimator_model import EstimatorModel
 from concrete_bench.plugin.interfaces import Model, Validator
@@ -78,14 +79,16 @@ def evaluate(
     if share == 0 and (recurring := seen_share(data.mix, splits)):
         note = "of test rows share their recipe with another study or group in training."
         runner.notes[f"{recurring:.1%} {note}"] = None
-    if share == 0 and not data.held_out.any():
-        # The final model has no test rows, so the folds' errors on unseen mixes can serve it.
-        tested = tables["predictions"]
-        observed, predicted, mix = (tested[c].to_numpy() for c in ("observed", "predicted", "mix"))
-        distance = tested["remoteness"].to_numpy()
-        calibration = calibrate(observed, predicted, mix, spec.interval_level, distance)
-    else:
-        calibration = None
+    tested, days = tables["predictions"], data.date
+    are_later = days is not None and are_tested_later(days, tested, tables["training_predictions"])
+    calibration = None
+    if (share == 0 or are_later) and not data.held_out.any():
+        # The final model has no test rows, so the folds' errors on what was unseen can serve it.
+        observed, predicted, distance = tested[["observed", "predicted", "remoteness"]].to_numpy().T
+        units, counted_by = (tested["group"], BATCHES) if are_later else (tested["mix"], MIXES)
+        calibration = calibrate(
+            observed, predicted, units.to_numpy(), spec.interval_level, distance, counted_by
+        )
     if calibration is None and spec.intervals:
         calibration = runner.calibrate(final, rows)
     return Evaluation(data, final, regressor, calibration, share, tables, tuple(runner.notes))

@@ -16,6 +16,8 @@ from concrete_bench.arrays import Floats, Ints
 from concrete_bench.evaluation.specification import Frozen
 
 FEWEST_MIXES = 3
+#: What the errors may be counted by.
+MIXES, BATCHES = "unseen mixes", "unseen batches"
 # With fewer mixes, the errors cannot show how they vary, and the scale has a usual shape.
 _FEWEST_FOR_A_SHAPE = 9
 _USUAL_WIDENING = 0.5
@@ -30,6 +32,7 @@ class Shortfalls(Frozen):
     """By how many half-widths the results fell short of their predictions."""
 
     mixes: int
+    counted_by: str
     root_mean_square: float
     #: Rising, each with the level at which it is a lower bound.
     quantiles: tuple[tuple[float, float], ...]
@@ -43,9 +46,9 @@ class Shortfalls(Frozen):
 
 
 class Calibration(Frozen):
-    """An interval is the prediction ± its half-width, which is
+    """An interval is the prediction ± (``base`` + ``slope`` × prediction) at a tested mix.
 
-    (``base`` + ``slope`` × prediction) × (1 + ``widening`` × ln(1 + distance / ``usual_distance``)).
+    Elsewhere it is 1 + ``widening`` × ln(1 + distance / ``usual_distance``) times as wide.
     """
 
     level: float
@@ -71,11 +74,11 @@ class Calibration(Frozen):
         """Say how a bound at this level is made."""
         if self.shortfalls is None:
             return "from the errors on unseen mixes"
-        mixes = self.shortfalls.mixes
+        mixes, counted_by = self.shortfalls.mixes, self.shortfalls.counted_by
         if _can_be_counted(level, mixes):
-            return f"from the errors on {mixes} unseen mixes"
+            return f"from the errors on {mixes} {counted_by}"
         return (
-            f"from the errors on only {mixes} unseen mixes, which are taken to be normally "
+            f"from the errors on only {mixes} {counted_by}, which are taken to be normally "
             "distributed (Student's t)"
         )
 
@@ -97,7 +100,12 @@ def mixes_needed(level: float) -> int:
 
 
 def calibrate(
-    observed: Floats, predicted: Floats, mix: Ints, level: float, distance: Floats | None = None
+    observed: Floats,
+    predicted: Floats,
+    mix: Ints,
+    level: float,
+    distance: Floats | None = None,
+    counted_by: str = MIXES,
 ) -> Calibration | None:
     """Calibrate on out-of-fold predictions; None if the mixes are too few."""
     _, mix_of_row, sizes = np.unique(mix, return_inverse=True, return_counts=True)
@@ -134,6 +142,7 @@ def calibrate(
         usual_distance=usual_distance,
         shortfalls=Shortfalls(
             mixes=mixes,
+            counted_by=counted_by,
             root_mean_square=root_mean_square / quantile,
             quantiles=tuple(map(tuple, quantiles.tolist())),
         ),

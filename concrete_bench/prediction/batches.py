@@ -33,7 +33,8 @@ def forecast_batches(
 
     Return the forecasts of the rows that have one which can be used, and how they were made.
     """
-    if reason := _why_nothing_is_known(result):
+    if not result.has(PREDICTIONS):
+        reason = "this copy of the model has no held-out predictions to learn from"
         return pd.DataFrame(), [f"The early results were NOT USED: {reason}."]
     forecasts, notes, later = [], [], pd.Series(predict(X), X.index)
     pairs, is_open = paired_ages(result.data, result.predictions), pd.Series(True, X.index)
@@ -59,19 +60,12 @@ def forecast_batches(
     return pd.concat(forecasts) if forecasts else pd.DataFrame(), notes
 
 
-def _why_nothing_is_known(result: Result) -> str:
-    if not result.has(PREDICTIONS):
-        return "this copy of the model has no held-out predictions to learn from"
-    if result.record.seen_mix_share and not result.tests_whole_batches:
-        return "this run's folds split its batches. Repeat it with validator=by_mix"
-    return ""
-
-
 def _note(law: EarlyLaw | None, early: float, late: float) -> str:
     if law is None:
         return (
             f"The result at {early:g} days was NOT USED for {late:g} days: fewer than "
-            f"{FEWEST_MIXES} held-out mixes were tested near both ages."
+            f"{FEWEST_MIXES} batches that were tested near both ages were held out whole. "
+            "That takes results at both, and a run by mix or by date."
         )
     method = law.calibration.method(law.calibration.level)
     return (

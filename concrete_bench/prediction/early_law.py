@@ -13,15 +13,17 @@ import numpy as np
 import pandas as pd
 
 from concrete_bench import columns
-from concrete_bench.arrays import Floats
+from concrete_bench.arrays import Floats, Ints
 from concrete_bench.data.rows import Data
-from concrete_bench.evaluation.intervals import FEWEST_MIXES, Calibration, calibrate
+from concrete_bench.evaluation.intervals import BATCHES, FEWEST_MIXES, Calibration, calibrate
 
-# Batches are borrowed from ages within the first of these factors that finds enough mixes.
+# Batches are borrowed from ages within the first of these factors that finds enough of them.
 _AGE_FACTORS = (1.1, 1.5, 2.5)
-_ENOUGH_MIXES = 9
+_ENOUGH_BATCHES = 9
 # Before any batch is seen, the two shares are taken to be about these, give or take those.
-_USUAL_SHARES, _SHARE_SPREADS = np.array([0.7, 0.0]), np.array([0.3, 0.3])
+_USUAL_SHARES, _SHARE_SPREADS = np.array([0.7, 0.0]), np.array([0.2, 0.3])
+# A batch that is more than this many times the median from the fit counts for less.
+_LARGE_MISFIT, _REWEIGHTINGS = 2, 6
 # An early error beyond this many times the usual one, and beyond any that was seen, is untested.
 _MOST_USUAL_SURPRISES = 3.5
 
@@ -33,7 +35,6 @@ class EarlyLaw:
     usual_surprise: float
     most_surprise: float
     usual_remoteness: float
-    mixes: int
     calibration: Calibration
 
     def forecast(self, result: Floats, expected: Floats, later: Floats) -> Floats:
@@ -51,23 +52,16 @@ class EarlyLaw:
 
 
 def paired_ages(data: Data, predictions: pd.DataFrame) -> pd.DataFrame:
-    """Give a row for each two ages at which a held-out batch was tested."""
-    rows = predictions["row"].to_numpy()
-    conditions = [name for name in data.conditions if name in data.X and name != columns.AGE]
-    keys = data.X[conditions].iloc[rows].reset_index(drop=True).add_prefix("X.")
-    keys["mix"], keys["fold"] = predictions["mix"], predictions["fold"]
-    # A line with several ages is one batch; failing that, a day's casting is.
-    has_ages = data.X[columns.AGE].groupby(data.lines).transform("nunique").to_numpy() > 1
-    keys["line"] = np.where(has_ages, data.lines, 0)[rows]
-    for name in ("study", "date"):
-        if (values := getattr(data, name, None)) is not None:
-            keys[name] = values[rows]
+    """Give a row for each two ages at which a batch was tested, if all of it was held out."""
+    rows, batch = predictions["row"].to_numpy(), _batches(data)
     tests = predictions.assign(
-        batch=keys.groupby(list(keys), dropna=False).ngroup(),
+        batch=batch[rows],
         age=data.X[columns.AGE].to_numpy()[rows],
         remoteness=predictions.get("remoteness", 0.0),
     )
-    tests = tests[tests["age"] > 0].groupby(["batch", "mix", "age"], as_index=False)
+    in_fold = tests.groupby(["batch", "fold"])["row"].transform("size")
+    tests = tests[in_fold == np.bincount(batch)[batch[rows]]]
+    tests = tests[tests["age"] > 0].groupby(["batch", "age"], as_index=False)
     tests = tests[["observed", "predicted", "remoteness"]].mean()
     early = tests[["batch", "age", "observed", "predicted"]]
     pairs = tests.merge(early, on="batch", suffixes=("", "_early"))
@@ -77,14 +71,14 @@ def paired_ages(data: Data, predictions: pd.DataFrame) -> pd.DataFrame:
 def learn_early_law(
     pairs: pd.DataFrame, early: float, late: float, level: float
 ) -> EarlyLaw | None:
-    """Return None if too few mixes were tested near both ages."""
+    """Return None if too few batches were tested near both ages."""
     gaps = np.abs(np.log(pairs[["age_early", "age"]] / [early, late]))
     for factor in _AGE_FACTORS:
         near = gaps[gaps.max(axis=1) <= np.log(factor)].sum(axis=1).sort_values(kind="stable")
         chosen = pairs.loc[near.index].drop_duplicates("batch")
-        if (mixes := chosen["mix"].nunique()) >= _ENOUGH_MIXES:
+        if len(chosen) >= _ENOUGH_BATCHES:
             break
-    if mixes < FEWEST_MIXES:
+    if len(chosen) < FEWEST_MIXES:
         return None
     result, expected, observed, later, remoteness = (
         chosen[name].to_numpy(float)
@@ -100,18 +94,32 @@ def learn_early_law(
     usual_remoteness = float(np.mean(remoteness)) or 1.0
     distance = np.hypot(terms[:, 0] / usual_surprise, remoteness / usual_remoteness)
     forecast = _moved(later, held_out_moves, result)
-    calibration = calibrate(observed, forecast, chosen["mix"].to_numpy(), level, distance)
+    calibration = calibrate(
+        observed, forecast, chosen["batch"].to_numpy(), level, distance, BATCHES
+    )
     assert calibration is not None
     return EarlyLaw(
-        shares, usual_gain, usual_surprise, most_surprise, usual_remoteness, mixes, calibration
+        shares, usual_gain, usual_surprise, most_surprise, usual_remoteness, calibration
     )
 
 
+def _batches(data: Data) -> Ints:
+    """A line with several ages is one batch. Failing that, a mix as cast on one day is."""
+    conditions = [name for name in data.conditions if name in data.X and name != columns.AGE]
+    has_ages = data.X[columns.AGE].groupby(data.lines).transform("nunique").to_numpy() > 1
+    keys = [data.mix, np.where(has_ages, data.lines, 0), *(data.X[name] for name in conditions)]
+    keys += [values for values in (data.study, data.date) if values is not None]
+    return data.y.groupby(keys, dropna=False).ngroup().to_numpy()
+
+
 def _fit_shares(terms: Floats, errors: Floats) -> tuple[Floats, Floats]:
-    """Fit by ridge regression. Also give each batch's move under the fit that leaves it out."""
-    left = errors - terms @ _USUAL_SHARES
+    """Fit by ridge regression with Huber's weights. Also give each batch's move without it."""
+    left, weights = errors - terms @ _USUAL_SHARES, np.ones(len(errors))
     penalty = np.diag(max(np.mean(left**2), 1e-12) / _SHARE_SPREADS**2)
-    solver = np.linalg.solve(terms.T @ terms + penalty, terms.T)
+    for _ in range(_REWEIGHTINGS):
+        solver = np.linalg.solve(terms.T * weights @ terms + penalty, terms.T * weights)
+        misfit = np.maximum(np.abs(left - terms @ (solver @ left)), 1e-12)
+        weights = np.minimum(1, _LARGE_MISFIT * np.median(misfit) / misfit)
     shares, leverage = _USUAL_SHARES + solver @ left, (terms * solver.T).sum(axis=1)
     return shares, errors - (errors - terms @ shares) / (1 - leverage)
 

@@ -13,7 +13,7 @@ from concrete_bench.data.specimens import are_unlike
 from concrete_bench.errors import UserError
 from concrete_bench.tables.card import Column
 from concrete_bench.tables.headers import STRENGTHS, parse_header, specimen_in
-from concrete_bench.tables.proposal.series import are_replicates, differ_by_number
+from concrete_bench.tables.proposal.series import are_replicates
 from concrete_bench.tables.proposal.verdicts import Verdict
 from concrete_bench.tables.values import ColumnReader
 
@@ -50,7 +50,7 @@ def read_early_results(
     for age in sorted({v.header.age for v in verdicts if v.header.age and v.header.age < before}):
         rivals = [v for v in verdicts if v.header.age == age and not v.profile.is_empty]
         rivals = [v for v in rivals if v.terms.has("mean")] or rivals
-        if len(rivals) > 1 and not (differ_by_number(rivals) or are_replicates(rivals)):
+        if len(rivals) > 1 and not are_replicates(rivals):
             headers = " and ".join(f"'{verdict.header.text}'" for verdict in rivals)
             raise UserError(f"Both {headers} could be the result at {age:g} days. Remove one.")
         if rivals:

@@ -15,7 +15,7 @@ from mlflow.types.schema import ColSpec, ParamSchema, ParamSpec, Schema
 
 from concrete_bench.data.rows import Data
 from concrete_bench.results.requests import RunRequest
-from concrete_bench.results.result import DATA, MODEL, RECORD, Result
+from concrete_bench.results.result import DATA, MODEL, PREDICTIONS, RECORD, Result
 from concrete_bench.results.summary import named_settings
 from concrete_bench.tracking import pyfunc
 
@@ -76,6 +76,9 @@ def _save_model(result: Result, draft: Path, folder: Path) -> None:
     for name in (RECORD, MODEL):
         shutil.copyfile(result.folder / name, draft / name)
     (draft / DATA).write_bytes(_parquet_of(result.data))
+    # From these it learns how much an early result counts.
+    if predictions := result.files.original(PREDICTIONS):
+        (draft / PREDICTIONS).write_bytes(predictions)
     data, versions = result.data, result.request.versions
     # On a public index, our own name could be anyone's.
     others = {"python", "concrete-bench", *(n for n in versions if n.startswith("source."))}
