@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from concrete_bench import Data, Model, Split, Validator, load_dataset, shuffled_groups
-from concrete_bench.config.composed_study import compose_study
+from concrete_bench.evaluation.distances import MixSpace
 from concrete_bench.evaluation.folds import evaluate
 from concrete_bench.plugin.registry import registry
 from concrete_bench.prediction.tested_domain import TestedDomain
+from runs import default_run, specification
 
 YEH_FOLDS = Path(__file__).parents[1] / "tests" / "samples" / "yeh_folds.csv"
 
@@ -29,8 +30,7 @@ class FixedFolds(Validator):
 
 
 def on_fixed_folds() -> None:
-    with compose_study(["model=monotone", "intervals=true"], multirun=False) as composed:
-        spec = composed.runs[0].spec
+    spec = specification("model=monotone", "intervals=true")
     with threadpool_limits(1):
         model = registry().create(Model, "monotone")
         rows = evaluate(spec, load_dataset("yeh"), model, FixedFolds()).tables["predictions"]
@@ -42,18 +42,17 @@ def on_fixed_folds() -> None:
 
 def on_the_rest(model: str, data: Data, known: NDArray[np.bool_]) -> pd.DataFrame:
     """Make a default run on some rows, and answer for the others as ``predict`` would."""
-    with compose_study([f"model={model}"], multirun=False) as composed:
-        spec = composed.runs[0].spec
     tested, rest = data.take(known), data.take(~known)
-    plugins = registry().create(Model, model), registry().create(Validator, "by_mix")
     with threadpool_limits(1):
-        run = evaluate(spec, tested, *plugins)
+        run = default_run(model, tested)
         predicted = run.regressor.predict(rest.X)
     assert run.calibration is not None
     margins = TestedDomain(tested, list(tested.X), {}).margins(rest.X)
+    distance = MixSpace(tested, list(tested.X)).remoteness(rest.X)
     return pd.DataFrame(
         {
-            "covered": rest.y.between(*run.calibration.bounds(predicted)),
+            "covered": rest.y.between(*run.calibration.bounds(predicted, distance)),
+            "reached": rest.y >= run.calibration.lower_bound(predicted, distance, 0.95),
             "squared": (predicted - rest.y) ** 2,
             "inside": margins.min(axis=1) >= 0,
         }
@@ -65,15 +64,15 @@ def summary(title: str, draws: list[pd.DataFrame]) -> None:
     by_place = rows.groupby("inside").agg({"covered": "mean", "squared": lambda s: s.mean() ** 0.5})
     inside, outside = (f"{p.covered:.0%}, {p.squared:.1f}" for p in by_place[::-1].itertuples())
     spread = f"{min(each):.0%} to {max(each):.0%}"
-    covered, share_inside = (f"{rows[name].mean():.0%}" for name in ("covered", "inside"))
-    print(f"| {title} | {covered} | {spread} | {share_inside} | {inside} | {outside} |")
+    covered, reached, share = (f"{rows[n].mean():.0%}" for n in ("covered", "reached", "inside"))
+    print(f"| {title} | {covered} | {spread} | {reached} | {share} | {inside} | {outside} |")
 
 
 def main() -> None:
     on_fixed_folds()
-    print("| Known | Covered | In one draw | Inside | Inside: covered, RMSE | Outside |")
+    print("| Known | Covered | In one draw | Bound | Inside | Inside: covered, RMSE | Outside |")
     yeh, studies = load_dataset("yeh"), load_dataset("global_scm")
-    for count, draws in ((12, 20), (30, 20), (250, 5)):
+    for count, draws in ((4, 20), (12, 20), (30, 10), (250, 3)):
         known = (shuffled_groups(yeh.mix, seed) < count for seed in range(draws))
         summary(f"{count} of Yeh's mixes", [on_the_rest("monotone", yeh, rows) for rows in known])
     folds = shuffled_groups(np.asarray(studies.study), 0) % 5

@@ -114,7 +114,8 @@ def calibrate(
     distance = np.zeros(len(mix)) if distance is None else distance
     usual_distance = float(np.median(distance[distance > 0])) if distance.any() else 1.0
     remoteness, shortfalls = np.log1p(distance / usual_distance), predicted - observed
-    strength, weights = np.maximum(predicted, 0), sizes[mix_of_row] ** -0.5
+    strength = np.maximum(predicted, 0)
+    weights: Floats = np.power(sizes[mix_of_row], -0.5, dtype=np.float64)
     weights /= weights.sum()
     if mixes < _FEWEST_FOR_A_SHAPE:
         base, slope, widening = np.abs(observed).mean() or 1.0, 1.0, _USUAL_WIDENING
@@ -125,13 +126,15 @@ def calibrate(
 
     sorted_sizes, reached = _ranked(np.abs(scores), weights, mixes)
     if _can_be_counted(level, mixes):
-        quantile = sorted_sizes[min(np.searchsorted(reached, level - 1e-9), len(mix) - 1)]
+        quantile = sorted_sizes[np.searchsorted(reached[:-1], level - 1e-9)]
     else:
         quantile = root_mean_square * _student((1 + level) / 2, mixes)
         quantile = max(quantile, sorted_sizes[-1] * (mixes >= _FEWEST_FOR_A_SHAPE))
     # Errors that are all but nothing must still leave a width to count in.
     quantile = max(quantile, 1e-12)
-    ranks = np.unique(np.linspace(0, len(mix) - 1, _MOST_QUANTILES, dtype=int))
+    # Closer together in the tail, where the bounds are asked for.
+    places = 1 - np.linspace(0, 1, _MOST_QUANTILES) ** 2
+    ranks = np.unique(np.rint(places * (len(mix) - 1)).astype(int))
     quantiles = np.column_stack(_ranked(scores / quantile, weights, mixes))[ranks]
     return Calibration(
         level=level,

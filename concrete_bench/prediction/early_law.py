@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from concrete_bench import columns
 from concrete_bench.arrays import Floats, Ints
@@ -47,7 +48,7 @@ class EarlyLaw:
         surprise = _root(result) - _root(expected)
         return np.hypot(surprise / self.usual_surprise, remoteness / self.usual_remoteness)
 
-    def is_untested(self, result: Floats, expected: Floats) -> Floats:
+    def is_untested(self, result: Floats, expected: Floats) -> NDArray[np.bool_]:
         return np.abs(_root(result) - _root(expected)) > self.most_surprise
 
 

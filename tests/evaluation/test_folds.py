@@ -150,10 +150,10 @@ def test_the_share_of_mixes_that_break_each_rule(sign, share):
 
 
 def test_too_few_mixes_for_intervals_is_said():
-    found = run(example_data(mixes=6), "linear", intervals=True)
+    found = run(example_data(mixes=2), "linear", intervals=True)
     assert found.calibration is None
     assert "lower" not in found.tables["predictions"]
-    assert any("90% intervals need 9 training mixes" in note for note in found.notes)
+    assert any("intervals need 3 training mixes" in note for note in found.notes)
 
 
 def test_a_prediction_of_nan_is_refused():

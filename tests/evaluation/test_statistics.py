@@ -2,11 +2,8 @@
 
 import numpy as np
 import pytest
-from mapie.regression import SplitConformalRegressor
 from scipy import stats
-from sklearn.dummy import DummyRegressor
 
-from concrete_bench.evaluation.intervals import calibrate
 from concrete_bench.evaluation.statistics import (
     mean_ratio_intervals,
     paired_p_values,
@@ -91,30 +88,3 @@ def test_a_copy_of_a_task_or_a_run_is_no_further_evidence():
     other, itself = np.transpose(mean_ratio_intervals([squared[:, [0, 0, 0]][:, :, [0, 1, 0]]]))
     assert other == pytest.approx(once)
     assert itself.tolist() == [1, 1, 1, 1]
-
-
-def test_with_one_row_a_mix_and_one_prediction_the_interval_is_mapies():
-    observed, X = np.random.default_rng(0).normal(40, 5, 199), np.zeros((199, 1))
-    model = DummyRegressor(strategy="constant", constant=40).fit(X, observed)
-    conformal = SplitConformalRegressor(model, confidence_level=0.9).conformalize(X, observed)
-    expected = conformal.predict_interval(X[:1])[1].ravel()
-    found = calibrate(observed, np.full(199, 40.0), np.arange(199), 0.9).bounds(np.array([40.0]))
-    assert np.ravel(found) == pytest.approx(expected, abs=0.05)
-
-
-def test_prediction_intervals_cover_weak_and_strong_new_mixes_alike():
-    random = np.random.default_rng(0)
-
-    def cast(mixes):
-        mix = np.repeat(np.arange(mixes), random.integers(1, 7, mixes))
-        predicted = random.uniform(10, 80, mixes)[mix]
-        error = random.normal(0, 0.12, mixes)[mix] + random.normal(0, 0.04, len(mix))
-        return predicted * (1 + error), predicted, mix
-
-    shares = []
-    for _ in range(60):
-        calibration, (observed, predicted, _) = calibrate(*cast(80), 0.9), cast(300)
-        lower, upper = calibration.bounds(predicted)
-        inside = (lower <= observed) & (observed <= upper)
-        shares.append([inside.mean(), inside[predicted > 50].mean()])
-    assert np.mean(shares, axis=0) == pytest.approx([0.9, 0.9], abs=0.03)

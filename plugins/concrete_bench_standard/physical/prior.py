@@ -51,8 +51,8 @@ class Terms:
     """Reads the prior's terms from a table. One that the table cannot give is 0."""
 
     def __init__(self, recipes: Recipes, training: Floats) -> None:
-        self.recipes = recipes
         has_cement = recipes.binders[:1] == ["cement"]
+        self.recipes = recipes = recipes.with_untested_binders()
         self.is_portland = has_cement and bool(
             np.median(recipes.shares(training)[:, 0]) >= LEAST_CEMENT_SHARE
         )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import copy
 
 import numpy as np
 
@@ -50,6 +51,12 @@ class Recipes:
             or water > MAX_MEDIAN_WATER_BINDER * usual_binder
         ):
             self.binders = []
+
+    def with_untested_binders(self) -> Recipes:
+        """Count as binder those too that no training row contains, for a model that knows them."""
+        recipes = copy(self)
+        recipes.binders = [name for name in BINDERS if name in self and self.binders]
+        return recipes
 
     def __contains__(self, name: str) -> bool:
         return name in self.columns

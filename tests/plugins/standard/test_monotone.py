@@ -1,3 +1,4 @@
+from copy import copy
 from functools import cache
 
 import numpy as np
@@ -12,10 +13,13 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.utils.estimator_checks import check_estimator
 
 from concrete_bench import load_dataset
-from concrete_bench_standard.physical import kernels, surface
+from concrete_bench_standard.models import Monotone
+from concrete_bench_standard.physical import kernels, process, surface
 from concrete_bench_standard.physical.abrams import AbramsRegressor
 from concrete_bench_standard.physical.monotone import MonotoneRegressor
 from concrete_bench_standard.physical.ordering import isotonic
+from concrete_bench_standard.physical.recipes import Recipes
+from concrete_bench_standard.physical.views import by_amount
 from helpers import SAMPLES
 
 RANGES = {
@@ -101,6 +105,14 @@ def test_rules_hold_whichever_columns_are_absent(absent):
     assert_obeys_the_rules(misled_model(absent), X, np.r_[0, np.geomspace(0.02, 50, 60)])
 
 
+@pytest.mark.parametrize("step", [1e-16, 1e-9, 0.04])
+@pytest.mark.parametrize("name", ["amounts", "proportions", "families", "trees", "prior"])
+def test_each_member_keeps_the_rules_by_itself(name, step):
+    model = copy(misled_model())
+    model.members_, model.weights_ = {name: model.members_[name]}, {name: 1.0}
+    assert_obeys_the_rules(model, specimens(10, seed=1), 1 + step * np.arange(-20, 20))
+
+
 def test_a_row_is_predicted_alike_in_any_company():
     model, X = misled_model(), specimens(surface.TABLES_AT_ONCE + 20, seed=3)
     together = model.predict(X)
@@ -121,11 +133,12 @@ def test_learns_from_inputs_that_the_law_ignores():
 
 
 def test_long_tables_are_thinned(monkeypatch):
-    monkeypatch.setattr(surface, "MAX_KERNEL_ROWS", 90)
+    monkeypatch.setattr(process, "MAX_KERNEL_ROWS", 90)
     monkeypatch.setattr(surface, "MAX_POSTERIOR_ROWS", 150)
     X, new = specimens(100, seed=6), specimens(50, seed=7)
     model = MonotoneRegressor().fit(X, lawful_strength(X))
-    assert [len(member.compositions) for member in model.surfaces_] == [50, 50]
+    processes = [member for name, member in model.members_.items() if name != "trees"]
+    assert {len(member.surface.compositions) for member in processes} == {50}
     assert r2_score(lawful_strength(new), model.predict(new)) > 0.95
 
 
@@ -135,6 +148,47 @@ def test_impossible_training_rows_do_not_spoil_the_rest():
     X.loc[0, ["cement", "slag"]] = X.loc[3, "age"] = y[0] = y[3] = 0
     predicted = MonotoneRegressor().fit(X, y).predict(new[X.columns])
     assert r2_score(lawful_strength(new), predicted) > 0.9
+
+
+def test_slips_of_the_pen_are_set_aside_named_and_do_little_harm():
+    X, new = specimens(40, seed=13), specimens(50, seed=14)
+    y = lawful_strength(X) * np.random.default_rng(13).normal(1, 0.03, len(X))
+    slipped = y.copy()
+    slipped[[5, 40, 41, 77]] *= [10, 0.1, 10, 2]
+    clean, model = MonotoneRegressor().fit(X, y), MonotoneRegressor().fit(X, slipped)
+    assert (clean.wrong_rows_.tolist(), model.wrong_rows_.tolist()) == ([], [5, 40, 41, 77])
+    errors = [root_mean_squared_error(lawful_strength(new), m.predict(new)) for m in (clean, model)]
+    assert errors[1] < 1.25 * errors[0]
+    (caution,) = Monotone().cautions(model)
+    assert f"4 result(s) that the other rows contradict: {slipped[5]:.4g}, " in caution
+
+
+def test_the_weights_follow_the_table():
+    """Series that share their amounts need other members than one smooth law does."""
+    rng = np.random.default_rng(15)
+    smooth = specimens(72, seed=15).query("age == 28")
+    series = specimens(18, seed=16).query("age == 28").drop(columns="fibre")
+    series = series.assign(level=rng.lognormal(0, 0.25, 18))
+    series = series.merge(pd.DataFrame({"fibre": [0.0, 10, 20, 40]}), how="cross")
+    y = lawful_strength(series) * series.pop("level") * rng.normal(1, 0.01, 72)
+    assert MonotoneRegressor().fit(smooth, lawful_strength(smooth)).weights_.get("trees", 0) < 0.05
+    model = MonotoneRegressor().fit(series, y)
+    assert sum(model.weights_.values()) == pytest.approx(1)
+    assert model.weights_["families"] > model.weights_.get("trees", 0)
+
+
+def test_a_folds_rows_are_answered_as_by_a_process_that_never_had_them():
+    X = specimens(20, seed=17).drop(columns="sand")
+    y, mix = lawful_strength(specimens(20, seed=17)).to_numpy() / 50, np.arange(60) // 3
+    rows = by_amount(Recipes(list(X), X.to_numpy()), X.to_numpy())
+    whole, fold = process.Process(rows, mix, y), np.arange(12)
+    kernel = whole.fit_kernel(kernels.SMOOTH, seed=0)
+    held_out = surface.MonotoneSurface().fit(whole, kernel, [fold], seed=0)
+    assert np.isnan(held_out[12:]).all()
+    whole.residual[fold] += 1
+    spoilt = surface.MonotoneSurface()
+    np.testing.assert_allclose(spoilt.fit(whole, kernel, [fold], 0)[fold], held_out[fold], 1e-4)
+    assert (spoilt.predict(rows.take(fold)) > 1.2 * held_out[fold]).all()
 
 
 @pytest.mark.parametrize("strength", [0, 30])
@@ -162,14 +216,15 @@ def test_isotonic_agrees_with_scipy():
     np.testing.assert_allclose(isotonic(curves, weights).T, expected)
 
 
-def test_likelihood_gradient_agrees_with_finite_differences():
+@pytest.mark.parametrize("priors", [kernels.SMOOTH, kernels.FAMILIES], ids=["smooth", "families"])
+def test_likelihood_gradient_agrees_with_finite_differences(priors):
     rng = np.random.default_rng(12)
     mix = np.arange(30) // 3
     axes = [rng.normal(size=(10, 2))[mix], rng.normal(size=(10, 1))[mix], rng.random((30, 1))]
     sample = kernels.Sample(axes, mix, rng.normal(size=30))
 
     def loss(logs):
-        return sample.loss(kernels.Kernel.from_values(np.exp(logs)))
+        return sample.loss(kernels.Kernel.from_values(np.exp(logs), priors))
 
     logs = rng.normal(0, 0.5, 12)
     expected = approx_fprime(logs, lambda logs: loss(logs)[0])
@@ -187,4 +242,4 @@ def test_error_on_yehs_unseen_mixes():
     yeh = load_dataset("yeh")
     folds = pd.read_csv(SAMPLES / "yeh_folds.csv")["fold_by_mix"]
     predicted = cross_val_predict(MonotoneRegressor(), yeh.X, yeh.y, cv=PredefinedSplit(folds))
-    assert root_mean_squared_error(yeh.y, predicted) <= 5.5
+    assert root_mean_squared_error(yeh.y, predicted) <= 5.45
