@@ -27,6 +27,7 @@ from concrete_bench.plugin.interfaces import Model, Validator
 
 CALIBRATION_FOLDS = 5
 FINAL = "final"
+_MOST_LISTED = 8
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,8 @@ def evaluate(
     final = runner.tuned_model(FINAL, rows)
     regressor = fit(final, spec.seed, data, rows)
     runner.notes |= dict.fromkeys(final.cautions(regressor))
+    if set_aside := list(final.rows_set_aside(regressor)):
+        runner.notes[_rows_set_aside(final, data.take(rows[set_aside]))] = None
     tables = {name: pd.concat(parts, ignore_index=True) for name, parts in runner.tables.items()}
     tables["predictions"]["remoteness"] = MixSpace(data, list(data.X)).held_out_remoteness(splits)
     tables["response"] = probes.response_curves(regressor, data.take(rows), spec.seed)
@@ -92,6 +95,15 @@ def evaluate(
     if calibration is None and spec.intervals:
         calibration = runner.calibrate(final, rows)
     return Evaluation(data, final, regressor, calibration, share, tables, tuple(runner.notes))
+
+
+def _rows_set_aside(model: Model, rows: Data) -> str:
+    results = [f"{y:.4g} (line {line})" for y, line in zip(rows.y, rows.lines, strict=True)]
+    listed = ", ".join(results[:_MOST_LISTED]) + ", and more" * (len(results) > _MOST_LISTED)
+    return (
+        f"{model.name} did not learn from {len(rows)} result(s) that the other rows contradict, "
+        f"though they count in its scores. Check {rows.label(rows.target)}: {listed}."
+    )
 
 
 def _failed_trials(model: Model, trials: pd.DataFrame) -> list[str]:

@@ -101,6 +101,10 @@ class Model(Plugin):
         """Return sentences that must be shown wherever this fit's scores are."""
         return ()
 
+    def rows_set_aside(self, fitted: Any) -> Sequence[int]:
+        """Return the positions of the training rows that this fit took for mistakes."""
+        return ()
+
 
 @dataclass(frozen=True)
 class Part:

@@ -5,8 +5,6 @@ from typing import Any
 
 from concrete_bench import Choice, FloatRange, IntRange, Model
 
-_MOST_LISTED = 8
-
 
 @dataclass(frozen=True)
 class Linear(Model):
@@ -67,14 +65,8 @@ class Monotone(_Physical):
         lines += [f"The prior was learned from: {fitted.prior_}"] * bool(fitted.prior_)
         return {"members.txt": "\n".join(lines) + "\n"}
 
-    def cautions(self, fitted: Any) -> list[str]:
-        results = [f"{value:.4g}" for value in fitted.wrong_results_]
-        listed = ", ".join(results[:_MOST_LISTED]) + ", …" * (len(results) > _MOST_LISTED)
-        set_aside = (
-            f"monotone did not learn from {len(results)} result(s) that the other rows contradict: "
-            f"{listed}. They still count in its scores. Check them in the table."
-        )
-        return [*super().cautions(fitted), *[set_aside] * bool(results)]
+    def rows_set_aside(self, fitted: Any) -> list[int]:
+        return fitted.wrong_rows_.tolist()
 
 
 @dataclass(frozen=True)

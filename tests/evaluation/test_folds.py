@@ -156,6 +156,14 @@ def test_too_few_mixes_for_intervals_is_said():
     assert any("intervals need 3 training mixes" in note for note in found.notes)
 
 
+def test_a_result_that_a_model_sets_aside_is_named_by_its_line_and_still_scored():
+    data = example_data(mixes=9)
+    slipped = replace(data, y=data.y.mask(data.y.index == 4, 345.0), lines=data.lines + 10)
+    found = run(slipped, "monotone", folds=2)
+    assert [note for note in found.notes if note.endswith("(MPa): 345 (line 15).")]
+    assert 345 in found.tables["predictions"]["observed"].tolist()
+
+
 def test_a_prediction_of_nan_is_refused():
     with pytest.raises(UserError, match="NaN or infinity"):
         run(numbered(example_data()), Spy(shift=np.nan))

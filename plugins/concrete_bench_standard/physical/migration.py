@@ -43,6 +43,5 @@ def migrated(state: dict[str, Any]) -> dict[str, Any]:
         "trees": TreesOnTheLaw(recipes, state.pop("law_"), state.pop("trees_")),
     }
     weights = dict(zip(members, (0.4, 0.4, 0.2), strict=True))
-    unknown: dict[str, Any] = {"leave_out": (), "prior_": ""}
-    unknown |= {"wrong_rows_": np.empty(0, int), "wrong_results_": np.empty(0)}
+    unknown = {"leave_out": (), "prior_": "", "wrong_rows_": np.empty(0, int)}
     return state | unknown | {"members_": members, "weights_": weights}

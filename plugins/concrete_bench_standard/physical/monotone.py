@@ -77,7 +77,7 @@ class MonotoneRegressor(MixRegressor):
             FAMILIES if len(self.columns_) <= MAX_FAMILY_INPUTS else SMOOTH,
             seed,
         )
-        self.wrong_rows_, self.wrong_results_ = np.flatnonzero(is_wrong), y[is_wrong]
+        self.wrong_rows_ = np.flatnonzero(is_wrong)
         matrix, y, mix = matrix[~is_wrong], y[~is_wrong], pd.factorize(mix[~is_wrong])[0]
         self.unit_ = max(y.mean(), TINY)
         y, mixes = y / self.unit_, int(mix.max()) + 1

@@ -13,7 +13,6 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.utils.estimator_checks import check_estimator
 
 from concrete_bench import load_dataset
-from concrete_bench_standard.models import Monotone
 from concrete_bench_standard.physical import kernels, process, surface
 from concrete_bench_standard.physical.abrams import AbramsRegressor
 from concrete_bench_standard.physical.monotone import MonotoneRegressor
@@ -150,7 +149,7 @@ def test_impossible_training_rows_do_not_spoil_the_rest():
     assert r2_score(lawful_strength(new), predicted) > 0.9
 
 
-def test_slips_of_the_pen_are_set_aside_named_and_do_little_harm():
+def test_slips_of_the_pen_are_set_aside_and_do_little_harm():
     X, new = specimens(40, seed=13), specimens(50, seed=14)
     y = lawful_strength(X) * np.random.default_rng(13).normal(1, 0.03, len(X))
     slipped = y.copy()
@@ -159,8 +158,6 @@ def test_slips_of_the_pen_are_set_aside_named_and_do_little_harm():
     assert (clean.wrong_rows_.tolist(), model.wrong_rows_.tolist()) == ([], [5, 40, 41, 77])
     errors = [root_mean_squared_error(lawful_strength(new), m.predict(new)) for m in (clean, model)]
     assert errors[1] < 1.25 * errors[0]
-    (caution,) = Monotone().cautions(model)
-    assert f"4 result(s) that the other rows contradict: {slipped[5]:.4g}, " in caution
 
 
 def test_the_weights_follow_the_table():
