@@ -1,4 +1,7 @@
-"""Score `mep` on unseen mixes of Yeh: python benchmarks/mep_accuracy.py [mep] [operon] [few_rows].
+"""Score `mep` on unseen mixes of Yeh: python benchmarks/mep_accuracy.py [REPORT ...].
+
+The reports are mep, plain (without named quantities), operon and few_rows. To choose settings, draw
+other folds with --folds SEED, and leave the fixed ones for the end.
 
 Operon needs `pip install pyoperon`. Its limit is in wall time, so run it on an idle core.
 """
@@ -8,6 +11,7 @@ from __future__ import annotations
 import argparse
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +20,7 @@ import pandas as pd
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import root_mean_squared_error as rmse
 
+from concrete_bench import shuffled_groups
 from concrete_bench_bagasse.mep.regressor import MEPRegressor
 from concrete_bench_bagasse.mep.settings import Settings
 
@@ -28,7 +33,7 @@ SECONDS = 12
 
 def cross_validate(
     name: str, model: Any, size_of: Callable[[Any], int], dtype: type = float
-) -> None:
+) -> float:
     inputs, target = X.astype(dtype), Y.to_numpy(dtype, copy=True)
     predicted, sizes, seconds = np.empty(len(Y)), [], []
     for fold in range(10):
@@ -42,14 +47,16 @@ def cross_validate(
         f"{name}: pooled RMSE {rmse(Y, predicted):.2f} MPa; nodes: median {np.median(sizes):.0f}, "
         f"most {max(sizes)}; CPU s a fit: mean {np.mean(seconds):.1f}, most {max(seconds):.1f}"
     )
+    return float(rmse(Y, predicted))
 
 
-def report_mep(first_seed: int) -> None:
+def report_mep(first_seed: int, **options: Any) -> None:
     """Use several seeds, because one mix at the edge of the data can move the score by 0.5."""
+    errors = []
     for seed in range(first_seed, first_seed + 5):
-        model = MEPRegressor(n_threads=1, random_state=seed)
-        cross_validate(f"mep, seed {seed}", model, lambda fitted: fitted.size_)
-    print(f"targets: below 6.93 MPa and 94 nodes in {SECONDS} CPU s")
+        model = MEPRegressor(n_threads=1, random_state=seed, **options)
+        errors.append(cross_validate(f"mep, seed {seed}", model, lambda fitted: fitted.size_))
+    print(f"median {np.median(errors):.2f} MPa (targets: 6.6 MPa, 40 nodes, {SECONDS} CPU s)")
 
 
 def report_operon(seed: int) -> None:
@@ -89,11 +96,19 @@ def report_few_rows(first_seed: int) -> None:
 
 
 if __name__ == "__main__":
-    reports = {"mep": report_mep, "operon": report_operon, "few_rows": report_few_rows}
+    reports: dict[str, Callable[[int], None]] = {
+        "mep": report_mep,
+        "plain": partial(report_mep, named_quantities=False),
+        "operon": report_operon,
+        "few_rows": report_few_rows,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("reports", nargs="*", default=list(reports))
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--folds", type=int, help="the seed of other folds than the fixed ones")
     arguments = parser.parse_args()
+    if arguments.folds is not None:
+        FOLDS["fold_by_mix"] = shuffled_groups(FOLDS["mix"].to_numpy(), arguments.folds) % 10
     MEPRegressor(generations=2).fit(X, Y)  # compile before any timing
     for name in arguments.reports:
         reports[name](arguments.seed)

@@ -8,6 +8,7 @@ first use, so that commands start quickly.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from concrete_bench.data.materials import DENSITIES
 from concrete_bench.errors import UserError
 from concrete_bench.plugin.by_name import build_model, load_dataset
 from concrete_bench.plugin.card_dataset import CardDataset
@@ -54,6 +55,7 @@ _LAZY = {
 }
 
 __all__ = [
+    "DENSITIES",
     "PALETTE", "About", "CardDataset", "Choice", "Comparison", "Data", "Dataset", "Figure",
     "FloatRange", "Formula", "IntRange", "Item", "Metric", "MixDescription", "Model", "Part",
     "Predictor", "Repeats", "Report", "Result", "SearchSpace", "Split", "Study", "Table", "Text",

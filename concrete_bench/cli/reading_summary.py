@@ -38,8 +38,8 @@ def _values(column: Column, data: Data) -> str:
         ]
         return ", ".join(filter(None, [unit.symbol, age, column.specimen, *series, *column.tests]))
     if column.role == "date":
-        days = [] if data.date is None else np.unique(data.date[~np.isnat(data.date)])
-        return f"cast {days[0]} to {days[-1]}" if len(days) else "none"
+        days = data.date
+        return "none" if days is None else f"cast {np.nanmin(days)} to {np.nanmax(days)}"
     if not column.is_input or column.label not in data.X:
         return ""
     known = data.X[column.label].dropna()

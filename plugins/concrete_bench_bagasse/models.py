@@ -24,11 +24,9 @@ class _Evolved(Model):
         return MEPRegressor(**asdict(self), random_state=seed)
 
     def artifacts(self, fitted: Any) -> Mapping[str, str]:
-        rows = [
-            f"{program.size},{rmse!r},{program.size == fitted.size_}\n"
-            for rmse, program in fitted.front_
-        ]
-        return {"front.csv": "size,train_rmse,chosen\n" + "".join(rows)}
+        from concrete_bench_bagasse.front import front_table
+
+        return {"front.csv": front_table(fitted).to_csv(index=False, lineterminator="\n")}
 
 
 @dataclass(frozen=True)

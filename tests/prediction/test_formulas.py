@@ -64,10 +64,12 @@ def test_latex(exported):
     """Turn the typeset formula back into arithmetic. Its constants are rounded."""
     folder, X, expected = exported
     row, known = X.iloc[17], {"sqrt": np.sqrt, "ln": np.log, "e": np.e}
-    for line in (folder / "formula.tex").read_text("utf-8").splitlines()[1:]:
+    formulas, _, definitions = (folder / "formula.tex").read_text("utf-8").partition("where\n")
+    for line in [*definitions.splitlines(), *formulas.splitlines()[1:]]:
         for escaped, plain in {
             r"\textless{}": "<",
             r"\textgreater{}": ">",
+            r"\_": "_",
             "{[}": "",
             "{]}": "",
         }.items():
@@ -120,6 +122,18 @@ def test_the_workbook_recalculates_another_mix(exported, tmp_path):
     )
     assert inside["B3"].value == pytest.approx(expected[17], rel=1e-9)
     assert (inside["F6"].value, outside["F6"].value) == ("ok", "OUT OF RANGE")
+
+
+def test_named_quantities_are_defined_beside_the_formula(yeh, tmp_path):
+    data = yeh.take(np.arange(0, 1030, 10))
+    data = replace(data, y=(5 + 9 * np.log(data.X["age"])).rename("compressive"))
+    export_formula(build_model("mep", generations=20).fit(data.X, data.y), data, tmp_path)
+    text, tex, mathml = (
+        (tmp_path / f"formula.{ending}").read_text("utf-8") for ending in ("txt", "tex", "mathml")
+    )
+    assert text.startswith("ln_age = log(age)\ncompressive = ") and "\n  age: 3 to 365" in text
+    assert re.search(r"compressive.*ln\\_age.*\nwhere\n.*ln\\_age.*\\ln", tex)
+    assert re.search("compressive.*ln_age.*where.*ln_age", mathml)
 
 
 def test_a_formula_that_is_not_the_model_is_refused(yeh, tmp_path):

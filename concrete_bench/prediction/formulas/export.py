@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +33,8 @@ _CHECKED_ROWS = 2_000
 # As shares of the largest strength: for the exact forms, and for the rounded, typeset ones.
 _EXACT, _TYPESET = 1e-6, 1e-4
 
+_WHERE = "<math><mtext>where</mtext></math>"
+
 _NUMBER = """
 
 def number(mix, name, positive=False):
@@ -58,23 +60,39 @@ def is_level(mix, name, level, known):
 def export_formula(regressor: Any, data: Data, folder: Path) -> None:
     """Write ``formula.txt``, ``.tex``, ``.mathml``, ``.py`` and ``.xlsx``."""
     data = data.take(np.flatnonzero(~data.held_out))
-    expression = sympy.sympify(regressor.formula(), strict=True)
-    variables = variables_of(expression, data.X)
+    expression, where = _as_written(regressor, data)
+    symbols = set().union(*(part.free_symbols for part in (expression, *where.values())))
+    variables = variables_of({symbol.name for symbol in symbols} - set(where), data.X)
     if empty := [v.column for v in variables if data.X[v.column].isna().all()]:
         raise UserError(f"It needs '{empty[0]}', which has no value in any row.")
-    steps = split_into_steps(expression, data.target)
+    steps = [*where.items(), *split_into_steps(expression, data.target, taken=[*data.X, *where])]
     short = _fewest_digits(steps, variables, regressor, data)
     remark = "The formula holds only within the ranges that it was fitted on."
     remark = f"Fitted to SIMULATED data. {remark}" if data.simulated else remark
     texts = {
         "txt": _text(steps, variables, data, remark),
         "py": _python(steps, variables, data, remark, regressor),
-        "tex": f"% {remark}\n" + "".join(_equation(name, step) for name, step in short),
-        "mathml": "<br/>".join(printers.as_mathml(name, step) for name, step in short),
+        "tex": f"% {remark}\n" + "".join(_with_where(short, len(where), _equation, "where\n")),
+        "mathml": "<br/>".join(_with_where(short, len(where), printers.as_mathml, _WHERE)),
     }
     for ending, text in texts.items():
         (folder / f"formula.{ending}").write_text(text, encoding="utf-8")
     write_calculator(folder / "formula.xlsx", steps, variables, data, remark)
+
+
+def _as_written(regressor: Any, data: Data) -> tuple[Any, dict[str, Any]]:
+    """Give the formula, and the definitions of the named quantities in it, if it has any."""
+    if hasattr(regressor, "short_formula"):
+        expression, where = regressor.short_formula()
+        if set(where).isdisjoint([*data.X, data.target]):
+            return sympy.sympify(expression, strict=True), where
+    return sympy.sympify(regressor.formula(), strict=True), {}
+
+
+def _with_where(steps: Steps, named: int, write: Callable[[str, Any], str], word: str) -> list[str]:
+    """As in a paper, the formula comes first, and then its ``named`` quantities."""
+    lines = [write(name, step) for name, step in steps]
+    return [*lines[named:], word, *lines[:named]] if named else lines
 
 
 def _fewest_digits(

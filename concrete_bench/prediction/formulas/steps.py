@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cache, reduce
 from typing import Any
@@ -33,8 +33,8 @@ class Variable:
 Steps = list[tuple[str, Any]]
 
 
-def variables_of(expression: Any, X: pd.DataFrame) -> list[Variable]:
-    names = sorted(symbol.name for symbol in expression.free_symbols)
+def variables_of(symbols: Collection[str], X: pd.DataFrame) -> list[Variable]:
+    names = sorted(symbols)
     found = []
     for column in X:
         if column in names:
@@ -47,9 +47,9 @@ def variables_of(expression: Any, X: pd.DataFrame) -> list[Variable]:
     return found
 
 
-def split_into_steps(expression: Any, result: str) -> Steps:
+def split_into_steps(expression: Any, result: str, taken: Collection[str]) -> Steps:
     """Name parts of a long formula; the last step is the result. Short formulas stay whole."""
-    taken = {symbol.name for symbol in expression.free_symbols} | {result}
+    taken = {*taken, result}
     free_names = (s for s in sympy.numbered_symbols("part", start=1) if s.name not in taken)
     steps: Steps = []
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial, reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,7 +17,8 @@ from concrete_bench_bagasse.mep.settings import OPERATORS
 if TYPE_CHECKING:
     import sympy
 
-# ("input", column), ("constant", value), or an operator's name and the earlier steps that it takes.
+# ("input", column), ("constant", value), ("named", earlier step, name), or an operator's name and
+# the earlier steps that it takes.
 Step = tuple[Any, ...]
 
 _ARITHMETIC = {
@@ -44,35 +46,104 @@ class Program:
 
     @property
     def size(self) -> int:
-        """Count operators, inputs and constants, a shared step once for every use."""
+        """Count operators, inputs and constants, a shared step once for every use.
+
+        A named quantity counts as one.
+        """
+        count: dict[str, Callable[..., int]]
         count = dict.fromkeys(OPERATORS, lambda *operands: 1 + sum(operands))
-        return self._run({**count, "input": lambda _: 1, "constant": lambda _: 1})
+        return self._run(count | dict.fromkeys(("input", "constant", "named"), lambda *_: 1))
+
+    @property
+    def inputs(self) -> list[int]:
+        return sorted({step[1] for step in self.steps if step[0] == "input"})
 
     def predict(self, matrix: Floats) -> Floats:
         """Evaluate with ordinary arithmetic: where the formula is undefined, so is the result."""
         leaves = {
             "input": lambda column: matrix[:, column].copy(),
-            "constant": lambda value: np.full(len(matrix), value),
+            "constant": lambda value: np.full(len(matrix), float(value)),
+            "named": lambda values, _: values,
         }
         with np.errstate(all="ignore"):
             return self._run({**_ARITHMETIC, **leaves, "sqrt": np.sqrt, "log": np.log})
 
     def expression(self, names: Sequence[str]) -> sympy.Expr:
+        """Write the formula in the inputs alone."""
+        return self._in_sympy(names, lambda definition, _: definition)
+
+    def short_expression(self, names: Sequence[str]) -> tuple[sympy.Expr, dict[str, sympy.Expr]]:
+        """Write it with its named quantities, and define each before any that uses it."""
+        import sympy
+
+        where = {}
+
+        def define(definition: sympy.Expr, name: str) -> sympy.Expr:
+            where[name] = definition
+            return sympy.Symbol(name)
+
+        return self._in_sympy(names, define), where
+
+    def called(self, name: str, taken: Collection[str]) -> Program:
+        """Make the formula a named quantity, under a name that no column has."""
+        while name in taken:
+            name += "_"
+        return Program([*self.steps, ("named", len(self.steps) - 1, name)])
+
+    def substitute(self, definitions: Sequence[Program]) -> Program:
+        """Put a formula in the place of each input."""
+        steps: list[Step] = []
+        moved_to: list[int] = []
+        for step in self.steps:
+            if step[0] == "input":
+                _append(steps, definitions[step[1]])
+            else:
+                steps.append(_renumbered(step, moved_to))
+            moved_to.append(len(steps) - 1)
+        return Program(steps)
+
+    def _in_sympy(self, names: Sequence[str], named: Callable[..., Any]) -> sympy.Expr:
         import sympy
 
         leaves = {
             "input": lambda column: sympy.Symbol(names[column]),
-            "constant": lambda value: sympy.Float(value, _DIGITS),
+            "constant": lambda value: (
+                sympy.Integer(value) if isinstance(value, int) else sympy.Float(value, _DIGITS)
+            ),
+            "named": named,
         }
         return self._run({**_ARITHMETIC, **leaves, "sqrt": sympy.sqrt, "log": sympy.log})
 
-    def _run(self, meanings: dict[str, Callable[..., Any]]) -> Any:
+    def _run(self, meanings: Mapping[str, Callable[..., Any]]) -> Any:
         results: list[Any] = []
-        for name, *arguments in self.steps:
-            if name in OPERATORS:
-                arguments = [results[step] for step in arguments]
+        for step in self.steps:
+            name, *arguments = _renumbered(step, results)
             results.append(meanings[name](*arguments))
         return results[-1]
+
+
+def combine(operator: str, *operands: Program | float) -> Program:
+    """Apply an operator to whole formulas and numbers. ``add`` takes as many as there are."""
+    programs = [o if isinstance(o, Program) else Program([("constant", o)]) for o in operands]
+    if operator == "add" and len(programs) != 2:
+        return reduce(partial(combine, "add"), programs)
+    steps: list[Step] = []
+    ends = [_append(steps, program) for program in programs]
+    return Program([*steps, (operator, *ends)])
+
+
+def _append(steps: list[Step], program: Program) -> int:
+    """Add a formula's steps, and say where its result is."""
+    moved_to = range(len(steps), len(steps) + len(program.steps))
+    steps += [_renumbered(step, moved_to) for step in program.steps]
+    return moved_to[-1]
+
+
+def _renumbered(step: Step, earlier: Sequence[Any]) -> Step:
+    """Replace each reference to an earlier step by that step's entry in ``earlier``."""
+    name, *arguments = step
+    count = len(arguments) if name in OPERATORS else int(name == "named")
+    return (name, *(earlier[index] for index in arguments[:count]), *arguments[count:])
 
 
 def decode_last(genes: Genes) -> Program:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import fields
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numba
 import numpy as np
@@ -60,6 +60,9 @@ class MEPRegressor(MixRegressor):
         training rows is chosen. Raise it for shorter formulas.
     tuning_steps : int
         ``sum`` only: the most Gauss-Newton steps for the constants of one child.
+    named_quantities : bool
+        ``sum`` only: whether w/b, the binders' shares, ln(age) and the like may be used as inputs,
+        as far as the columns' names allow.
     n_threads : int, optional
         By default ``NUMBA_NUM_THREADS``, which is all cores. It never changes the result.
     random_state : int or RandomState, optional
@@ -68,7 +71,8 @@ class MEPRegressor(MixRegressor):
     ----------
     size_ : int
         The nodes of the formula written out as a tree: one for each operator, input and constant,
-        weights and intercept included, and a shared gene again for every use.
+        weights and intercept included, and a shared gene again for every use. A named quantity
+        counts as one.
 
     Examples
     --------
@@ -76,7 +80,10 @@ class MEPRegressor(MixRegressor):
     >>> X = pd.DataFrame({"cement": [300, 350, 400, 450] * 3, "water": [160, 175, 190] * 4})
     >>> model = MEPRegressor(generations=30, random_state=0).fit(X, 25 * X.cement / X.water - 10)
     >>> model.formula().n(3), model.size_
-    (25.0*cement/water - 10.0, 7)
+    (25.0*cement/water - 10.0, 5)
+    >>> short, where = model.short_formula()
+    >>> short.n(3), where
+    (25.0*binder_water - 10.0, {'binder_water': cement/water})
     """
 
     def __init__(
@@ -97,6 +104,7 @@ class MEPRegressor(MixRegressor):
         max_size: int = Settings.max_size,
         size_penalty: float = Settings.size_penalty,
         tuning_steps: int = Settings.tuning_steps,
+        named_quantities: bool = Settings.named_quantities,
         n_threads: int | None = None,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
@@ -115,6 +123,7 @@ class MEPRegressor(MixRegressor):
         self.max_size = max_size
         self.size_penalty = size_penalty
         self.tuning_steps = tuning_steps
+        self.named_quantities = named_quantities
         self.n_threads = n_threads
         self.random_state = random_state
 
@@ -122,6 +131,14 @@ class MEPRegressor(MixRegressor):
         """Return the formula that ``predict`` computes, in the names and units of ``columns_``."""
         check_is_fitted(self)
         return self.program_.expression(self.columns_)
+
+    def short_formula(self) -> tuple[sympy.Expr, dict[str, sympy.Expr]]:
+        """Return the same formula in named quantities, and what each stands for.
+
+        A definition may use the names before it.
+        """
+        check_is_fitted(self)
+        return self.program_.short_expression(self.columns_)
 
     def front(self) -> list[tuple[int, float, sympy.Expr]]:
         """List the size, training RMSE and formula of the best at each size, smallest first.
@@ -146,13 +163,19 @@ class MEPRegressor(MixRegressor):
         power = SHARED_ERROR if self.method == "sum" else 0.0
         weights: Floats = np.power(np.bincount(mix)[mix], -power, dtype=np.float64)
         weights /= weights.mean()
-        programs, chosen = search(matrix, y, weights, settings, node_cost, seed, n_threads)
+        programs, chosen = search(
+            matrix, self.columns_, y, weights, settings, node_cost, seed, n_threads
+        )
         self.front_ = [
             (float(np.sqrt(np.mean(weights * (program.predict(matrix) - y) ** 2))), program)
             for program in programs
         ]
         self.program_ = programs[chosen]
         self.size_ = self.program_.size
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Models that were saved before the option existed did without.
+        super().__setstate__({"named_quantities": False} | state)
 
     def _predict(self, matrix: Floats) -> Floats:
         return self.program_.predict(matrix)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import repeat
 
@@ -14,6 +14,12 @@ from concrete_bench.arrays import Floats
 from concrete_bench_bagasse.mep.evolution import advance, best_member, migrate
 from concrete_bench_bagasse.mep.guard import make_probes, widened_box
 from concrete_bench_bagasse.mep.program import Program, decode_last, decode_sum
+from concrete_bench_bagasse.mep.quantities import (
+    building_blocks,
+    plain_inputs,
+    value_range,
+    values_of,
+)
 from concrete_bench_bagasse.mep.settings import Settings
 from concrete_bench_bagasse.mep.state import (
     Islands,
@@ -29,10 +35,12 @@ SLICE_WORK = 10_000_000
 BREEDING_WORK = 200
 # The share of the generations after which formulas may have their full size.
 GROWING_SHARE = 0.3
+GROWING_STAGES = 8
 
 
 def search(
     matrix: Floats,
+    columns: Sequence[str],
     y: Floats,
     weights: Floats,
     settings: Settings,
@@ -45,9 +53,12 @@ def search(
     The rows' ``weights`` have a mean of 1. For the classic method each is 1.
     """
     random = np.random.default_rng(seed)
-    rules = make_rules(settings, matrix.shape[1], node_cost)
+    blocks = plain_inputs(len(columns))
+    if settings.named_quantities and settings.method == "sum":
+        blocks = building_blocks(columns, matrix, widened_box(matrix))
+    rules = make_rules(settings, len(blocks), node_cost)
     if rules.classic:
-        islands = _run(matrix, y, weights, settings, rules, random, n_threads)
+        islands = _run(matrix, blocks, y, weights, settings, rules, random, n_threads)
         ratings = islands.ratings.ravel()
         best = best_member(ratings)
         genes = islands.genes.reshape(len(ratings), -1)[best]
@@ -56,12 +67,15 @@ def search(
         return [Program([("constant", float(y[0]))])], 0
     mean = float(np.mean(weights * y))
     scale = float(np.sqrt(np.mean(weights * (y - mean) ** 2)))
-    islands = _run(matrix, (y - mean) / scale, weights, settings, rules, random, n_threads)
-    return _read_front(islands, mean, scale)
+    target = (y - mean) / scale
+    islands = _run(matrix, blocks, target, weights, settings, rules, random, n_threads)
+    programs, chosen = _read_front(islands, mean, scale)
+    return [program.substitute(blocks) for program in programs], chosen
 
 
 def _run(
     matrix: Floats,
+    blocks: Sequence[Program],
     target: Floats,
     weights: Floats,
     settings: Settings,
@@ -70,8 +84,10 @@ def _run(
     n_threads: int,
 ) -> Islands:
     islands = make_islands(settings, random)
+    # The quantities' ranges and probes follow from the inputs', so the guard speaks of real mixes.
     box = widened_box(matrix)
-    probes = make_probes(matrix, random)
+    box = np.array([value_range(block, box) for block in blocks])
+    matrix, probes = values_of(blocks, matrix), values_of(blocks, make_probes(matrix, random))
     shares = np.array_split(np.arange(settings.islands), min(n_threads, settings.islands))
     spaces = [
         make_workspace(matrix, target, weights, box, probes, settings.code_length) for _ in shares
@@ -92,19 +108,24 @@ def _run(
 
 
 def _size_limit(settings: Settings, generation: int) -> int:
-    """Raise the limit at each migration, or the search would hurry past the short formulas."""
-    next_migration = (generation // settings.migration_interval + 1) * settings.migration_interval
-    share = min(1, next_migration / (GROWING_SHARE * settings.generations))
-    return math.ceil(share * settings.max_size)
+    """Raise the limit by stages, or the search would hurry past the short formulas."""
+    stage = generation // _stage_length(settings) + 1
+    return math.ceil(min(1, stage / GROWING_STAGES) * settings.max_size)
+
+
+def _stage_length(settings: Settings) -> int:
+    return math.ceil(GROWING_SHARE * settings.generations / GROWING_STAGES)
 
 
 def _slices(settings: Settings, n_rows: int) -> Iterator[tuple[int, int]]:
-    """Cut the generations into short runs, none of which spans a migration."""
+    """Cut the generations into short runs, none of which spans a migration or a new size limit."""
     work = settings.islands * settings.population * (n_rows + BREEDING_WORK)
     longest = max(SLICE_WORK // work, 1)
-    first, interval = 0, int(settings.migration_interval)
+    periods = settings.migration_interval, _stage_length(settings)
+    first = 0
     while first < settings.generations:
-        end = int(min(first + longest, first - first % interval + interval, settings.generations))
+        breaks = (first - first % period + period for period in periods)
+        end = int(min(first + longest, *breaks, settings.generations))
         yield first, end
         first = end
 

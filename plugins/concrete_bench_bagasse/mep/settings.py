@@ -16,10 +16,10 @@ class Settings:
     """The defaults of ``mep``. ``MEPRegressor`` describes each option."""
 
     method: str = "sum"
-    islands: int = 4
+    islands: int = 12
     population: int = 30
     code_length: int = 80
-    generations: int = 2400
+    generations: int = 1600
     migration_interval: int = 100
     tournament_size: int = 3
     operators: tuple[str, ...] = ("add", "sub", "mul", "div")
@@ -27,9 +27,10 @@ class Settings:
     mutation_probability: float = 0.01
     operator_probability: float = 0.1
     constant_probability: float = 0.15
-    max_size: int = 70
+    max_size: int = 40
     size_penalty: float = 1.0
     tuning_steps: int = 8
+    named_quantities: bool = True
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class ClassicSettings(Settings):
     mutation_probability: float = 0.01
     operator_probability: float = 0.5
     constant_probability: float = 0.0
+    named_quantities: bool = False
 
 
 def check_settings(settings: Settings) -> None:
@@ -74,6 +76,10 @@ def check_settings(settings: Settings) -> None:
     if not _is_between(settings.size_penalty, 0, math.inf):
         raise ValueError(
             f"size_penalty must be a number of at least 0, not {settings.size_penalty!r}."
+        )
+    if not isinstance(settings.named_quantities, bool):
+        raise ValueError(
+            f"named_quantities must be true or false, not {settings.named_quantities!r}."
         )
     _check_operators(settings.operators)
 

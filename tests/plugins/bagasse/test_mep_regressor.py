@@ -150,7 +150,7 @@ def test_a_law_with_an_inner_constant_is_recovered():
         return 4 + 20 * table["cement"] / table["water"] * table["age"] / (table["age"] + 6.5)
 
     inputs = ["cement", "water", "age"]
-    model = small(generations=600).fit(FEW_X[inputs], law(FEW_X))
+    model = small(generations=600, named_quantities=False).fit(FEW_X[inputs], law(FEW_X))
     assert model.predict(X[inputs]) == pytest.approx(law(X), rel=1e-4)
 
 
