@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from concrete_bench.benchmark.interface import Benchmark
+from concrete_bench.data.materials import DENSITIES
 from concrete_bench.errors import UserError
 from concrete_bench.plugin.by_name import build_model, load_dataset
 from concrete_bench.plugin.card_dataset import CardDataset
@@ -57,8 +58,8 @@ _LAZY = {
 }
 
 __all__ = [
-    "PALETTE", "About", "Benchmark", "CardDataset", "Choice", "Comparison", "Data", "Dataset",
-    "Figure", "FloatRange", "Formula", "IntRange", "Item", "Leaderboard", "Metric",
+    "DENSITIES", "PALETTE", "About", "Benchmark", "CardDataset", "Choice", "Comparison", "Data",
+    "Dataset", "Figure", "FloatRange", "Formula", "IntRange", "Item", "Leaderboard", "Metric",
     "MixDescription", "Model", "Part", "Predictor", "Repeats", "Report", "Result", "SearchSpace",
     "Split", "Study", "Table", "Text", "UserError", "Validator", "build_model", "find_mixes",
     "grouped_folds", "hookimpl", "load_dataset", "open_study", "run_study", "shuffled_groups",
