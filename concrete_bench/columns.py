@@ -13,6 +13,8 @@ INGREDIENTS = (*BINDERS, WATER, "superplasticizer", *AGGREGATES)
 #: The ages at which concrete is tested, in days.
 USUAL_AGES = (1, 2, 3, 5, 7, 14, 21, 28, 56, 60, 90, 91, 120, 180, 270, 360, 365)
 
+STANDARD_AGE = 28.0
+
 AGE_UNIT = "days"
 MASS_UNIT = "kg/m³"
 STRENGTH_UNIT = "MPa"

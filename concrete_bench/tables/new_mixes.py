@@ -30,7 +30,6 @@ from concrete_bench.tables.values import ColumnReader
 from concrete_bench.tables.words import words_of
 
 _MOST_LEVELS = 8
-_STANDARD_AGE = 28.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +67,7 @@ def read_new_mixes(reader: ColumnReader, tested: Data, inputs: Sequence[str]) ->
     left = [v for v in verdicts if not any(v in found for found in matches.values())]
     early = early_columns(left, tested) if columns.AGE in inputs else []
     # Whoever brings a result at 7 days, and names no age, asks about 28.
-    implied = [columns.AGE] * any((v.header.age or 0) < _STANDARD_AGE for v in early)
+    implied = [columns.AGE] * any((v.header.age or 0) < columns.STANDARD_AGE for v in early)
     given = {*matches, *(relation.name for relation in derived), *implied}
     if absent := [name for name in inputs if name not in given]:
         raise _no_column_for(absent, table, tested)
@@ -77,8 +76,8 @@ def read_new_mixes(reader: ColumnReader, tested: Data, inputs: Sequence[str]) ->
     ]
     X = read_inputs(reader, described, table.cells.index)
     if implied and columns.AGE not in X:
-        X[columns.AGE] = _STANDARD_AGE
-        note = f"There is no column of ages, so every answer is for {_STANDARD_AGE:g} days"
+        X[columns.AGE] = columns.STANDARD_AGE
+        note = f"There is no column of ages, so every answer is for {columns.STANDARD_AGE:g} days"
         reader.notes.append(Finding("layout", note))
     early_results = read_early_results(reader, early, X[columns.AGE].max()) if early else []
     age = (

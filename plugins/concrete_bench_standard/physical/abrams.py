@@ -11,10 +11,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from concrete_bench.arrays import Floats
-from concrete_bench.columns import AGE, WATER, WATER_BINDER
+from concrete_bench.columns import AGE, STANDARD_AGE, WATER, WATER_BINDER
 from concrete_bench.estimators import TabularRegressor
 from concrete_bench_standard.physical.recipes import (
-    STANDARD_AGE,
     TINY,
     TYPICAL_WATER_BINDER,
     Recipes,

@@ -11,6 +11,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
 from concrete_bench.arrays import Floats, Ints
+from concrete_bench.columns import STANDARD_AGE
 from concrete_bench_standard.physical.ordering import ordered_dot, set_apart
 from concrete_bench_standard.physical.prior import (
     COMPOSITION_TERMS,
@@ -21,7 +22,7 @@ from concrete_bench_standard.physical.prior import (
     Terms,
 )
 from concrete_bench_standard.physical.process import compress
-from concrete_bench_standard.physical.recipes import STANDARD_AGE, TINY, Recipes
+from concrete_bench_standard.physical.recipes import TINY, Recipes
 from concrete_bench_standard.physical.views import CONSTRAINED
 
 #: Every combination of levels.

@@ -83,7 +83,7 @@ class MonotoneRegressor(MixRegressor):
         y, mixes = y / self.unit_, int(mix.max()) + 1
 
         laboratory = Laboratory(self.recipes_, matrix)
-        shares = weights.expected_shares(mixes, laboratory.terms.is_portland)
+        shares = weights.expected_shares(mixes, laboratory.terms.suit_the_table)
         splits = grouped_folds(mix, FOLDS, seed) if mixes >= weights.FEWEST_TO_JUDGE else []
         folds = [split.test for split in splits]
         fits = list(self._fit_own_members(matrix, y, mix, folds, seed))

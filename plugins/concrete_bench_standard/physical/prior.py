@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from concrete_bench.arrays import Floats
+from concrete_bench.columns import STANDARD_AGE, WATER_BINDER
 from concrete_bench_standard.physical.ordering import set_apart
-from concrete_bench_standard.physical.recipes import STANDARD_AGE, Recipes
+from concrete_bench_standard.physical.recipes import Recipes
 
 #: Log strength is linear in these. ``early`` and ``late`` are 0 on the other side of 28 days.
 COMPOSITION_TERMS = (
@@ -59,6 +60,11 @@ class Terms:
         is_percent = np.median(recipes.water_binder(training)) > MOST_WATER_BINDER
         self.ratio_unit = 100.0 if is_percent else 1.0
         self.usual_binder = float(np.median(recipes.binder(training)))
+
+    @property
+    def suit_the_table(self) -> bool:
+        """A table that gives w/b, and no amount of binder, is taken for Portland concrete."""
+        return self.is_portland or (WATER_BINDER in self.recipes and not self.recipes.binders)
 
     @property
     def inputs(self) -> tuple[str, ...]:

@@ -8,9 +8,8 @@ from copy import copy
 import numpy as np
 
 from concrete_bench.arrays import Floats
-from concrete_bench.columns import AGE, AGGREGATES, BINDERS, WATER, WATER_BINDER
+from concrete_bench.columns import AGE, AGGREGATES, BINDERS, STANDARD_AGE, WATER, WATER_BINDER
 
-STANDARD_AGE = 28.0
 TYPICAL_WATER_BINDER = 0.5
 # Stands in for zero wherever an amount or an age divides.
 TINY = 1e-9

@@ -20,10 +20,10 @@ LARGE_ERROR = 3
 LEAST_WEIGHT = 0.02
 
 
-def expected_shares(mixes: int, is_portland: bool) -> dict[str, float]:
+def expected_shares(mixes: int, suits_the_prior: bool) -> dict[str, float]:
     """Return the weights before any error is seen. Trees need many mixes, and the prior few."""
     own = dict.fromkeys(PROCESSES, 1.0) | {"trees": 2 * (mixes + 6) / (mixes + 16)}
-    prior = (0.9 if is_portland else 0.4) * max(1 - mixes / PRIOR_FADED, 0) ** 2
+    prior = (0.9 if suits_the_prior else 0.4) * max(1 - mixes / PRIOR_FADED, 0) ** 2
     rest = (1 - prior) / sum(own.values())
     return {name: rest * share for name, share in own.items()} | {"prior": prior}
 

@@ -28,15 +28,14 @@ def find_wrong_rows(
     priors: tuple[TermPrior, ...],
     seed: int,
 ) -> NDArray[np.bool_]:
+    """Mark the wrong rows, by a process that has been fitted as if they were only a little off."""
     is_wrong = np.zeros(len(y), bool)
     if len(y) < FEWEST_ROWS:
         return is_wrong
     root = np.sqrt(y)
-    process = Process(specimens, mix, _clipped(root) ** 2)
-    residual = root - process.expected_root
-    process = Process(
-        specimens, mix, np.maximum(process.expected_root + _clipped(residual), 0) ** 2
-    )
+    # Clipping the results gives a rough law, and clipping what that leaves gives a sound one.
+    rough = Process(specimens, mix, _clipped(root) ** 2).expected_root
+    process = Process(specimens, mix, np.maximum(rough + _clipped(root - rough), 0) ** 2)
     kernel = process.fit_kernel(priors, seed, KERNEL_STEPS, BLOCK_ROWS)
     residual = root - process.expected_root
     for rows in process.blocks(BLOCK_ROWS):
@@ -51,13 +50,12 @@ def _contradicted(precision: Floats, residual: Floats, root: Floats) -> NDArray[
     for _ in range(int(MOST_WRONG_SHARE * len(root))):
         error = precision @ residual[kept] / precision.diagonal()
         score = np.abs(error) * np.sqrt(precision.diagonal())
-        pair = np.sort([root[kept], np.maximum(root[kept] - error, 0)], axis=0) ** 2
-        worst = np.argmax(score * (pair[1] > LEAST_FACTOR * pair[0]))
-        if score[worst] < LEAST_SCORE or pair[1, worst] <= LEAST_FACTOR * pair[0, worst]:
+        low, high = np.sort([root[kept], np.maximum(root[kept] - error, 0)], axis=0) ** 2
+        score[high <= LEAST_FACTOR * low] = 0
+        if score[worst := score.argmax()] < LEAST_SCORE:
             break
-        precision = (
-            precision - np.outer(precision[worst], precision[worst]) / precision[worst, worst]
-        )
+        own = precision[worst]
+        precision = precision - np.outer(own, own) / own[worst]
         others = np.arange(len(kept)) != worst
         kept, precision = kept[others], precision[np.ix_(others, others)]
     return ~np.isin(np.arange(len(root)), kept)
@@ -65,5 +63,7 @@ def _contradicted(precision: Floats, residual: Floats, root: Floats) -> NDArray[
 
 def _clipped(values: Floats) -> Floats:
     centre = np.median(values)
-    reach = CLIPPED_AT * _MAD_TO_DEVIATION * np.median(np.abs(values - centre))
+    # Where over half the values are equal the median deviation is 0, and the rest are not wrong.
+    median, most = np.quantile(np.abs(values - centre), [0.5, 1 - MOST_WRONG_SHARE], method="lower")
+    reach = max(CLIPPED_AT * _MAD_TO_DEVIATION * median, most)
     return np.clip(values, centre - reach, centre + reach)

@@ -160,6 +160,11 @@ def test_slips_of_the_pen_are_set_aside_and_do_little_harm():
     assert errors[1] < 1.25 * errors[0]
 
 
+def test_results_are_not_wrong_for_differing_from_a_majority_of_equal_ones():
+    X = pd.DataFrame({"fibre": np.linspace(0, 40, 60)})
+    assert not MonotoneRegressor().fit(X, np.minimum(200, 20 + 13 * X.fibre)).wrong_rows_.size
+
+
 def test_the_weights_follow_the_table():
     """Series that share their amounts need other members than one smooth law does."""
     rng = np.random.default_rng(15)

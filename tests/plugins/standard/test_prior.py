@@ -55,7 +55,7 @@ def test_the_unit_of_strength_changes_nothing():
 
 
 def test_the_prior_fades_to_nothing():
-    shares = [expected_shares(mixes, is_portland=True)["prior"] for mixes in range(3, 100)]
+    shares = [expected_shares(mixes, suits_the_prior=True)["prior"] for mixes in range(3, 100)]
     assert shares[0] > 0.7
     assert (np.diff(shares) <= 0).all()
     assert shares[-1] == 0
