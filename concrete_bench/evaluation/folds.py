@@ -38,6 +38,7 @@ class Evaluation:
     model: Model
     regressor: Any
     calibration: Calibration | None
+    rows_set_aside: tuple[int, ...]
     seen_mix_share: float
     tables: dict[str, pd.DataFrame]
     notes: tuple[str, ...]
@@ -71,8 +72,8 @@ def evaluate(
     final = runner.tuned_model(FINAL, rows)
     regressor = fit(final, spec.seed, data, rows)
     runner.notes |= dict.fromkeys(final.cautions(regressor))
-    if set_aside := list(final.rows_set_aside(regressor)):
-        runner.notes[_rows_set_aside(final, data.take(rows[set_aside]))] = None
+    if len(set_aside := rows[list(final.rows_set_aside(regressor))]):
+        runner.notes[_rows_set_aside(final, data.take(set_aside))] = None
     tables = {name: pd.concat(parts, ignore_index=True) for name, parts in runner.tables.items()}
     tables["predictions"]["remoteness"] = MixSpace(data, list(data.X)).held_out_remoteness(splits)
     tables["response"] = probes.response_curves(regressor, data.take(rows), spec.seed)
@@ -94,7 +95,8 @@ def evaluate(
         )
     if calibration is None and spec.intervals:
         calibration = runner.calibrate(final, rows)
-    return Evaluation(data, final, regressor, calibration, share, tables, tuple(runner.notes))
+    wrong, notes = tuple(set_aside.tolist()), tuple(runner.notes)
+    return Evaluation(data, final, regressor, calibration, wrong, share, tables, notes)
 
 
 def _rows_set_aside(model: Model, rows: Data) -> str:
@@ -102,7 +104,8 @@ def _rows_set_aside(model: Model, rows: Data) -> str:
     listed = ", ".join(results[:_MOST_LISTED]) + ", and more" * (len(results) > _MOST_LISTED)
     return (
         f"{model.name} did not learn from {len(rows)} result(s) that the other rows contradict, "
-        f"though they count in its scores. Check {rows.label(rows.target)}: {listed}."
+        f"but they raise its errors and widen its intervals. "
+        f"Check {rows.label(rows.target)}: {listed}."
     )
 
 

@@ -19,6 +19,7 @@ from concrete_bench.tables.units import unit_of
 
 # An early result of over this many times the later prediction is in another unit, or mistyped.
 _MOST_TIMES_LATER = 4
+_MOST_TIMES_A_REPLICATE = 2
 
 
 def forecast_batches(
@@ -37,7 +38,8 @@ def forecast_batches(
         reason = "this copy of the model has no held-out predictions to learn from"
         return pd.DataFrame(), [f"The early results were NOT USED: {reason}."]
     forecasts, notes, later = [], [], pd.Series(predict(X), X.index)
-    pairs, is_open = paired_ages(result.data, result.predictions), pd.Series(True, X.index)
+    pairs = paired_ages(result.data, result.predictions, result.record.rows_set_aside)
+    is_open = pd.Series(True, X.index)
     for early in reversed(early_results):
         values = _in_mpa(early, later, result)
         waiting = X[is_open & values.notna() & (X[columns.AGE] > early.age)]
@@ -68,24 +70,37 @@ def _note(law: EarlyLaw | None, early: float, late: float) -> str:
             "That takes results at both, and a run by mix or by date."
         )
     method = law.calibration.method(law.calibration.level)
+    borrowed = f", which were tested at {law.ages[0]:g} and {law.ages[1]:g} days"
     return (
         f"The forecasts for {late:g} days carry over {law.shares[0]:.0%} of the surprise at "
-        f"{early:g} days. That share and their intervals come {method}."
+        f"{early:g} days. That share and their intervals come {method}"
+        f"{borrowed * (law.ages != (early, late))}."
     )
 
 
 def _in_mpa(early: EarlyResult, later: pd.Series, result: Result) -> pd.Series:
     """With no unit, a column is in that of the data set's file, unless only MPa makes sense."""
-    values, header = early.values, early.headers[0]
-    if not early.has_unit and (ratio := (values / later.clip(lower=1e-6)).median()) > 0:
-        factors = (unit_of(result.data.in_file.target_unit).factor, 1)
-        values = values * min(factors, key=lambda factor: abs(np.log(2 * ratio * factor)))
-    is_wrong = (values <= 0) | (values > _MOST_TIMES_LATER * later.clip(lower=later.median()))
-    if is_wrong.any():
-        line = is_wrong.idxmax()
+    factor = 1.0
+    if not early.has_unit and (ratio := (early.values / later.clip(lower=1e-6)).median()) > 0:
+        factors = (unit_of(result.data.in_file.target_unit).factor, 1.0)
+        factor = min(factors, key=lambda factor: abs(np.log(2 * ratio * factor)))
+    _refuse_slips(early.cells * factor, later)
+    return early.values * factor
+
+
+def _refuse_slips(cells: pd.DataFrame, later: pd.Series) -> None:
+    most = _MOST_TIMES_LATER * later.clip(lower=later.median())
+    for header, values in cells.items():
+        if (is_wrong := (values <= 0) | (values > most)).any():
+            line = is_wrong.idxmax()
+            raise UserError(
+                f"Line {line}: '{header}' cannot be {values[line]:.4g} MPa, where about "
+                f"{later[line]:.0f} is expected later. Leave the cell empty if there is no result, "
+                "and name any other unit in the header, such as (psi)."
+            )
+    if (disagree := cells.max(axis=1) > _MOST_TIMES_A_REPLICATE * cells.min(axis=1)).any():
+        row = cells.loc[disagree.idxmax()]
         raise UserError(
-            f"Line {line}: '{header}' cannot be {values[line]:.4g} MPa, where about "
-            f"{later[line]:.0f} is expected later. Leave the cell empty if there is no result, and "
-            "name any other unit in the header, such as (psi)."
+            f"Line {row.name}: '{row.idxmin()}' and '{row.idxmax()}' are {row.min():.4g} and "
+            f"{row.max():.4g} MPa, too far apart for one batch. Correct one, or leave it empty."
         )
-    return values

@@ -7,6 +7,7 @@ predictions, so they allow for how well this model knows these mixes.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,7 +20,7 @@ from concrete_bench.data.rows import Data
 from concrete_bench.evaluation.intervals import BATCHES, FEWEST_MIXES, Calibration, calibrate
 
 # Batches are borrowed from ages within the first of these factors that finds enough of them.
-_AGE_FACTORS = (1.1, 1.5, 2.5)
+_AGE_FACTORS = (1.1, 1.5)
 _ENOUGH_BATCHES = 9
 # Before any batch is seen, the two shares are taken to be about these, give or take those.
 _USUAL_SHARES, _SHARE_SPREADS = np.array([0.7, 0.0]), np.array([0.2, 0.3])
@@ -31,6 +32,8 @@ _MOST_USUAL_SURPRISES = 3.5
 
 @dataclass(frozen=True)
 class EarlyLaw:
+    #: The commonest early and later age of the batches that it was learned from.
+    ages: tuple[float, float]
     shares: Floats
     usual_gain: float
     usual_surprise: float
@@ -52,20 +55,27 @@ class EarlyLaw:
         return np.abs(_root(result) - _root(expected)) > self.most_surprise
 
 
-def paired_ages(data: Data, predictions: pd.DataFrame) -> pd.DataFrame:
-    """Give a row for each two ages at which a batch was tested, if all of it was held out."""
+def paired_ages(data: Data, predictions: pd.DataFrame, wrong: Sequence[int] = ()) -> pd.DataFrame:
+    """Give a row for each two results of a batch at different ages, if all of it was held out.
+
+    Rows that seem to be one batch may be many loads of one recipe, whose mean would hide how much
+    they differ. So only a line's own replicates are averaged, and the rest are paired in order.
+    """
     rows, batch = predictions["row"].to_numpy(), _batches(data)
     tests = predictions.assign(
         batch=batch[rows],
+        line=data.lines[rows],
         age=data.X[columns.AGE].to_numpy()[rows],
         remoteness=predictions.get("remoteness", 0.0),
     )
     in_fold = tests.groupby(["batch", "fold"])["row"].transform("size")
-    tests = tests[in_fold == np.bincount(batch)[batch[rows]]]
-    tests = tests[tests["age"] > 0].groupby(["batch", "age"], as_index=False)
-    tests = tests[["observed", "predicted", "remoteness"]].mean()
-    early = tests[["batch", "age", "observed", "predicted"]]
-    pairs = tests.merge(early, on="batch", suffixes=("", "_early"))
+    tests.loc[tests["row"].isin(wrong), "observed"] = np.nan
+    tests = tests[(in_fold == np.bincount(batch)[batch[rows]]) & (tests["age"] > 0)]
+    by_line = tests.groupby(["batch", "age", "line"], as_index=False)
+    tests = by_line[["observed", "predicted", "remoteness"]].mean()
+    tests = tests.assign(turn=tests.groupby(["batch", "age"]).cumcount()).dropna()
+    early = tests[["batch", "turn", "age", "observed", "predicted"]]
+    pairs = tests.merge(early, on=["batch", "turn"], suffixes=("", "_early"))
     return pairs[pairs["age_early"] < pairs["age"]]
 
 
@@ -76,10 +86,10 @@ def learn_early_law(
     gaps = np.abs(np.log(pairs[["age_early", "age"]] / [early, late]))
     for factor in _AGE_FACTORS:
         near = gaps[gaps.max(axis=1) <= np.log(factor)].sum(axis=1).sort_values(kind="stable")
-        chosen = pairs.loc[near.index].drop_duplicates("batch")
-        if len(chosen) >= _ENOUGH_BATCHES:
+        chosen = pairs.loc[near.index].drop_duplicates(["batch", "turn"])
+        if chosen["batch"].nunique() >= _ENOUGH_BATCHES:
             break
-    if len(chosen) < FEWEST_MIXES:
+    if chosen["batch"].nunique() < FEWEST_MIXES:
         return None
     result, expected, observed, later, remoteness = (
         chosen[name].to_numpy(float)
@@ -88,7 +98,8 @@ def learn_early_law(
     terms = _terms(result, expected, later)
     usual_gain = float(terms[:, 1].mean())
     terms[:, 1] -= usual_gain
-    shares, held_out_moves = _fit_shares(terms, _root(observed) - _root(later))
+    counts = chosen.groupby("batch")["turn"].transform("size").to_numpy() ** -0.5
+    shares, held_out_moves = _fit_shares(terms, _root(observed) - _root(later), counts)
 
     usual_surprise = float(np.sqrt(np.mean(terms[:, 0] ** 2))) or 1.0
     most_surprise = max(_MOST_USUAL_SURPRISES * usual_surprise, np.abs(terms[:, 0]).max())
@@ -99,8 +110,9 @@ def learn_early_law(
         observed, forecast, chosen["batch"].to_numpy(), level, distance, BATCHES
     )
     assert calibration is not None
+    ages = chosen[["age_early", "age"]].value_counts().index[0]
     return EarlyLaw(
-        shares, usual_gain, usual_surprise, most_surprise, usual_remoteness, calibration
+        ages, shares, usual_gain, usual_surprise, most_surprise, usual_remoteness, calibration
     )
 
 
@@ -113,14 +125,14 @@ def _batches(data: Data) -> Ints:
     return data.y.groupby(keys, dropna=False).ngroup().to_numpy()
 
 
-def _fit_shares(terms: Floats, errors: Floats) -> tuple[Floats, Floats]:
+def _fit_shares(terms: Floats, errors: Floats, counts: Floats) -> tuple[Floats, Floats]:
     """Fit by ridge regression with Huber's weights. Also give each batch's move without it."""
-    left, weights = errors - terms @ _USUAL_SHARES, np.ones(len(errors))
+    left, weights = errors - terms @ _USUAL_SHARES, counts
     penalty = np.diag(max(np.mean(left**2), 1e-12) / _SHARE_SPREADS**2)
     for _ in range(_REWEIGHTINGS):
         solver = np.linalg.solve(terms.T * weights @ terms + penalty, terms.T * weights)
         misfit = np.maximum(np.abs(left - terms @ (solver @ left)), 1e-12)
-        weights = np.minimum(1, _LARGE_MISFIT * np.median(misfit) / misfit)
+        weights = counts * np.minimum(1, _LARGE_MISFIT * np.median(misfit) / misfit)
     shares, leverage = _USUAL_SHARES + solver @ left, (terms * solver.T).sum(axis=1)
     return shares, errors - (errors - terms @ shares) / (1 - leverage)
 

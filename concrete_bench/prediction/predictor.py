@@ -8,9 +8,10 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from concrete_bench.arrays import Floats
+from concrete_bench.arrays import Floats, Ints
 from concrete_bench.errors import UserError
 from concrete_bench.estimators import learned_levels
 from concrete_bench.evaluation.fitting import predict
@@ -31,6 +32,7 @@ from concrete_bench.tables.values import ColumnReader
 
 STRENGTHS = ("predicted", "lower", "upper")
 _MOST_CAUSES = 20
+_DISBELIEVED = "the model set aside the result of the nearest tested mix"
 _STRANGE_RESULT = "its early result is farther from the expected one than any tested batch's was"
 _STATED_RATIO_SLACK = 0.03
 
@@ -118,8 +120,11 @@ class Predictor:
     def _check_level(self, level: float | None) -> None:
         if level is None:
             return
-        if not (isinstance(level, Real) and 0 < level < 1):
-            raise UserError(f"A lower bound's level is a share, such as 0.95, and not {level}.")
+        if not (isinstance(level, Real) and 0.5 <= level < 1):
+            raise UserError(
+                f"A lower bound's level cannot be {level}. It is the share of results that should "
+                "reach the bound, from 0.5 to under 1, such as 0.95 for the 5% fractile."
+            )
         if (calibration := self.result.record.calibration) is None:
             raise UserError(f"This run gives no lower bound: {self._why_no_intervals()}.")
         if calibration.shortfalls is None:
@@ -150,6 +155,7 @@ class Predictor:
             self._strength(X), calibration, remoteness.to_numpy(), lower_level, X.index
         )
         beyond, notes = self._beyond_the_inputs(new, answers["predicted"]), list[str]()
+        beyond[_DISBELIEVED] = self._are_like_a_mix_set_aside(distances, nearest, X.index)
         if new.early_results:
             batches, notes = forecast_batches(
                 self.result, X, new.early_results, self._strength, remoteness, lower_level
@@ -177,6 +183,16 @@ class Predictor:
             nearest_tested=self.domain.neighbours.describe(X, nearest, unit, of_file),
         )
         return answers, notes
+
+    def _are_like_a_mix_set_aside(
+        self, distances: Floats, nearest: Ints, index: pd.Index
+    ) -> pd.Series:
+        """A mix whose every result was taken for a mistake may truly be as it was measured."""
+        data = self.result.data
+        is_wrong = np.isin(np.arange(len(data)), self.result.record.rows_set_aside)[~data.held_out]
+        has_no_other = np.bincount(self.tested.mix, ~is_wrong) == 0
+        is_near = distances[:, 0] <= self.domain.neighbours.usual_distance
+        return pd.Series(has_no_other[nearest[:, 0]] & is_near, index)
 
     def _beyond_the_inputs(self, new: NewMixes, predicted: pd.Series) -> dict[str, pd.Series]:
         found = dict(new.untested)
@@ -223,6 +239,8 @@ class Predictor:
     def _why_no_intervals(self) -> str:
         if self.tested.mix_count < FEWEST_MIXES:
             return f"they need {FEWEST_MIXES} mixes, and there are too few"
+        if not self.result.record.seen_mix_share and not self.result.data.held_out.any():
+            return "too few mixes were tested for this run. Repeat it, with validator=by_mix"
         return "repeat the run with validator=by_mix or intervals=true"
 
 

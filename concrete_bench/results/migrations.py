@@ -31,7 +31,9 @@ def _add_the_working_folder_and_number_the_answers(content: Content) -> None:
         content["known_answers"] = dict(enumerate(content.pop("first_answers")))
 
 
-def _give_intervals_no_widening(content: Content) -> None:
+def _add_widening_and_rows_set_aside(content: Content) -> None:
+    if "files" in content:
+        content["rows_set_aside"] = []
     if calibration := content.get("calibration"):
         calibration |= {"widening": 0.0, "usual_distance": 1.0, "shortfalls": None}
 
@@ -40,7 +42,7 @@ def _give_intervals_no_widening(content: Content) -> None:
 _MIGRATIONS: list[Callable[[Content], None]] = [
     _add_what_a_run_depends_on,
     _add_the_working_folder_and_number_the_answers,
-    _give_intervals_no_widening,
+    _add_widening_and_rows_set_aside,
 ]
 RESULT_FORMAT = len(_MIGRATIONS) + 1
 

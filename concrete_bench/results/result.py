@@ -52,6 +52,8 @@ class RunRecord(Frozen):
     options: dict[str, Any]
     seen_mix_share: float
     calibration: Calibration | None
+    #: The rows that the final model took for mistakes, and did not learn from.
+    rows_set_aside: tuple[int, ...]
     notes: tuple[str, ...]
     #: The digest of each file that the model read, and a hash of where it was run from.
     files_read: dict[str, str]

@@ -74,6 +74,7 @@ def fit_and_store(
             options=asdict(evaluation.model),
             seen_mix_share=evaluation.seen_mix_share,
             calibration=evaluation.calibration,
+            rows_set_aside=evaluation.rows_set_aside,
             notes=notes,
             files_read=reads.read_by(model.name, code.sources),
             read_from=code.place,

@@ -2,70 +2,96 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from concrete_bench import columns
+from concrete_bench.data.findings import Finding
 from concrete_bench.data.rows import Data
-from concrete_bench.data.specimens import are_unlike
+from concrete_bench.data.specimens import SHAPES, are_unlike
 from concrete_bench.errors import UserError
 from concrete_bench.tables.card import Column
-from concrete_bench.tables.headers import STRENGTHS, parse_header, specimen_in
-from concrete_bench.tables.proposal.series import are_replicates
-from concrete_bench.tables.proposal.verdicts import Verdict
+from concrete_bench.tables.cells import as_text
+from concrete_bench.tables.grid import UNCALCULATED
+from concrete_bench.tables.headers import STRENGTHS, Header, parse_header, specimen_in
 from concrete_bench.tables.values import ColumnReader
+from concrete_bench.tables.words import words_of
+
+# A column that is no result would change every answer, so each word of a header must be of these.
+_MEANINGS = ("strength", "time", "age", "curing", "mean", "outcome", "specimen", *SHAPES)
+_WORDS = {"break", "early", "f", "r", "rc"}
+# The vocabulary passes over these, though they mark what is asked for, or a test of the cement.
+_OF_NO_BATCH = re.compile(r"target|design|nominal|fck|mortar|[cz][ei]ment|\b(min|max)")
 
 
 @dataclass(frozen=True, eq=False)
 class EarlyResult:
-    """One column, or the mean of its replicates. A gap is a batch that is not yet tested."""
+    """The columns of one age. A gap is a batch that is not yet tested."""
 
-    headers: tuple[str, ...]
     age: float
-    #: In MPa if the header names a unit, and otherwise as typed.
-    values: pd.Series
+    #: By header; in MPa if any header names a unit, and otherwise as typed.
+    cells: pd.DataFrame
     has_unit: bool
 
+    @property
+    def values(self) -> pd.Series:
+        """A row's own mean if it gives one, and otherwise that of its replicates."""
+        means = [header for header in self.cells if parse_header(header).terms.has("mean")]
+        return self.cells[means].mean(axis=1).fillna(self.cells.mean(axis=1))
 
-def early_columns(verdicts: Sequence[Verdict], tested: Data) -> list[Verdict]:
+
+def early_headers(headers: Sequence[Header], tested: Data) -> list[Header]:
     """Pick the columns that give the data set's own kind of strength at an age that they name."""
     if columns.AGE not in tested.X or tested.unit != columns.STRENGTH_UNIT:
         return []
+    own = {column["header"] for column in tested.card_columns if column.get("role") == "target"}
     kind = parse_header(tested.target).strength or STRENGTHS[0]
     return [
-        verdict
-        for verdict in verdicts
-        if verdict.meaning == kind and verdict.header.age
-        if not verdict.terms.has("spread", "residual") and not _is_on_another(verdict, tested)
+        header
+        for header in headers
+        if header.age and (header.strength or STRENGTHS[0]) == kind
+        if header.text in own or _is_a_plain_result(header, kind)
+        if not _is_on_another(header, tested)
     ]
 
 
 def read_early_results(
-    reader: ColumnReader, verdicts: Sequence[Verdict], before: float
+    reader: ColumnReader, headers: Sequence[Header], before: float
 ) -> list[EarlyResult]:
     """Give one for each age under ``before``, from the youngest."""
     results = []
-    for age in sorted({v.header.age for v in verdicts if v.header.age and v.header.age < before}):
-        rivals = [v for v in verdicts if v.header.age == age and not v.profile.is_empty]
-        rivals = [v for v in rivals if v.terms.has("mean")] or rivals
-        if len(rivals) > 1 and not are_replicates(rivals):
-            headers = " and ".join(f"'{verdict.header.text}'" for verdict in rivals)
-            raise UserError(f"Both {headers} could be the result at {age:g} days. Remove one.")
-        if rivals:
-            units = [verdict.header.unit for verdict in rivals]
-            values = [_read(reader, v.header.text, v.header.unit or max(units)) for v in rivals]
-            mean = pd.concat(values, axis=1).mean(axis=1)
-            results.append(EarlyResult(tuple(v.header.text for v in rivals), age, mean, any(units)))
+    for age in sorted({header.age for header in headers if header.age and header.age < before}):
+        replicates = [header for header in headers if header.age == age]
+        if len({specimen_in(header.text) for header in replicates} - {""}) > 1:
+            listed = " and ".join(f"'{header.text}'" for header in replicates)
+            raise UserError(f"{listed} are results of unlike specimens. Keep those of one kind.")
+        unit = max(header.unit for header in replicates)
+        cells = {h.text: _read(reader, h.text, h.unit or unit) for h in replicates}
+        results.append(EarlyResult(age, pd.DataFrame(cells), bool(unit)))
     return results
 
 
+def _is_a_plain_result(header: Header, kind: str) -> bool:
+    terms = replace(header.terms, unknown=tuple(set(header.terms.unknown) - _WORDS))
+    is_plain = terms.only(kind, *_MEANINGS) and header.standard_unit in ("", columns.STRENGTH_UNIT)
+    return is_plain and not _OF_NO_BATCH.search(words_of(header.name))
+
+
 def _read(reader: ColumnReader, header: str, unit: str) -> pd.Series:
+    """Words such as "pending" are no result yet. A cell with a digit must be a number."""
+    readings = reader.readings(header)
+    texts = map(as_text, readings.cells[reader.kinds(readings) == "text"])
+    words = [text for text in texts if text != UNCALCULATED and not re.search(r"\d", text)]
+    if words:
+        listed = ", ".join(f"'{word}'" for word in words[:5])
+        reader.notes.append(Finding("changed", f"Read {listed} in '{header}' as no result yet"))
     column = Column(header=header, kind="result", role="target", name=STRENGTHS[0], unit=unit)
-    return reader.read(column)
+    return replace(reader, missing=(*reader.missing, *words)).read(column)
 
 
-def _is_on_another(verdict: Verdict, tested: Data) -> bool:
-    specimen = specimen_in(verdict.header.text)
+def _is_on_another(header: Header, tested: Data) -> bool:
+    specimen = specimen_in(header.text)
     return bool(specimen and tested.specimen and are_unlike(specimen, tested.specimen))

@@ -17,7 +17,7 @@ from concrete_bench.errors import UserError
 from concrete_bench.tables.assemble import read_inputs, rows_that_continue
 from concrete_bench.tables.card import Column
 from concrete_bench.tables.cells import as_text
-from concrete_bench.tables.early_results import EarlyResult, early_columns, read_early_results
+from concrete_bench.tables.early_results import EarlyResult, early_headers, read_early_results
 from concrete_bench.tables.files.text import ENCODING_ADVICE
 from concrete_bench.tables.headers import parse_header, specimen_in
 from concrete_bench.tables.layout import Table
@@ -65,9 +65,9 @@ def read_new_mixes(reader: ColumnReader, tested: Data, inputs: Sequence[str]) ->
     matches = {name: found for name, found in matches.items() if len(found) == 1 or name in inputs}
     derived = relations.workable_from(matches)
     left = [v for v in verdicts if not any(v in found for found in matches.values())]
-    early = early_columns(left, tested) if columns.AGE in inputs else []
+    early = early_headers([v.header for v in left], tested) if columns.AGE in inputs else []
     # Whoever brings a result at 7 days, and names no age, asks about 28.
-    implied = [columns.AGE] * any((v.header.age or 0) < columns.STANDARD_AGE for v in early)
+    implied = [columns.AGE] * any((h.age or 0) < columns.STANDARD_AGE for h in early)
     given = {*matches, *(relation.name for relation in derived), *implied}
     if absent := [name for name in inputs if name not in given]:
         raise _no_column_for(absent, table, tested)
@@ -95,7 +95,7 @@ def read_new_mixes(reader: ColumnReader, tested: Data, inputs: Sequence[str]) ->
         _work_out(relation, X, reader)
     naming = naming_header(table, [verdict.header.text for verdict in left])
     used = {naming, *(c.header for c in described if c.label in inputs)}
-    used |= {header for result in early_results for header in result.headers}
+    used |= {header for result in early_results for header in result.cells}
     if unused := [f"'{header}'" for header in table.cells if header not in used]:
         reader.notes.append(Finding("layout", f"Not used by the model: {', '.join(unused)}"))
     strange = [v for v in left if v.header.text not in tested.in_file.other_headers]

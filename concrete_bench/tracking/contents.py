@@ -82,7 +82,9 @@ def _save_model(result: Result, draft: Path, folder: Path) -> None:
     data, versions = result.data, result.request.versions
     # On a public index, our own name could be anyone's.
     others = {"python", "concrete-bench", *(n for n in versions if n.startswith("source."))}
-    details = ParamSchema([ParamSpec(pyfunc.DETAILS, "boolean", False)])
+    details = ParamSchema(
+        [ParamSpec(pyfunc.DETAILS, "boolean", False), ParamSpec(pyfunc.LOWER_BOUND, "double", 0.0)]
+    )
     # Given a schema for the inputs, MLflow would refuse other headers, and drop an untested
     # ingredient before we saw it. The metadata lists them instead.
     signature = ModelSignature(outputs=Schema([ColSpec("double")]), params=details)

@@ -17,7 +17,7 @@ from concrete_bench.prediction.predictor import Predictor
 from concrete_bench.results.result import DATA, Result, RunRecord
 from concrete_bench.results.saved_models import load_model
 
-DETAILS = "details"
+DETAILS, LOWER_BOUND = "details", "lower_bound"
 
 
 @dataclass(frozen=True)
@@ -25,10 +25,12 @@ class LoggedPredictor:
     predictor: Predictor
 
     def predict(self, mixes: Any, params: Mapping[str, Any] | None = None) -> Any:
-        """Give an array of strengths or, with the parameter ``details``, the whole answer."""
-        answers = self.predictor.predict(_as_frame(mixes))
+        """Give an array of strengths or, with ``details`` or a ``lower_bound``, the whole answer."""
+        # MLflow wants a number for a default, so 0 stands for none.
+        level = (params or {}).get(LOWER_BOUND) or None
+        answers = self.predictor.predict(_as_frame(mixes), lower_bound=level)
         doubts = [*self.predictor.warnings, *answers.attrs["reading"]]
-        has_details = bool(params and params.get(DETAILS))
+        has_details = bool(params and params.get(DETAILS)) or level is not None
         if not has_details and len(outside := answers.query("outside_domain != ''")):
             doubts.append(
                 f"{len(outside)} of {len(answers)} mixes are outside the tested domain, the first "

@@ -9,6 +9,11 @@ from concrete_bench import Data, UserError, open_study
 from concrete_bench.prediction.early_law import learn_early_law, paired_ages
 
 EARLY = "7-day strength"
+NO_RESULTS = (
+    *("Target 7-day strength", "Expected 7-day strength", "7-day strength spec", "fck 7d"),
+    *("Mortar strength 7d", "Previous batch 7-day strength", "Zementfestigkeit 7 Tage"),
+    *("Resistencia requerida 7 días", "Min 7-day strength", "7-day strength SD", "7 day slump"),
+)
 
 
 def batches(count, seed):
@@ -67,6 +72,9 @@ def test_an_early_result_cuts_the_error_and_the_interval(predictor):
             columns=EARLY
         ),
         lambda t: t.drop(columns="age"),
+        lambda t: t.rename(columns={EARLY: "7 Day Break"}),
+        lambda t: t.assign(**{"7-day avg": [None, *t[EARLY][1:]]}),
+        lambda t: t.assign(**dict.fromkeys(NO_RESULTS, 20.0)),
         lambda t: t.assign(**{"3-day strength": 20, "28-day strength": 99}),
         lambda t: t.assign(**{"7-day flexural strength": 4.0}),
     ],
@@ -96,6 +104,39 @@ def test_a_failed_batch_is_marked_and_a_slip_refused(predictor, new):
             predictor.predict(new.assign(**{EARLY: [30, slip, 30]}))
 
 
+def test_words_are_no_result_yet_and_a_wild_replicate_is_refused(predictor, new):
+    answers = predictor.predict(new.assign(**{EARLY: [new[EARLY][0], "pending", "TBD"]}))
+    assert (answers["early_result"] != "").tolist() == [True, False, False]
+    for slip, cause in ((0, "cannot be 0 MPa"), (2.8, "too far apart"), ("28,1.", "not a number")):
+        with pytest.raises(UserError, match=cause):
+            predictor.predict(new.assign(**{f"{EARLY} 2": [slip, None, None]}))
+
+
+def test_loads_of_a_few_recipes_on_rows_of_their_own_keep_their_scatter(here):
+    def loads(count, seed):
+        random = np.random.default_rng(seed)
+        cement = random.choice(np.arange(280.0, 440, 20), count)
+        level = 120 * np.exp(-2.2 * 175 / cement) * random.normal(1, 0.06, count)
+        early, late = (share * level * random.normal(1, 0.04, count) for share in (0.7, 1))
+        return pd.DataFrame({"cement": cement, "water": 175, 7: early, 28: late}).round(1)
+
+    lab(loads(160, 0).melt(["cement", "water"], var_name="age", value_name="strength"))
+    new = loads(400, 1).rename(columns={7: EARLY})
+    truth = new.pop(28)
+    answers = open_study().predictor().predict(new)
+    assert 0.82 < truth.between(answers["lower"], answers["upper"]).mean() < 0.99
+
+
+@pytest.mark.slow
+def test_a_result_that_was_set_aside_marks_its_mix(here):
+    table = batches(30, seed=3)
+    clean = table[["cement", "water"]].assign(strength=table.cement / table.water * 20).round(1)
+    slipped = clean["cement"].sub(360).abs().idxmin()
+    lab(clean.assign(strength=clean.strength.mask(clean.index == slipped, 4.1)), "monotone")
+    answers = open_study().predictor().predict(clean[["cement", "water"]])
+    assert answers.index[answers["outside_domain"].str.contains("set aside")].tolist() == [slipped]
+
+
 def test_the_command_says_what_it_used(predictor, new, tmp_path):
     new.drop(columns="age").to_csv(file := tmp_path / "new.csv", index=False)
     printed = " ".join(command("predict", "best", file, "--lower-bound", 0.95).split())
@@ -103,7 +144,8 @@ def test_the_command_says_what_it_used(predictor, new, tmp_path):
     assert f"uses {new[EARLY][0]} MPa at 7 d" in printed
     assert "lower bound: " in printed
     assert "Not used" not in printed
-    assert "such as 0.95" in command("predict", "best", file, "--lower-bound", 95, code=1)
+    for level in (95, 0.05):
+        assert "such as 0.95" in command("predict", "best", file, "--lower-bound", level, code=1)
 
 
 def test_the_lower_bound_of_plain_inputs_is_that_of_predict(predictor, new):
@@ -112,7 +154,7 @@ def test_the_lower_bound_of_plain_inputs_is_that_of_predict(predictor, new):
     pd.testing.assert_series_equal(predictor.lower_bound(mixes, 0.99), expected)
 
 
-def held_out(share, fold):
+def held_out(share, fold, wrong=()):
     """Errors on the root of strength, of which this share lasts from 7 days to 28."""
     random, mix = np.random.default_rng(0), np.arange(400) // 2
     X = pd.DataFrame({"cement": 300.0 + mix, "age": [7.0, 28] * 200})
@@ -124,7 +166,7 @@ def held_out(share, fold):
         "observed": (root + errors) ** 2,
         "predicted": root**2,
     }
-    return paired_ages(Data(X, pd.Series(rows["observed"]), mix=mix), pd.DataFrame(rows))
+    return paired_ages(Data(X, pd.Series(rows["observed"]), mix=mix), pd.DataFrame(rows), wrong)
 
 
 @pytest.mark.parametrize("share", [0, 0.5, 1.2])
@@ -133,6 +175,10 @@ def test_how_much_a_result_counts_is_learned(share):
     assert law.shares[0] == pytest.approx(share, abs=0.06)
 
 
+def test_wrong_rows_are_in_no_pair():
+    assert held_out(1, lambda mix: mix % 5, wrong=[0, 3])["batch"].tolist() == [*range(2, 200)]
+
+
 def test_nothing_is_learned_from_split_batches_or_other_ages():
     assert learn_early_law(held_out(1, lambda mix: np.arange(400) % 5), 7, 28, 0.9) is None
-    assert learn_early_law(held_out(1, lambda mix: mix % 5), 1, 28, 0.9) is None
+    assert learn_early_law(held_out(1, lambda mix: mix % 5), 3, 28, 0.9) is None

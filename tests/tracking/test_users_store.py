@@ -94,6 +94,8 @@ def test_the_logged_model_answers_and_refuses_as_predict_does(here):
         assert model.predict(mixes) == pytest.approx(expected["predicted"].to_numpy())
     assert expected["predicted"].diff().iloc[1] > 5
     pd.testing.assert_frame_equal(model.predict(mixes, params={"details": True}), expected)
+    bounded = model.predict(mixes, params={"lower_bound": 0.95})
+    assert (bounded["lower_bound"] < expected["predicted"]).all()
     for water, cause in ((0, "it has no water"), (None, "'water' is missing")):
         with pytest.raises(UserError, match=cause):
             model.predict(mixes.assign(**{"Water (kg/m3)": water}))

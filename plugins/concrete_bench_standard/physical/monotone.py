@@ -42,7 +42,7 @@ class MonotoneRegressor(MixRegressor):
     random_state : int or None
         Seeds the trees, the members' folds, and the choice of mixes from a very long table.
     leave_out : sequence of str
-        Sources that the prior must not have seen, besides any that hold a training mix.
+        Data sets that the prior must not have seen, besides any that hold a training mix.
 
     Attributes
     ----------
@@ -88,7 +88,8 @@ class MonotoneRegressor(MixRegressor):
         folds = [split.test for split in splits]
         fits = list(self._fit_own_members(matrix, y, mix, folds, seed))
         seen = sources_of(pd.DataFrame(matrix, columns=self.columns_))
-        sources, prior = prior_without({*self.leave_out, *seen})
+        asked = [self.leave_out] if isinstance(self.leave_out, str) else self.leave_out
+        sources, prior = prior_without({*asked, *seen})
         if shares["prior"]:
             fits.append(("prior", laboratory, laboratory.fit(prior, matrix, y, mix, folds)))
 

@@ -43,10 +43,18 @@ def sources_of(X: pd.DataFrame) -> set[str]:
 
 def prior_without(sources: Collection[str]) -> tuple[str, Prior]:
     """Return the name and the numbers of the first prior that was learned from none of these."""
-    name = next(name for name in _priors() if not set(name.split(JOINER)) & set(sources))
+    barred = {source for asked in sources for source in _sources_called(asked)}
+    name = next(name for name in _priors() if barred.isdisjoint(name.split(JOINER)))
     sizes = [len(TERMS), len(TERMS), *map(len, LEVELS.values())]
     means, spreads, *chances = np.split(_priors()[name].to_numpy(), np.cumsum(sizes)[:-1])
     return name, Prior(means, spreads, chances)
+
+
+def _sources_called(name: str) -> list[str]:
+    """A data set's name stands for all of its parts."""
+    if found := [source for source in _sources() if name in (source, source.split()[0])]:
+        return found
+    raise ValueError(f"The prior has no source '{name}'. Its sources: {', '.join(_sources())}.")
 
 
 @cache

@@ -15,6 +15,7 @@ LEAST_SCORE = 5.0
 LEAST_FACTOR = 1.3
 MOST_WRONG_SHARE = 0.1
 FEWEST_ROWS = 12
+RANGE_ALLOWANCE, LEAST_INFLATION = 0.1, 5
 # While the kernel is fitted, no residual counts for more than this many robust deviations.
 CLIPPED_AT = 3.0
 KERNEL_STEPS, BLOCK_ROWS = 8, 500
@@ -41,7 +42,16 @@ def find_wrong_rows(
     for rows in process.blocks(BLOCK_ROWS):
         precision = process.sample(rows).precision(kernel) / process.scale**2
         is_wrong[rows] = _contradicted(precision, residual[rows], root[rows])
-    return is_wrong
+    # Nothing contradicts the only test of an input's value, such as the one foamed mix. Such a
+    # result stands unless it is far too high, which would be the unsafe one to believe.
+    is_inflated = y > LEAST_INFLATION * process.expected_root**2
+    return is_wrong & (is_inflated | ~_are_beyond(np.hstack(process.axes), ~is_wrong))
+
+
+def _are_beyond(inputs: Floats, is_sound: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    low, high = inputs[is_sound].min(axis=0), inputs[is_sound].max(axis=0)
+    allowance = RANGE_ALLOWANCE * (high - low) + 1e-9
+    return ((inputs < low - allowance) | (inputs > high + allowance)).any(axis=1)
 
 
 def _contradicted(precision: Floats, residual: Floats, root: Floats) -> NDArray[np.bool_]:

@@ -51,7 +51,9 @@ def of_comparison(comparison: Comparison) -> Iterator[Item]:
 
 
 def _for_readers(scores: pd.DataFrame) -> pd.DataFrame:
-    return scores.drop(columns=["from_age", "to_age"]).rename(columns={"age": "age (days)"})
+    counts = {name: scores[name].round().astype(int) for name in ("rows", "mixes")}
+    table = scores.assign(**counts).drop(columns=["from_age", "to_age"])
+    return table.rename(columns={"age": "age (days)"})
 
 
 def _draw(scores: dict[str, pd.DataFrame], comparison: Comparison, page: Page) -> None:

@@ -165,6 +165,14 @@ def test_results_are_not_wrong_for_differing_from_a_majority_of_equal_ones():
     assert not MonotoneRegressor().fit(X, np.minimum(200, 20 + 13 * X.fibre)).wrong_rows_.size
 
 
+def test_the_only_test_of_an_inputs_value_is_believed():
+    X = specimens(15, seed=18).query("age == 28").assign(air=[9.0] + [2.0] * 14)
+    y = lawful_strength(X) * np.where(X.air > 2, 0.55, 1)
+    model = MonotoneRegressor().fit(X, y)
+    assert not model.wrong_rows_.size
+    assert model.predict(X[:1]) == pytest.approx(y.iloc[0], rel=0.15)
+
+
 def test_the_weights_follow_the_table():
     """Series that share their amounts need other members than one smooth law does."""
     rng = np.random.default_rng(15)

@@ -88,6 +88,15 @@ def test_a_fit_on_rounded_copies_of_yehs_mixes_leaves_yeh_out(yeh):
     assert "yeh" not in build_model("monotone").fit(few.X.round(), few.y).prior_
 
 
+def test_a_data_set_is_left_out_by_its_name_and_an_unknown_name_is_refused():
+    model = build_model("monotone")
+    assert (
+        model.set_params(leave_out="global_scm").fit(PLAIN, [32, 39, 47]).prior_ == "yeh+boxcrete"
+    )
+    with pytest.raises(ValueError, match="no source 'Yeh'"):
+        model.set_params(leave_out=["Yeh"]).fit(PLAIN, [32, 39, 47])
+
+
 def test_a_run_leaves_out_what_only_its_test_rows_come_from(yeh):
     X = pd.concat([PLAIN, yeh.X[list(PLAIN)].head(5)], ignore_index=True)
     data = Data(X, pd.Series([32, 39, 47, *yeh.y.head(5)]), held_out=np.arange(8) >= 3)
