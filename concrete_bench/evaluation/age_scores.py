@@ -15,7 +15,7 @@ MOST_AGES = 15
 SPAN, COUNTS = ["age", "from_age", "to_age"], ["rows", "mixes"]
 
 _BAND_CENTRES = np.array([1, 3, 7, 14, 28, 56, 90, 180, 365])
-_BAND_EDGES = np.sqrt(_BAND_CENTRES[:-1] * _BAND_CENTRES[1:])
+_BAND_EDGES = (_BAND_CENTRES[:-1] + _BAND_CENTRES[1:]) / 2
 
 
 def age_spans(ages: pd.Series) -> pd.DataFrame:
@@ -23,8 +23,8 @@ def age_spans(ages: pd.Series) -> pd.DataFrame:
 
     >>> age_spans(pd.Series([7, 7, 28.0]))["age"].tolist()
     ['7', '7', '28']
-    >>> age_spans(pd.Series(range(20, 61)))["age"].unique().tolist()
-    ['20 to 39', '40 to 60']
+    >>> age_spans(pd.Series(range(25, 61)))["age"].unique().tolist()
+    ['25 to 41', '42 to 60']
     """
     # Hours and weeks leave long fractions of a day.
     ages = ages.dropna().round(2)

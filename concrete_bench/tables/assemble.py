@@ -13,7 +13,7 @@ from concrete_bench import columns
 from concrete_bench.columns import AGE, SPECIMEN
 from concrete_bench.data import limits
 from concrete_bench.data.casting_days import Days
-from concrete_bench.data.findings import Finding, name_lines
+from concrete_bench.data.findings import CAUTION, Finding, name_lines
 from concrete_bench.data.in_file import InFile
 from concrete_bench.data.mixes import find_mixes
 from concrete_bench.data.relation_search import SHARE_KEPT, slips
@@ -22,7 +22,7 @@ from concrete_bench.data.rows import Data
 from concrete_bench.errors import UserError
 from concrete_bench.tables.card import Card, Column
 from concrete_bench.tables.conversion import convert
-from concrete_bench.tables.dates import as_dates, day_numbers, is_date
+from concrete_bench.tables.dates import as_dates, day_numbers, is_date, may_be_swapped
 from concrete_bench.tables.headers import specimen_in
 from concrete_bench.tables.layout import Table
 from concrete_bench.tables.mix_names import names_in, naming_header
@@ -238,6 +238,12 @@ def _read_dates(reader: ColumnReader, card: Card, rows: pd.Index) -> Days | None
     ):
         message += ". To read 03/04/2025, import with --update --dates day-first or month-first"
     reader.notes += Finding.at(rows[days.isna()], "missing", message)
+    if may_be_swapped(readings, column.dates):
+        message = (
+            f"'{column.header}' has real dates up to the 12th, and text after it. Check that the "
+            "spreadsheet has not swapped their days and months, which would mislead by_date"
+        )
+        reader.notes.append(Finding(CAUTION, message))
     return as_dates(days.to_numpy())
 
 

@@ -26,6 +26,7 @@ _ORNAMENTS = re.compile(
 )
 # As in C and Python, 68 is 2068 and 69 is 1969.
 _LAST_SHORT_YEAR = 68
+_MONTHS = 12
 # Spreadsheets count days from here, and show that count where a cell has lost its format.
 _SERIAL_ORIGIN, _SERIALS = date(1899, 12, 30).toordinal(), (20_000, 80_000)
 
@@ -51,6 +52,15 @@ def day_numbers(readings: Readings, order: DateOrder | None) -> Floats:
 def as_dates(numbers: Floats) -> Days:
     """Turn the numbers of days into dates, with NaT for NaN."""
     return np.floor(numbers - date(1970, 1, 1).toordinal()).astype(DAY)
+
+
+def may_be_swapped(readings: Readings, order: DateOrder | None) -> bool:
+    """A spreadsheet set to the other order turns 03/04 round, and leaves 13/04 as text."""
+    plain, ordered = day_numbers(readings, None), day_numbers(readings, order)
+    stored, typed = (
+        pd.DatetimeIndex(as_dates(days)).dropna().day for days in (plain, ordered[np.isnan(plain)])
+    )
+    return min(len(stored), len(typed)) > 1 and stored.max() <= _MONTHS < typed.min()
 
 
 def _day(text: str, order: DateOrder | None) -> float:

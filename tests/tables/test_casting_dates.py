@@ -82,6 +82,13 @@ def test_gaps_and_slips_are_named_and_cost_no_row(tmp_path):
     assert "by_date leaves their rows out (lines 5, 8, 11)" in found.check
 
 
+def test_dates_that_a_spreadsheet_may_have_turned_round_are_pointed_out(tmp_path):
+    typed = DAYS.dt.strftime("%d/%m/%Y")
+    assert "swapped" not in frame_reading(tmp_path, log(typed)).check
+    turned = typed.mask(DAYS.dt.day <= 12, DAYS.dt.strftime("%Y-%d-%m"))
+    assert "swapped their days and months" in frame_reading(tmp_path, log(turned)).check
+
+
 def test_a_date_that_is_written_once_for_its_rows_is_asked_about(tmp_path):
     table = log(DAYS.mask(DAYS.duplicated()))
     found = frame_reading(tmp_path, table)

@@ -60,7 +60,7 @@ class Program:
 
     def predict(self, matrix: Floats) -> Floats:
         """Evaluate with ordinary arithmetic: where the formula is undefined, so is the result."""
-        leaves = {
+        leaves: dict[str, Callable[..., Any]] = {
             "input": lambda column: matrix[:, column].copy(),
             "constant": lambda value: np.full(len(matrix), float(value)),
             "named": lambda values, _: values,
