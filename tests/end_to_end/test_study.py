@@ -127,7 +127,7 @@ def test_every_figure_is_marked_and_saved_twice(study):
     assert {figure.stem for figure in figures} == {
         "box_plots", "correlations", "errors_by_specimen", "folds", "histograms", "importance",
         "laboratory_mixes", "predicted_against_observed", "ranking", "responses", "sensitivity",
-        "taylor", "tuning",
+        "scores_by_age", "taylor", "tuning",
     }  # fmt: skip
     for figure in figures:
         assert "SIMULATED DATA" in figure.read_text("utf-8")
