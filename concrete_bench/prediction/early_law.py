@@ -22,6 +22,8 @@ from concrete_bench.evaluation.intervals import BATCHES, FEWEST_MIXES, Calibrati
 # Batches are borrowed from ages within the first of these factors that finds enough of them.
 _AGE_FACTORS = (1.1, 1.5)
 _ENOUGH_BATCHES = 9
+# Beyond this many, the rows of one mix and age cannot all be specimens of one batch.
+_MOST_REPLICATES = 4
 # Before any batch is seen, the two shares are taken to be about these, give or take those.
 _USUAL_SHARES, _SHARE_SPREADS = np.array([0.7, 0.0]), np.array([0.2, 0.3])
 # A batch that is more than this many times the median from the fit counts for less.
@@ -106,9 +108,8 @@ def learn_early_law(
     usual_remoteness = float(np.mean(remoteness)) or 1.0
     distance = np.hypot(terms[:, 0] / usual_surprise, remoteness / usual_remoteness)
     forecast = _moved(later, held_out_moves, result)
-    calibration = calibrate(
-        observed, forecast, chosen["batch"].to_numpy(), level, distance, BATCHES
-    )
+    units = chosen.groupby(["batch", chosen["turn"] // _MOST_REPLICATES]).ngroup().to_numpy()
+    calibration = calibrate(observed, forecast, units, level, distance, BATCHES)
     assert calibration is not None
     ages = chosen[["age_early", "age"]].value_counts().index[0]
     return EarlyLaw(

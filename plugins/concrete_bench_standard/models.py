@@ -65,6 +65,12 @@ class Monotone(_Physical):
         lines += [f"The prior was learned from: {fitted.prior_}"] * bool(fitted.prior_)
         return {"members.txt": "\n".join(lines) + "\n"}
 
+    def cautions(self, fitted: Any) -> list[str]:
+        weight = fitted.weights_.get("prior", 0)
+        borrowed = f"With so few mixes, {weight:.0%} of monotone is a law from other laboratories"
+        adjusted = [f"{borrowed}, adjusted to these rows."] * (weight >= 0.5)
+        return [*super().cautions(fitted), *adjusted]
+
     def rows_set_aside(self, fitted: Any) -> list[int]:
         return fitted.wrong_rows_.tolist()
 

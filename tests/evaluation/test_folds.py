@@ -161,6 +161,7 @@ def test_a_result_that_a_model_sets_aside_is_named_by_its_line_and_still_scored(
     slipped = replace(data, y=data.y.mask(data.y.index == 4, 345.0), lines=data.lines + 10)
     found = run(slipped, "monotone", folds=2)
     assert [note for note in found.notes if note.endswith("(MPa): 345 (line 15).")]
+    assert [note for note in found.notes if "a law from other laboratories" in note]
     assert 345 in found.tables["predictions"]["observed"].tolist()
 
 

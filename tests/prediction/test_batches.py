@@ -124,7 +124,7 @@ def test_loads_of_a_few_recipes_on_rows_of_their_own_keep_their_scatter(here):
     new = loads(400, 1).rename(columns={7: EARLY})
     truth = new.pop(28)
     answers = open_study().predictor().predict(new)
-    assert 0.82 < truth.between(answers["lower"], answers["upper"]).mean() < 0.99
+    assert 0.82 < truth.between(answers["lower"], answers["upper"]).mean() < 0.97
 
 
 @pytest.mark.slow

@@ -71,7 +71,11 @@ def _winner(comparison: Comparison, where: str) -> str:
     interval = f"95% interval {best['low']:.2f} to {best['high']:.2f}"
     if math.isnan(best["low"]):
         interval = "too few were tested for an interval"
-    claim = "is the best model, with" if len(comparison.results) > 1 else "is the only model run here, with"
+    claim = (
+        "is the best model, with"
+        if len(comparison.results) > 1
+        else "is the only model run here, with"
+    )
     if comparison.best.label != best.name:
         claim = "has the least error, with"
     error = f"an RMSE of {best['rmse']:.2f} {unit} ({interval})"
