@@ -25,7 +25,7 @@ class LoggedPredictor:
     predictor: Predictor
 
     def predict(self, mixes: Any, params: Mapping[str, Any] | None = None) -> Any:
-        """Give an array of strengths or, with ``details`` or a ``lower_bound``, the whole answer."""
+        """Give an array of strengths, or the whole answer if either parameter is set."""
         # MLflow wants a number for a default, so 0 stands for none.
         level = (params or {}).get(LOWER_BOUND) or None
         answers = self.predictor.predict(_as_frame(mixes), lower_bound=level)
