@@ -2,66 +2,50 @@
 
 from __future__ import annotations
 
-import json
 import zlib
 from collections.abc import Collection
-from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from concrete_bench.columns import CEMENT, WATER
+from concrete_bench_standard.physical.learned import MARKS, NUMBERS, SOURCES
 from concrete_bench_standard.physical.prior import LEVELS, TERMS, Prior
 
-DATA = Path(__file__).parents[1] / "data"
-#: A column for each prior, headed by its sources.
-PRIORS = DATA / "priors.csv"
-#: The marks of each source's mixes.
-SOURCES = DATA / "prior_sources.json"
 JOINER, NO_SOURCE = "+", "textbook"
-NUMBERS = (
+LABELS = (
     *(f"{what} of {term}" for what in ("mean", "spread") for term in TERMS),
     *(f"chance of {kind} {level:g}" for kind, levels in LEVELS.items() for level in levels),
 )
 _MARKING = [CEMENT, WATER, "fine_aggregate"]
 
 
-def marks_of(X: pd.DataFrame) -> list[int]:
+def marks_of(X: pd.DataFrame) -> list[str]:
     """Give each row a checksum of its main amounts, to the kilogram, which a copy keeps."""
     if not set(_MARKING) <= set(X.select_dtypes("number")):
         return []
     amounts = np.rint(X[_MARKING].fillna(0).to_numpy(float)).clip(0, 1e6).astype("<i4")
-    return [zlib.crc32(row.tobytes()) for row in amounts]
+    return [f"{zlib.crc32(row.tobytes()):08x}" for row in amounts]
 
 
 def sources_of(X: pd.DataFrame) -> set[str]:
     """Name the priors' sources that hold any of these mixes."""
     marks = set(marks_of(X))
-    return {source for source, known in _sources().items() if not marks.isdisjoint(known)}
+    return {source for source, known in MARKS.items() if not marks.isdisjoint(known.split())}
 
 
 def prior_without(sources: Collection[str]) -> tuple[str, Prior]:
     """Return the name and the numbers of the first prior that was learned from none of these."""
     barred = {source for asked in sources for source in _sources_called(asked)}
-    name = next(name for name in _priors() if barred.isdisjoint(name.split(JOINER)))
+    name = next(name for name in SOURCES if barred.isdisjoint(name.split(JOINER)))
     sizes = [len(TERMS), len(TERMS), *map(len, LEVELS.values())]
-    means, spreads, *chances = np.split(_priors()[name].to_numpy(), np.cumsum(sizes)[:-1])
+    numbers = np.array([NUMBERS[label][SOURCES.index(name)] for label in LABELS])
+    means, spreads, *chances = np.split(numbers, np.cumsum(sizes)[:-1])
     return name, Prior(means, spreads, chances)
 
 
 def _sources_called(name: str) -> list[str]:
     """A data set's name stands for all of its parts."""
-    if found := [source for source in _sources() if name in (source, source.split()[0])]:
+    if found := [source for source in MARKS if name in (source, source.split()[0])]:
         return found
-    raise ValueError(f"The prior has no source '{name}'. Its sources: {', '.join(_sources())}.")
-
-
-@cache
-def _priors() -> pd.DataFrame:
-    return pd.read_csv(PRIORS, index_col=0, encoding="utf-8").loc[list(NUMBERS)]
-
-
-@cache
-def _sources() -> dict[str, list[int]]:
-    return json.loads(SOURCES.read_bytes())
+    raise ValueError(f"The prior has no source '{name}'. Its sources: {', '.join(MARKS)}.")

@@ -1,0 +1,312 @@
+"""The priors, as ``prior_learning`` wrote them."""
+
+# fmt: off
+#: What each prior was learned from.
+SOURCES = (
+    "yeh+boxcrete+global_scm 1+global_scm 2+global_scm 3",
+    "boxcrete+global_scm 1+global_scm 2+global_scm 3",
+    "yeh+global_scm 1+global_scm 2+global_scm 3",
+    "yeh+boxcrete+global_scm 2+global_scm 3",
+    "yeh+boxcrete+global_scm 1+global_scm 3",
+    "yeh+boxcrete+global_scm 1+global_scm 2",
+    "global_scm 1+global_scm 2+global_scm 3",
+    "boxcrete+global_scm 2+global_scm 3",
+    "boxcrete+global_scm 1+global_scm 3",
+    "boxcrete+global_scm 1+global_scm 2",
+    "yeh+boxcrete",
+    "boxcrete",
+    "textbook",
+)
+#: Each number of each prior, in that order.
+NUMBERS = {
+    "mean of dryness": (
+        2.351, 2.421, 2.364, 2.360, 2.300, 2.228, 2.433, 2.459, 2.396, 2.309, 1.919, 2.016, 2.000,
+    ),
+    "mean of slag": (
+        -0.011, -0.012, -0.019, 0.052, 0.029, -0.093, -0.020, 0.051, 0.030, -0.093, -0.041, 0.080,
+        0.000,
+    ),
+    "mean of slag²": (
+        -0.496, -0.482, -0.487, -0.612, -0.562, -0.319, -0.472, -0.592, -0.542, -0.300, -0.289,
+        -0.105, 0.000,
+    ),
+    "mean of fly_ash": (
+        -0.371, -0.369, -0.378, -0.371, -0.304, -0.427, -0.377, -0.366, -0.298, -0.428, -0.226,
+        0.035, 0.000,
+    ),
+    "mean of fly_ash²": (
+        -0.885, -0.875, -0.878, -0.833, -0.924, -0.831, -0.867, -0.810, -0.911, -0.817, -0.444,
+        -0.145, 0.000,
+    ),
+    "mean of silica_fume": (
+        0.157, 0.158, 0.158, 0.202, 0.142, 0.124, 0.160, 0.203, 0.144, 0.126, 0.000, 0.000, 0.000,
+    ),
+    "mean of binder": (
+        0.071, 0.045, 0.051, 0.013, 0.135, 0.103, 0.025, -0.030, 0.107, 0.068, 0.164, 0.080, 0.000,
+    ),
+    "mean of superplasticizer": (
+        0.039, 0.023, 0.035, 0.047, 0.065, 0.027, 0.018, 0.023, 0.051, 0.002, 0.072, 0.018, 0.000,
+    ),
+    "mean of early": (
+        0.302, 0.239, 0.318, 0.301, 0.304, 0.301, 0.250, 0.239, 0.238, 0.239, 0.300, 0.239, 0.250,
+    ),
+    "mean of early × slag": (
+        0.147, 0.060, 0.103, 0.146, 0.150, 0.148, 0.000, 0.061, 0.062, 0.059, 0.149, 0.058, 0.000,
+    ),
+    "mean of early × fly_ash": (
+        0.068, 0.046, 0.025, 0.068, 0.069, 0.067, 0.000, 0.047, 0.048, 0.046, 0.066, 0.046, 0.000,
+    ),
+    "mean of late": (
+        0.111, 0.100, 0.111, 0.111, 0.111, 0.111, 0.100, 0.100, 0.100, 0.100, 0.111, 0.100, 0.100,
+    ),
+    "mean of late × slag": (
+        0.052, 0.000, 0.054, 0.051, 0.053, 0.053, 0.000, 0.000, 0.000, 0.000, 0.055, 0.000, 0.000,
+    ),
+    "mean of late × fly_ash": (
+        0.064, 0.000, 0.065, 0.064, 0.065, 0.063, 0.000, 0.000, 0.000, 0.000, 0.061, 0.000, 0.000,
+    ),
+    "spread of dryness": (
+        1.086, 1.111, 1.195, 0.867, 1.044, 1.233, 1.226, 0.883, 1.068, 1.294, 0.777, 0.829, 1.000,
+    ),
+    "spread of slag": (
+        0.380, 0.383, 0.385, 0.403, 0.450, 0.326, 0.388, 0.407, 0.454, 0.328, 0.457, 0.468, 0.500,
+    ),
+    "spread of slag²": (
+        0.609, 0.613, 0.630, 0.657, 0.718, 0.393, 0.633, 0.662, 0.726, 0.395, 0.480, 0.506, 0.500,
+    ),
+    "spread of fly_ash": (
+        0.349, 0.349, 0.356, 0.413, 0.325, 0.347, 0.357, 0.413, 0.326, 0.349, 0.462, 0.435, 0.500,
+    ),
+    "spread of fly_ash²": (
+        0.531, 0.533, 0.560, 0.638, 0.519, 0.420, 0.562, 0.640, 0.525, 0.420, 0.553, 0.572, 0.500,
+    ),
+    "spread of silica_fume": (
+        0.192, 0.191, 0.197, 0.222, 0.195, 0.179, 0.196, 0.219, 0.194, 0.178, 0.300, 0.300, 0.300,
+    ),
+    "spread of binder": (
+        0.304, 0.308, 0.289, 0.336, 0.305, 0.293, 0.291, 0.345, 0.312, 0.296, 0.305, 0.321, 0.300,
+    ),
+    "spread of superplasticizer": (
+        0.146, 0.146, 0.155, 0.150, 0.143, 0.153, 0.155, 0.151, 0.144, 0.153, 0.168, 0.176, 0.200,
+    ),
+    "spread of early": (
+        0.098, 0.091, 0.101, 0.098, 0.098, 0.097, 0.100, 0.091, 0.091, 0.090, 0.097, 0.091, 0.100,
+    ),
+    "spread of early × slag": (
+        0.205, 0.221, 0.201, 0.205, 0.206, 0.205, 0.200, 0.222, 0.223, 0.221, 0.205, 0.221, 0.200,
+    ),
+    "spread of early × fly_ash": (
+        0.198, 0.202, 0.199, 0.199, 0.198, 0.197, 0.200, 0.203, 0.202, 0.201, 0.198, 0.203, 0.200,
+    ),
+    "spread of late": (
+        0.058, 0.060, 0.058, 0.058, 0.058, 0.058, 0.060, 0.060, 0.060, 0.060, 0.058, 0.060, 0.060,
+    ),
+    "spread of late × slag": (
+        0.190, 0.200, 0.190, 0.190, 0.191, 0.190, 0.200, 0.200, 0.200, 0.200, 0.191, 0.200, 0.200,
+    ),
+    "spread of late × fly_ash": (
+        0.197, 0.200, 0.198, 0.197, 0.198, 0.197, 0.200, 0.200, 0.200, 0.200, 0.197, 0.200, 0.200,
+    ),
+    "chance of noise 0.012": (
+        0.408, 0.413, 0.412, 0.414, 0.424, 0.372, 0.416, 0.421, 0.432, 0.377, 0.109, 0.138, 0.200,
+    ),
+    "chance of noise 0.03": (
+        0.251, 0.255, 0.257, 0.217, 0.227, 0.282, 0.262, 0.223, 0.232, 0.289, 0.113, 0.138, 0.200,
+    ),
+    "chance of noise 0.06": (
+        0.193, 0.180, 0.181, 0.241, 0.186, 0.192, 0.169, 0.225, 0.167, 0.175, 0.544, 0.411, 0.200,
+    ),
+    "chance of noise 0.12": (
+        0.094, 0.096, 0.095, 0.073, 0.111, 0.094, 0.098, 0.076, 0.116, 0.098, 0.125, 0.176, 0.200,
+    ),
+    "chance of noise 0.25": (
+        0.055, 0.055, 0.055, 0.054, 0.051, 0.061, 0.056, 0.055, 0.052, 0.061, 0.109, 0.138, 0.200,
+    ),
+    "chance of departure 0.02": (
+        0.188, 0.188, 0.188, 0.220, 0.178, 0.193, 0.188, 0.221, 0.178, 0.192, 0.136, 0.172, 0.250,
+    ),
+    "chance of departure 0.06": (
+        0.399, 0.404, 0.403, 0.383, 0.351, 0.435, 0.408, 0.390, 0.358, 0.443, 0.136, 0.172, 0.250,
+    ),
+    "chance of departure 0.13": (
+        0.283, 0.288, 0.290, 0.255, 0.318, 0.253, 0.295, 0.261, 0.326, 0.259, 0.136, 0.172, 0.250,
+    ),
+    "chance of departure 0.28": (
+        0.129, 0.119, 0.119, 0.142, 0.153, 0.120, 0.109, 0.128, 0.138, 0.106, 0.591, 0.484, 0.250,
+    ),
+    "chance of straying 0.45": (
+        0.407, 0.399, 0.420, 0.364, 0.493, 0.379, 0.412, 0.353, 0.483, 0.367, 0.375, 0.229, 0.333,
+    ),
+    "chance of straying 1": (
+        0.338, 0.343, 0.348, 0.375, 0.272, 0.346, 0.353, 0.381, 0.278, 0.353, 0.218, 0.231, 0.333,
+    ),
+    "chance of straying 2.2": (
+        0.255, 0.258, 0.233, 0.261, 0.235, 0.275, 0.235, 0.266, 0.239, 0.279, 0.407, 0.540, 0.333,
+    ),
+}
+#: The checksums of each source's mixes.
+MARKS = {
+    "yeh": """
+        013b9326 01423971 02e5b0d8 031eff31 032f642e 034e651e 0490aad9 05909aae 064e7704 066b9f12
+        07b0ce94 07d11d98 07ef07f7 07fe9369 09ed98ac 0a736300 0bb66ddf 0d3626ae 0e694414 0e93d2dd
+        10149cc9 13f67d82 149ffed1 14f98e65 150457e2 150a41fd 1541c9d0 15d7ba1c 15ea1963 15f1f042
+        171dd02a 17ec569d 1b0aed3c 1b8a795c 1baa76a8 1c2ae6ee 1c999cc2 1fb87ef2 206289e3 209ba80e
+        239745fa 25ed9281 26466bb5 270ba236 272d2c03 27ae39f7 27d950b3 27ec8f52 295bfcb7 29a9c12f
+        2a372da5 2ba7a7ab 2dc9de5c 2f3b4653 2f42ffa0 2f50daa7 2fc850c3 309c8f21 31f7ab3f 322e07e0
+        332343d5 33d4be84 34052a86 355d4123 358f9086 37583f50 378a4943 3799d0f7 38154ff7 3aa4d3da
+        3b49854f 3bb192b3 3c4278e1 3cb4e804 3d3afbfb 42194213 421def6e 43868739 44bffbac 47ce7090
+        4885a0e9 49943cf1 4a0455d4 4aa47b56 4af8574c 4b342c21 4bf1e528 4cbe5b90 4cd96a09 4d6733b3
+        4dadba52 4ddac83b 4e3e6a67 4ea22aa8 506e26bb 528435bd 52ed77a7 5369cadf 54858959 54ecb587
+        552f2377 554458c8 5757acfe 57df2960 5848c632 58abb40c 59aaa7fa 5b1d8ae7 5b907d96 5bef4319
+        5d8a2ca4 5e3ddc46 624968ec 632230f5 634507a4 63c10243 6402056b 647d14ba 6556e8f6 65d263cd
+        669679d9 6977ea8b 69ee98df 6b7d82ba 6c012e5d 6c4cfac8 6d0ec0f4 6d0ec476 6d461441 6e2b032f
+        6e3c7fe7 6ec8dc98 6f1ad288 700eddc4 702f8830 70a4a85f 70bb7fc6 7135752b 717863e1 71979f1b
+        7273c79c 727800d1 72b9f45b 72bf3b26 739aa346 744d4ca2 7649c2e1 76f549b1 797522ba 79d7bc71
+        7a2ec095 7caeaccf 7d4c6872 7e9ab30d 7f916123 7fbe7c17 80682c00 81bb7720 828d84b8 83eb588e
+        864aaa6a 8742142d 87a51a95 882dc515 88ddbda6 8a051d20 8bf55359 8c8ae566 8db024ca 8f255293
+        90d1aaf7 90dc2a5a 90e2679b 914e1512 91ad8f22 92d1168e 93963177 9439e516 9596d6e2 95ce476f
+        9728bebc 97ecbdc2 9963517e 9a383f4e 9b0a0429 9c5bdf06 9c6f9d3e 9d1a96fc 9ecc1ad1 9fa0f56d
+        a0fbd0fd a170a08a a1792451 a1b441b0 a20a62db a2bdd8ea a39429f9 a3b75f08 a4efd5f0 a4f4742c
+        a5b13f68 a5bccfbc a707018c a74881dc a89c7908 a89ed1de a8c344f1 a948e98a aa8425a5 aa9ead3b
+        ad166075 ad4e100e adf6481b b06fca82 b0ab0064 b18b168d b2848280 b346cb1e b36a72aa b3d0d930
+        b4a2d519 b5d2f12c b6258ece b7dad4bf b809e174 b8318a4b b83a52a9 b8423200 b89f165b b8d1663b
+        b8f9ce95 bc09b85b bd442a08 bd555b97 bd8bfaaf bdfa286d be5307c2 be6bbbce bea312ed bf3d3e90
+        bf6b2e45 bf8b25f7 bffbbfe0 c0aa7dcc c1ee4de2 c24c23dc c29abcb8 c3721d25 c3c83229 c3fb574a
+        c553b228 c57ee2cb c5c52aa4 c60aa70a c6d25049 c762937a c8f1b0b7 c976b61c cdb00fa1 d0c4610d
+        d3c1f83a d4d204b6 d4f09dad d6e91451 d72dc19e d73f207b d74c4d3c d807913b da86a6d0 db132080
+        db607b77 dbf2dd36 dc68bd1e dd999092 dee12158 dfa70e89 e017d369 e0590cca e0c5dbcb e1d9f54c
+        e2852cd9 e3bb7ac6 e4b202aa e5364bc1 e5bfa928 e678b967 e74b8edf e75e2ec6 e77018fa e7a70ba9
+        e7be009c e9af9f89 ea17e210 ea28db02 ea903944 eb8f6cf9 ebfa99e4 ec83e0a6 edb27df7 eebf85bb
+        f04f92e6 f108a24c f1f3045c f1f81e94 f26fb091 f37c6aec f57ce168 f5b570e7 f5ccc720 f5eb8b9e
+        f7034c49 f758bb92 f7f346c9 f803f995 f806e211 f83d74bd f8644e2c f89df404 f8c6c502 fa1b7e00
+        fb881478 fd924775 fe01ed06 fe84bb6c ff996e69
+    """,
+    "boxcrete": """
+        000c09b7 00509627 00e50e9e 02449bef 055cbb6d 06ac82f0 092784bc 0a07debd 0ebcce1c 0f3838af
+        1020abbd 12e7f1c3 13689190 146723c1 149705d5 1846ca00 186101ce 19358b1a 1d33f831 1d9cb86f
+        1e1b432a 1e2afb9c 1e5c6420 2035ac26 2849cf5b 28b76296 28e95973 2d39e8af 314b31b7 32b15975
+        3335d2c8 34f876a6 358cf4ef 363e1883 3c4746f8 3d56228d 3d6dc458 3ffe4f6f 42922042 4404a6bb
+        4569ce99 464e4373 4808f82e 4aeed8b5 4e1ad3b6 4e22406d 4fc2f30f 5015c5b9 5150b339 52be2379
+        52d2be6b 52d7833c 5397c7ae 5610a6ef 59c20cf8 5a32b6d8 5a7bcde8 5a96ad3e 6195bec7 646142c2
+        663d58b0 67d2bf8f 684dcf18 68a0afce 6c0da0ec 6d343f6e 7283c9eb 72c4c136 7389e943 73931988
+        7437e63e 75be3fd4 7d244a60 7d410f68 7fcaa462 85fde9aa 8d654682 8f77cbed 91973941 946a0491
+        96793799 967fe7f4 9885993c 9bf5da48 a426631b a45f1071 a4fec330 a5c89488 a5f184ea a9da7570
+        af81aeb8 b0af58c8 b3a77e20 b3b186b1 b6986525 b8b8b3ac b9b43d67 b9c35ea3 ba27d7aa bad8bdef
+        bc2c0bf3 c135eabb c2f17861 c9344044 cb277a53 cc8e712c ce253c4a d54d5f6c d75ee2ec d7708331
+        d9023aa9 d9167c64 dad51824 dc86f794 dd2d493c e093285e e87ccbb8 e9173d32 e92ae9c2 ea562147
+        eb56e128 eb7333f0 ed4efecc ee48c5b3 ef097aec effec2dd f26e7305 f2f8563b f4089433 f42cab4b
+        f6791e4b f72a9034 f967c8c8 fae94aa6
+    """,
+    "global_scm 1": """
+        003554cd 0080ce4b 00f8ebb5 01c9f1ec 01f4a754 026eedc1 0274abf7 03d402a2 04279e41 043b3a1e
+        04f1e4d8 053de586 05b40793 06243ea1 06a3f0ec 076ec250 08fc5925 09127254 09bd266f 0a13a136
+        0a37d07b 0c08444b 0c417dd7 0d04daf5 0d1d1f0b 0d7b01c8 0ef6cb86 11604e51 1221586e 12364b05
+        12417b52 12f561e8 132a01e6 1370839f 14c4b89e 14d4d0c7 1517a748 1536bcea 162272f2 168e95f0
+        174ccd09 17d58d93 18169b6f 1872fd01 189d7a45 196ab853 1a37fad7 1b480c42 1cc5e6fb 1dcec2f9
+        1e47d2af 20486a52 205312fc 205a833e 213bcb04 2281b174 22ddc9fb 22e7a712 2391e365 23b87e31
+        23e33a6d 246f5061 25b4f176 26c551e3 26dbdd7e 28039cf4 28f8516d 29a6ce7f 2a1032cb 2bac2ea6
+        2bcea706 2d7f611e 2e0a19d4 2f6c7d8e 2fd6da1f 32d0a527 3356caba 33647db8 33fea470 3488fe5e
+        34ffd1a6 37d7abf5 392035e5 3984430d 39cda5d7 3ab3b54e 3b9f8de5 3ba63948 3d77ed44 3eb23282
+        3efeb191 3fd9e8c5 41e9bd95 41e9e5f7 4225115c 42509a79 44923642 44da9433 4511bcfe 4589f6fa
+        46f1d248 477633a8 47ac95fc 47b24157 48107d13 48357071 48799209 4891b5ce 4895d6be 4929ff88
+        4ab54186 4b017aa5 4c613eeb 4c932a90 4cd5e270 4dd8410e 4e556ddf 502c0352 50d8771e 521f7884
+        525783e6 53c03c66 55187da3 5582d0e5 55c39c46 5629da57 56451c11 568fee79 590311be 59bfbdb0
+        5aa5d2fd 5b585e17 5c5541a5 5cb8f24b 5d00c98c 5dd67f7e 5e0d738b 5ec1c171 5ee79248 5ee97844
+        5f6338ea 605b2a23 61ac2924 62108600 621d6c74 6242847d 62c54c71 645e4560 64d926a4 65800369
+        668ccbfc 6700e4f0 67550edf 678edfcb 6846a89c 6bdc3412 6dc994d5 6e5be1bd 708b54e8 714e4993
+        71afe5ca 725b55fc 737c3e66 74d0802f 74f28673 7556eb30 75f6a425 77566f31 77c09c60 783929eb
+        78d28453 7968a3d9 7b1054a0 7bb57939 7c7f297b 7cbfe923 7d3d1b47 7dcd678a 7e18850d 7f0e8d6c
+        7f1addb9 7f72020f 7fb3ca7f 7fb3ef1e 801b3c31 801ecd84 81a9b112 82755324 8323ea80 85a592ea
+        860867d4 8655e6bf 869ac282 86cdbb9d 87597de4 8769c7cc 88556b14 8863bd89 888879ff 8890570a
+        8896d803 88addf55 88e7fe5b 89e61549 8a540e37 8c038087 8c79503e 8e720ae9 8edc8d5d 8fe8db2e
+        905013de 90eab4c6 915c59f7 9244ada6 9253d06a 925a7486 928ac8c3 93a78d36 94781473 96c3a644
+        98402d36 98611333 995d0792 9ad61267 9b106782 9b4f1bf7 9eeb5c50 9f84679c 9f84c0a3 a0468034
+        a05b8bf5 a1f136fd a3ad2b79 a4370d11 a7452892 a764922d a7acbbbf a841b330 a8b927cf aa339b16
+        ac389aa4 ac50e51d acb059f3 ad51b390 ae288a66 af013535 b1134baf b200e207 b20a13d2 b35d9253
+        b3860979 b447d0bf b4f15ed5 b5cabbc8 b71570e3 b7599e90 b86d7917 b8b449a5 b8dc98ae bac813d4
+        bb6d40f3 bb979a11 bba2e66c bcb80618 be670d72 bec84165 bf5689cd bf57c16d c18d206f c24bea41
+        c2880af3 c34857a9 c4941f43 c4d1fe61 c52f5e6a c555d0a9 c557a1f1 c6f8bd30 c814a4ff c8a8f8e9
+        c910d0ff c91d836a ca7b935c ccec2632 cd325a7c cd99af82 ce1c9a08 ce7dbbbc cf7aa88d d0651347
+        d0d52ede d0e72139 d0fe45af d1450552 d19b9a53 d293911c d312e5dc d38fce6f d394c631 d399addc
+        d51b79ee d57cc538 d609fe15 d6749ca3 d8150298 d8c51036 da84db7f dbbb203d ddb0346a ddc954eb
+        de27628b ded6d2f9 def2df3a df246db9 df972393 e151e3eb e2d9b5d5 e371522c e373fcce e3c72a96
+        e53bd4c3 e557e0c1 e62ef4aa e78bf6eb e7911f97 ea349657 ea48ba75 eb027034 ebc998e3 ecd61005
+        ed3fd395 f055ae96 f1320847 f15bdb5b f20b8483 f3f35310 f4f61528 f56bf203 f673eea0 f6e2e255
+        f830ca5c f8d793c3 fa83e73c fac4e690 fae101c3 fafdebdc fb48cb73 fb8cb40a fbdb407b fbfb5b37
+        fc204bcf fcf0f81f fd0ce0a1 fe30cb56 fe5caa15 ff3a0514
+    """,
+    "global_scm 2": """
+        003554cd 010905b2 01f892eb 02dd84b5 02f657dd 03d402a2 043b3a1e 0520baa7 05603f64 059aeda7
+        05eb90d3 0619dfe0 0727108c 0815c561 08dae15c 09e6c02f 0bcb2eff 0c08444b 0c417dd7 0c89b5fc
+        0cf57c35 0ec5955a 0ef6cb86 0f5af17b 10c17979 110bc740 111413e2 11ca9339 12364b05 140a9c02
+        146099ad 14b92ab9 14b99622 14d4d0c7 1669e3b8 168e95f0 1744a64d 17549379 18b6fcaa 191abd8a
+        1bf3fa9d 1bf65734 1c05cf20 1c6cd5d1 1cb1b632 1d288ad5 1dab8ac4 1dcec2f9 1eaaf032 1f1523fe
+        1f4f40ee 20d4b7e5 21e6ed15 22b79d47 22bc6afb 283ea1e9 2a1032cb 2a531dc9 2b1df8de 2b2fdc90
+        2bc4f751 2c6b198b 2e22775b 2ec987d7 2f14b6ef 303439c4 3154407a 32ccd394 372aa252 37f02042
+        392035e5 39dc4b7a 3a7e5936 3b2afaeb 3b7912fa 3b9199b0 3b9f8de5 3ba8a7ca 3c851431 3df5788c
+        3e6faabe 3efeb191 3f427eb1 3fd9e8c5 4225115c 43804844 43bd5d9f 4618d0b3 4627ff0a 46a0b319
+        47993341 47e5af0f 4805c117 48107d13 495a03bc 4a99fefa 4bdad74a 4ca90632 4d419aad 4e7a1343
+        4fc4a30f 502c0352 504c1c1d 507dd8d9 525783e6 52fca964 547297b4 5585c122 55ebbc75 55f91ba5
+        58220431 58e0e3ee 58fb9b40 59edf9ee 59f35189 59fbce57 5aa5d2fd 5b585e17 5b5a697a 5bdfdcac
+        5bf93d4f 5c20f4af 5d16aa3f 5d1a2acf 5e6826da 5e81b6e0 5ecb99da 5ee79248 5f149db0 5ff51187
+        601eef11 61d8cdff 61df19f2 61ef5312 621d6c74 6239c674 6242847d 635639a6 635d95dc 656e3727
+        65dc6042 665441c9 69b199dc 6b0d85d5 6bb4d320 6d81c817 6dc994d5 6de3e127 6e032e3f 6e2ba72b
+        71c62081 7232fc2f 72fd551f 737c3e66 74e07206 74edbdbb 76589420 76a6d52e 76b65cf4 78d28453
+        7a86a380 7bb920ce 7beb2188 7bfc9206 7bfea485 7c7f297b 7ca12f80 7cb45d2c 7cb9ebdb 7d3d1b47
+        7dfc0886 7e41cb12 7e814901 7f0e8d6c 7fd4dcb8 81dfbf21 8242e2ce 82755324 8323ea80 83f0c1d6
+        850d3757 85502826 858f2609 86735ec6 87597de4 8863bd89 88ab6ae7 8961d1c7 897060c4 89709c5e
+        89bf1357 89d782a1 89e61549 8a4f138c 8a540e37 8db1e9f8 8eb6fedc 8eddf56f 8f9ebeec 905013de
+        9077e12e 911957b2 918ec8af 92c2b826 94caa8aa 9673c6c5 96f0d5a0 96fdfae2 976bbddb 978d85fb
+        97982238 98ead8b9 99d05a2f 99ec02a7 9a000d9e 9ad61267 9ad82990 9baa4c0c 9cae5f8d 9d236ad9
+        9d2d4437 9d5956c0 9dcdb5d7 9dff847c a034d5df a2210f62 a2d7bfbd a341292b a3898dfb a3972e38
+        a4180bf4 a4370d11 a541a0e5 a56abf6f a5798759 a64a53bf a64e7a21 a729c99c a7dac0d6 a8a02232
+        a9894e59 aa339b16 aa4a7940 aae05782 ac68a0f1 ac91baa3 ae191333 aec76db1 aedc151f af3ce0fb
+        afe7d06c b0e0ad5d b1a0941c b200e207 b2cd5a9f b35d062f b360f22e b411e626 b57d8aa3 b59ee173
+        b5cabbc8 b5f8b2c6 b644ee1c b68b2c92 b71570e3 b79ad9e1 b974c3cc b9aa14cc ba728602 ba820724
+        bac813d4 bae26626 bbbc752b bbd3c841 bc0aa20a bc3f0592 bc5fa2c4 bd353269 be61ef1b beef5117
+        bf603f3f c0904d8f c107cbfa c36bba61 c43a4665 c58e7d46 c5c858d2 c69e956f c6ba7792 c6ce7e3d
+        c6f8bd30 c70168c1 c814a4ff c815492a c870a87f c8db8cbc ca5593d0 cb9ebb1d ccec2632 cf4af190
+        cf552778 cf66e214 cfbd6aef d0667fa7 d0d17fc5 d1450552 d185051f d359789d d394c631 d3ff9491
+        d46e2825 d5da2934 d88f9833 d8c51036 d942a0b0 d9c3da5d d9ddf115 da67c61e db650750 dba7ad08
+        dc907f67 dd6e3f01 dd734f1d dda0bb84 ddb0346a df106780 df258c12 dff33e74 e12439dd e183b651
+        e1ad51e3 e20e2e6e e29c38ca e2d9b5d5 e2f92a86 e5b6e198 e6549b9f e6b6efde e70f8ff7 e83fed16
+        eaa19ed4 eb0f048a ec379c6b ed7ffb23 eed42dc0 ef964e66 f02b6e94 f0342d04 f034d99e f09782ee
+        f13ce8fd f177c8df f29693bf f3f35310 f40443e4 f49c33d2 f56bf203 f59f5343 f5f6c261 f608aee3
+        f63b8992 f6d1898b f7311082 f8fe53d6 fa83e73c faeae39a fb1777bb fcf0f81f fe04530b fe5771cc
+        ffc14e70
+    """,
+    "global_scm 3": """
+        004bf319 03336f4e 06343d50 06ff2c4b 072e8e82 07642054 07ef4301 09626689 0968bedc 0a390830
+        0b02cf80 0bcb2eff 0bdb7a29 0c4962e1 0c7a7133 0cf3fbb5 0d893973 0d8e0219 0d995dbe 0fbb6da6
+        106829ed 1112c6b6 122ad7ab 12db6998 12f9d1e9 1365b56d 1459f0f0 14b92ab9 14bb6d24 15275c49
+        1569cab6 175c2c14 1979f2aa 1a236a9e 1c279c98 1fa5fd52 20b5a87e 213343fc 21759844 22270111
+        22e34c2f 23c29207 23f2ec44 244cf76b 249d6e4b 249dd3d4 26d67a71 27122ba1 273e8a22 27a07a85
+        27e2c0a2 28b3a214 2963767e 2d1f2cd1 2dab5c4e 2e22775b 2ed5bd37 2fdad537 2ffeddfb 3077e925
+        31ec6dc9 33c037aa 33d0005d 344a096b 357c7d9d 3582960b 362cf29b 36f29b4a 374f45d9 37dc9fb7
+        39fb501f 3a4278c3 3a606a82 3b767c3d 3db0cfd4 3e03c967 3e21c330 3ffab355 4035cf43 40ee5aa1
+        40f0c564 41a5f92a 42851828 42feb135 4344e983 43a49002 4524a935 4842ec57 494e13e1 4967d68e
+        4a16553b 4ab8def1 4ad4928a 4d2b3b73 4d4f31d1 4dd295ba 4e432d4c 505cc69e 50c7ef97 52002afa
+        52642058 52cb1a5b 5325d27c 559f28a2 55abaa73 55c52b42 566c97d4 5719cb31 5837c82f 586f3a1c
+        58eca37e 5b0bed5f 5c2c6be6 5ce97cd8 5d02bd06 5d89c4d2 5f66d376 5ff51187 60b3f2b9 61d06013
+        61e4e23e 62fd7adf 63676250 63ccd1b7 642393b1 647007d2 651beded 65f569cf 6645e924 66b5e89f
+        670942df 675924cf 69b4a1f1 6a6114d8 6b202925 6b9bfe38 6bcc36b3 6c9e1cac 6d33f28d 6df3f003
+        6fdfcffc 7185e27e 7331d6f5 73d10787 7473ffc6 751834e6 764e8da0 76b65cf4 76de2767 7703e6bb
+        79feac67 7a0a5339 7b7d8fc1 7baa39e7 7cb45d2c 7d5da64d 7e34ca69 801f36fa 80632d90 807e6ce6
+        80ef4cab 81131caa 83f96e2d 848cebed 852e8bf9 85ee3e83 88307fc9 8b126510 8b1ab246 8b2f327c
+        8b8ede54 8c6b960c 8dd35233 8deb0829 8e01324a 8e59e1f9 8e629a54 8eee746a 8f8e15ee 8f9174d3
+        915ac124 92a0aa62 92c5dcbb 94a9cfb0 94afbfb0 94b8b0ea 976a148d 977f64e2 98beb54a 9a1612d6
+        9a6190d2 9d3bba00 9da8286f 9e136c0e 9ead6e6b 9f55247c 9f9398d3 a0019972 a1d79cd8 a432a68c
+        a4bcc505 a51a9b20 a69ee3f4 a7028770 a70771f5 a94c3085 a988e9b2 aa0ba70e aa72e0d1 aba70d84
+        ac30ea44 b302858e b4d8e734 b66fed77 b6ea2b96 b7070ac3 b74e335f b7e96762 bb55381d bbb0bdaf
+        bc11b6b5 bc7deba9 be4cec28 bedf65e3 befbc71f bf59af0b c0a5d611 c0aa5051 c12733da c215429d
+        c21f208d c2b9157a c386cb2c c39659ae c4462a46 c4e76001 c58712a8 c5da49a6 c68747a1 c6a6407d
+        c6ce7e3d c714ce99 c84128a7 c8cc4c13 c8fd252b c9053f2b c94d0319 c9f61c30 caa86f4c cadf8b3f
+        caf69456 cea2732d ceb6660a cff9f077 d18f25b8 d1ec37f5 d2819eb6 d5281c25 d539069b d62e2ea2
+        d824fce7 d977459f da5e8257 db44df43 db650750 dbd714c3 dc85994b dda26961 df56114d e0383ab2
+        e12f3e79 e1b9b399 e20fe7de e21bfa70 e2378912 e242b8ed e29c38ca e3f681f1 e52c0100 e53cb90e
+        e5aeecc4 e865cf9c e9bd45d3 e9efcf33 ec9ac14b ed3aeb31 eee2dec0 ef080d3e f038f9e8 f26c7971
+        f5426c35 f7311082 f79b097d f7ff03df f8acf6b8 f8f36687 f8fe53d6 f9689638 fae1f7ef fc1ca138
+        fc31386f fd082144 fd4fa33b fd689941 fdf26e8a fe6e1891 fee325ca
+    """,
+}
+# fmt: on
