@@ -192,6 +192,7 @@ def test_a_chinese_file_name_is_spelled_out(here):
     assert len(load_dataset("shi_yan_shu_ju")) == 30
 
 
+@pytest.mark.slow
 def test_no_age_and_no_binder_are_said_wherever_the_scores_are(here, capsys):
     CONTROL.drop(columns=["Age (days)", "Cement (kg/m3)"]).to_csv("lab.csv", index=False)
     assert main(["import", "lab.csv"]) == 0

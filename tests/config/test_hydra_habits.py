@@ -45,6 +45,7 @@ OUR_COPY = (ROOT / "conf/config.yaml").read_text("utf-8")
     ],
     ids=["copy", "defaults", "override", "word", "block"],
 )
+@pytest.mark.slow
 def test_a_local_root_config_is_used_and_gives_way_to_experiments_and_overrides(text):
     write("conf/config.yaml", text)
     (spec,), (other,) = specs(), specs("model=abrams seed=1")

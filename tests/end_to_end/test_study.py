@@ -72,6 +72,7 @@ def test_mlflow_has_each_run_with_all_that_describes_it(study):
     assert "report" in {file.path for file in mlflow_client(study).list_artifacts(best)}
 
 
+@pytest.mark.slow
 def test_a_copied_folder_is_whole_without_the_original(study, tmp_path):
     """Nothing is refitted or logged twice, the model loads, and no path points back."""
     shutil.copytree(study, tmp_path, dirs_exist_ok=True)
@@ -90,6 +91,7 @@ def test_a_copied_folder_is_whole_without_the_original(study, tmp_path):
     assert [label.split(" (")[0] for label in model.metadata.metadata["inputs"]] == list(mixes)
 
 
+@pytest.mark.slow
 def test_changed_data_is_fitted_again(study, tmp_path):
     shutil.copytree(study, tmp_path, dirs_exist_ok=True)
     file = tmp_path / "<b>&lab.csv"

@@ -18,6 +18,7 @@ from sweeping import FITS_A_RUN, JOBLIB, Sweep, free_port, mlflow_server, small_
 slow = pytest.mark.slow
 
 
+@pytest.mark.slow
 def test_failing_models_stop_no_other_and_are_named(tmp_path):
     sweep = Sweep(tmp_path, labels="raise,exit,a,gives_nan,die,b")
     (tmp_path / "break").touch()
