@@ -6,7 +6,7 @@ import math
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from concrete_bench.arrays import Floats
+    from concrete_bench.arrays import Floats, Ints
 
 
 def ratio(numerator: float, denominator: float) -> float:
@@ -44,3 +44,16 @@ def correlation(observed: Floats, predicted: Floats) -> float:
 def nash_sutcliffe_efficiency(observed: Floats, predicted: Floats) -> float:
     """1 − Σ(P − O)² / Σ(O − Ō)² (Nash and Sutcliffe, 1970)."""
     return 1 - ratio(((predicted - observed) ** 2).sum(), sum_of_squares(observed))
+
+
+def specimen_weights(mix: Ints) -> Floats:
+    """Give each of a mix's n rows the weight 1/√n, since they share much of their error.
+
+    >>> import numpy as np
+    >>> specimen_weights(np.array([7, 2, 2, 2, 2])).tolist()
+    [1.0, 0.5, 0.5, 0.5, 0.5]
+    """
+    import numpy as np
+
+    _, mix_of_row, sizes = np.unique(mix, return_inverse=True, return_counts=True)
+    return np.power(sizes[mix_of_row], -0.5, dtype=np.float64)

@@ -14,6 +14,7 @@ import numpy as np
 
 from concrete_bench.arrays import Floats, Ints
 from concrete_bench.evaluation.specification import Frozen
+from concrete_bench.measures import specimen_weights
 
 FEWEST_MIXES = 3
 #: What the errors may be counted by.
@@ -108,14 +109,13 @@ def calibrate(
     counted_by: str = MIXES,
 ) -> Calibration | None:
     """Calibrate on out-of-fold predictions; None if the mixes are too few."""
-    _, mix_of_row, sizes = np.unique(mix, return_inverse=True, return_counts=True)
-    if (mixes := len(sizes)) < FEWEST_MIXES:
+    if (mixes := len(np.unique(mix))) < FEWEST_MIXES:
         return None
     distance = np.zeros(len(mix)) if distance is None else distance
     usual_distance = float(np.median(distance[distance > 0])) if distance.any() else 1.0
     remoteness, shortfalls = np.log1p(distance / usual_distance), predicted - observed
     strength = np.maximum(predicted, 0)
-    weights: Floats = np.power(sizes[mix_of_row], -0.5, dtype=np.float64)
+    weights = specimen_weights(mix)
     weights /= weights.sum()
     if mixes < _FEWEST_FOR_A_SHAPE:
         base, slope, widening = np.abs(observed).mean() or 1.0, 1.0, _USUAL_WIDENING

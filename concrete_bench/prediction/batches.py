@@ -25,6 +25,7 @@ _MOST_TIMES_A_REPLICATE = 2
 def forecast_batches(
     result: Result,
     X: pd.DataFrame,
+    later: pd.Series,
     early_results: Sequence[EarlyResult],
     predict: Callable[[pd.DataFrame], Floats],
     remoteness: pd.Series,
@@ -32,12 +33,13 @@ def forecast_batches(
 ) -> tuple[pd.DataFrame, list[str]]:
     """Use each row's latest result from before the age that it asks about.
 
-    Return the forecasts of the rows that have one which can be used, and how they were made.
+    ``later`` has the predictions for ``X`` from the mix alone. Return the forecasts of the rows
+    whose result can be used, and how they were made.
     """
     if not result.has(PREDICTIONS):
         reason = "this copy of the model has no held-out predictions to learn from"
         return pd.DataFrame(), [f"The early results were NOT USED: {reason}."]
-    forecasts, notes, later = [], [], pd.Series(predict(X), X.index)
+    forecasts, notes = [], []
     pairs = paired_ages(result.data, result.predictions, result.record.rows_set_aside)
     is_open = pd.Series(True, X.index)
     for early in reversed(early_results):

@@ -18,6 +18,7 @@ from concrete_bench import columns
 from concrete_bench.arrays import Floats, Ints
 from concrete_bench.data.rows import Data
 from concrete_bench.evaluation.intervals import BATCHES, FEWEST_MIXES, Calibration, calibrate
+from concrete_bench.measures import specimen_weights
 
 # Batches are borrowed from ages within the first of these factors that finds enough of them.
 _AGE_FACTORS = (1.1, 1.5)
@@ -100,7 +101,7 @@ def learn_early_law(
     terms = _terms(result, expected, later)
     usual_gain = float(terms[:, 1].mean())
     terms[:, 1] -= usual_gain
-    counts = chosen.groupby("batch")["turn"].transform("size").to_numpy() ** -0.5
+    counts = specimen_weights(chosen["batch"].to_numpy())
     shares, held_out_moves = _fit_shares(terms, _root(observed) - _root(later), counts)
 
     usual_surprise = float(np.sqrt(np.mean(terms[:, 0] ** 2))) or 1.0

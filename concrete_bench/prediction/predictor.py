@@ -157,12 +157,13 @@ class Predictor:
         beyond, notes = self._beyond_the_inputs(new, answers["predicted"]), list[str]()
         beyond[_DISBELIEVED] = self._are_like_a_mix_set_aside(distances, nearest, X.index)
         if new.early_results:
+            alone = answers["predicted"]
             batches, notes = forecast_batches(
-                self.result, X, new.early_results, self._strength, remoteness, lower_level
+                self.result, X, alone, new.early_results, self._strength, remoteness, lower_level
             )
             if len(batches):
                 beyond[_STRANGE_RESULT] = batches["is_untested"].reindex(X.index, fill_value=False)
-                answers["from_mix_alone"] = answers["predicted"]
+                answers["from_mix_alone"] = alone
                 answers.update(batches)
                 answers["early_result"] = batches["early_result"].reindex(X.index, fill_value="")
         if unit.factor != 1:

@@ -54,7 +54,7 @@ def early_headers(headers: Sequence[Header], tested: Data) -> list[Header]:
         for header in headers
         if header.age and (header.strength or STRENGTHS[0]) == kind
         if header.text in own or _is_a_plain_result(header, kind)
-        if not _is_on_another(header, tested)
+        if not are_unlike(specimen_in(header.text), tested.specimen)
     ]
 
 
@@ -90,8 +90,3 @@ def _read(reader: ColumnReader, header: str, unit: str) -> pd.Series:
         reader.notes.append(Finding("changed", f"Read {listed} in '{header}' as no result yet"))
     column = Column(header=header, kind="result", role="target", name=STRENGTHS[0], unit=unit)
     return replace(reader, missing=(*reader.missing, *words)).read(column)
-
-
-def _is_on_another(header: Header, tested: Data) -> bool:
-    specimen = specimen_in(header.text)
-    return bool(specimen and tested.specimen and are_unlike(specimen, tested.specimen))

@@ -14,6 +14,7 @@ from mlflow.models import ModelSignature
 from mlflow.types.schema import ColSpec, ParamSchema, ParamSpec, Schema
 
 from concrete_bench.data.rows import Data
+from concrete_bench.prediction.bounds import LOWER_BOUND
 from concrete_bench.results.requests import RunRequest
 from concrete_bench.results.result import DATA, MODEL, PREDICTIONS, RECORD, Result
 from concrete_bench.results.summary import named_settings
@@ -83,7 +84,7 @@ def _save_model(result: Result, draft: Path, folder: Path) -> None:
     # On a public index, our own name could be anyone's.
     others = {"python", "concrete-bench", *(n for n in versions if n.startswith("source."))}
     details = ParamSchema(
-        [ParamSpec(pyfunc.DETAILS, "boolean", False), ParamSpec(pyfunc.LOWER_BOUND, "double", 0.0)]
+        [ParamSpec(pyfunc.DETAILS, "boolean", False), ParamSpec(LOWER_BOUND, "double", 0.0)]
     )
     # Given a schema for the inputs, MLflow would refuse other headers, and drop an untested
     # ingredient before we saw it. The metadata lists them instead.

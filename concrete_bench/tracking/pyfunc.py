@@ -13,11 +13,12 @@ import pandas as pd
 
 from concrete_bench.data.rows import Data
 from concrete_bench.errors import UserError
+from concrete_bench.prediction.bounds import LOWER_BOUND
 from concrete_bench.prediction.predictor import Predictor
 from concrete_bench.results.result import DATA, Result, RunRecord
 from concrete_bench.results.saved_models import load_model
 
-DETAILS, LOWER_BOUND = "details", "lower_bound"
+DETAILS = "details"
 
 
 @dataclass(frozen=True)

@@ -35,10 +35,10 @@ LENGTHS = np.array([0.6, np.inf, 0.4, np.inf, 0.8, 0.4, 1.5])
 # For the inputs of which the prior knows nothing, across their tested ranges: the length, and the
 # standard deviation of their joint effect on log strength.
 OTHER_LENGTH, OTHER_SPREAD = 0.33, 0.2
-# How far the gain in one stage of a laboratory's age curve strays from that of its neighbours.
-STAGE_SPREAD = 0.1
 # Added to those ranges, so that an aggregate which only fills the volume does not seem to matter.
 RANGE_ALLOWANCE = 0.1
+# How far the gain in one stage of a laboratory's age curve strays from that of its neighbours.
+STAGE_SPREAD = 0.1
 # The variance of a specimen's own error, and of an error in the gain with age, over the level's.
 SPECIMEN_SHARE, GAIN_SHARE = 0.6, 0.07
 # A weaker result than this share of the mean would rule a fit on logarithms.

@@ -82,14 +82,14 @@ class MonotoneRegressor(MixRegressor):
         self.unit_ = max(y.mean(), TINY)
         y, mixes = y / self.unit_, int(mix.max()) + 1
 
+        seen = sources_of(pd.DataFrame(matrix, columns=self.columns_))
+        asked = [self.leave_out] if isinstance(self.leave_out, str) else self.leave_out
+        sources, prior = prior_without({*asked, *seen})
         laboratory = Laboratory(self.recipes_, matrix)
         shares = weights.expected_shares(mixes, laboratory.terms.suit_the_table)
         splits = grouped_folds(mix, FOLDS, seed) if mixes >= weights.FEWEST_TO_JUDGE else []
         folds = [split.test for split in splits]
         fits = list(self._fit_own_members(matrix, y, mix, folds, seed))
-        seen = sources_of(pd.DataFrame(matrix, columns=self.columns_))
-        asked = [self.leave_out] if isinstance(self.leave_out, str) else self.leave_out
-        sources, prior = prior_without({*asked, *seen})
         if shares["prior"]:
             fits.append(("prior", laboratory, laboratory.fit(prior, matrix, y, mix, folds)))
 

@@ -9,6 +9,7 @@ import numpy as np
 from lightgbm import LGBMRegressor
 
 from concrete_bench.arrays import Floats, Ints
+from concrete_bench.measures import specimen_weights
 from concrete_bench_standard.physical.recipes import Recipes
 from concrete_bench_standard.physical.views import composition
 
@@ -43,8 +44,7 @@ class MonotoneTrees:
         """Fit, and return what each fold's rows are given by trees that did not see them."""
         rising, free = self._rising(matrix), composition(self.recipes, matrix)
         inputs, root = np.c_[rising, free], np.sqrt(y)
-        # The specimens of one mix share much of their error, so each counts for less.
-        weights = np.bincount(mix)[mix] ** -0.5
+        weights = specimen_weights(mix)
 
         def fitted(rows: Ints, haste: int) -> LGBMRegressor:
             trees = LGBMRegressor(

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from concrete_bench.arrays import Floats, Ints
+from concrete_bench.measures import specimen_weights
 from concrete_bench_standard.physical.recipes import TINY
 
 PROCESSES = ("amounts", "proportions", "families")
@@ -39,7 +40,7 @@ def learned_weights(
     weights, mixes = np.array([shares[name] for name in names]), mix.max() + 1
     if (known := ~np.isnan(table).any(axis=1)).any():
         size = np.maximum(np.sqrt((table[known] ** 2).mean(axis=1)), TINY)
-        counts = np.bincount(mix)[mix[known]] ** -0.5
+        counts = specimen_weights(mix)[known]
         counts *= np.minimum(1, LARGE_ERROR * np.median(size) / size)
         mse = np.maximum(counts @ table[known] ** 2, TINY)
         # A process's kernel was fitted on the held-out mixes too, with lengths for every input.

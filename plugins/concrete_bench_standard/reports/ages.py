@@ -10,12 +10,11 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from concrete_bench import PALETTE, Comparison, Figure, Item, Result, Table
-from concrete_bench_standard.reports.axes import short
+from concrete_bench_standard.reports.axes import MARKERS, short
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Page
 
-_MARKERS = "osD^vP<>Xph"
 _WHY = (
     "Pooling ages flatters r and NSE, since any model knows that concrete gains strength. "
     "An age with few mixes says little."
@@ -61,7 +60,7 @@ def _draw(scores: dict[str, pd.DataFrame], comparison: Comparison, page: Page) -
     ticks = [f"{row.age.replace(' to ', '–')}\n({row.mixes:.0f})" for row in first.itertuples()]
     errors, efficiency = page.subplots(1, 2)
     for axes, metric in ((errors, "rmse"), (efficiency, "nse")):
-        for (label, table), colour, marker in zip(scores.items(), cycle(PALETTE), cycle(_MARKERS)):
+        for (label, table), colour, marker in zip(scores.items(), cycle(PALETTE), cycle(MARKERS)):
             # Below 0, the mean of that age would have done better. One such age can be far below.
             values = table[metric].clip(lower=0)
             axes.plot(

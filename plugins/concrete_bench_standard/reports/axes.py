@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+MARKERS = "osD^vP<>Xph"
 GREY = "#6b7480"
 PANELS_ACROSS = 4
 MOST_INPUTS = 16

@@ -11,12 +11,18 @@ import numpy as np
 
 from concrete_bench import PALETTE, Comparison, Figure, Item
 from concrete_bench.measures import correlation
-from concrete_bench_standard.reports.axes import GREY, heat_map, name_rows, rows_height, short
+from concrete_bench_standard.reports.axes import (
+    GREY,
+    MARKERS,
+    heat_map,
+    name_rows,
+    rows_height,
+    short,
+)
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Page
 
-_MARKERS = "osD^vP<>Xph"
 _MOST_FOLDS = 12
 
 
@@ -94,7 +100,7 @@ def _draw_taylor(comparison: Comparison, page: Page) -> None:
     left = -reach if any(x < 0 and np.hypot(x, y) < reach for x, y in points.values()) else 0
     _draw_taylor_grid(axes, reference, reach, left)
     axes.plot(reference, 0, "k*", markersize=12, clip_on=False, label="observed")
-    for (label, point), marker, colour in zip(points.items(), cycle(_MARKERS), cycle(PALETTE)):
+    for (label, point), marker, colour in zip(points.items(), cycle(MARKERS), cycle(PALETTE)):
         is_shown = np.hypot(*point) < reach
         name = short(label, 34) + ("" if is_shown else " (off the scale)")
         x, y = point if is_shown else ([], [])
