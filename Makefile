@@ -5,10 +5,13 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 PYTEST := $(BIN)/pytest --numprocesses auto --dist loadgroup
 
-.PHONY: run ui install test test-slow test-oldest lint format
+.PHONY: run app ui install test test-slow test-oldest lint format
 
 run: install  ## Compare six models on unseen mixes
 	$(BIN)/concrete-bench run experiment=compare
+
+app: install  ## Open the app in a browser
+	$(BIN)/concrete-bench app
 
 ui: install  ## Open the runs in MLflow
 	$(BIN)/concrete-bench ui

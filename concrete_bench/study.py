@@ -65,6 +65,14 @@ class Study:
         return self._store.report / "index.html"
 
     @property
+    def has_current_report(self) -> bool:
+        """Whether the report shows the runs as they now stand."""
+        from concrete_bench.report.build import current_report
+
+        everything = self if self._names is None else Study(self._store, self._plugins, None)
+        return current_report(self._store, everything._outcomes) is not None
+
+    @property
     def _outcomes(self) -> list[Outcome]:
         self._catch_up()
         if self._reviewed is None:

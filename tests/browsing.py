@@ -52,10 +52,10 @@ def serving_ui(folder):
         finally:
             started = psutil.Process(ui.pid).children(recursive=True)
             ui.terminate()
-    wait_for(lambda: not any(map(_is_alive, started)), 30)
+    wait_for(lambda: not any(map(is_alive, started)), 30)
 
 
-def _is_alive(process):
+def is_alive(process):
     with suppress(psutil.NoSuchProcess):
         return process.status() != psutil.STATUS_ZOMBIE
     return False

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import errno
 import io
 import signal
 import sys
 from collections.abc import Sequence
 
 from concrete_bench.cli import (
+    app,
     design,
     import_file,
     list_plugins,
@@ -22,9 +22,11 @@ from concrete_bench.cli import (
     ui,
 )
 from concrete_bench.errors import UserError
+from concrete_bench.system.os_errors import os_error_text
 from concrete_bench.system.processes import collect_garbage_seldom
 
 _COMMANDS = {
+    "app": app,
     "run": run,
     "list": list_plugins,
     "import": import_file,
@@ -43,7 +45,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="concrete-bench",
         description="Compare concrete strength models on mixes that they have never seen.",
-        epilog="Start with: concrete-bench run -m model=linear,m5p,lightgbm",
+        epilog="Start with: concrete-bench app",
     )
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     parsers = {}
@@ -71,11 +73,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except UserError as error:
         print(f"Error: {error}", file=sys.stderr)
     except OSError as error:
-        cure = " Make room, then repeat the command." if error.errno == errno.ENOSPC else ""
-        if isinstance(error, PermissionError):
-            cure = " If another program has it open, close it there and repeat the command."
-        place = f": {error.filename}" if error.filename else ""
-        print(f"Error: {error.strerror or error}{place}.{cure}", file=sys.stderr)
+        print(f"Error: {os_error_text(error)}", file=sys.stderr)
     except KeyboardInterrupt:
         rest = " Finished runs are kept; the same command does the rest." * (arguments[0] == "run")
         print(f"Stopped.{rest}", file=sys.stderr)

@@ -17,7 +17,6 @@ from concrete_bench.errors import UserError
 from concrete_bench.plugin.card_dataset import CARD_FOLDER
 from concrete_bench.plugin.interfaces import Dataset
 from concrete_bench.plugin.registry import check_name, registry
-from concrete_bench.system.paths import seen_from
 from concrete_bench.system.shell import command_line
 
 if TYPE_CHECKING:
@@ -67,10 +66,10 @@ def add_table_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> int:
-    from concrete_bench.system.atomic import write_text
     from concrete_bench.tables.card import read_card
+    from concrete_bench.tables.proposal.accepting import name_after, write_card
 
-    name = options.name or _name_after(options.file)
+    name = options.name or name_after(options.file)
     check_name(name, "data set")
     path = CARD_FOLDER / f"{name}.yaml"
     if path.exists() and not (options.force or options.update):
@@ -87,11 +86,7 @@ def execute(options: Namespace) -> int:
             f"There is no card {path} to update. Give its --name, or leave out --update."
         )
     card = understand(options.file, options, read_card(path) if options.update else None)
-    file = options.file.absolute()
-    if file.is_relative_to(Path.cwd()):
-        # So that the working folder can be moved as a whole.
-        file = Path(seen_from(CARD_FOLDER, file))
-    write_text(path, card.model_copy(update={"file": file.as_posix()}).to_yaml())
+    write_card(card, options.file, path)
     print(f"\nWrote {path}. To correct a column, put its header and its kind in:")
     again = ["import", str(options.file), "--name", name, "--update", "--column", "HEADER=KIND"]
     print(f"  {command_line(again)}\nThen compare models:")
@@ -100,10 +95,9 @@ def execute(options: Namespace) -> int:
 
 
 def understand(file: Path, options: Namespace, earlier: Card | None = None) -> Card:
-    """Read the whole file, so that no card is written for one that will not load."""
     from concrete_bench.cli.interview import settle
     from concrete_bench.cli.reading_summary import print_reading
-    from concrete_bench.tables.assemble import assemble
+    from concrete_bench.tables.proposal.accepting import accepted
     from concrete_bench.tables.proposal.importer import Importer
     from concrete_bench.tables.proposal.questions import Answers
 
@@ -111,21 +105,9 @@ def understand(file: Path, options: Namespace, earlier: Card | None = None) -> C
     given |= {name: tuple(given[name]) for name in ("target", "ignore", "missing")}
     given |= {name: dict(given[name]) for name in ("column", "read_as", "blanks")}
     proposal = settle(Importer(file, earlier), Answers(**given), options.yes, options.typed)
-    card = proposal.card.model_copy(update={"url": "", "sha256": ""})
-    if options.simulated:
-        card = card.model_copy(update={"origin": "simulated"})
-    data = assemble(proposal.table, card)
+    card, data = accepted(proposal, options.simulated)
     print_reading(proposal.table.source, card, data, options.all_lines)
-    return card.model_copy(update={"size": f"{len(data):,} rows"})
-
-
-def _name_after(file: Path) -> str:
-    from anyascii import anyascii
-
-    from concrete_bench.tables.words import words_of
-
-    name = "_".join(words_of(anyascii(words_of(file.stem))).split())
-    return re.sub(r"^(?=\d|$)", "data_", name)[:60]
+    return card
 
 
 def _pair(text: str) -> tuple[str, str]:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from concrete_bench import columns
 from concrete_bench.errors import UserError
-from concrete_bench.system.shell import command_line, is_plain
+from concrete_bench.system.shell import command_line
 from concrete_bench.tables.files.text import ENCODING_ADVICE
 from concrete_bench.tables.proposal.cards import Proposal
 from concrete_bench.tables.proposal.importer import Importer
@@ -33,7 +33,7 @@ def settle(importer: Importer, answers: Answers, accept: bool, command: Sequence
     elif proposal.questions and sys.stdin is not None and sys.stdin.isatty():
         return _ask(importer, answers, proposal)
     elif proposal.questions:
-        options = [word for question in proposal.questions for word in _as_option(question)]
+        options = [word for question in proposal.questions for word in question.as_option()]
         raise UserError(
             f"{_introduced(proposal)}\n\nNothing was written. To accept the proposals, add --yes. "
             f"To change any, edit this command:\n  {command_line([*command, *options])}"
@@ -112,11 +112,3 @@ def _listed(proposal: Proposal) -> str:
     if table.may_be_garbled:
         lines.append(f"Read as {table.encoding}. If the headers look garbled, {ENCODING_ADVICE}.")
     return "\n".join(lines)
-
-
-def _as_option(question: Question) -> list[str]:
-    flag, value = f"--{question.option.replace('_', '-')}", question.proposal
-    if question.key:
-        is_usable = is_plain(question.key) and not question.key.startswith("-")
-        value = f"{question.key if is_usable else question.place}={value}"
-    return [f"{flag}={value}"] if value.startswith("-") else [flag, value]

@@ -72,12 +72,11 @@ def _predict(options: Namespace) -> int:
 
 
 def _print(answers: pd.DataFrame, unit: str) -> None:
-    from concrete_bench.prediction.bounds import LOWER_BOUND
-    from concrete_bench.prediction.predictor import STRENGTHS, mix_label
+    from concrete_bench.prediction.bounds import LOWER_BOUND, strength_texts
+    from concrete_bench.prediction.predictor import mix_label
 
     def strength(row: dict[str, Any], ending: str = "") -> str:
-        digits = 0 if row[f"predicted{ending}"] > 500 else 2
-        value, *ends = (f"{row[n + ending]:.{digits}f}" for n in STRENGTHS if n + ending in row)
+        value, *ends = strength_texts(row, ending)
         return f"{value} ({' to '.join(ends)})" if ends else value
 
     endings = [name.removeprefix("predicted") for name in answers if name.startswith("predicted (")]

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import os
-import socket
 import subprocess
 import sys
 import time
 from argparse import ArgumentParser, Namespace
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from concrete_bench.cli.common import add_plugins_argument, add_results_argument
 from concrete_bench.errors import UserError
+from concrete_bench.system.ports import HOST, free_port, is_answering
 
-_HOST, _USUAL_PORT = "127.0.0.1", 5000
+_USUAL_PORT = 5000
 _SECONDS_TO_START = 180
 
 
@@ -43,9 +43,9 @@ def execute(options: Namespace) -> int:
         print(f"The runs are at {runs_table_address(backend.shown, *table, is_ours=False)}")
         print("To keep the columns after Back or a reload, take the shared view as your own there.")
         return 0
-    port, log = _free_port(options.port), store.log("ui")
+    port, log = free_port(options.port, _USUAL_PORT), store.log("ui")
     command = [sys.executable, "-P", "-m", "concrete_bench.tracking.server", str(os.getpid())]
-    command += ["server", "--workers", "1", "--host", _HOST, "--port", str(port)]
+    command += ["server", "--workers", "1", "--host", HOST, "--port", str(port)]
     command += ["--app-name", "concrete-bench"]
     if backend.artifact_root:
         command += ["--default-artifact-root", backend.artifact_root, "--no-serve-artifacts"]
@@ -59,7 +59,7 @@ def execute(options: Namespace) -> int:
         server = subprocess.Popen(command, stdout=output, stderr=output, env=environment)
         try:
             _wait_until_it_answers(server, port, log)
-            address = runs_table_address(f"http://{_HOST}:{port}", *table, is_ours=True)
+            address = runs_table_address(f"http://{HOST}:{port}", *table, is_ours=True)
             print(f"The runs are at {address}\nStop with Ctrl-C.", flush=True)
             server.wait()
             raise UserError(f"The MLflow UI stopped. Details: {log}")
@@ -69,21 +69,10 @@ def execute(options: Namespace) -> int:
     return 0
 
 
-def _free_port(wanted: int | None) -> int:
-    for port in (_USUAL_PORT, 0) if wanted is None else (wanted,):
-        with suppress(OSError, OverflowError), socket.create_server((_HOST, port)) as probe:
-            return probe.getsockname()[1]
-    raise UserError(f"Port {wanted} is not free. Choose another, or leave out --port.")
-
-
 def _wait_until_it_answers(server: subprocess.Popen[bytes], port: int, log: Path) -> None:
-    from http.client import HTTPConnection
-
     deadline = time.monotonic() + _SECONDS_TO_START
     while server.poll() is None and time.monotonic() < deadline:
-        with suppress(OSError), closing(HTTPConnection(_HOST, port, timeout=5)) as connection:
-            connection.request("GET", "/health")
-            if connection.getresponse().status == 200:
-                return
+        if is_answering(port, "/health"):
+            return
         time.sleep(0.25)
     raise UserError(f"The MLflow UI did not start. Details: {log}")

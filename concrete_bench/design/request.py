@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from concrete_bench.errors import UserError, invalid_value, unknown_name
+from concrete_bench.system.shell import option_words
 
 MOST_TRIALS = 1_000
 Level = Annotated[float, Field(ge=0.5, lt=1)]
@@ -82,6 +83,24 @@ class DesignRequest(BaseModel):
             raise invalid_value(setting, given, error) from None
         request._refuse_contradictions()
         return request
+
+    def as_options(self) -> list[str]:
+        """Give the words of a command that asks for the same.
+
+        >>> DesignRequest(strength="M30", co2={"ash": 0.05}, age=56).as_options()
+        ['--strength', 'M30', '--age', '56', '--co2', 'ash=0.05']
+        """
+
+        def text(value: object) -> str:
+            return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+        words = []
+        for name, given in self.model_dump(exclude_defaults=True).items():
+            if isinstance(given, dict):
+                given = tuple(f"{key}={text(value)}" for key, value in given.items())
+            for value in given if isinstance(given, tuple) else [given]:
+                words += option_words(name, text(value))
+        return words
 
     def _refuse_contradictions(self) -> None:
         needs = {

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import Any
+
 import pandas as pd
 
 from concrete_bench.arrays import Floats
@@ -23,3 +26,10 @@ def bounds_table(
         if lower_level is not None:
             table[LOWER_BOUND] = calibration.lower_bound(predicted, distance, lower_level)
     return table
+
+
+def strength_texts(answer: Mapping[str, Any], ending: str = "") -> list[str]:
+    """Write a prediction and any ends of its interval. ``ending`` names another unit's columns."""
+    digits = 0 if answer[f"predicted{ending}"] > 500 else 2
+    names = (f"{name}{ending}" for name in ("predicted", "lower", "upper"))
+    return [f"{answer[name]:.{digits}f}" for name in names if name in answer]

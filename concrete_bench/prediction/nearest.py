@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -44,25 +45,34 @@ class Neighbours:
             links = minimum_spanning_tree(squareform(pdist(coordinates(numbers, numbers))))
             self.usual_distance = max(self.usual_distance, _TO_THE_MIDDLE * links.toarray().max())
 
-    def describe(self, X: pd.DataFrame, mixes: Ints, unit: Unit, of_file: str = "") -> pd.Series:
-        """Name each of these mixes by its specimen of the nearest age."""
-        rows, places = np.unique(self._closest_specimens(X, mixes), return_inverse=True)
+    @cached_property
+    def _names(self) -> list[str]:
         tested, names = self._tested, pd.Series(self._tested.in_file.mix_names, dtype=object)
         # A name is often written beside the first of a mix's specimens only.
         names = names.reindex(tested.lines).reset_index(drop=True)
-        names = names.fillna(names.groupby(tested.mix).transform("first")).fillna("").to_numpy()
+        return list(names.fillna(names.groupby(tested.mix).transform("first")).fillna(""))
+
+    def name_of(self, row: int, of_file: str = "") -> str:
+        """Name a tested row by its mix and its line."""
+        line = f"line {self._tested.lines[row]}{of_file}"
+        return f"{self._names[row]} ({line})" if self._names[row] else line
+
+    def describe(self, X: pd.DataFrame, mixes: Ints, unit: Unit, of_file: str = "") -> pd.Series:
+        """Name each of these mixes by its specimen of the nearest age."""
+        rows, places = np.unique(self.closest_specimens(X, mixes), return_inverse=True)
+        tested = self._tested
         ages = tested.X.get(columns.AGE, pd.Series(np.nan, tested.X.index)).to_numpy()
         strengths, texts = tested.y.to_numpy(), []
         for row in rows:
-            line = f"line {tested.lines[row]}{of_file}"
-            which = f"{names[row]} ({line})" if names[row] else line
+            which = self.name_of(row, of_file)
             own = f" ({strengths[row] / unit.factor:.4g} {unit.symbol})" * (unit.factor != 1)
             when = f" at {ages[row]:g} d" * bool(np.isfinite(ages[row]))
             texts.append(f"{which}: {strengths[row]:.1f} {tested.unit}".rstrip() + own + when)
         described = np.array(texts, dtype=object)[places.reshape(mixes.shape)]
         return pd.Series(["; ".join(row) for row in described.tolist()], X.index, dtype=object)
 
-    def _closest_specimens(self, X: pd.DataFrame, mixes: Ints) -> Ints:
+    def closest_specimens(self, X: pd.DataFrame, mixes: Ints) -> Ints:
+        """Give the tested row of each of these mixes whose age is nearest to that asked for."""
         tested = self._tested
         rows = np.unique(tested.mix, return_index=True)[1][mixes]
         if columns.AGE not in X:

@@ -29,7 +29,6 @@ from concrete_bench.tables.new_mixes import NewMixes, read_new_mixes
 from concrete_bench.tables.units import Unit, unit_of
 from concrete_bench.tables.values import ColumnReader
 
-STRENGTHS = ("predicted", "lower", "upper")
 _MOST_CAUSES = 20
 _DISBELIEVED = "the model set aside the result of the nearest tested mix"
 _STRANGE_RESULT = "its early result is farther from the expected one than any tested batch's was"

@@ -16,7 +16,7 @@ from concrete_bench.report.drawing import draw_once
 from concrete_bench.report.file_names import slug
 from concrete_bench.report.items import Table, Text
 from concrete_bench.report.page import render
-from concrete_bench.report.shown import Section, Tabulated
+from concrete_bench.report.shown import Drawn, Section, Tabulated
 from concrete_bench.report.text_table import TextTable
 from concrete_bench.report.trade_off import trade_off
 from concrete_bench.results.store import Store
@@ -71,7 +71,7 @@ def keep_design(design: Design, store: Store) -> Design:
 
 def text_tables(design: Design) -> list[TextTable]:
     mark = " (from SIMULATED data)" * design.simulated
-    rules = _rules(design)
+    rules = rules_for_readers(design)
     sources = [f"[{n}] {source}" for n, source in enumerate(rules["source"].unique(), 1)]
     brief = rules.assign(source=[f"[{n + 1}]" for n in pd.factorize(rules["source"])[0]])
     batch = TextTable(f"Batch weights for a cubic metre{mark}", design.batch)
@@ -82,7 +82,7 @@ def _rules_title(design: Design) -> str:
     return f"Rules, for {'the first trial' if design.request.trials else 'the recommended mix'}"
 
 
-def _rules(design: Design) -> pd.DataFrame:
+def rules_for_readers(design: Design) -> pd.DataFrame:
     rows = [
         (
             rule.rule + f" ({rule.unit})" * bool(rule.unit),
@@ -97,6 +97,13 @@ def _rules(design: Design) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["rule", "limit", "value", "slack", "", "source"])
 
 
+def drawn_trade_off(design: Design, folder: Path) -> Drawn | None:
+    footprint = "cost" if design.request.minimise == "cost" else "co2"
+    if footprint not in design.front:
+        return None
+    return draw_once(trade_off(design, footprint), folder, design.simulated)
+
+
 def _table(title: str, frame: pd.DataFrame, caption: str = "") -> Tabulated:
     return Tabulated.of(Table(title, title, frame, caption))
 
@@ -106,10 +113,8 @@ def _page(design: Design, folder: Path) -> str:
     opening.warnings = ["This design rests on SIMULATED data. Do not cast it."] * design.simulated
     opening.items += [_table("Batch weights for a cubic metre", design.batch)]
     if len(design.rules):
-        opening.items += [_table(_rules_title(design), _rules(design))]
-    footprint = "cost" if design.request.minimise == "cost" else "co2"
-    if footprint in design.front:
-        opening.items += [draw_once(trade_off(design, footprint), folder, design.simulated)]
+        opening.items += [_table(_rules_title(design), rules_for_readers(design))]
+    opening.items += filter(None, [drawn_trade_off(design, folder)])
     opening.items += [Text("Notes", f"The model is that of the run {design.run.name}.")]
     opening.items += [Text("", note.replace("`", "")) for note in design.notes]
     caption = "The CO₂ is that of the ingredients alone, without haulage or the plant."

@@ -20,7 +20,7 @@ def print_leaderboards(
 ) -> None:
     for board in _boards(comparisons):
         board.print(out)
-    if legend := _legend(comparisons):
+    if legend := legend_of(comparisons):
         out.print("", *legend, sep="\n")
     for benchmark in () if out.quiet else benchmarks:
         for table in benchmark_tables(benchmark):
@@ -31,7 +31,7 @@ def leaderboards_as_html(
     comparisons: Sequence[Comparison], benchmarks: Sequence[Leaderboard], notes: Sequence[str]
 ) -> str:
     body = "".join(board.as_html() for board in _boards(comparisons))
-    body += paragraphs(_legend(comparisons))
+    body += paragraphs(legend_of(comparisons))
     body += "".join(table.as_html() for b in benchmarks for table in benchmark_tables(b))
     # Those classes keep Jupyter from typesetting a name that has dollar signs.
     return f'<div class="tex2jax_ignore mathjax_ignore">{body}{paragraphs(notes)}</div>'
@@ -39,7 +39,7 @@ def leaderboards_as_html(
 
 def _boards(comparisons: Sequence[Comparison]) -> Iterator[TextTable]:
     for comparison in comparisons:
-        yield _ranking(comparison)
+        yield ranking_table(comparison)
         for label, repeats in comparison.pooled.items():
             if not (scores := repeats.sensitivity).empty:
                 cells = scores.set_index("without").map(_number).reset_index()
@@ -47,7 +47,7 @@ def _boards(comparisons: Sequence[Comparison]) -> Iterator[TextTable]:
                 break
 
 
-def _ranking(comparison: Comparison) -> TextTable:
+def ranking_table(comparison: Comparison) -> TextTable:
     shown = dict(list(comparison.pooled.items())[:_MOST_ROWS])
     is_chosen = all(repeats.first.request.metrics for repeats in shown.values())
     metrics = [m.name for m in comparison.metrics() if m.headline or is_chosen]
@@ -73,7 +73,7 @@ def _ranking(comparison: Comparison) -> TextTable:
     return TextTable(title, pd.DataFrame(rows), notes)
 
 
-def _legend(comparisons: Sequence[Comparison]) -> list[str]:
+def legend_of(comparisons: Sequence[Comparison]) -> list[str]:
     lines = []
     if any(comparison.is_repeated for comparison in comparisons):
         lines.append("Scores are means over the repeats, ± their SD. The run is the first repeat.")

@@ -50,7 +50,7 @@ class PresentRows:
     @property
     def is_outdated(self) -> bool:
         """Whether a card or its table has been touched since it was read."""
-        return any(_stamp(path) != stamp for path, stamp in self._stamps.items())
+        return any(file_stamp(path) != stamp for path, stamp in self._stamps.items())
 
     def of(self, request: RunRequest) -> Rows:
         spec, folder = request.spec, self.working_folder(request)
@@ -59,7 +59,7 @@ class PresentRows:
         if key not in self._extended:
             names = {spec.dataset.name, *map(str, spec.validator.options.values())}
             for path in _cards_and_tables(folder / CARD_FOLDER, names):
-                self._stamps.setdefault(path, _stamp(path))
+                self._stamps.setdefault(path, file_stamp(path))
             with using(registry().in_folder(folder)), without_downloads():
                 if source not in self._loaded:
                     self._loaded[source] = _load(spec.dataset, request.data_digest)
@@ -87,7 +87,7 @@ def _cards_and_tables(folder: Path, names: set[str]) -> Iterator[Path]:
             yield folder / read_card(card).file
 
 
-def _stamp(path: Path) -> tuple[int, int] | None:
+def file_stamp(path: Path) -> tuple[int, int] | None:
     with suppress(OSError):
         return path.stat().st_mtime_ns, path.stat().st_size
     return None

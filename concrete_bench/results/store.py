@@ -116,8 +116,9 @@ class Store:
     @property
     def stamp(self) -> object:
         """Changes whenever a run is asked for, ends or leaves."""
-        requests = self.state / "requests"
-        return self.names(), requests.stat().st_mtime_ns if requests.is_dir() else None
+        # A run that failed keeps its name when it is fitted again, but leaves the failures.
+        folders = (self.state / "requests", self.state / "failures")
+        return self.names(), [folder.stat().st_mtime_ns for folder in folders if folder.is_dir()]
 
     def result(self, name: str) -> Result | None:
         outcome = self._stored(name)

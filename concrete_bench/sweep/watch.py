@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -14,7 +15,8 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from concrete_bench.sweep.supervisor import ENDED
 
 _POLL_SECONDS = 0.25
-_SECONDS_BETWEEN_LOG_LINES = 20
+#: Sets the seconds between the lines of progress that go to a file.
+INTERVAL_VARIABLE = "CONCRETE_BENCH_PROGRESS_SECONDS"
 
 
 @contextmanager
@@ -32,6 +34,7 @@ def watching(
         disable=not console.is_terminal,
     )
     task, stop, ended = bar.add_task("starting", total=total), threading.Event(), set[str]()
+    interval = float(os.environ.get(INTERVAL_VARIABLE, 20))
 
     def look() -> str:
         names = {path.name for path in board.iterdir()}
@@ -48,7 +51,7 @@ def watching(
             with suppress(OSError):
                 activity = look()
                 bar.update(task, completed=len(ended), description=activity)
-                if bar.disable and time.monotonic() - last_line > _SECONDS_BETWEEN_LOG_LINES:
+                if bar.disable and time.monotonic() - last_line > interval:
                     console.print(f"  {activity or 'waiting for jobs to start'}")
                     last_line = time.monotonic()
             if is_last:

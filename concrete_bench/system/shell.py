@@ -17,6 +17,16 @@ def command_line(arguments: Iterable[str]) -> str:
     return " ".join(["concrete-bench", *map(_quoted, arguments)])
 
 
+def option_words(setting: str, value: str) -> list[str]:
+    """Write a setting as an option. A value that begins with a dash must not pass for another.
+
+    >>> option_words("read_as", "n/a=0"), option_words("missing", "-1")
+    (['--read-as', 'n/a=0'], ['--missing=-1'])
+    """
+    flag = f"--{setting.replace('_', '-')}"
+    return [f"{flag}={value}"] if value.startswith("-") else [flag, value]
+
+
 def _quoted(argument: str) -> str:
     if re.fullmatch(r"[\w./=:-]+", argument, re.ASCII):
         return argument

@@ -16,6 +16,12 @@ DATA_FOLDER_VARIABLE = "CONCRETE_BENCH_DATA"
 _may_download = ContextVar("may_download", default=True)
 
 
+class NotDownloadedError(UnavailableError):
+    def __init__(self, name: str, url: str) -> None:
+        super().__init__(f"{name} is not downloaded.")
+        self.url = url
+
+
 @contextmanager
 def without_downloads() -> Iterator[None]:
     token = _may_download.set(False)
@@ -42,7 +48,7 @@ def locate(card: Card, card_folder: Path) -> Path:
             )
         return path
     if not _may_download.get():
-        raise UnavailableError(f"{path.name} is not downloaded.")
+        raise NotDownloadedError(path.name, card.url)
     try:
         downloader = pooch.HTTPDownloader(timeout=30)
         pooch.retrieve(card.url, card.sha256, path.name, path.parent, downloader=downloader)

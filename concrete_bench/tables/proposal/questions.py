@@ -10,6 +10,7 @@ from typing import Any, Literal, get_args
 from concrete_bench import columns
 from concrete_bench.data.relations import Kind
 from concrete_bench.errors import UserError, unknown_name
+from concrete_bench.system.shell import is_plain, option_words
 from concrete_bench.tables.card import DateOrder, Decimal
 from concrete_bench.tables.cells import read_cell
 from concrete_bench.tables.headers import STRENGTHS
@@ -42,6 +43,13 @@ class Question:
     @property
     def subject(self) -> str:
         return f"'{self.key}'" if self.key else f"--{self.option.replace('_', '-')}"
+
+    def as_option(self) -> list[str]:
+        """Give the words of a command that accept the proposal."""
+        if not self.key:
+            return option_words(self.option, self.proposal)
+        is_usable = is_plain(self.key) and not self.key.startswith("-")
+        return option_words(self.option, f"{self.key if is_usable else self.place}={self.proposal}")
 
 
 @dataclass(frozen=True)
@@ -78,6 +86,8 @@ class Answers:
         value: Any
         if question.key:
             value = {**known, question.key: answer}
+        elif question.option in ("tested_at", "factor"):
+            value = float(answer)
         else:
             value = (*known, answer) if isinstance(known, tuple) else answer
         return replace(self, **{question.option: value})

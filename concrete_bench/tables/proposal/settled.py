@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from concrete_bench import columns
+from concrete_bench.data.relations import Kind
 from concrete_bench.errors import UserError, unknown_name
 from concrete_bench.tables.card import Card, Column
 from concrete_bench.tables.cells import as_text
@@ -56,7 +57,7 @@ def settle(
             entries.setdefault(header, []).append(column.model_copy(update={"header": header}))
     for verdict in verdicts:
         for column in entries.get(verdict.header.text, [])[:1]:
-            verdict.revise(_meaning(column, verdict))
+            verdict.revise(meaning_of(column, verdict.kind))
             verdict.is_settled, verdict.unit, verdict.since = True, column.unit, column.since
             verdict.specimen, verdict.blanks = column.specimen, "as before"
     for verdict, answer in _said(verdicts, answers):
@@ -127,16 +128,17 @@ def _said(verdicts: Sequence[Verdict], answers: Answers) -> list[tuple[Verdict, 
     return said + [(_find(verdicts, name), answer) for name, answer in answers.column.items()]
 
 
-def _meaning(column: Column, verdict: Verdict) -> str:
+def meaning_of(column: Column, likely_kind: Kind | None = None) -> str:
+    """Give the answer that would lead to this entry of a card."""
+    kind = column.kind or likely_kind
     if column.role == "target":
         return column.label if column.label in STRENGTHS else "target"
     if column.role == "ignore":
-        return "result" if (column.kind or verdict.kind) == "result" else "label"
+        return "result" if kind == "result" else "label"
     if column.is_input and column.label in KNOWN_NAMES:
         return column.label
     if column.role != "input":
         return column.role
-    kind = column.kind or verdict.kind
     return kind if kind in ("ingredient", "derived") else "property"
 
 

@@ -1,0 +1,174 @@
+"""A table on its way to becoming a data set: what was proposed, and what the user has said."""
+
+from __future__ import annotations
+
+import filecmp
+import os
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
+from pathlib import Path
+
+from concrete_bench.app.uploads import is_taken
+from concrete_bench.data.rows import Data
+from concrete_bench.errors import UserError
+from concrete_bench.plugin.card_dataset import CARD_FOLDER
+from concrete_bench.plugin.interfaces import Dataset
+from concrete_bench.plugin.registry import check_name, registry
+from concrete_bench.system.atomic import replacing
+from concrete_bench.tables.card import Card, read_card
+from concrete_bench.tables.files import sheet_names
+from concrete_bench.tables.layout import Table, read_table
+from concrete_bench.tables.proposal.accepting import accepted, name_after, write_card
+from concrete_bench.tables.proposal.importer import Importer
+from concrete_bench.tables.proposal.questions import Answers, Question
+
+#: A question's option and key.
+Topic = tuple[str, str]
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """As much as could be made of the file."""
+
+    table: Table | None = None
+    card: Card | None = None
+    data: Data | None = None
+    questions: list[Question] = field(default_factory=list)
+    problem: str = ""
+
+
+@dataclass(eq=False)
+class Draft:
+    """Nothing is written to the working folder before ``save``."""
+
+    #: Where the file can be read now, and where it will be kept.
+    source: Path
+    place: Path
+    may_replace: bool = False
+    #: The name of the data set whose card is being brought up to date.
+    updates: str = ""
+    #: Each answer, as the proposal of its question.
+    said: dict[Topic, Question] = field(default_factory=dict)
+    #: Every question that the file has raised, so that an answered one keeps its place.
+    asked: dict[Topic, Question] = field(default_factory=dict)
+    _reading: Reading | None = None
+
+    @property
+    def would_replace(self) -> bool:
+        """Whether another file is in its place."""
+        if not is_taken(self.place):
+            return False
+        return not (self.place.is_file() and filecmp.cmp(self.source, self.place, shallow=False))
+
+    @property
+    def cards_of_its_place(self) -> list[str]:
+        """Name the folder's data sets that read the file which is there."""
+        names = []
+        for path in sorted(CARD_FOLDER.glob("*.yaml")):
+            with suppress(UserError):
+                if (CARD_FOLDER / read_card(path).file).resolve() == self.place.resolve():
+                    names.append(path.stem)
+        return names
+
+    @property
+    def suggested_name(self) -> str:
+        name, taken = name_after(self.place)[:55], _names_in_use()
+        rivals = (name, *(f"{name}_{number}" for number in range(2, len(taken) + 3)))
+        return self.updates or next(rival for rival in rivals if rival not in taken)
+
+    @cached_property
+    def sheets(self) -> list[str]:
+        with suppress(UserError):  # The reading names the cause.
+            return sheet_names(self.source)
+        return []
+
+    @cached_property
+    def _importer(self) -> Importer:
+        earlier = read_card(CARD_FOLDER / f"{self.updates}.yaml") if self.updates else None
+        return Importer(self.source, earlier)
+
+    def answer(self, question: Question, answer: str | None) -> None:
+        """No answer leaves it to the proposal again."""
+        topic, self._reading = (question.option, question.key), None
+        if question.option in ("sheet", "encoding"):
+            # The other answers were about other headers.
+            kept = [("sheet", ""), ("encoding", "")]
+            self.said = {other: self.said[other] for other in kept if other in self.said}
+            self.asked = {other: self.asked[other] for other in kept if other in self.asked}
+            self.__dict__.pop("_importer", None)
+        if answer:
+            self.said[topic] = replace(question, proposal=answer)
+        else:
+            self.said.pop(topic, None)
+
+    @property
+    def reading(self) -> Reading:
+        if self._reading is None:
+            self._reading = self._read()
+            self.asked |= {(q.option, q.key): q for q in self._reading.questions}
+        return self._reading
+
+    def _answers(self) -> Answers:
+        questions = self.said.values()
+        return reduce(lambda so_far, q: so_far.with_answer(q, q.proposal), questions, Answers())
+
+    def _read(self) -> Reading:
+        try:
+            proposal = self._importer.propose(self._answers())
+        except UserError as error:
+            return Reading(self._bare_table(), problem=str(error))
+        try:
+            card, data = accepted(proposal, is_simulated=False)
+        except UserError as error:
+            return Reading(proposal.table, proposal.card, None, proposal.questions, str(error))
+        return Reading(proposal.table, card, data, proposal.questions)
+
+    def _bare_table(self) -> Table | None:
+        """With its headers, the user can still say what the columns are."""
+        known = self.asked | self.said
+        sheet, encoding = (known.get((option, "")) for option in ("sheet", "encoding"))
+        earlier = self._importer.earlier
+        with suppress(UserError):
+            return read_table(
+                self.source,
+                sheet.proposal if sheet else earlier.sheet if earlier else None,
+                encoding.proposal if encoding else None,
+            )
+        return None
+
+    def save(self, name: str, is_simulated: bool) -> list[str]:
+        """Keep the file and write its card. Return the command that does the same."""
+        check_name(name, "data set")
+        if name != self.updates and name.casefold() in _names_in_use():
+            raise UserError(f"There is a data set called '{name}' already. Choose another name.")
+        if self.would_replace and not self.may_replace:
+            raise UserError(
+                f"Another {self.place} has appeared in the folder. Drop the file again."
+            )
+        proposal = self._importer.propose(self._answers())
+        card = accepted(proposal, is_simulated)[0]
+        if self.would_replace or not is_taken(self.place):
+            with replacing(self.place) as copy:
+                shutil.copyfile(self.source, copy)
+        write_card(card, self.place, CARD_FOLDER / f"{name}.yaml")
+        questions = [*self.said.values(), *proposal.questions]
+        return [
+            *("import", str(self.place), "--name", name),
+            *["--update"] * bool(self.updates),
+            *["--simulated"] * is_simulated,
+            *(word for question in questions for word in question.as_option()),
+        ]
+
+
+def draft_of_card(name: str) -> Draft:
+    """Reopen a data set of the working folder."""
+    file = Path(os.path.normpath(CARD_FOLDER / read_card(CARD_FOLDER / f"{name}.yaml").file))
+    return Draft(file, file, updates=name)
+
+
+def _names_in_use() -> set[str]:
+    """In lower case, since Windows would take ``Lab.yaml`` for ``lab.yaml``."""
+    cards = (path.stem for path in CARD_FOLDER.glob("*.yaml"))
+    return {name.casefold() for name in (*cards, *registry().names(Dataset))}

@@ -1,0 +1,141 @@
+"""The lists that say which data set, and which run, a screen is about."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+import streamlit as st
+
+from concrete_bench.app.screens import show
+from concrete_bench.app.screens.progress import show_progress
+from concrete_bench.app.screens.state import COMPARE, DATA, key_showing, link_to, tab
+from concrete_bench.app.workspace import Subject, Workspace, own_card
+from concrete_bench.columns import DISPLAY_NAMES
+from concrete_bench.data.rows import Data
+from concrete_bench.errors import UserError
+from concrete_bench.plugin.interfaces import Dataset
+from concrete_bench.plugin.registry import registry
+from concrete_bench.report.numbers import number_text
+from concrete_bench.results.lookup import best_of
+from concrete_bench.results.result import Result
+from concrete_bench.tables.download import NotDownloadedError
+
+
+def take_up(workspace: Workspace, subject: Subject | None) -> None:
+    tab().subject = workspace.last_subject = subject
+
+
+def choose_subject(workspace: Workspace, title: str = "Data set") -> Subject | None:
+    """A new tab starts with what was last chosen, run or imported."""
+    names = workspace.dataset_names()
+    subject = tab().subject or workspace.last_subject or _latest(workspace, names)
+    subject = tab().subject = subject if subject and subject.name in names else None
+    name = subject and subject.name
+    key = key_showing("data set", name)
+    st.selectbox(
+        title,
+        names,
+        names.index(name) if name else None,
+        lambda name: name + " (built in)" * (not own_card(name).is_file()),
+        key=key,
+        placeholder="Choose a data set",
+        on_change=lambda: take_up(workspace, _named(st.session_state[key])),
+    )
+    return subject and _choose_target(workspace, subject)
+
+
+def _named(name: str | None) -> Subject | None:
+    return Subject(name) if name else None
+
+
+def _latest(workspace: Workspace, names: list[str]) -> Subject | None:
+    outcomes = workspace.store.outcomes()
+    known = [outcome.request.spec.dataset.name for outcome in reversed(outcomes)]
+    known += [name for name in names if own_card(name).is_file()]
+    return _named(next((name for name in known if name in names), None))
+
+
+def _choose_target(workspace: Workspace, subject: Subject) -> Subject:
+    targets: tuple[str, ...] = ()
+    with suppress(UserError):  # Loading it will name the cause.
+        targets = registry().find(Dataset, subject.name).about().targets
+    if subject.target not in targets[1:]:
+        subject = tab().subject = Subject(subject.name)
+    if len(targets) > 1:
+        key = key_showing(f"target of {subject.name}", target := subject.target or targets[0])
+        st.selectbox(
+            "What to predict",
+            targets,
+            targets.index(target),
+            lambda target: DISPLAY_NAMES.get(target, target),
+            key=key,
+            on_change=lambda: take_up(workspace, Subject(subject.name, st.session_state[key])),
+        )
+    return subject
+
+
+def rows_of(workspace: Workspace, subject: Subject | None) -> Data | None:
+    """Load the data set, or say what is needed first."""
+    if subject is None:
+        show.notice("info", "There is no data set yet. Drop a file, or choose a built-in set.")
+        link_to(DATA, "Go to Data")
+        return None
+    try:
+        data = workspace.data(subject)
+    except NotDownloadedError as error:
+        show.notice("info", f"{subject.name} is not on this computer yet. It is at {error.url}")
+        if not st.button("Download it", type="primary"):
+            return None
+        with st.spinner("Downloading"):
+            data = workspace.data(subject, may_download=True)
+        st.rerun()
+    if data.simulated:
+        show.notice(
+            "warning", "These rows are SIMULATED, and so is every answer that comes of them."
+        )
+    return data
+
+
+def choose_run(workspace: Workspace) -> Result | None:
+    """Begin a screen that needs a fitted model."""
+    left, right = st.columns(2)
+    with left.container(horizontal=True):
+        subject = choose_subject(workspace)
+    if (data := rows_of(workspace, subject)) is None or subject is None:
+        return None
+    runs = _usable_runs(workspace, data)
+    if not runs and workspace.is_sweeping:
+        show_progress(workspace)
+    elif not runs:
+        show.notice(
+            "info", "No model has been fitted to the table as it is now. Compare some first."
+        )
+        link_to(COMPARE, "Go to Compare")
+    if not runs:
+        return None
+    names = list(runs)
+    name = tab().runs.get(subject, "")
+    name = name if name in runs else names[0]
+    key = key_showing(f"run on {subject}", name)
+    right.selectbox(
+        "Model",
+        names,
+        names.index(name),
+        lambda name: runs[name][1],
+        key=key,
+        on_change=lambda: tab().runs.update({subject: st.session_state[key]}),
+    )
+    return runs[name][0]
+
+
+def _usable_runs(workspace: Workspace, data: Data) -> dict[str, tuple[Result, str]]:
+    """By name, each run with its description. The one that ``best`` means comes first."""
+    runs: dict[str, tuple[Result, str]] = {}
+    for place, comparison in enumerate(workspace.comparisons(data)):
+        best = None if place or comparison.is_flattered else best_of(comparison)
+        for label, model in sorted(comparison.pooled.items(), key=lambda m: m[1].first is not best):
+            run, error = model.first, f"RMSE {number_text(model.rmse)} {data.unit}".rstrip()
+            split = comparison.split_title + " (shuffled rows)" * comparison.is_flattered
+            title = comparison.display_names[label] + " (best)" * (run is best)
+            runs.setdefault(run.name, (run, f"{title}: {error}, {split}"))
+    return runs

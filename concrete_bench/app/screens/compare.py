@@ -1,0 +1,115 @@
+"""Compare: choose models, run them, and read the outcome."""
+
+from __future__ import annotations
+
+import streamlit as st
+import yaml
+
+from concrete_bench.app.screens import show
+from concrete_bench.app.screens.choosing import choose_subject, rows_of
+from concrete_bench.app.screens.leaderboard import show_leaderboards
+from concrete_bench.app.screens.progress import show_progress
+from concrete_bench.app.workspace import Subject, Workspace
+from concrete_bench.config.presets import packaged, presets
+from concrete_bench.data.rows import Data
+from concrete_bench.plugin.interfaces import Model, Validator
+from concrete_bench.plugin.registry import registry
+from concrete_bench.results.display_names import display_name
+
+_TESTS = {
+    "by_mix": "Mixes that the model has never seen",
+    "by_study": "Studies that the model has never seen",
+    "by_date": "Batches that were cast later",
+    "kfold": "Shuffled rows, as in most papers (flatters)",
+}
+_MODEL_COLUMNS, _MOST_REPEATS = 3, 10
+
+
+def draw(workspace: Workspace) -> None:
+    if workspace.is_sweeping:
+        show_progress(workspace)
+        return
+    with st.columns(2)[0].container(horizontal=True):
+        subject = choose_subject(workspace)
+    if (data := rows_of(workspace, subject)) is None or subject is None:
+        return
+    _show_ending(workspace, subject)
+    if comparisons := workspace.comparisons(data):
+        show_leaderboards(workspace, comparisons)
+    elif workspace.study and (reasons := _why_superseded(workspace, data)):
+        show.notice("info", f"Earlier runs are SUPERSEDED: {reasons}. Start again to renew them.")
+    if workspace.sweep and workspace.swept == subject:
+        show.command(workspace.sweep.arguments, "The command for the last comparison:")
+    with st.container(border=True):
+        show.heading("Compare more models" if comparisons else "Choose the models to compare")
+        _offer_sweep(workspace, subject, data)
+
+
+def _why_superseded(workspace: Workspace, data: Data) -> str:
+    assert workspace.study
+    requests = {name: workspace.store.request(name) for name in workspace.study.superseded}
+    own = [name for name, r in requests.items() if r and r.spec.dataset.name == data.name]
+    return "; ".join(dict.fromkeys(workspace.study.superseded[name] for name in own))
+
+
+def _show_ending(workspace: Workspace, subject: Subject) -> None:
+    if workspace.sweep is None or workspace.swept != subject:
+        return
+    if workspace.sweep.was_stopped:
+        show.notice("info", "Cancelled. Finished runs are kept, and Start does the rest.")
+    elif workspace.sweep.has_failed:
+        show.notice("error", workspace.sweep.complaint)
+
+
+def _offer_sweep(workspace: Workspace, subject: Subject, data: Data) -> None:
+    models = _choose_models(data)
+    left, middle, right = st.columns(3)
+    is_possible = {"by_study": data.study is not None, "by_date": data.date is not None}
+    tests = [t for t in _TESTS if t in registry().names(Validator) and is_possible.get(t, True)]
+    validator = left.selectbox(
+        "Test on", tests, format_func=_TESTS.__getitem__, key="validator", persist_state="session"
+    )
+    tuning = middle.selectbox(
+        "Tuning",
+        sorted(presets("tuning"), key=lambda name: name != "none"),
+        key="tuning",
+        persist_state="session",
+        help="Searches each model's options within the training rows. It takes longer.",
+    )
+    repeats = right.selectbox(
+        "Repeats",
+        range(1, _MOST_REPEATS + 1),
+        key="repeats",
+        persist_state="session",
+        help="Each repeat splits the mixes in another way, which steadies the ranking.",
+    )
+    if st.button("Start", type="primary", disabled=not models):
+        overrides = [f"model={','.join(models)}", f"validator={validator}"]
+        overrides += [f"tuning={tuning}"] * (tuning != "none")
+        overrides += [f"repeats={repeats}"] * (repeats > 1)
+        overrides += ["hydra/launcher=joblib"] * (len(models) * repeats > 1)
+        workspace.start_sweep(subject, overrides)
+        st.rerun()
+
+
+def _choose_models(data: Data) -> list[str]:
+    """Those of ``experiment=compare`` come first, and are ticked."""
+    experiment = yaml.safe_load((packaged("experiments") / "compare.yaml").read_bytes())
+    usual, installed = experiment["hydra"]["sweeper"]["params"]["model"].split(","), registry()
+    names = dict.fromkeys([*usual, *installed.names(Model)])
+    chosen, places = [], st.columns(_MODEL_COLUMNS, gap="small")
+    places = [place.container(gap="xxsmall") for place in places]
+    for position, name in enumerate(names):
+        cls = installed.find(Model, name)
+        is_too_big = cls.max_rows is not None and len(data) > cls.max_rows
+        about = (cls.__doc__ or name).strip().partition("\n")[0]
+        is_ticked = places[position % _MODEL_COLUMNS].checkbox(
+            show.label(display_name(Model, name, data)),
+            name in usual and not is_too_big,
+            key=f"model {name} {is_too_big}",
+            persist_state="session",
+            disabled=is_too_big,
+            help=f"It takes {cls.max_rows:,} rows at most." if is_too_big else about,
+        )
+        chosen += [name] * is_ticked
+    return chosen

@@ -1,0 +1,214 @@
+"""A list for each thing that ``import`` can be told about a file, the doubtful ones first."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import get_args
+
+import streamlit as st
+
+from concrete_bench import columns
+from concrete_bench.app.draft import Draft
+from concrete_bench.app.screens import show
+from concrete_bench.app.screens.state import key_showing
+from concrete_bench.tables.card import Column, DateOrder, Decimal
+from concrete_bench.tables.proposal.questions import MISSING, Question
+from concrete_bench.tables.proposal.settled import meaning_of
+from concrete_bench.tables.values_read import values_read
+
+MEANING_NAMES = {
+    **{name: name.replace("_", " ").capitalize() for name in columns.INGREDIENTS},
+    "ingredient": "Another ingredient",
+    columns.WATER_BINDER: "Water/binder ratio",
+    "derived": "Worked out from other inputs",
+    "property": "Property of a material",
+    columns.AGE: "Age",
+    columns.SPECIMEN: "Shape of the specimen",
+    "condition": "Condition of curing or testing",
+    "compressive": "Predict: compressive strength",
+    "splitting": "Predict: splitting strength",
+    "flexural": "Predict: flexural strength",
+    "target": "Predict: another result",
+    "mix": "Tells which rows are one mix",
+    "study": "Study or source",
+    "test": "Kind of test",
+    "date": "Day of casting",
+    "result": "Not used: a result",
+    "label": "Not used: a label",
+}
+_ANSWER_NAMES = {
+    "above": "A blank repeats the value above",
+    "zero": "A blank is none",
+    MISSING: "Not measured",
+    "measured": "Measured",
+    "point": "Decimal point",
+    "comma": "Decimal comma",
+}
+UNITS = ("kg/m³", "lb/yd³", "l/m³", "%", "MPa", "psi", "ksi", "kgf/cm²", "days", "hours", "mm")
+SPECIMENS = ("cube 150", "cube 100", "cube 50", "cylinder 150x300", "cylinder 100x200")
+ENCODINGS = ("utf-8", "cp1252", "cp1250", "cp1251", "cp1254", "cp1256", "gb18030", "cp932")
+# The title, the usual answers, and whether another may be typed.
+_OF_THE_FILE: dict[str, tuple[str, Sequence[str], bool]] = {
+    "specimen": ("Specimens that were tested", SPECIMENS, True),
+    "convert_to": ("Convert the strengths to", ("cylinder", "cube", "none"), False),
+    "tested_at": ("Age in days, if in no column", tuple(map(str, columns.USUAL_AGES)), False),
+    "amounts": ("Unit of amounts that name none", UNITS[:2], False),
+    "decimal": ("Decimal mark", get_args(Decimal), False),
+    "dates": ("Order in dates", get_args(DateOrder), False),
+    "missing": ("A value that means not measured", ("-1", "-999", "999"), True),
+    "encoding": ("Encoding of a text file", ENCODINGS, True),
+}
+_WIDTHS, _COLUMNS_A_PAGE = [5, 4, 2, 5], 40
+
+
+def offer_corrections(draft: Draft) -> None:
+    reading, doubts = draft.reading, _doubts(draft)
+    if doubts:
+        show.heading("Please check these")
+        show.note("Each list shows our proposal. Change any that is wrong.")
+    for question in doubts:
+        if question.option == "column":
+            _column_row(draft, question)
+        else:
+            _question_row(draft, question)
+    shown = {(question.option, question.key) for question in doubts}
+    if len(draft.sheets) > 1 and ("sheet", "") not in shown:
+        sheet = reading.card and reading.card.sheet
+        _question_row(draft, Question("sheet", "", "Sheet", sheet or "", tuple(draft.sheets)))
+    if reading.table is not None:
+        questions = [
+            Question("column", header, "", "", place=f"column {position}")
+            for position, header in enumerate(reading.table.cells, 1)
+            if ("column", header) not in shown
+        ]
+        show.heading("The other columns" if doubts else "Columns")
+        with st.container(gap="xsmall"):
+            for question in _page_of(questions):
+                _column_row(draft, question)
+    with st.expander("More about the file", expanded=reading.table is None):
+        places = st.columns(4)
+        options = (option for option in _OF_THE_FILE if (option, "") not in shown)
+        for position, option in enumerate(options):
+            with places[position % len(places)]:
+                title, choices, is_open = _OF_THE_FILE[option]
+                _ask(draft, Question(option, "", "", ""), title, choices, is_open, is_titled=True)
+
+
+def _doubts(draft: Draft) -> list[Question]:
+    """The open questions, and those that the user has answered."""
+    reading = draft.reading
+    open_topics = {(question.option, question.key) for question in reading.questions}
+    return [
+        question
+        for topic, question in draft.asked.items()
+        if topic in open_topics or topic in draft.said or reading.card is None
+    ]
+
+
+def _page_of(questions: list[Question]) -> list[Question]:
+    if len(questions) <= _COLUMNS_A_PAGE:
+        return questions
+    start = st.selectbox(
+        "Columns to show",
+        range(0, len(questions), _COLUMNS_A_PAGE),
+        format_func=lambda start: f"From {questions[start].key}",
+    )
+    return questions[start : start + _COLUMNS_A_PAGE]
+
+
+def _question_row(draft: Draft, question: Question) -> None:
+    left, right = st.columns([_WIDTHS[0], sum(_WIDTHS[1:])], vertical_alignment="center")
+    right = right.columns([sum(_WIDTHS[1:3]), _WIDTHS[3]])[0]
+    usual = _OF_THE_FILE.get(question.option, ("", (MISSING, "0"), True))[1]
+    with left:
+        show.text(question.reason[:1].upper() + question.reason[1:])
+    with right:
+        title = f"Answer for {question.key or question.option}"
+        _ask(draft, question, title, question.choices or usual, not question.choices)
+
+
+def _ask(
+    draft: Draft,
+    question: Question,
+    title: str,
+    choices: Sequence[str],
+    is_open: bool,
+    is_titled: bool = False,
+) -> None:
+    answer = draft.said.get((question.option, question.key), question).proposal
+    names = {} if question.option == "sheet" else _ANSWER_NAMES
+    _list(
+        f"{id(draft)} {question.option} {question.key}",
+        title,
+        choices,
+        answer,
+        lambda chosen: draft.answer(question, chosen),
+        lambda choice: names.get(choice, choice),
+        is_open,
+        is_titled,
+    )
+
+
+def _column_row(draft: Draft, question: Question) -> None:
+    reading, header = draft.reading, question.key
+    entries = reading.card.columns if reading.card else ()
+    column: Column | None = next((c for c in entries if c.header == header), None)
+    meaning, _, said_unit = draft.said.get(("column", header), question).proposal.partition(":")
+    if column and not meaning:
+        meaning = meaning_of(column)
+    meaning, unit = {"ignore": "label"}.get(meaning, meaning), column.unit if column else said_unit
+    places = st.columns(_WIDTHS, vertical_alignment="center")
+    with places[0]:
+        show.text(header)
+    with places[1]:
+        _list(
+            f"{id(draft)} meaning {header}",
+            f"Meaning of {header}",
+            list(MEANING_NAMES),
+            meaning,
+            lambda new: draft.answer(question, new and f"{new}:{said_unit}".rstrip(":")),
+            MEANING_NAMES.__getitem__,
+        )
+    has_unit = column is None or (column.is_input and not column.text) or column.role == "target"
+    with places[2]:
+        if meaning and has_unit:
+            _list(
+                f"{id(draft)} unit {header}",
+                f"Unit of {header}",
+                UNITS,
+                unit,
+                lambda new: draft.answer(question, f"{meaning}:{new or ''}".rstrip(":")),
+                is_open=True,
+                placeholder="No unit",
+            )
+    with places[3]:
+        values = values_read(column, reading.data) if column and reading.data is not None else ""
+        show.note(values)
+    if question.reason:
+        show.notice("warning", f"{header}: {question.reason}")
+
+
+def _list(
+    name: str,
+    title: str,
+    choices: Sequence[str],
+    current: str,
+    on_choice: Callable[[str | None], None],
+    name_of: Callable[[str], str] = str,
+    is_open: bool = False,
+    is_titled: bool = False,
+    placeholder: str = "Not stated",
+) -> None:
+    options = list(dict.fromkeys([*choices, *filter(None, [current])]))
+    key = key_showing(name, current or None)
+    st.selectbox(
+        show.label(title),
+        options,
+        options.index(current) if current else None,
+        name_of,
+        key=key,
+        on_change=lambda: on_choice(st.session_state[key]),
+        accept_new_options=is_open,
+        placeholder=placeholder,
+        label_visibility="visible" if is_titled else "collapsed",
+    )

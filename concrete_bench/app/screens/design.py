@@ -1,0 +1,126 @@
+"""Design: from a specification to a mix, and to the trials that are most worth casting."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+import streamlit as st
+
+from concrete_bench.app.screens import show
+from concrete_bench.app.screens.choosing import choose_run
+from concrete_bench.app.screens.design_form import TITLES, DesignForm
+from concrete_bench.app.workspace import Workspace
+from concrete_bench.design.answer.design import Design
+from concrete_bench.design.request import option
+from concrete_bench.errors import UserError
+from concrete_bench.report.design_page import PAGE, drawn_trade_off, rules_for_readers
+from concrete_bench.results.result import Result
+
+
+@dataclass
+class _Answer:
+    """A design with its workbook, or why there is none."""
+
+    command: list[str] = field(default_factory=list)
+    design: Design | None = None
+    file_name: str = ""
+    workbook: bytes = b""
+    refusal: str = ""
+
+
+def draw(workspace: Workspace) -> None:
+    if (run := choose_run(workspace)) is None:
+        return
+    with st.spinner("Loading the model"):
+        calculator = workspace.calculator(run)
+    settings = DesignForm(calculator).settings
+    # By what was asked, so that no answer is ever shown under another specification.
+    answers: dict[str, _Answer] = st.session_state.setdefault("designs", {})
+    for_mix = {name: value for name, value in settings.items() if name != "trials"}
+    keys = [f"{run.name} {run.data.file_digest} {asked}" for asked in (for_mix, settings)]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        is_asked = st.button("Design the mix", type="primary", disabled="strength" not in settings)
+        if "strength" not in settings:
+            show.note("Choose a strength first.")
+    places = st.empty(), st.empty()
+    titles = ("The recommended mix", "The next trials")
+    for asked, key, place, title in zip((for_mix, settings), keys, places, titles, strict=True):
+        if is_asked:
+            with place.container(), st.spinner(f"Finding {title.lower()}", show_time=True):
+                answers[key] = _ask(workspace, run, asked)
+        if key in answers:
+            with place.container(border=True):
+                show.heading(title)
+                _show(answers[key])
+
+
+def _ask(workspace: Workspace, run: Result, settings: dict[str, Any]) -> _Answer:
+    assert workspace.study
+    try:
+        design = workspace.study.design(run.name, **settings)
+    except UserError as error:
+        return _Answer(refusal=str(error))
+    with_tested = bool(design.request.trials) and not design.simulated
+    file = workspace.new_folder() / ("trials.xlsx" if design.request.trials else "mixes.xlsx")
+    design.save(file, with_tested)
+    command = ["design", run.name, *design.request.as_options(), "--output", file.name]
+    command += ["--with-tested"] * with_tested + workspace.options
+    return _Answer(command, design, file.name, file.read_bytes())
+
+
+def _show(answer: _Answer) -> None:
+    if (design := answer.design) is None:
+        show.notice("error", answer.refusal)
+        _explain_options(answer.refusal)
+        return
+    if design.simulated:
+        show.notice("warning", "This rests on SIMULATED data. Do not cast it.")
+    show.text("\n".join(design.summary))
+    _offer_downloads(answer, design)
+    show.heading("Batch weights for a cubic metre")
+    show.table(design.batch)
+    if design.request.trials:
+        with st.expander("Rules, for the first trial"):
+            show.table(rules_for_readers(design), has_numbers=False)
+    else:
+        show.heading("Rules")
+        show.table(rules_for_readers(design), has_numbers=False)
+    if design.folder and (chart := drawn_trade_off(design, design.folder)):
+        show.heading(chart.title)
+        st.image(chart.svg.with_suffix(".png").read_bytes(), width=760, alt=chart.title)
+        show.note(chart.caption)
+    show.bullets(design.notes)
+    show.command(answer.command)
+
+
+def _offer_downloads(answer: _Answer, design: Design) -> None:
+    kind = "trials" if design.request.trials else "mixes"
+    files = [(f"Download the {kind}", answer.file_name, answer.workbook)]
+    kept = {"The page, to print": PAGE, "The rules": "rules.csv"}
+    kept |= {"The chart": "trade_off.png", "The mixes along the chart": "front.csv"}
+    for title, name in kept.items():
+        if design.folder and (path := design.folder / name).is_file():
+            files.append(
+                (title, f"{kind}_{'page.html' if name == PAGE else name}", path.read_bytes())
+            )
+    with st.container(horizontal=True):
+        for title, name, content in files:
+            look: Any = "primary" if name == answer.file_name else "secondary"
+            st.download_button(title, content, name, key=name, type=look, on_click="ignore")
+    if design.request.trials and not design.simulated:
+        show.note(
+            "The sheet holds your table too. Cast the trials, fill in their results, and drop it "
+            "under Data."
+        )
+
+
+def _explain_options(message: str) -> None:
+    """The messages are the command's own, and name its options."""
+    named = set(re.findall(r"--[\w-]+", message))
+    fields = [
+        f"{option(name)} is “{title}”" for name, title in TITLES.items() if option(name) in named
+    ]
+    if fields:
+        show.note(f"In the form above, {', and '.join(fields)}.")

@@ -1,0 +1,76 @@
+"""Put text on the page as text.
+
+Streamlit reads its labels, captions and alerts as Markdown, in which a header could become a
+link, an image or a formula. So whatever a user or a file has written is escaped here.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from html import escape
+from typing import Literal
+
+import pandas as pd
+import streamlit as st
+
+from concrete_bench.system.shell import command_line
+
+_HARMLESS = re.compile(r"(?!\d+[.)] )[^\W_]([^\W_]|[ ,()/%°+'=?]|(?<=[^\W_])[_.-](?=[^\W_]))*")
+_MOST_ROWS_UNSCROLLED = 30
+
+
+def label(text: str) -> str:
+    """Give Markdown that shows this text. Backslashes would not stop links and emoji; code does.
+
+    >>> label("Fly ash (kg/m³)"), label("*a* `b`"), label("www.a.org")
+    ('Fly ash (kg/m³)', '`` *a* `b` ``', '` www.a.org `')
+    """
+    text = " ".join(text.split())
+    if _HARMLESS.fullmatch(text) and "www." not in text.lower():
+        return text
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {text} {fence}"
+
+
+def text(body: str) -> None:
+    st.html(f'<p class="cb-text">{escape(body)}</p>')
+
+
+def note(body: str) -> None:
+    st.html(f'<p class="cb-note">{escape(body)}</p>')
+
+
+def heading(body: str) -> None:
+    st.html(f'<h3 class="cb-heading">{escape(body)}</h3>')
+
+
+def notice(kind: Literal["error", "warning", "success", "info"], body: str) -> None:
+    role = "alert" if kind == "error" else "status"
+    st.html(f'<p class="cb-notice cb-{kind}" role="{role}">{escape(body)}</p>')
+
+
+def bullets(lines: Iterable[str]) -> None:
+    if items := "".join(f"<li>{escape(line)}</li>" for line in lines):
+        st.html(f'<ul class="cb-list">{items}</ul>')
+
+
+def figure(title: str, value: str) -> None:
+    st.html(f'<p class="cb-figure"><span>{escape(title)}</span> <b>{escape(value)}</b></p>')
+
+
+def table(cells: pd.DataFrame, has_numbers: bool = True) -> None:
+    """With ``has_numbers``, all columns but the first are set to the right."""
+
+    def row(tag: str, values: Iterable[object]) -> str:
+        return f"<tr>{''.join(f'<{tag}>{escape(str(value))}</{tag}>' for value in values)}</tr>"
+
+    look = " cb-numbers" * has_numbers + " cb-long" * (len(cells) > _MOST_ROWS_UNSCROLLED)
+    body = "".join(row("td", values) for values in cells.to_numpy(object))
+    head = row("th", cells.columns)
+    st.html(f'<div class="cb-table{look}"><table><thead>{head}</thead>{body}</table></div>')
+
+
+def command(arguments: Iterable[str], introduction: str = "The command for this:") -> None:
+    note(introduction)
+    st.code(command_line(arguments), language=None, wrap_lines=True)

@@ -1,0 +1,117 @@
+"""The controls of one mix: a slider and a box for each number, and a list for each kind."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import streamlit as st
+
+from concrete_bench import columns
+from concrete_bench.app.calculator import Calculator, Mix
+from concrete_bench.app.dials import Dial, tidy
+from concrete_bench.app.screens import show
+from concrete_bench.app.screens.state import key_showing
+from concrete_bench.app.screens.troubles import plainly
+
+_MOST_DIALS = 30
+
+
+@dataclass(eq=False)
+class Bench:
+    """The mix in hand. It stays when another model is chosen."""
+
+    start: int
+    mix: Mix
+    keeps_sums: bool = True
+    #: What the user has set since the screen was last drawn.
+    changes: dict[str, Any] = field(default_factory=dict)
+
+
+def offer_sliders(calculator: Calculator) -> Bench:
+    tested = calculator.tested
+    rows = f"bench {tested.digest} {tested.file_digest} {hash(tuple(calculator.dials.values()))}"
+
+    def start_from(row: int) -> None:
+        st.session_state[rows] = Bench(row, calculator.tested_mix(row))
+
+    if rows not in st.session_state:
+        start_from(calculator.usual_start)
+    bench: Bench = st.session_state[rows]
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        starts, key = list(calculator.starts), f"start {id(bench)}"
+        st.selectbox(
+            "Start from a tested mix",
+            starts,
+            starts.index(bench.start),
+            calculator.starts.__getitem__,
+            key=key,
+            on_change=lambda: start_from(st.session_state[key]),
+        )
+        st.button("Reset", on_click=start_from, args=(bench.start,))
+    if balances := tested.description.relations.balances:
+        sums = "; ".join(map(str, balances))
+        bench.keeps_sums = st.toggle(show.label(f"Keep {sums}"), bench.keeps_sums, f"sums {key}")
+    with st.container(gap="xsmall"):
+        # The controls keep their place on the page whether or not there is a message.
+        with st.container(), plainly():
+            while bench.changes:
+                name = next(iter(bench.changes))
+                value = bench.changes.pop(name)
+                bench.mix = calculator.changed(bench.mix, name, value, bench.keeps_sums)
+        for dial in _dials_to_show(calculator):
+            _offer_dial(bench, dial)
+    return bench
+
+
+def _dials_to_show(calculator: Calculator) -> list[Dial]:
+    dials = calculator.dials
+    if len(dials) <= _MOST_DIALS:
+        return list(dials.values())
+    usual = [name for name in dials if name in (*columns.INGREDIENTS, columns.AGE)]
+    names = st.multiselect("Inputs to change", list(dials), usual, lambda name: dials[name].label)
+    return [dials[name] for name in names]
+
+
+def _offer_dial(bench: Bench, dial: Dial) -> None:
+    value, title = bench.mix[dial.name], show.label(dial.label)
+
+    def wired(control: str) -> dict[str, Any]:
+        key = key_showing(f"{control} {id(bench)} {dial.name}", value)
+        return {
+            "key": key,
+            "on_change": lambda: bench.changes.update({dial.name: st.session_state[key]}),
+        }
+
+    if dial.tested is None:
+        index = dial.levels.index(value) if value in dial.levels else None
+        st.selectbox(title, dial.levels, index, placeholder="Not recorded", **wired("list"))
+        return
+    left, right = st.columns([7, 3], vertical_alignment="center")
+    tested = "Tested: " + " to ".join(dict.fromkeys(f"{end:.5g}" for end in dial.tested))
+    if value is None:
+        with left:
+            show.text(dial.label)
+    elif dial.name == columns.AGE:
+        ages = _ages(dial, value)
+        left.select_slider(title, ages, value, "{:g}".format, help=tested, **wired("slider"))
+    else:
+        left.slider(
+            title, *dial.span(value), value, dial.step, "%g", help=tested, **wired("slider")
+        )
+    right.number_input(
+        show.label(f"Type {dial.label}"),
+        value=value,
+        step=dial.step,
+        format="%g",
+        placeholder="Not recorded",
+        label_visibility="collapsed",
+        **wired("box"),
+    )
+
+
+def _ages(dial: Dial, current: float) -> list[float]:
+    """Most of the gain comes early, where an even slider would have no room."""
+    assert dial.tested
+    usual = (tidy(age / dial.unit.factor) for age in columns.USUAL_AGES)
+    return sorted({*usual, *dial.tested, current})

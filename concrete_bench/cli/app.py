@@ -1,0 +1,33 @@
+"""Open the app in your browser: import a table, compare models, predict and design a mix.
+
+It works in this folder, on the same cards and results as the other commands, and only this
+computer can reach it.
+"""
+
+from __future__ import annotations
+
+import os
+from argparse import ArgumentParser, Namespace
+
+from concrete_bench.cli.common import add_plugins_argument, add_results_argument
+from concrete_bench.system.ports import free_port
+
+_USUAL_PORT = 8501
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_results_argument(parser)
+    add_plugins_argument(parser)
+    parser.add_argument("--port", type=int, help=f"default: {_USUAL_PORT}, or any free port")
+    parser.add_argument("--no-browser", action="store_true", help="only print the address")
+
+
+def execute(options: Namespace) -> int:
+    port = free_port(options.port, _USUAL_PORT)
+    # As in `predict` and `design`, whose numbers the app must repeat.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+    from concrete_bench.app.server import serve
+    from concrete_bench.app.workspace import Workspace
+
+    serve(Workspace(options.output_dir, options.plugins), port, not options.no_browser)

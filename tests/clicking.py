@@ -1,0 +1,108 @@
+"""The app in a real process, and a user who works it with the mouse."""
+
+import re
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+
+from browsing import is_alive
+from helpers import COMMAND, wait_for
+
+
+@contextmanager
+def serving_app(folder, *options, command=COMMAND, env=None):
+    """Start ``concrete-bench app``, and yield its address and its process.
+
+    Afterwards, whatever it started must be gone, and it must have printed no traceback.
+    """
+    arguments = [*command, "app", "--no-browser", "--port", "0", *options]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen(arguments, cwd=folder, env=env, **pipes) as app:
+        try:
+            yield next(line.split()[-1] for line in app.stdout if "http://" in line), app
+        finally:
+            started = psutil.Process(app.pid).children(True) if app.poll() is None else []
+            app.terminate()
+        assert "Traceback" not in app.communicate(timeout=30)[0]
+    wait_for(lambda: not any(map(is_alive, started)), 30)
+
+
+class User:
+    def __init__(self, page, address):
+        self.page, self.address = page, address
+        page.set_viewport_size({"width": 1280, "height": 900})
+        page.goto(address)
+        page.get_by_role("link", name="4 Design").wait_for()
+        self.wait()
+
+    def wait(self):
+        """Until the screen is drawn."""
+        self.page.wait_for_timeout(400)
+        self.page.wait_for_selector("[data-test-script-state=notRunning]")
+        self.page.wait_for_timeout(200)
+
+    def see(self, text, seconds=90):
+        self.page.get_by_text(text).locator("visible=true").first.wait_for(timeout=seconds * 1000)
+
+    @property
+    def text(self):
+        return self.page.get_by_test_id("stMain").inner_text()
+
+    def go_to(self, screen):
+        self.page.get_by_role("link", name=re.compile(rf"\d {screen}")).click()
+        self.wait()
+
+    def press(self, name):
+        self.page.get_by_role("button", name=name, exact=True).click()
+        self.wait()
+
+    def click(self, text):
+        self.page.get_by_text(text, exact=True).locator("visible=true").click()
+        self.wait()
+
+    def drop(self, file):
+        self.page.locator("input[type=file]").set_input_files(file)
+        self.page.wait_for_timeout(600)
+        self.wait()
+
+    def list(self, title):
+        return self.page.get_by_role("combobox", name=title, exact=True)
+
+    def choose(self, title, option):
+        """A long list holds only the options in view, so it is scrolled with the wheel."""
+        self.list(title).click()
+        wanted = self.page.get_by_role("option", name=option, exact=isinstance(option, str))
+        self.page.get_by_role("listbox").hover()
+        for distance in [0, -5000, *[200] * 40]:
+            self.page.mouse.wheel(0, distance)
+            self.page.wait_for_timeout(150)
+            if wanted.count():
+                break
+        wanted.first.click()
+        self.wait()
+
+    def box(self, title):
+        return self.page.get_by_role("spinbutton", name=title, exact=True)
+
+    def type(self, title, number):
+        self.box(title).fill(str(number))
+        self.box(title).press("Enter")
+        self.wait()
+
+    def download(self, name, folder):
+        with self.page.expect_download() as download:
+            self.page.get_by_role("button", name=name, exact=True).first.click()
+        path = Path(folder, download.value.suggested_filename)
+        download.value.save_as(path)
+        return path
+
+    @property
+    def commands(self):
+        return self.page.locator("pre code").locator("visible=true").all_inner_texts()
+
+    def table(self, header):
+        """Give the rows of the first table with this header, the headers first."""
+        table = self.page.locator("table", has=self.page.locator("th", has_text=header)).first
+        return [row.locator("th, td").all_inner_texts() for row in table.locator("tr").all()]
