@@ -17,6 +17,7 @@ from concrete_bench.design.materials.catalogue import read_materials
 from concrete_bench.design.materials.cement_kinds import check_cement
 from concrete_bench.design.materials.footprints import Footprints
 from concrete_bench.design.materials.ingredients import Ingredients
+from concrete_bench.prediction.governing import Quantity, governing_quantities
 from concrete_bench.prediction.predictor import Predictor
 from concrete_bench.tables.early_results import early_headers
 from concrete_bench.tables.grid import as_cell
@@ -125,6 +126,20 @@ class Calculator:
         is_inside = self.predictor.margins(X).min(axis=1) >= 0
         bounds = self.predictor.bounds(X) / self.unit.factor
         return bounds.assign(x=values[X.index], is_inside=is_inside)
+
+    def governing(self, mix: Mix) -> list[str]:
+        """Give w/b, the binder and the volume, unless the table has columns for them."""
+        X, found = self._as_inputs(mix), []
+        for quantity in self._governing:
+            like = self.dials.get(quantity.measured_like)
+            unit = like.unit if like else Unit("", "")
+            if np.isfinite(value := quantity.value(X).iloc[0] / unit.factor):
+                found.append(f"{quantity.name} {value:.4g} {unit.symbol}".rstrip())
+        return found
+
+    @cached_property
+    def _governing(self) -> list[Quantity]:
+        return [q for q in governing_quantities(self.tested) if q.most == np.inf]
 
     def nearest(self, mix: Mix) -> list[int]:
         """Give a row of each of the nearest tested mixes."""

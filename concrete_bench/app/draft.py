@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from pathlib import Path
+from uuid import UUID, uuid4
 
 from concrete_bench.app.uploads import is_taken
 from concrete_bench.data.rows import Data
@@ -53,6 +54,8 @@ class Draft:
     said: dict[Topic, Question] = field(default_factory=dict)
     #: Every question that the file has raised, so that an answered one keeps its place.
     asked: dict[Topic, Question] = field(default_factory=dict)
+    #: Tells its lists from those of an earlier draft.
+    token: UUID = field(default_factory=uuid4)
     _reading: Reading | None = None
 
     @property

@@ -138,7 +138,7 @@ def _ask(
     answer = draft.said.get((question.option, question.key), question).proposal
     names = {} if question.option == "sheet" else _ANSWER_NAMES
     _list(
-        f"{id(draft)} {question.option} {question.key}",
+        f"{draft.token} {question.option} {question.key}",
         title,
         choices,
         answer,
@@ -162,7 +162,7 @@ def _column_row(draft: Draft, question: Question) -> None:
         show.text(header)
     with places[1]:
         _list(
-            f"{id(draft)} meaning {header}",
+            f"{draft.token} meaning {header}",
             f"Meaning of {header}",
             list(MEANING_NAMES),
             meaning,
@@ -173,7 +173,7 @@ def _column_row(draft: Draft, question: Question) -> None:
     with places[2]:
         if meaning and has_unit:
             _list(
-                f"{id(draft)} unit {header}",
+                f"{draft.token} unit {header}",
                 f"Unit of {header}",
                 UNITS,
                 unit,

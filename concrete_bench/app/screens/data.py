@@ -38,6 +38,7 @@ def draw(workspace: Workspace) -> None:
     with right.container(horizontal=True):
         subject = choose_subject(workspace, "Or choose a data set")
     if subject is None:
+        show.heading("concrete_bench: from a spreadsheet to a mix worth casting")
         show.text(
             "Start with a spreadsheet of your mixes: a row for each mix or specimen, and a column "
             "for each ingredient, for the age and for the strength. Or try the built-in set yeh."
@@ -89,7 +90,7 @@ def _show_draft(workspace: Workspace, draft: Draft) -> None:
         name = st.text_input(
             "Name of the data set",
             draft.suggested_name,
-            key=f"name {id(draft)}",
+            key=f"name {draft.token}",
             disabled=bool(draft.updates),
             width=260,
         )

@@ -12,10 +12,12 @@ from concrete_bench.app.calculator import Calculator
 from concrete_bench.app.screens import show
 from concrete_bench.app.screens.corrections import SPECIMENS
 from concrete_bench.app.screens.state import tab
+from concrete_bench.app.screens.troubles import plainly
 from concrete_bench.design.conditions import condition_names, has_levels
 from concrete_bench.design.limits.standards import ACI_318, EN_206, IS_456, read_standards
 from concrete_bench.design.materials.footprints import Footprints
 from concrete_bench.design.request import option
+from concrete_bench.design.typed import in_unit
 
 _MEAN = "None: a mean strength"
 _AIMS = {"co2": "The least CO₂", "cost": "The least cost", "nothing": "The strongest mix"}
@@ -49,6 +51,7 @@ TITLES = {
     "without": "Leave out",
 }
 _OPEN: dict[str, Any] = {"placeholder": "Choose or type", "accept_new_options": True}
+_ROUND_FIGURES = ("0", "0.005", "0.01", "0.02", "0.05", "0.1", "0.2", "0.3", "0.5", "1", "2", "3")
 _WIDTHS = [4, 3, 3, 3, 3, 2]
 
 
@@ -167,9 +170,11 @@ class DesignForm:
         for place, setting, footprint in ((places[1], "co2", "co2"), (places[2], "price", "cost")):
             known = footprints.factor(name, footprint)
             usual = known.value if known else None
-            is_needed = is_missing and footprint == self.settings["minimise"]
-            hint = "Needed" if is_needed else "Not known"
-            figures[setting] = self._number(place, setting, dial.label, usual, 0.01, hint)
+            if known:
+                figures[setting] = self._number(place, setting, dial.label, usual, 0.01)
+            else:
+                is_needed = is_missing and footprint == self.settings["minimise"]
+                figures[setting] = self._unknown_figure(place, setting, dial.label, is_needed)
             if figures[setting] not in (None, usual):
                 self.settings[setting][name] = figures[setting]
         unit = dial.unit.symbol.replace("³", "3") * (dial.unit.factor != 1)
@@ -179,13 +184,31 @@ class DesignForm:
             self.settings["without"].append(name)
         return figures["price"]
 
+    def _unknown_figure(
+        self, place: Any, setting: str, label: str, is_needed: bool
+    ) -> float | None:
+        """A list, since an empty box cannot be filled in with the mouse."""
+        title = f"{TITLES[setting]} of {label}"
+        typed = place.selectbox(
+            show.label(title),
+            _ROUND_FIGURES,
+            None,
+            placeholder="Needed" if is_needed else "Not known",
+            accept_new_options=True,
+            label_visibility="collapsed",
+            **self._kept(setting, label, "unknown"),
+        )
+        with plainly():
+            return None if typed is None else in_unit(typed, "", title)
+        return None
+
     def _limits(self, places: Sequence[Any], name: str, label: str, step: float, unit: str) -> None:
         for place, setting in zip(places[3:5], ("at_least", "at_most"), strict=True):
-            if (limit := self._number(place, setting, label, None, step, "")) is not None:
+            if (limit := self._number(place, setting, label, None, step)) is not None:
                 self.settings[setting][name] = f"{limit:.10g}{unit}"
 
     def _number(
-        self, place: Any, setting: str, label: str, value: float | None, step: float, hint: str
+        self, place: Any, setting: str, label: str, value: float | None, step: float
     ) -> float | None:
         number = place.number_input(
             show.label(f"{TITLES[setting]} of {label}"),
@@ -193,7 +216,6 @@ class DesignForm:
             value=value,
             step=step,
             format="%g",
-            placeholder=hint,
             label_visibility="collapsed",
             **self._kept(setting, label, value),
         )

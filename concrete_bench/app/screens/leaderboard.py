@@ -35,7 +35,8 @@ def show_leaderboards(workspace: Workspace, comparisons: Sequence[Comparison]) -
         cells["model"] = [comparison.display_names[label] for label in cells["model"]]
         show.heading(board.title)
         show.table(cells)
-        show.bullets(board.notes)
+        # The verdict has said those.
+        show.bullets(note for note in board.notes if note not in comparison.erratic_notes)
     show.note(" ".join(["RMSE and MAE are errors: less is better.", *legend_of(comparisons)]))
 
 

@@ -18,10 +18,10 @@ from concrete_bench.app.screens.sliders import Bench, offer_sliders
 from concrete_bench.app.screens.state import tab
 from concrete_bench.app.screens.troubles import plainly
 from concrete_bench.app.workspace import Workspace
+from concrete_bench.design.answer.sheets import write_sheet
 from concrete_bench.prediction.bounds import strength_texts
-from concrete_bench.results.escaping import inert_cells
 
-_MIX_FILE, _USUAL_EARLY_AGE = "mix.csv", 7
+_MIX_FILE, _USUAL_EARLY_AGE = "mix.xlsx", 7
 
 
 def draw(workspace: Workspace) -> None:
@@ -30,13 +30,21 @@ def draw(workspace: Workspace) -> None:
     with st.spinner("Loading the model"):
         calculator = workspace.calculator(run)
     one_mix, many_mixes = st.tabs(["One mix", "A file of mixes"], key="predicting")
-    with one_mix:
-        left, right = st.columns([2, 3], gap="large")
+    with one_mix, plainly():
+        left, right = st.container(key="calculator").columns([2, 3], gap="large")
         with left:
             bench = offer_sliders(calculator)
             early = _offer_early_result(calculator, bench)
+        notes = []
         with right, plainly():
-            _show_answer(workspace, calculator, bench, early)
+            notes = _show_answer(calculator, bench, early)
+        left, right = st.columns(2, gap="large")
+        with left, plainly():
+            _show_nearest(calculator, bench.mix)
+        with right:
+            show.heading("Notes")
+            show.bullets(notes)
+            _offer_the_mix(workspace, calculator, calculator.as_table(bench.mix, early))
     with many_mixes, plainly():
         offer_mix_file(workspace, calculator.predictor)
 
@@ -51,16 +59,15 @@ def _offer_early_result(calculator: Calculator, bench: Bench) -> EarlyStrength |
         step=0.5 if calculator.unit.factor == 1 else 10.0,
         format="%g",
         placeholder="If it has one",
-        key=f"early result {id(bench)}",
+        key=f"early result {bench.token}",
     )
     usual = ages.index(min(ages, key=lambda age: abs(age - _USUAL_EARLY_AGE)))
     age = right.selectbox("Tested at", ages, usual, lambda age: f"{age:g} days")
     return None if value is None else EarlyStrength(age, value)
 
 
-def _show_answer(
-    workspace: Workspace, calculator: Calculator, bench: Bench, early: EarlyStrength | None
-) -> None:
+def _show_answer(calculator: Calculator, bench: Bench, early: EarlyStrength | None) -> list[str]:
+    """Return the notes that go with it."""
     mix, run, unit = bench.mix, calculator.predictor.result, calculator.unit
     answers = calculator.answer(mix, early)
     answer = answers.to_dict("records")[0]
@@ -68,11 +75,13 @@ def _show_answer(
     predicted, *ends = strength_texts(answer, ending)
     co2, about_co2 = calculator.co2(mix, tab().co2.get(run.data.name, {}))
     with st.container(horizontal=True, gap="large"):
-        show.figure(run.data.display_name(run.data.target), f"{predicted} {unit.symbol}")
+        title = run.data.display_name(run.data.target) + " (SIMULATED)" * run.data.simulated
+        show.figure(title, f"{predicted} {unit.symbol}")
         if ends:
             show.figure(f"{run.spec.interval_level:.0%} interval", " to ".join(ends))
         show.figure("CO₂", "not known" if math.isnan(co2) else f"{co2:.1f} kg/m³")
-    # One box, of one height as a rule, so that nothing jumps while a slider moves.
+    if governing := calculator.governing(mix):
+        show.note(" · ".join(governing))
     if reasons := answer["outside_domain"]:
         show.notice("warning", f"OUTSIDE the tested domain, so do not rely on it: {reasons}.")
     else:
@@ -87,13 +96,16 @@ def _show_answer(
         age = early.age / calculator.dials[columns.AGE].unit.factor
         marks = [("Forecast", *marks[0][1:]), ("Early result", age, early.value)]
     show_curve(calculator, bench, marks)
-    _show_nearest(calculator, mix)
-    show.heading("Notes")
-    show.bullets([*answers.attrs["notes"], about_co2])
-    # By this encoding's mark, Excel knows it.
-    sheet = inert_cells(calculator.as_table(mix, early)).to_csv(index=False).encode("utf-8-sig")
-    st.download_button("Download this mix", sheet, _MIX_FILE, on_click="ignore")
-    arguments = ["predict", run.name, _MIX_FILE, *workspace.options]
+    return [*answers.attrs["notes"], about_co2]
+
+
+def _offer_the_mix(workspace: Workspace, calculator: Calculator, table: pd.DataFrame) -> None:
+    def workbook() -> bytes:
+        write_sheet(table, path := workspace.new_folder() / _MIX_FILE)
+        return path.read_bytes()
+
+    st.download_button("Download this mix", workbook, _MIX_FILE, on_click="ignore")
+    arguments = ["predict", calculator.predictor.result.name, _MIX_FILE, *workspace.options]
     show.command(arguments, "With that file in the working folder, this command gives the same:")
 
 

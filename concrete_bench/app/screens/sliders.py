@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from typing import Any
+from uuid import UUID, uuid4
 
 import streamlit as st
 
@@ -26,6 +27,8 @@ class Bench:
     keeps_sums: bool = True
     #: What the user has set since the screen was last drawn.
     changes: dict[str, Any] = field(default_factory=dict)
+    #: Tells its controls from those of an earlier mix.
+    token: UUID = field(default_factory=uuid4)
 
 
 def offer_sliders(calculator: Calculator) -> Bench:
@@ -39,7 +42,7 @@ def offer_sliders(calculator: Calculator) -> Bench:
         start_from(calculator.usual_start)
     bench: Bench = st.session_state[rows]
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        starts, key = list(calculator.starts), f"start {id(bench)}"
+        starts, key = list(calculator.starts), f"start {bench.token}"
         st.selectbox(
             "Start from a tested mix",
             starts,
@@ -77,7 +80,7 @@ def _offer_dial(bench: Bench, dial: Dial) -> None:
     value, title = bench.mix[dial.name], show.label(dial.label)
 
     def wired(control: str) -> dict[str, Any]:
-        key = key_showing(f"{control} {id(bench)} {dial.name}", value)
+        key = key_showing(f"{control} {bench.token} {dial.name}", value)
         return {
             "key": key,
             "on_change": lambda: bench.changes.update({dial.name: st.session_state[key]}),
