@@ -7,8 +7,8 @@ from pathlib import Path
 
 import psutil
 
-from browsing import is_alive
-from helpers import COMMAND, wait_for
+from browsing import browser_page, is_alive
+from helpers import COMMAND, SAMPLES, wait_for
 
 
 @contextmanager
@@ -27,6 +27,35 @@ def serving_app(folder, *options, command=COMMAND, env=None):
             app.terminate()
         assert "Traceback" not in app.communicate(timeout=30)[0]
     wait_for(lambda: not any(map(is_alive, started)), 30)
+
+
+@contextmanager
+def using_app(address):
+    """Yield a user in a new browser, which must load nothing from elsewhere and meet no fault."""
+    with browser_page() as (page, errors, requests):
+        user = User(page, address)
+        yield user
+        assert "This could not be done" not in user.text
+    assert [url for url in requests if not url.startswith((address, "data:", "blob:"))] == []
+    # Streamlit first looks for its server under a screen's own path.
+    assert [error for error in errors if "status of 404" not in error] == []
+
+
+def from_a_workbook_to_a_design(user):
+    """With no key pressed. Return the commands that were shown on the way."""
+    user.drop(SAMPLES / "reading/thesis.xlsx")
+    user.press("Use this table")
+    commands = user.commands
+    user.press("Compare models")
+    user.press("Start")
+    user.see("Verdict for thesis", 600)
+    user.wait()
+    commands += user.commands
+    user.press("Design a mix")
+    user.choose("Strength", "C12/15")
+    user.choose("CO₂ (kg for a kg) of Bagasse ash (kg/m³)", "0.05")
+    user.press("Design the mix")
+    return commands + user.commands
 
 
 class User:

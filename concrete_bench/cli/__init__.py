@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import io
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -72,6 +73,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _COMMANDS[arguments[0]].execute(options)
     except UserError as error:
         print(f"Error: {error}", file=sys.stderr)
+    except BrokenPipeError:
+        # Whoever reads the output, as `head` does, has had enough. Python would flush it again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
         print(f"Error: {os_error_text(error)}", file=sys.stderr)
     except KeyboardInterrupt:

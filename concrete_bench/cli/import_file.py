@@ -1,4 +1,4 @@
-"""Make a data set of a spreadsheet: CSV, TSV, ARFF, xlsx, xls, ods or Parquet.
+"""Make a data set of a spreadsheet: CSV, TSV, ARFF, xlsx, xls, xlsb, ods or Parquet.
 
 It asks about whatever is doubtful, prints what it understood, and writes a card to
 conf/dataset/NAME.yaml.

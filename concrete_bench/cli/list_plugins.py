@@ -16,6 +16,7 @@ from concrete_bench.plugin.options import defaults
 from concrete_bench.plugin.registry import Entry
 
 _NAME_WIDTH = 24
+_SYMBOLS = " (P is predicted; O and M are both the observed, or measured, value)"
 _PRESET_GROUPS = ("tuning", "experiment")
 
 
@@ -30,7 +31,7 @@ def execute(options: Namespace) -> int:
 
     plugins = with_local(options.plugins)
     for kind in (kind for kind in KINDS if options.kind in (None, kind)):
-        print(f"\n{kind}")
+        print(f"\n{kind}" + _SYMBOLS * (kind == "metric"))
         for (its_kind, name), entries in sorted(plugins.entries.items()):
             if its_kind == kind:
                 _print_row(name, list(_describe(entries[0])))

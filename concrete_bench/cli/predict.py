@@ -65,9 +65,8 @@ def _predict(options: Namespace) -> int:
     else:
         write_answers(ColumnReader(table, decimal=options.decimal), answers, result, options.output)
         outside = int((answers["outside_domain"] != "").sum())
-        out.print(
-            f"Wrote {len(answers)} mixes to {options.output}; {outside} outside the tested domain."
-        )
+        count = f"{len(answers)} mix" + "es" * (len(answers) != 1)
+        out.print(f"Wrote {count} to {options.output}; {outside} outside the tested domain.")
     return 0
 
 

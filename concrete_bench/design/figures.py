@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, TypeVar
@@ -38,6 +39,7 @@ class Sourced(Entry):
 Contents = TypeVar("Contents", bound=Entry)
 
 
+@cache
 def shipped_figures(name: str) -> dict[str, Any]:
     return yaml.safe_load((files("concrete_bench.conf") / name).read_bytes())
 

@@ -19,10 +19,10 @@ _LONGEST_LINE = 24
 
 
 def trade_off(design: Design, footprint: str) -> Figure:
-    name = FOOTPRINTS[footprint]
+    name, origin = FOOTPRINTS[footprint], design.run.data.origin
     caption = (
         f"The line gives the least {name} that was found for each assured strength, under all the "
-        "other rules; front.csv lists its mixes. A tested mix stands at its measured strength, "
+        f"other rules; front.csv lists its mixes. A tested mix stands at its {origin} strength, "
         "with no margin for doubt, so it may lie to the right of the line."
     )
     draw = partial(_draw, design=design, footprint=footprint)
@@ -51,6 +51,8 @@ def _draw(page: matplotlib.figure.Figure, design: Design, footprint: str) -> Non
             {"markersize": 13, "zorder": 3} if marker == "*" else {"markerfacecolor": "white"}
         )
         points(mix[LOWER_BOUND], mix[footprint], mix.iloc[0], PALETTE[1], marker=marker, **look)
-    axes.set_xlabel("Strength (MPa): assured for a design, measured for a tested mix")
+    axes.set_xlabel(
+        f"Strength (MPa): assured for a design, {design.run.data.origin} for a tested mix"
+    )
     axes.set_ylabel(f"{FOOTPRINTS[footprint]} ({design.footprint_units[footprint]})")
     page.legend(loc="outside right upper")

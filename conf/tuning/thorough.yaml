@@ -1,4 +1,4 @@
-# Trials and inner folds for each outer fold, and again for the final model.
+# A search with five times as many trials as quick.
 name: thorough
 trials: 60
 folds: 5

@@ -8,6 +8,8 @@ import sys
 
 import pytest
 
+from browsing import needs_chromium
+from clicking import from_a_workbook_to_a_design, serving_app, using_app
 from helpers import ROOT, YEH, mlflow_runs
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("install")]
@@ -40,12 +42,21 @@ def test_the_tutorial(shell, tmp_path):
     for name, content in re.findall(r"`(\w+\.csv)`:\n\n```csv\n(.*?)```", page, re.DOTALL):
         (tmp_path / name).write_text(content, "utf-8")
     commands = "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)).splitlines()
-    # The first installs the package, and the browser test covers the UI.
-    commands = [line for line in commands[1:] if line != "concrete-bench ui"]
+    # The tests in a browser cover these two.
+    commands = [line for line in commands if line.split()[1] not in ("app", "ui")]
     printed = shell("\n".join(commands), tmp_path)
     assert "inside the tested domain" in printed
     assert "OUTSIDE the tested domain" in printed
     assert {run.info.status for run in mlflow_runs(tmp_path)} == {"FINISHED"}
+
+
+@needs_chromium
+def test_the_app(shell, tmp_path):
+    command = [shell("which concrete-bench", tmp_path).strip()]
+    (folder := tmp_path / "lab").mkdir()
+    with serving_app(folder, command=command) as (address, _), using_app(address) as user:
+        from_a_workbook_to_a_design(user)
+        assert user.download("Download the mixes", tmp_path).stat().st_size
 
 
 def test_a_new_plugin_scores_as_the_data_that_it_came_from(shell, tmp_path):

@@ -44,13 +44,18 @@ def draw(workspace: Workspace) -> None:
         is_asked = st.button("Design the mix", type="primary", disabled="strength" not in settings)
         if "strength" not in settings:
             show.note("Choose a strength first.")
+        elif is_asked or keys[0] in answers:
+            show.note("The answer is below.")
     places = st.empty(), st.empty()
     titles = ("The recommended mix", "The next trials")
     for asked, key, place, title in zip((for_mix, settings), keys, places, titles, strict=True):
         if is_asked:
             with place.container(), st.spinner(f"Finding {title.lower()}", show_time=True):
                 answers[key] = _ask(workspace, run, asked)
-        if key in answers:
+        is_said = key != keys[0] and key in answers and answers[key] == answers.get(keys[0])
+        if is_said:
+            place.empty()
+        elif key in answers:
             with place.container(border=True):
                 show.heading(title)
                 _show(answers[key])

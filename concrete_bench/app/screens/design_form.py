@@ -16,6 +16,8 @@ from concrete_bench.app.screens.troubles import plainly
 from concrete_bench.design.conditions import condition_names, has_levels
 from concrete_bench.design.limits.standards import ACI_318, EN_206, IS_456, read_standards
 from concrete_bench.design.materials.footprints import Footprints
+from concrete_bench.design.materials.ingredients import Ingredients
+from concrete_bench.design.materials.keeping import keep_factors
 from concrete_bench.design.request import option
 from concrete_bench.design.typed import in_unit
 
@@ -153,12 +155,24 @@ class DesignForm:
             # `design` drops our prices once it is given one, as they may be in another currency.
             if self.settings["price"]:
                 self.settings["price"] = {name: p for name, p in prices.items() if p is not None}
-            currency = f" are in {ingredients.currency}" if ingredients.currency else " are yours"
-            show.note(
-                f"The prices{currency}. For another currency, change them all. To keep your "
-                "figures for another day, put them in conf/materials.yaml."
-            )
+            self._offer_to_keep(ingredients)
         tab().co2[self._tested.name] = self.settings["co2"]
+
+    def _offer_to_keep(self, ingredients: Ingredients) -> None:
+        co2, price = self.settings["co2"], self.settings["price"]
+        currency = f"in {ingredients.currency}" if ingredients.currency else "your own"
+        row = st.container(horizontal=True, vertical_alignment="center")
+        is_asked = row.button("Keep my factors", disabled=not (co2 or price))
+        with row:
+            show.note(
+                "That saves them in conf/materials.yaml, for every later design. The prices are "
+                f"{currency}; for another currency, change them all."
+            )
+        if is_asked:
+            with plainly():
+                Footprints(ingredients, co2, price)  # It refuses a figure for a tonne.
+                keep_factors(co2, price)
+                st.rerun()
 
     def _material(
         self, places: Sequence[Any], name: str, footprints: Footprints, is_missing: bool

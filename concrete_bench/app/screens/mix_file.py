@@ -50,7 +50,8 @@ def offer_mix_file(workspace: Workspace, predictor: Predictor) -> None:
     with st.spinner("Predicting"):
         answers, output, workbook = _answer(predictor, source, options)
     outside = int((answers["outside_domain"] != "").sum())
-    count = f"{len(answers):,} mixes, of which {outside:,} are outside the tested domain."
+    unit = f", in {predictor.tested.unit}" * bool(predictor.tested.unit)
+    count = f"Mixes predicted{unit}: {len(answers):,}. Outside the tested domain: {outside:,}."
     show.notice("warning" if outside else "success", count)
     st.download_button("Download the answers", workbook, output, type="primary", on_click="ignore")
     shown = answers.head(_SHOWN_ROWS).drop(columns="domain_margin").round(2).map(cell_text)

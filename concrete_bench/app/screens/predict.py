@@ -113,7 +113,7 @@ def _show_nearest(calculator: Calculator, mix: Mix) -> None:
     tested, unit, rows = calculator.tested, calculator.unit, calculator.nearest(mix)
     mixes = [mix, *map(calculator.tested_mix, rows)]
     measured = ["", *(f"{tested.y.iloc[row] / unit.factor:.4g}" for row in rows)]
-    cells = [(f"Measured ({unit.symbol})" if unit.symbol else "Measured", *measured)]
+    cells = [(tested.origin.capitalize() + f" ({unit.symbol})" * bool(unit.symbol), *measured)]
     cells += [
         (dial.label, *(cell_text(one[name]) for one in mixes))
         for name, dial in calculator.dials.items()

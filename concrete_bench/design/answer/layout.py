@@ -159,6 +159,7 @@ def _batch_rows(problem: Problem, mixes: Pool) -> Iterator[tuple[str, Iterable[o
     own = unit_of(rows.in_file.target_unit)
     for name in (name for name in [*strengths, MEASURED, MEASURED_EARLY] if name in measures):
         label = name if name.endswith("strength") else f"{name} strength"
+        label = label.replace(MEASURED, rows.origin)
         yield f"{label} ({rows.unit})", measures[name].map("{:.1f}".format, na_action="ignore")
         if own.factor != 1:
             yield f"{label} ({own.symbol})", measures[name] / own.factor
@@ -170,7 +171,8 @@ def _batch_rows(problem: Problem, mixes: Pool) -> Iterator[tuple[str, Iterable[o
         )
     for name in (SLUMP, ASSURED_SLUMP, MEASURED_SLUMP):
         if problem.slump and name in measures:
-            yield f"{name} ({problem.slump.tested.unit})", measures[name].round(1)
+            label = name.replace(MEASURED, rows.origin)
+            yield f"{label} ({problem.slump.tested.unit})", measures[name].round(1)
 
 
 def _shown(value: object) -> str:
