@@ -67,10 +67,11 @@ class User:
         self.wait()
 
     def wait(self):
-        """Until the screen is drawn."""
-        self.page.wait_for_timeout(400)
-        self.page.wait_for_selector("[data-test-script-state=notRunning]")
-        self.page.wait_for_timeout(200)
+        """Until the screen is drawn, and has stayed so for a moment."""
+        for _ in range(2):
+            self.page.wait_for_timeout(350)
+            self.page.wait_for_selector("[data-test-script-state=notRunning]")
+            self.page.wait_for_selector("[data-testid=stSkeleton]", state="detached")
 
     def see(self, text, seconds=90):
         self.page.get_by_text(text).locator("visible=true").first.wait_for(timeout=seconds * 1000)
@@ -129,7 +130,9 @@ class User:
 
     @property
     def commands(self):
-        return self.page.locator("pre code").locator("visible=true").all_inner_texts()
+        blocks = self.page.locator("pre code").locator("visible=true")
+        blocks.first.wait_for()
+        return blocks.all_inner_texts()
 
     def table(self, header):
         """Give the rows of the first table with this header, the headers first."""

@@ -89,7 +89,7 @@ def test_a_file_is_replaced_only_when_asked_and_readable(dropped, here):
     assert not dropped("lab.csv", UNCLEAR).would_replace
     longer = dropped("lab.csv", UNCLEAR + b"400,170,0,50\n")
     assert longer.would_replace and longer.cards_of_its_place == ["lab"]
-    with pytest.raises(UserError, match="Another lab.csv"):
+    with pytest.raises(UserError, match="has appeared"):
         longer.save("other", False)
     broken = dropped("lab.csv", b"nothing")
     broken.may_replace = True

@@ -96,7 +96,7 @@ def test_co2_by_hand_and_a_missing_factor_is_not_zero(thesis):
     assert np.isnan(unknown) and "no CO₂ factor for Bagasse ash" in reason
     by_hand = 342 * 0.84 + 38 * 0.05 + 190 * 0.0008 + (690 + 1120) * 0.0075
     assert thesis.co2(with_ash, {"bagasse_ash": 0.05})[0] == pytest.approx(by_hand)
-    assert [thesis.tested.lines[row] for row in thesis.nearest(with_ash)][0] == 9
+    assert thesis.tested.lines[thesis.nearest(with_ash)[0]] == 9
 
 
 def test_sliders_are_in_the_files_own_units(american):

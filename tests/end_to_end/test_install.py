@@ -44,6 +44,9 @@ def test_the_tutorial(shell, tmp_path):
     commands = "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)).splitlines()
     # The tests in a browser cover these two.
     commands = [line for line in commands if line.split()[1] not in ("app", "ui")]
+    # As docs/data.md shares that data set.
+    commands += ["concrete-bench new-plugin lab", "pip install ./lab", "rm conf/dataset/lab.yaml"]
+    commands += ["concrete-bench run dataset=lab model=m5p"]
     printed = shell("\n".join(commands), tmp_path)
     assert "inside the tested domain" in printed
     assert "OUTSIDE the tested domain" in printed
