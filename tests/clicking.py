@@ -53,7 +53,7 @@ def from_a_workbook_to_a_design(user):
     commands += user.commands
     user.press("Design a mix")
     user.choose("Strength", "C12/15")
-    user.choose("CO₂ (kg for a kg) of Bagasse ash (kg/m³)", "0.05")
+    user.choose("CO₂ factor of Bagasse ash (kg/m³)", "0.05")
     user.press("Design the mix")
     return commands + user.commands
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -12,11 +13,13 @@ import pandas as pd
 
 from concrete_bench import columns
 from concrete_bench.app.dials import dials_of, tidy
-from concrete_bench.data.relations import Relations
+from concrete_bench.data.relations import Balance, Relations
 from concrete_bench.design.materials.catalogue import read_materials
 from concrete_bench.design.materials.cement_kinds import check_cement
 from concrete_bench.design.materials.footprints import Footprints
 from concrete_bench.design.materials.ingredients import Ingredients
+from concrete_bench.errors import UserError
+from concrete_bench.explanation.factors import Laboratory
 from concrete_bench.prediction.governing import Quantity, governing_quantities
 from concrete_bench.prediction.predictor import Predictor
 from concrete_bench.tables.early_results import early_headers
@@ -48,6 +51,9 @@ class Calculator:
         self.dials = dials_of(self.tested)
         own, standard = unit_of(self.tested.in_file.target_unit), self.tested.unit
         is_other = own.standard == standard and own.factor != 1
+        #: The sums that the table keeps fixed, and the one by which sand keeps the volume.
+        self.balances = self.tested.description.relations.balances
+        self.filling = tuple(Laboratory(self.tested).filling)
         self.unit = own if is_other else Unit(standard, standard)
 
     @cached_property
@@ -77,11 +83,11 @@ class Calculator:
     def tested_mix(self, row: int) -> Mix:
         return self._as_mix(self.tested.X.iloc[row])
 
-    def changed(self, mix: Mix, name: str, value: object, keeps_sums: bool) -> Mix:
-        """Let the derived inputs follow and, if asked, the sums that the table keeps fixed."""
+    def changed(self, mix: Mix, name: str, value: object, kept: Sequence[Balance]) -> Mix:
+        """Let the derived inputs follow and whatever must move for the ``kept`` sums to stay."""
         if value is None or self.dials[name].tested is None:
             return {**mix, name: value}
-        after = self._as_mix(self._varied(mix, name, [value], keeps_sums).iloc[0])
+        after = self._as_mix(self._varied(mix, name, [value], kept).iloc[0])
         followed = {
             other: tidy(new, _SHOWN_DIGITS)
             for other, new in after.items()
@@ -101,7 +107,12 @@ class Calculator:
         given = self.as_table(mix, early)
         cells = [[as_cell(value) for value in given.to_numpy(object)[0]]]
         table = Table("This mix", pd.DataFrame(cells, [2], given.columns, dtype=object))
-        return self.predictor.predict(table)
+        try:
+            return self.predictor.predict(table)
+        except UserError as error:
+            if refusal := re.search(r"^ *[Ll]ine 2: (.*)", str(error), re.MULTILINE):
+                raise UserError(f"This mix cannot be answered: {refusal[1]}") from None
+            raise
 
     def early_ages(self, mix: Mix) -> list[float]:
         """The tested ages from which a result could tell about this mix's."""
@@ -116,12 +127,12 @@ class Calculator:
         kind = parse_header(self.tested.target).strength or ""
         return " ".join(filter(None, [f"{age:g}-day", kind, f"strength ({self.unit.symbol})"]))
 
-    def curve(self, mix: Mix, name: str, keeps_sums: bool) -> pd.DataFrame:
+    def curve(self, mix: Mix, name: str, kept: Sequence[Balance]) -> pd.DataFrame:
         """Vary one input over its tested range. Give it as ``x``, the bounds, and ``is_inside``."""
         ends = [*(self.dials[name].tested or ()), mix[name]]
         spaced = np.geomspace if name == columns.AGE else np.linspace
         values = np.union1d(spaced(min(ends), max(ends), _CURVE_POINTS), ends)
-        X = self._varied(mix, name, list(values), keeps_sums)
+        X = self._varied(mix, name, list(values), kept)
         X = X[self.tested.description.can_be_cast(X)]
         is_inside = self.predictor.margins(X).min(axis=1) >= 0
         bounds = self.predictor.bounds(X) / self.unit.factor
@@ -164,11 +175,13 @@ class Calculator:
         """Afresh, since the user may be editing ``conf/materials.yaml``."""
         return Ingredients(self.tested, read_materials())
 
-    def _varied(self, mix: Mix, name: str, values: list[Any], keeps_sums: bool) -> pd.DataFrame:
-        description = self.tested.description
-        if not keeps_sums:
-            derived = Relations(derived=description.relations.derived)
-            description = replace(description, relations=derived)
+    def _varied(
+        self, mix: Mix, name: str, values: list[Any], kept: Sequence[Balance]
+    ) -> pd.DataFrame:
+        own = self.tested.description
+        description = replace(
+            own, relations=Relations(derived=own.relations.derived, balances=tuple(kept))
+        )
         copies = self._as_inputs(mix).loc[[0] * len(values)].reset_index(drop=True)
         return description.change(copies, {name: np.array(values) * self.dials[name].unit.factor})
 

@@ -17,6 +17,7 @@ from concrete_bench.errors import UserError
 from concrete_bench.plugin.card_dataset import CARD_FOLDER
 from concrete_bench.plugin.interfaces import Dataset
 from concrete_bench.plugin.registry import check_name, registry
+from concrete_bench.results.present_rows import file_stamp
 from concrete_bench.system.atomic import replacing
 from concrete_bench.tables.card import Card, read_card
 from concrete_bench.tables.files import sheet_names
@@ -47,16 +48,35 @@ class Draft:
     #: Where the file can be read now, and where it will be kept.
     source: Path
     place: Path
-    may_replace: bool = False
     #: The name of the data set whose card is being brought up to date.
     updates: str = ""
+    is_simulated: bool = False
     #: Each answer, as the proposal of its question.
     said: dict[Topic, Question] = field(default_factory=dict)
     #: Every question that the file has raised, so that an answered one keeps its place.
     asked: dict[Topic, Question] = field(default_factory=dict)
     #: Tells its lists from those of an earlier draft.
     token: UUID = field(default_factory=uuid4)
+    #: The file in its place as it was when the user agreed to replace it.
+    _replaceable: list[object] = field(default_factory=list)
     _reading: Reading | None = None
+
+    def allow_replacing(self) -> None:
+        self._replaceable = [file_stamp(self.place)]
+
+    @property
+    def must_ask(self) -> bool:
+        """Leave to replace a file lapses if that file is then edited."""
+        return self.would_replace and file_stamp(self.place) not in self._replaceable
+
+    def as_new_data_set(self, place: Path) -> Draft:
+        replaceable = self._replaceable if place == self.place else []
+        return Draft(self.source, place, is_simulated=self.is_simulated, _replaceable=replaceable)
+
+    def take_up_card(self, name: str) -> None:
+        """Update this data set, instead of making a new one."""
+        self.updates = name
+        self.is_simulated = read_card(CARD_FOLDER / f"{name}.yaml").origin == "simulated"
 
     @property
     def would_replace(self) -> bool:
@@ -141,17 +161,17 @@ class Draft:
             )
         return None
 
-    def save(self, name: str, is_simulated: bool) -> list[str]:
+    def save(self, name: str) -> list[str]:
         """Keep the file and write its card. Return the command that does the same."""
         check_name(name, "data set")
         if name != self.updates and name.casefold() in _names_in_use():
             raise UserError(f"There is a data set called '{name}' already. Choose another name.")
-        if self.would_replace and not self.may_replace:
+        if self.must_ask:
             raise UserError(
                 f"Another {self.place} has appeared in the folder. Drop the file again."
             )
         proposal = self._importer.propose(self._answers())
-        card = accepted(proposal, is_simulated)[0]
+        card = accepted(proposal, self.is_simulated)[0]
         if self.would_replace or not is_taken(self.place):
             with replacing(self.place) as copy:
                 shutil.copyfile(self.source, copy)
@@ -160,7 +180,7 @@ class Draft:
         return [
             *("import", str(self.place), "--name", name),
             *["--update"] * bool(self.updates),
-            *["--simulated"] * is_simulated,
+            *["--simulated"] * self.is_simulated,
             *(word for question in questions for word in question.as_option()),
         ]
 
@@ -168,7 +188,9 @@ class Draft:
 def draft_of_card(name: str) -> Draft:
     """Reopen a data set of the working folder."""
     file = Path(os.path.normpath(CARD_FOLDER / read_card(CARD_FOLDER / f"{name}.yaml").file))
-    return Draft(file, file, updates=name)
+    draft = Draft(file, file)
+    draft.take_up_card(name)
+    return draft
 
 
 def _names_in_use() -> set[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-import sys
+import signal
 import threading
 import time
 import webbrowser
@@ -52,14 +52,16 @@ def serve(workspace: Workspace, port: int, opens_browser: bool) -> NoReturn:
 
     app = st.App(screens, routes=routes(workspace), middleware=[Middleware(ThisComputerOnly)])
     threading.Thread(target=_announce, args=(port, opens_browser), daemon=True).start()
+    if hasattr(signal, "SIGHUP"):  # The terminal is closed.
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     try:
         with suppress(KeyboardInterrupt):
             app.run(config=_SETTINGS | {"server.port": port})
     finally:
         with suppress(KeyboardInterrupt):  # The commands end with this process in any case.
             workspace.close()
-    print("Stopped.", flush=True)
-    sys.stderr.flush()
+    with suppress(OSError):
+        print("Stopped.", flush=True)
     # Python would wait for a screen that is still designing a mix.
     os._exit(0)
 

@@ -88,7 +88,11 @@ class Workspace:
     def options(self) -> list[str]:
         """What a command needs to work on the same results."""
         words = option_words("output_dir", str(self._results)) * (self._results != _USUAL_FOLDER)
-        return words + [word for f in self._plugin_files for word in option_words("plugins", f)]
+        return words + self._plugin_options
+
+    @property
+    def _plugin_options(self) -> list[str]:
+        return [word for file in self._plugin_files for word in option_words("plugins", file)]
 
     def dataset_names(self) -> list[str]:
         """The folder's own come first."""
@@ -134,7 +138,7 @@ class Workspace:
         words = ["run", "-m", *subject.overrides, *overrides]
         if self._results != _USUAL_FOLDER:
             words.append(f"output_dir={as_literal('output_dir', self._results)}")
-        words += [word for file in self._plugin_files for word in option_words("plugins", file)]
+        words += self._plugin_options
         self.sweep, self.swept = Job(words, self.new_folder() / "run.log"), subject
 
     def mlflow(self) -> Job:

@@ -45,10 +45,11 @@ class Laboratory:
         self._amounts = [name for name in tested.numeric if own.kinds[name] == "ingredient"]
         self._binders = binders_of(tested, self._amounts)
         self._ratios = [r for r in self._usual_ratios() if r.name not in tested.X]
-        self._filling = self._volume()
+        #: The balance by which sand keeps the volume, if the table allows one.
+        self.filling = self._volume()
         relations = Relations(
             derived=(*own.relations.derived, *self._ratios),
-            balances=(*self._balances, *self._filling),
+            balances=(*self._balances, *self.filling),
         )
         added: dict[str, Kind] = {ratio.name: "derived" for ratio in self._ratios}
         self.description = MixDescription({**own.kinds, **added}, relations)
@@ -120,7 +121,7 @@ class Laboratory:
         said = {name for ratio in ratios if len(ratio.of) == 1 for name in ratio.of}
         said |= {relation.name for relation in derived}
         said |= {columns.WATER_BINDER} if self._has_rough_ratio else set()
-        said |= {_FILLER} if self._filling else set()
+        said |= {_FILLER} if self.filling else set()
 
         def plainness(name: str) -> tuple[bool, ...]:
             is_share = tested.unit_of(name) == "%" or name == columns.WATER_BINDER

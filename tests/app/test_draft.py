@@ -59,14 +59,15 @@ def test_the_command_that_is_shown_writes_the_same_card_and_asks_nothing(dropped
         assert not list(here.iterdir())
         assert main(["import", str(file), "--yes"]) == 1, problem
     else:
-        assert_the_command_repeats(draft.save("own", False))
+        assert_the_command_repeats(draft.save("own"))
 
 
 def test_corrections_reach_the_card_and_the_command(dropped):
     draft = dropped("lab.csv", UNCLEAR.replace(b"FA", b"$(x) `y`"))
     draft.answer(column("$(x) `y`", 3), "slag:lb/yd³")
     draft.answer(Question("specimen", "", "", ""), "cube 100")
-    command = draft.save("own", True)
+    draft.is_simulated = True
+    command = draft.save("own")
     data = load_dataset("own")
     assert data.X["slag"].max() == pytest.approx(60 * 0.5932764)
     assert (data.specimen, data.origin) == ("cube 100", "simulated")
@@ -85,20 +86,24 @@ def test_a_wrong_correction_can_be_put_right(dropped):
 
 
 def test_a_file_is_replaced_only_when_asked_and_readable(dropped, here):
-    dropped("lab.csv", UNCLEAR).save("lab", False)
+    dropped("lab.csv", UNCLEAR).save("lab")
     assert not dropped("lab.csv", UNCLEAR).would_replace
     longer = dropped("lab.csv", UNCLEAR + b"400,170,0,50\n")
     assert longer.would_replace and longer.cards_of_its_place == ["lab"]
     with pytest.raises(UserError, match="has appeared"):
-        longer.save("other", False)
+        longer.save("other")
     broken = dropped("lab.csv", b"nothing")
-    broken.may_replace = True
+    broken.allow_replacing()
     with pytest.raises(UserError):
-        broken.save("other", False)
+        broken.save("other")
     assert (here / "lab.csv").read_bytes() == UNCLEAR
     assert free_name(longer.place) == Path("lab (2).csv")
-    longer.may_replace, longer.updates = True, "lab"
-    longer.save("lab", False)
+    longer.allow_replacing()
+    (here / "lab.csv").write_bytes(UNCLEAR + b"\n")
+    assert longer.must_ask
+    longer.allow_replacing()
+    longer.take_up_card("lab")
+    longer.save("lab")
     assert len(load_dataset("lab")) == 13
 
 
@@ -107,24 +112,24 @@ def test_a_link_is_not_written_through(dropped, here, tmp_path_factory):
     (here / "lab.csv").symlink_to(outside)
     draft = dropped("lab.csv", UNCLEAR)
     assert draft.would_replace
-    draft.may_replace = True
-    draft.save("lab", False)
+    draft.allow_replacing()
+    draft.save("lab")
     assert not outside.exists()
 
 
 @pytest.mark.parametrize("name", ["yeh", "Lab", "../lab", ""])
 def test_a_name_that_is_taken_or_unsafe_writes_nothing(dropped, here, name):
-    dropped("lab.csv", UNCLEAR).save("lab", False)
+    dropped("lab.csv", UNCLEAR).save("lab")
     second = dropped("Lab!.csv", UNCLEAR)
     with pytest.raises(UserError):
-        second.save(name, False)
+        second.save(name)
     assert second.suggested_name == "lab_2"
     assert not (here / "Lab!.csv").exists()
 
 
 def test_a_saved_reading_can_be_corrected(dropped):
-    dropped("lab.csv", UNCLEAR).save("lab", False)
+    dropped("lab.csv", UNCLEAR).save("lab")
     again = draft_of_card("lab")
     again.answer(column("FA", 3), "slag")
-    assert "--update" in again.save("lab", False)
+    assert "--update" in again.save("lab")
     assert "slag" in load_dataset("lab").X

@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 import socket
+from functools import partial
 
 import pandas as pd
 import psutil
@@ -16,6 +17,7 @@ from helpers import BARE, SAMPLES, cli, wait_for
 pytestmark = [pytest.mark.slow, needs_chromium]
 
 THESIS = SAMPLES / "reading/thesis.xlsx"
+read_workbook = partial(pd.read_excel, engine="openpyxl")
 USUAL = ("LightGBM", "Monotone ensemble", "RBF SVR", "M5P model tree", "Abrams' law")
 
 
@@ -40,13 +42,20 @@ def test_every_number_is_the_command_lines(lab, tmp_path):
         commands = from_a_workbook_to_a_design(user)
         _, of_run, of_design, _ = (repeat(command, elsewhere) for command in commands)
         for name in ("mixes", "trials"):
-            ours = pd.read_excel(user.download(f"Download the {name}", tmp_path))
-            pd.testing.assert_frame_equal(ours, pd.read_excel(elsewhere / f"{name}.xlsx"))
+            ours = read_workbook(user.download(f"Download the {name}", tmp_path))
+            pd.testing.assert_frame_equal(ours, read_workbook(elsewhere / f"thesis_{name}.xlsx"))
         printed = [line.split() for line in of_design.splitlines()]
         for row in user.table("recommended"):
             assert " ".join(row).split() in printed
         assert user.download("The chart", tmp_path).read_bytes().startswith(b"\x89PNG")
         assert "EN 206, Annex A" in user.download("The rules", tmp_path).read_text("utf-8")
+
+        # No answer outlasts the factors that it rests on, and no factor comes back.
+        for factor in ("0.5", "0.84"):
+            user.type("CO₂ factor of Cement (kg/m³)", factor)
+            user.press("Keep my factors")
+            assert "The recommended mix" not in user.text
+            assert user.box("CO₂ factor of Cement (kg/m³)").input_value() == factor
 
         user.choose("Strength", "C50/60")
         assert "The recommended mix" not in user.text
@@ -55,6 +64,13 @@ def test_every_number_is_the_command_lines(lab, tmp_path):
         assert "Download the trials" in user.text and "Download the mixes" not in user.text
 
         user.go_to("Predict")
+        plus = user.page.get_by_test_id("stNumberInputStepUp").nth(3)
+        for pause in range(100, 600, 50):
+            plus.click()
+            user.page.wait_for_timeout(pause)
+        user.wait()
+        assert user.box("Type Fine aggregate (kg/m³)").input_value() == "700"
+        user.press("Reset")
         user.type("Type Bagasse ash (%)", 12)
         assert user.box("Type Cement (kg/m³)").input_value() == "334.4"
         user.type("Early result of this batch (MPa)", 21)
@@ -68,9 +84,9 @@ def test_every_number_is_the_command_lines(lab, tmp_path):
 
         user.click("A file of mixes")
         user.drop(mix)
-        ours = pd.read_excel(user.download("Download the answers", tmp_path))
+        ours = read_workbook(user.download("Download the answers", tmp_path))
         repeat(user.commands[0], elsewhere)
-        pd.testing.assert_frame_equal(ours, pd.read_excel(elsewhere / "mix_predicted.xlsx"))
+        pd.testing.assert_frame_equal(ours, read_workbook(elsewhere / "mix_predicted.xlsx"))
 
         user.go_to("Compare")
         _, *ranking = user.table("RMSE")
@@ -196,7 +212,7 @@ def test_users_text_stays_text_and_simulated_rows_are_marked(lab):
         user.choose("Strength", "30 MPa")
         user.press("Design the mix")
         assert_plain(user)
-        user.choose(f"` CO₂ (kg for a kg) of {header.replace('m3', 'm³')} `", "2")
+        user.choose(f"` CO₂ factor of {header.replace('m3', 'm³')} `", "2")
         user.press("Keep my factors")
         user.page.reload()
         user.see("Choose a strength first")

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from concrete_bench import UserError, open_study
+from concrete_bench import DENSITIES, UserError, open_study
 from concrete_bench.app.calculator import Calculator, EarlyStrength
 from concrete_bench.app.draft import Draft
 from concrete_bench.app.uploads import stage
@@ -18,7 +18,7 @@ KG_A_POUND, PSI = 0.5932764, 0.006894757
 def calculator_for(file, folder, model="linear"):
     (folder / "staged").mkdir()
     source = stage(file.name, file.read_bytes(), folder / "staged")
-    Draft(source, source.relative_to(source.parent)).save("own", False)
+    Draft(source, source.relative_to(source.parent)).save("own")
     fitted(f"dataset=own model={model} validator.folds=3")
     return Calculator(open_study().predictor(model))
 
@@ -68,7 +68,9 @@ def test_a_tested_mix_gets_the_regressors_own_answer_and_so_does_its_file(here, 
     assert predictor.predict(here / "mix.xlsx")["predicted"].item() == answer["predicted"]
     for input_name, dial in calculator.dials.items():
         if dial.tested and dial.tested[0] < dial.tested[1] and mix[input_name] is not None:
-            curve = calculator.curve(mix, input_name, True).set_index("x")["predicted"]
+            curve = calculator.curve(mix, input_name, calculator.balances).set_index("x")[
+                "predicted"
+            ]
             on_it = curve[mix[input_name]] * calculator.unit.factor
             assert on_it == pytest.approx(expected, rel=0.02)
 
@@ -76,22 +78,22 @@ def test_a_tested_mix_gets_the_regressors_own_answer_and_so_does_its_file(here, 
 def test_derived_inputs_and_fixed_sums_follow(thesis):
     control = thesis.tested_mix(1)
     assert (control["cement"], control["bagasse_ash"], control["age"]) == (380, 0, 28)
-    by_share = thesis.changed(control, "Bagasse ash (%)", 15.0, True)
+    by_share = thesis.changed(control, "Bagasse ash (%)", 15.0, thesis.balances)
     assert (by_share["cement"], by_share["bagasse_ash"]) == (323, 57)
-    assert thesis.changed(control, "bagasse_ash", 57.0, True) == by_share
-    added = thesis.changed(control, "bagasse_ash", 20.0, False)
+    assert thesis.changed(control, "bagasse_ash", 57.0, thesis.balances) == by_share
+    added = thesis.changed(control, "bagasse_ash", 20.0, ())
     assert (added["cement"], added["Bagasse ash (%)"]) == (380, 5)
     assert "w/b 0.475" in thesis.governing(added)
     assert "total binder tested only at 380" in thesis.answer(added)["outside_domain"].item()
 
 
 def test_an_impossible_mix_is_refused(thesis):
-    with pytest.raises(UserError, match="impossible"):
-        thesis.answer(thesis.changed(thesis.tested_mix(1), "cement", 400.0, True))
+    with pytest.raises(UserError, match=r"^This mix cannot be answered: .*negative"):
+        thesis.answer(thesis.changed(thesis.tested_mix(1), "cement", 400.0, thesis.balances))
 
 
 def test_co2_by_hand_and_a_missing_factor_is_not_zero(thesis):
-    with_ash = thesis.changed(thesis.tested_mix(1), "bagasse_ash", 38.0, True)
+    with_ash = thesis.changed(thesis.tested_mix(1), "bagasse_ash", 38.0, thesis.balances)
     unknown, reason = thesis.co2(with_ash, {})
     assert np.isnan(unknown) and "no CO₂ factor for Bagasse ash" in reason
     by_hand = 342 * 0.84 + 38 * 0.05 + 190 * 0.0008 + (690 + 1120) * 0.0075
@@ -104,13 +106,13 @@ def test_sliders_are_in_the_files_own_units(american):
     mix = calculator.tested_mix(next(iter(calculator.starts)))
     assert (mix["cement"], mix["water"]) == tuple(table.iloc[0, :2])
     assert calculator.dials["cement"].label == "Cement (lb/yd³)"
-    mix = calculator.changed(mix, "cement", 600.0, True)
+    mix = calculator.changed(mix, "cement", 600.0, ())
     in_metric = pd.DataFrame(
         {"cement": [600 * KG_A_POUND], "water": mix["water"] * KG_A_POUND, "age": 28.0}
     )
     (expected,) = calculator.predictor.regressor.predict(in_metric)
     assert calculator.answer(mix)["predicted (psi)"].item() == pytest.approx(expected / PSI, 1e-5)
-    beyond = calculator.answer(calculator.changed(mix, "cement", 800.0, True))
+    beyond = calculator.answer(calculator.changed(mix, "cement", 800.0, ()))
     assert "lb/yd³ (it is 800)" in beyond["outside_domain"].item()
 
 
@@ -122,3 +124,12 @@ def test_an_early_result_is_in_the_files_own_unit(american):
     assert low["early_result"].item().startswith(f"{(result - 200) * PSI:.1f} MPa at 7 d")
     assert low["predicted"].item() < high["predicted"].item()
     assert calculator.early_ages({**mix, "age": 7.0}) == []
+
+
+def test_sand_can_keep_the_volume(here):
+    fitted("model=linear validator.folds=2")
+    calculator = Calculator(open_study().predictor())
+    mix = calculator.tested_mix(calculator.usual_start)
+    wetter = calculator.changed(mix, "water", mix["water"] + 10, calculator.filling)
+    sand = DENSITIES["fine_aggregate"]
+    assert wetter["fine_aggregate"] == pytest.approx(mix["fine_aggregate"] - 10 * sand)

@@ -69,7 +69,9 @@ def test_trials_are_filled_in_and_imported(here):
     sheet = pd.read_csv("next.csv")
     is_trial = sheet.iloc[:, -1].isna()
     assert sheet["age"][is_trial].tolist() == [7, 28] * 3
-    sheet.iloc[:, -1] = sheet.iloc[:, -1].fillna(true_strength(sheet).round(1))
+    amounts = sheet.filter(like="lb/yd³").rename(columns=lambda header: header.split()[0]) / POUNDS
+    in_psi = 145.0377 * true_strength(amounts.assign(age=sheet["age"]))
+    sheet.iloc[:, -1] = sheet.iloc[:, -1].fillna(in_psi.round())
     sheet.to_csv("next.csv", index=False)
     command("import", "next.csv")
     (result,) = fitted("dataset=next model=abrams validator.folds=2")

@@ -9,6 +9,7 @@ from concrete_bench.app.screens import show
 from concrete_bench.app.screens.choosing import choose_subject, rows_of
 from concrete_bench.app.screens.leaderboard import show_leaderboards
 from concrete_bench.app.screens.progress import show_progress
+from concrete_bench.app.screens.troubles import refuse
 from concrete_bench.app.workspace import Subject, Workspace
 from concrete_bench.config.presets import packaged, presets
 from concrete_bench.data.rows import Data
@@ -33,10 +34,13 @@ def draw(workspace: Workspace) -> None:
         subject = choose_subject(workspace)
     if (data := rows_of(workspace, subject)) is None or subject is None:
         return
-    _show_ending(workspace, subject)
+    _show_ending(workspace, subject, data)
     if comparisons := workspace.comparisons(data):
         show_leaderboards(workspace, comparisons)
-    elif workspace.study and (reasons := _why_superseded(workspace, data)):
+    elif workspace.study and (
+        old := _of_this_data_set(workspace, data, workspace.study.superseded)
+    ):
+        reasons = "; ".join(dict.fromkeys(old.values()))
         show.notice("info", f"Earlier runs are SUPERSEDED: {reasons}. Start again to renew them.")
     if workspace.sweep and workspace.swept == subject:
         show.command(workspace.sweep.arguments, "The command for the last comparison:")
@@ -45,20 +49,25 @@ def draw(workspace: Workspace) -> None:
         _offer_sweep(workspace, subject, data)
 
 
-def _why_superseded(workspace: Workspace, data: Data) -> str:
-    assert workspace.study
-    requests = {name: workspace.store.request(name) for name in workspace.study.superseded}
-    own = [name for name, r in requests.items() if r and r.spec.dataset.name == data.name]
-    return "; ".join(dict.fromkeys(workspace.study.superseded[name] for name in own))
+def _of_this_data_set(workspace: Workspace, data: Data, reasons: dict[str, str]) -> dict[str, str]:
+    """``reasons`` are by the names of runs."""
+    requests = {name: workspace.store.request(name) for name in reasons}
+    return {
+        name: reasons[name]
+        for name, r in requests.items()
+        if r and r.spec.dataset.name == data.name
+    }
 
 
-def _show_ending(workspace: Workspace, subject: Subject) -> None:
-    if workspace.sweep is None or workspace.swept != subject:
-        return
-    if workspace.sweep.was_stopped:
+def _show_ending(workspace: Workspace, subject: Subject, data: Data) -> None:
+    sweep = workspace.sweep if workspace.swept == subject else None
+    if sweep and sweep.was_stopped:
         show.notice("info", "Cancelled. Finished runs are kept, and Start does the rest.")
-    elif workspace.sweep.has_failed:
-        show.notice("error", workspace.sweep.complaint)
+    if sweep and sweep.has_failed:
+        refuse(sweep.complaint)
+    elif workspace.study:
+        for name, cause in _of_this_data_set(workspace, data, workspace.study.failures).items():
+            show.notice("error", f"FAILED {name}: {cause}")
 
 
 def _offer_sweep(workspace: Workspace, subject: Subject, data: Data) -> None:

@@ -58,6 +58,13 @@ _OF_THE_FILE: dict[str, tuple[str, Sequence[str], bool]] = {
     "missing": ("A value that means not measured", ("-1", "-999", "999"), True),
     "encoding": ("Encoding of a text file", ENCODINGS, True),
 }
+_SUBJECTS = {
+    "sheet": "Sheet",
+    "blanks": "Its blanks",
+    "read_as": "Read it as",
+    "zero_strength": "A strength of 0 is",
+}
+_AMOUNTS = (*columns.INGREDIENTS, "ingredient")
 _WIDTHS, _COLUMNS_A_PAGE = [5, 4, 2, 5], 40
 
 
@@ -67,14 +74,17 @@ def offer_corrections(draft: Draft) -> None:
         show.heading("Please check these")
         show.note("Each list shows our proposal. Change any that is wrong.")
     for question in doubts:
-        if question.option == "column":
-            _column_row(draft, question)
-        else:
-            _question_row(draft, question)
+        with st.container(border=True, gap="xsmall"):
+            if question.option == "column":
+                show.notice("warning", f"{question.key}: {question.reason}")
+                _column_row(draft, question)
+            else:
+                show.notice("warning", question.reason[:1].upper() + question.reason[1:])
+                _question_row(draft, question)
     shown = {(question.option, question.key) for question in doubts}
     if len(draft.sheets) > 1 and ("sheet", "") not in shown:
         sheet = reading.card and reading.card.sheet
-        _question_row(draft, Question("sheet", "", "Sheet", sheet or "", tuple(draft.sheets)))
+        _question_row(draft, Question("sheet", "", "", sheet or "", tuple(draft.sheets)))
     if reading.table is not None:
         questions = [
             Question("column", header, "", "", place=f"column {position}")
@@ -121,7 +131,7 @@ def _question_row(draft: Draft, question: Question) -> None:
     right = right.columns([sum(_WIDTHS[1:3]), _WIDTHS[3]])[0]
     usual = _OF_THE_FILE.get(question.option, ("", (MISSING, "0"), True))[1]
     with left:
-        show.text(question.reason[:1].upper() + question.reason[1:])
+        show.text(_OF_THE_FILE.get(question.option, ("",))[0] or _SUBJECTS[question.option])
     with right:
         title = f"Answer for {question.key or question.option}"
         _ask(draft, question, title, question.choices or usual, not question.choices)
@@ -146,7 +156,23 @@ def _ask(
         lambda choice: names.get(choice, choice),
         is_open,
         is_titled,
+        _as_read(draft).get(question.option) or "Not stated",
     )
+
+
+def _as_read(draft: Draft) -> dict[str, str | None]:
+    """What holds without an answer, because the file or its earlier card says so."""
+    card, data = draft.reading.card, draft.reading.data
+    if card is None or data is None:
+        return {}
+    return {
+        "specimen": ", ".join(sorted({column.specimen for column in card.columns} - {""})),
+        "convert_to": card.convert_to,
+        "tested_at": f"{data.tested_age:g}" if data.tested_age else None,
+        "decimal": card.decimal,
+        "missing": ", ".join(card.missing),
+        "encoding": card.encoding,
+    }
 
 
 def _column_row(draft: Draft, question: Question) -> None:
@@ -157,6 +183,12 @@ def _column_row(draft: Draft, question: Question) -> None:
     if column and not meaning:
         meaning = meaning_of(column)
     meaning, unit = {"ignore": "label"}.get(meaning, meaning), column.unit if column else said_unit
+
+    def correct(new: str | None) -> None:
+        # A saved unit may be the user's own word, which the header would not bring back.
+        is_kept = bool(draft.updates) and meaning in _AMOUNTS and new in _AMOUNTS
+        draft.answer(question, new and f"{new}:{unit if is_kept else said_unit}".rstrip(":"))
+
     places = st.columns(_WIDTHS, vertical_alignment="center")
     with places[0]:
         show.text(header)
@@ -166,7 +198,7 @@ def _column_row(draft: Draft, question: Question) -> None:
             f"Meaning of {header}",
             list(MEANING_NAMES),
             meaning,
-            lambda new: draft.answer(question, new and f"{new}:{said_unit}".rstrip(":")),
+            correct,
             MEANING_NAMES.__getitem__,
         )
     has_unit = column is None or (column.is_input and not column.text) or column.role == "target"
@@ -184,8 +216,6 @@ def _column_row(draft: Draft, question: Question) -> None:
     with places[3]:
         values = values_read(column, reading.data) if column and reading.data is not None else ""
         show.note(values)
-    if question.reason:
-        show.notice("warning", f"{header}: {question.reason}")
 
 
 def _list(

@@ -26,22 +26,23 @@ def show_curve(calculator: Calculator, bench: Bench, marks: Sequence[Mark]) -> N
     chart, below = st.container(), st.columns([2, 3], vertical_alignment="bottom")
     names.sort(key=lambda name: name != columns.AGE)
     name = below[0].selectbox("Curve against", names, format_func=lambda name: dials[name].label)
-    curve = calculator.curve(mix, name, bench.keeps_sums)
+    curve = calculator.curve(mix, name, bench.kept)
     is_age = name == columns.AGE
     points = [
         {"point": title, "x": age if is_age else mix[name], "predicted": strength}
         for title, age, strength in (marks if is_age else marks[:1])
     ]
     symbol = f" ({calculator.unit.symbol})" * bool(calculator.unit.symbol)
-    strength = tested.display_name(tested.target) + symbol + ", SIMULATED" * tested.simulated
+    strength = tested.display_name(tested.target) + symbol
     x: dict[str, Any] = {"title": dials[name].label, "scale": {"zero": False, "nice": False}}
     if is_age and curve["x"].min() > 0:
         x["scale"] |= {"type": "log"}
         x["axis"] = {"values": [1, 3, 7, 14, 28, 56, 90, 180, 365], "format": "g"}
         x["axis"] = x["axis"] if dials[name].unit.factor == 1 else {}
+    mark = {"title": "From SIMULATED data"} if tested.simulated else {}
     chart.vega_lite_chart(
         curve.assign(inside=curve["predicted"].where(curve["is_inside"])),
-        _specification(x, strength, "lower" in curve, pd.DataFrame(points)),
+        _specification(x, strength, "lower" in curve, pd.DataFrame(points)) | mark,
         height=290,
         alt=f"{strength} against {dials[name].label}",
     )

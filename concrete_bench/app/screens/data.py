@@ -9,12 +9,13 @@ import streamlit as st
 
 from concrete_bench.app.draft import Draft, draft_of_card
 from concrete_bench.app.screens import show
-from concrete_bench.app.screens.choosing import choose_subject, rows_of, take_up
-from concrete_bench.app.screens.corrections import MEANING_NAMES, offer_corrections
-from concrete_bench.app.screens.rows import show_cells, show_check, show_rows
+from concrete_bench.app.screens.choosing import choose_subject, rows_of
+from concrete_bench.app.screens.corrections import MEANING_NAMES
+from concrete_bench.app.screens.importing import show_draft
+from concrete_bench.app.screens.rows import show_check, show_rows
 from concrete_bench.app.screens.state import COMPARE, link_to, tab
 from concrete_bench.app.screens.troubles import plainly
-from concrete_bench.app.uploads import free_name, stage
+from concrete_bench.app.uploads import stage
 from concrete_bench.app.workspace import Subject, Workspace, own_card
 from concrete_bench.data.rows import Data
 from concrete_bench.plugin.card_dataset import CardDataset
@@ -27,10 +28,7 @@ from concrete_bench.tables.values_read import values_read
 
 def draw(workspace: Workspace) -> None:
     if draft := tab().draft:
-        if draft.would_replace and not draft.may_replace:
-            _ask_before_replacing(draft)
-        else:
-            _show_draft(workspace, draft)
+        show_draft(workspace, draft)
         return
     left, right = st.columns(2, gap="large")
     with left, plainly():
@@ -45,7 +43,7 @@ def draw(workspace: Workspace) -> None:
         )
     else:
         _show_subject(workspace, subject)
-    show.note(f"Files and results are kept in {Path.cwd()}, and never leave this computer.")
+    show.note(f"Files and results are kept in {Path.cwd()}")
 
 
 def _offer_upload(workspace: Workspace) -> None:
@@ -54,66 +52,11 @@ def _offer_upload(workspace: Workspace) -> None:
     if upload := st.file_uploader("Drop a table here: Excel, CSV, ARFF, ods or Parquet", key=key):
         source = stage(upload.name, upload.getvalue(), workspace.new_folder())
         draft = Draft(source, Path(source.name))
-        draft.updates = next(iter(draft.cards_of_its_place), "")
+        for name in draft.cards_of_its_place[:1]:
+            draft.take_up_card(name)
         tab().draft = draft
         tab().versions["upload"] += 1
         st.rerun()
-
-
-def _ask_before_replacing(draft: Draft) -> None:
-    users = ", ".join(draft.cards_of_its_place)
-    effect = f" It is the table of {users}, whose runs would then need repeating." * bool(users)
-    show.notice("warning", f"The working folder has another file called {draft.place}.{effect}")
-    with st.container(horizontal=True):
-        if st.button("Keep both", type="primary"):
-            tab().draft = Draft(draft.source, free_name(draft.place))
-            st.rerun()
-        if st.button("Replace it"):
-            draft.may_replace = True
-            st.rerun()
-        _offer_to_drop_the_draft()
-
-
-def _offer_to_drop_the_draft() -> None:
-    if st.button("Cancel"):
-        tab().draft = None
-        st.rerun()
-
-
-def _show_draft(workspace: Workspace, draft: Draft) -> None:
-    show.heading(f"How {draft.place.name} is read")
-    with st.spinner("Reading the file"):
-        reading = draft.reading
-    if reading.problem:
-        show.notice("error", reading.problem)
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.text_input(
-            "Name of the data set",
-            draft.suggested_name,
-            key=f"name {draft.token}",
-            disabled=bool(draft.updates),
-            width=260,
-        )
-        is_accepted = st.button("Use this table", type="primary", disabled=reading.data is None)
-        _offer_to_drop_the_draft()
-        if draft.updates and st.button("Read it as a new data set"):
-            tab().draft = Draft(draft.source, draft.place, draft.may_replace)
-            st.rerun()
-        was_simulated = reading.card is not None and reading.card.origin == "simulated"
-        is_simulated = st.checkbox(
-            "The rows are simulated, not measured", was_simulated, disabled=was_simulated
-        )
-    if is_accepted:
-        with plainly():
-            tab().imports[name] = draft.save(name, is_simulated)
-            tab().draft = None
-            take_up(workspace, Subject(name))
-            st.rerun()
-    offer_corrections(draft)
-    if reading.data is not None:
-        show_check(reading.data)
-    if reading.table is not None:
-        show_cells(reading.table)
 
 
 def _show_subject(workspace: Workspace, subject: Subject) -> None:

@@ -9,13 +9,19 @@ from typing import Any
 import streamlit as st
 
 from concrete_bench.app.screens import show
-from concrete_bench.app.screens.choosing import choose_run
-from concrete_bench.app.screens.design_form import TITLES, DesignForm
-from concrete_bench.app.workspace import Workspace
+from concrete_bench.app.screens.choosing import choose_run, take_up
+from concrete_bench.app.screens.design_fields import TITLES
+from concrete_bench.app.screens.design_form import offer_form
+from concrete_bench.app.screens.state import tab
+from concrete_bench.app.screens.troubles import refuse
+from concrete_bench.app.workspace import Subject, Workspace
 from concrete_bench.design.answer.design import Design
+from concrete_bench.design.figures import OWN_FOLDER
+from concrete_bench.design.fitness import is_slump
 from concrete_bench.design.request import option
 from concrete_bench.errors import UserError
 from concrete_bench.report.design_page import PAGE, drawn_trade_off, rules_for_readers
+from concrete_bench.results.present_rows import file_stamp
 from concrete_bench.results.result import Result
 
 
@@ -31,15 +37,19 @@ class _Answer:
 
 
 def draw(workspace: Workspace) -> None:
+    subject = tab().subject or workspace.last_subject
+    if subject and is_slump(subject.target or ""):
+        # A design starts from strength, and finds the run for slump by itself.
+        take_up(workspace, Subject(subject.name))
     if (run := choose_run(workspace)) is None:
         return
     with st.spinner("Loading the model"):
         calculator = workspace.calculator(run)
-    settings = DesignForm(calculator).settings
+    settings = offer_form(calculator)
     # By what was asked, so that no answer is ever shown under another specification.
     answers: dict[str, _Answer] = st.session_state.setdefault("designs", {})
     for_mix = {name: value for name, value in settings.items() if name != "trials"}
-    keys = [f"{run.name} {run.data.file_digest} {asked}" for asked in (for_mix, settings)]
+    keys = [f"{_grounds(workspace, run)} {asked}" for asked in (for_mix, settings)]
     with st.container(horizontal=True, vertical_alignment="center"):
         is_asked = st.button("Design the mix", type="primary", disabled="strength" not in settings)
         if "strength" not in settings:
@@ -61,6 +71,12 @@ def draw(workspace: Workspace) -> None:
                 _show(answers[key])
 
 
+def _grounds(workspace: Workspace, run: Result) -> object:
+    """All that an answer rests on besides the form. Another run may be the one for slump."""
+    own_figures = [file_stamp(file) for file in sorted(OWN_FOLDER.glob("*.yaml"))]
+    return run.name, run.data.file_digest, own_figures, workspace.store.stamp
+
+
 def _ask(workspace: Workspace, run: Result, settings: dict[str, Any]) -> _Answer:
     assert workspace.study
     try:
@@ -68,16 +84,20 @@ def _ask(workspace: Workspace, run: Result, settings: dict[str, Any]) -> _Answer
     except UserError as error:
         return _Answer(refusal=str(error))
     with_tested = bool(design.request.trials) and not design.simulated
-    file = workspace.new_folder() / ("trials.xlsx" if design.request.trials else "mixes.xlsx")
+    file = workspace.new_folder() / f"{run.data.name}_{_kind(design)}.xlsx"
     design.save(file, with_tested)
     command = ["design", run.name, *design.request.as_options(), "--output", file.name]
     command += ["--with-tested"] * with_tested + workspace.options
     return _Answer(command, design, file.name, file.read_bytes())
 
 
+def _kind(design: Design) -> str:
+    return "trials" if design.request.trials else "mixes"
+
+
 def _show(answer: _Answer) -> None:
     if (design := answer.design) is None:
-        show.notice("error", answer.refusal)
+        refuse(answer.refusal)
         _explain_options(answer.refusal)
         return
     if design.simulated:
@@ -101,8 +121,8 @@ def _show(answer: _Answer) -> None:
 
 
 def _offer_downloads(answer: _Answer, design: Design) -> None:
-    kind = "trials" if design.request.trials else "mixes"
-    files = [(f"Download the {kind}", answer.file_name, answer.workbook)]
+    kind = f"{design.run.data.name}_{_kind(design)}"
+    files = [(f"Download the {_kind(design)}", answer.file_name, answer.workbook)]
     kept = {"The page, to print": PAGE, "The rules": "rules.csv"}
     kept |= {"The chart": "trade_off.png", "The mixes along the chart": "front.csv"}
     for title, name in kept.items():
@@ -116,8 +136,8 @@ def _offer_downloads(answer: _Answer, design: Design) -> None:
             st.download_button(title, content, name, key=name, type=look, on_click="ignore")
     if design.request.trials and not design.simulated:
         show.note(
-            "The sheet holds your table too. Cast the trials, fill in their results, and drop it "
-            "under Data."
+            "Below the trials, the sheet has your tested mixes and their strengths. Fill in the "
+            "results and drop it under Data, as a new data set; or add the rows to your own table."
         )
 
 

@@ -55,7 +55,7 @@ def offer_mix_file(workspace: Workspace, predictor: Predictor) -> None:
     show.notice("warning" if outside else "success", count)
     st.download_button("Download the answers", workbook, output, type="primary", on_click="ignore")
     shown = answers.head(_SHOWN_ROWS).drop(columns="domain_margin").round(2).map(cell_text)
-    show.table(shown.reset_index(names="line"), has_numbers=False)
+    show.table(shown.reset_index(names="line").rename(columns=_in_words), has_numbers=False)
     if len(shown) < len(answers):
         show.note(f"These are the first {len(shown)}. The download has them all.")
     show.bullets(answers.attrs["notes"])
@@ -65,6 +65,10 @@ def offer_mix_file(workspace: Workspace, predictor: Predictor) -> None:
         [*arguments, *(word for words in given for word in words), *workspace.options],
         "With your file in the working folder, this command gives the same:",
     )
+
+
+def _in_words(column: str) -> str:
+    return column[0].upper() + column[1:].replace("_", " ")
 
 
 def _choose_options(sheets: list[str]) -> _Options:

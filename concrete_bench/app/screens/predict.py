@@ -19,6 +19,7 @@ from concrete_bench.app.screens.state import tab
 from concrete_bench.app.screens.troubles import plainly
 from concrete_bench.app.workspace import Workspace
 from concrete_bench.design.answer.sheets import write_sheet
+from concrete_bench.errors import UserError
 from concrete_bench.prediction.bounds import strength_texts
 
 _MIX_FILE, _USUAL_EARLY_AGE = "mix.xlsx", 7
@@ -42,8 +43,9 @@ def draw(workspace: Workspace) -> None:
         with left, plainly():
             _show_nearest(calculator, bench.mix)
         with right:
-            show.heading("Notes")
-            show.bullets(notes)
+            if notes:
+                show.heading("Notes")
+                show.bullets(notes)
             _offer_the_mix(workspace, calculator, calculator.as_table(bench.mix, early))
     with many_mixes, plainly():
         offer_mix_file(workspace, calculator.predictor)
@@ -60,9 +62,13 @@ def _offer_early_result(calculator: Calculator, bench: Bench) -> EarlyStrength |
         format="%g",
         placeholder="If it has one",
         key=f"early result {bench.token}",
+        persist_state="session",
     )
     usual = ages.index(min(ages, key=lambda age: abs(age - _USUAL_EARLY_AGE)))
-    age = right.selectbox("Tested at", ages, usual, lambda age: f"{age:g} days")
+    key = f"early age {bench.token} {ages}"
+    age = right.selectbox(
+        "Tested at", ages, usual, lambda age: f"{age:g} days", key=key, persist_state="session"
+    )
     return None if value is None else EarlyStrength(age, value)
 
 
@@ -73,7 +79,10 @@ def _show_answer(calculator: Calculator, bench: Bench, early: EarlyStrength | No
     answer = answers.to_dict("records")[0]
     ending = f" ({unit.symbol})" * (unit.factor != 1)
     predicted, *ends = strength_texts(answer, ending)
-    co2, about_co2 = calculator.co2(mix, tab().co2.get(run.data.name, {}))
+    try:
+        co2, about_co2 = calculator.co2(mix, tab().co2.get(run.data.name, {}))
+    except UserError as error:
+        co2, about_co2 = math.nan, f"{error} The factors are under Design."
     with st.container(horizontal=True, gap="large"):
         title = run.data.display_name(run.data.target) + " (SIMULATED)" * run.data.simulated
         show.figure(title, f"{predicted} {unit.symbol}")
@@ -87,8 +96,10 @@ def _show_answer(calculator: Calculator, bench: Bench, early: EarlyStrength | No
     else:
         show.notice("success", "Inside the tested domain.")
     if answer.get("early_result"):
-        alone = f"From the mix alone it would be {answer['from_mix_alone']:.2f} {run.data.unit}."
-        show.notice("info", f"This uses the early result, {answer['early_result']}. {alone}")
+        (alone,) = strength_texts({"predicted": answer[f"from_mix_alone{ending}"]})
+        used = "" if ending else f", {answer['early_result']}"
+        without = f"From the mix alone it would be {alone} {unit.symbol}."
+        show.notice("info", f"This uses the early result{used}. {without}")
     elif early:
         show.notice("warning", "The early result could not be used. The notes below say why.")
     marks = [("This mix", mix.get(columns.AGE), answer[f"predicted{ending}"])]

@@ -12,8 +12,9 @@ from concrete_bench import columns
 from concrete_bench.app.calculator import Calculator, Mix
 from concrete_bench.app.dials import Dial, tidy
 from concrete_bench.app.screens import show
-from concrete_bench.app.screens.state import key_showing
+from concrete_bench.app.screens.state import first_value, key_showing
 from concrete_bench.app.screens.troubles import plainly
+from concrete_bench.data.relations import Balance
 
 _MOST_DIALS = 30
 
@@ -24,7 +25,8 @@ class Bench:
 
     start: int
     mix: Mix
-    keeps_sums: bool = True
+    #: The sums that a change must keep.
+    kept: tuple[Balance, ...] = ()
     #: What the user has set since the screen was last drawn.
     changes: dict[str, Any] = field(default_factory=dict)
     #: Tells its controls from those of an earlier mix.
@@ -52,19 +54,31 @@ def offer_sliders(calculator: Calculator) -> Bench:
             on_change=lambda: start_from(st.session_state[key]),
         )
         st.button("Reset", on_click=start_from, args=(bench.start,))
-    if balances := tested.description.relations.balances:
-        sums = "; ".join(map(str, balances))
-        bench.keeps_sums = st.toggle(show.label(f"Keep {sums}"), bench.keeps_sums, f"sums {key}")
+    bench.kept = _choose_sums(calculator)
     with st.container(gap="xsmall"):
         # The controls keep their place on the page whether or not there is a message.
         with st.container(), plainly():
             while bench.changes:
                 name = next(iter(bench.changes))
                 value = bench.changes.pop(name)
-                bench.mix = calculator.changed(bench.mix, name, value, bench.keeps_sums)
+                bench.mix = calculator.changed(bench.mix, name, value, bench.kept)
         for dial in _dials_to_show(calculator):
             _offer_dial(bench, dial)
     return bench
+
+
+def _choose_sums(calculator: Calculator) -> tuple[Balance, ...]:
+    def is_on(title: str, usually: bool) -> bool:
+        key = f"{title} {calculator.tested.digest}"
+        return st.toggle(title, usually, key, persist_state="session")
+
+    kept: tuple[Balance, ...] = ()
+    if calculator.balances:
+        kept += calculator.balances * is_on("Keep the table's fixed sums", True)
+        show.note("; ".join(map(str, calculator.balances)))
+    if calculator.filling:
+        kept += calculator.filling * is_on("Let the sand keep the volume", False)
+    return kept
 
 
 def _dials_to_show(calculator: Calculator) -> list[Dial]:
@@ -79,12 +93,16 @@ def _dials_to_show(calculator: Calculator) -> list[Dial]:
 def _offer_dial(bench: Bench, dial: Dial) -> None:
     value, title = bench.mix[dial.name], show.label(dial.label)
 
-    def wired(control: str) -> dict[str, Any]:
+    def wired(control: object) -> dict[str, Any]:
         key = key_showing(f"{control} {bench.token} {dial.name}", value)
         return {
             "key": key,
             "on_change": lambda: bench.changes.update({dial.name: st.session_state[key]}),
         }
+
+    def started(control: object) -> dict[str, Any]:
+        wiring = wired(control)
+        return wiring | {"value": first_value(wiring["key"], value)}
 
     if dial.tested is None:
         index = dial.levels.index(value) if value in dial.levels else None
@@ -97,19 +115,17 @@ def _offer_dial(bench: Bench, dial: Dial) -> None:
             show.text(dial.label)
     elif dial.name == columns.AGE:
         ages = _ages(dial, value)
-        left.select_slider(title, ages, value, "{:g}".format, help=tested, **wired("slider"))
+        left.select_slider(title, ages, format_func="{:g}".format, help=tested, **started(ages))
     else:
-        left.slider(
-            title, *dial.span(value), value, dial.step, "%g", help=tested, **wired("slider")
-        )
+        span = dial.span(value)
+        left.slider(title, *span, step=dial.step, format="%g", help=tested, **started(span))
     right.number_input(
         show.label(f"Type {dial.label}"),
-        value=value,
         step=dial.step,
         format="%g",
         placeholder="Not recorded",
         label_visibility="collapsed",
-        **wired("box"),
+        **started("box"),
     )
 
 

@@ -24,6 +24,7 @@ class Tab:
     #: By data set, the name of the run that was chosen instead of the best.
     runs: dict[Subject, str] = field(default_factory=dict)
     pages: dict[str, Any] = field(default_factory=dict)
+    first_values: dict[str, Any] = field(default_factory=dict)
     versions: dict[str, int] = field(default_factory=dict)
 
 
@@ -42,6 +43,13 @@ def key_showing(name: str, value: object) -> str:
     if st.session_state.get(f"{name} {version}", value) != value:
         versions[name] += 1
     return f"{name} {versions[name]}"
+
+
+def first_value(key: str, value: Any) -> Any:
+    """Keep a widget's default while it lives. A new one would overwrite a click on its way."""
+    if key not in st.session_state:
+        tab().first_values[key] = value
+    return tab().first_values.get(key, value)
 
 
 def link_to(screen: str, label: str, is_primary: bool = True) -> None:

@@ -66,7 +66,10 @@ class Design:
         if with_tested and self.simulated:
             raise UserError("The table's rows are SIMULATED, and must not be mixed with results.")
         rows = [self.mixes, self.tested_rows] if with_tested else [self.mixes]
-        write_sheet(pd.concat(rows, ignore_index=True), Path(path))
+        mark = {"": "From SIMULATED data"} if self.simulated else {}
+        # A sheet of trials is to be imported, which a second table would complicate.
+        batch = None if self.request.trials else self.batch.rename(columns=mark)
+        write_sheet(pd.concat(rows, ignore_index=True), Path(path), batch)
 
     def __repr__(self) -> str:
         return "\n".join([*self.summary, "", self.batch.to_string(index=False), "", *self.notes])

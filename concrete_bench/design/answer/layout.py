@@ -25,7 +25,7 @@ from concrete_bench.design.rules import Rule
 from concrete_bench.design.search.evolution import Pool
 from concrete_bench.design.trials.proposing import CHANCE, EXPECTED
 from concrete_bench.prediction.bounds import LOWER_BOUND
-from concrete_bench.tables.units import unit_of
+from concrete_bench.tables.units import Unit, unit_of
 
 _COLUMNS = {
     PREDICTED: "predicted",
@@ -52,7 +52,7 @@ def trials_table(problem: Problem, mixes: Pool, names: Sequence[str]) -> pd.Data
     early_age = problem.request.early_age
     early = [mixes.X.assign(**{columns.AGE: early_age})] if early_age else []
     X = pd.concat([*early, mixes.X]).sort_index(kind="stable")
-    table = _inputs(problem, X.reset_index(drop=True), to_import=True)
+    table = _inputs_to_cast(problem, X.reset_index(drop=True))
     mark = " (from SIMULATED data)" * problem.predictor.result.request.simulated
     return _named(
         table,
@@ -68,9 +68,11 @@ def tested_rows_table(problem: Problem) -> pd.DataFrame:
     facts = {"study": rows.study, "casting date": rows.date}
     known_facts = {header: values for header, values in facts.items() if values is not None}
     return _named(
-        _inputs(problem, rows.X, to_import=True),
+        _inputs_to_cast(problem, rows.X),
         names,
-        {_result_header(problem): rows.y} | _slumps(problem) | known_facts,
+        {_result_header(problem): _in(_result_unit(problem), rows.y)}
+        | _slumps(problem)
+        | known_facts,
     )
 
 
@@ -99,16 +101,39 @@ def _origin(problem: Problem) -> str:
     return "simulated" if problem.predictor.result.request.simulated else "predicted"
 
 
-def _inputs(problem: Problem, X: pd.DataFrame, to_import: bool = False) -> pd.DataFrame:
+def _inputs(problem: Problem, X: pd.DataFrame) -> pd.DataFrame:
     """A bare name is read in the unit of the table's file, if that has the very same header."""
     rows = problem.predictor.tested
     headers = {column["header"] for column in rows.card_columns}
     own_unit = problem.ingredients.own_unit
     unclear = [name for name in X if name in headers and own_unit(name).factor != 1]
-    if to_import:
-        unclear += [name for name in X if name not in (*columns.INGREDIENTS, columns.AGE)]
-        X = X if rows.tested_age is None else X.assign(**{columns.AGE: rows.tested_age})
     return X.rename(columns={name: rows.label(name) for name in unclear})
+
+
+def _inputs_to_cast(problem: Problem, X: pd.DataFrame) -> pd.DataFrame:
+    """In the laboratory's own units. Only kg/m³ and days go without saying, as for ``import``."""
+    rows, found = problem.predictor.tested, {}
+    for name, values in X.items():
+        own, unit = problem.ingredients.own_unit(name), problem.ingredients.unit(name)
+        if own.factor != 1 and name != columns.AGE:
+            found[f"{name.removesuffix(f' ({own.symbol})')} ({own.symbol})"] = _in(own, values)
+        elif name == columns.AGE or (name in columns.INGREDIENTS and unit == columns.MASS_UNIT):
+            found[name] = values
+        else:
+            found[rows.label(name)] = values
+    age = {} if rows.tested_age is None else {columns.AGE: rows.tested_age}
+    return pd.DataFrame(found | age)
+
+
+def _in(unit: Unit, values: pd.Series) -> pd.Series:
+    """Rounded, so that what was typed in this unit comes back as it was."""
+    return values if unit.factor == 1 else (values / unit.factor).round(6)
+
+
+def _result_unit(problem: Problem) -> Unit:
+    rows = problem.predictor.tested
+    own = unit_of(rows.in_file.target_unit)
+    return own if own.factor != 1 else Unit(rows.unit, rows.unit)
 
 
 def _named(inputs: pd.DataFrame, names: Sequence[str], after: dict[str, object]) -> pd.DataFrame:
@@ -136,7 +161,8 @@ def _result_header(problem: Problem) -> str:
     specimen = "" if columns.SPECIMEN in rows.X else problem.conditions.specimen
     specimen = f", {specimen}" * bool(specimen)
     name = rows.target.removesuffix(f"({rows.unit})").strip()
-    return f"{name}{' strength' * ('strength' not in name.casefold())}{specimen} ({rows.unit})"
+    name += " strength" * ("strength" not in name.casefold())
+    return f"{name}{specimen} ({_result_unit(problem).symbol})"
 
 
 def _batch_rows(problem: Problem, mixes: Pool) -> Iterator[tuple[str, Iterable[object]]]:
