@@ -32,6 +32,8 @@ _SETTINGS = {
     "global.developmentMode": False,
     "logger.hideWelcomeMessage": True,
     "logger.level": "error",
+    # Otherwise a screen is drawn again while the last drawing is still under way.
+    "runner.fastReruns": False,
     "server.address": HOST,
     "server.baseUrlPath": "",
     "server.enableAgentApi": False,

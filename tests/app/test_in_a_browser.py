@@ -12,6 +12,7 @@ import pytest
 
 from browsing import is_alive, needs_chromium
 from clicking import from_a_workbook_to_a_design, serving_app, using_app
+from designing import laboratory
 from helpers import BARE, SAMPLES, cli, wait_for
 
 pytestmark = [pytest.mark.slow, needs_chromium]
@@ -64,13 +65,6 @@ def test_every_number_is_the_command_lines(lab, tmp_path):
         assert "Download the trials" in user.text and "Download the mixes" not in user.text
 
         user.go_to("Predict")
-        plus = user.page.get_by_test_id("stNumberInputStepUp").nth(3)
-        for pause in range(100, 600, 50):
-            plus.click()
-            user.page.wait_for_timeout(pause)
-        user.wait()
-        assert user.box("Type Fine aggregate (kg/m³)").input_value() == "700"
-        user.press("Reset")
         user.type("Type Bagasse ash (%)", 12)
         assert user.box("Type Cement (kg/m³)").input_value() == "334.4"
         user.type("Early result of this batch (MPa)", 21)
@@ -221,3 +215,34 @@ def test_users_text_stays_text_and_simulated_rows_are_marked(lab):
         user.press("Design the mix")
         assert "Do not cast it" in user.text and "measured" not in user.text
         assert_plain(user)
+
+
+def test_nothing_is_lost_when_the_user_is_quicker_than_the_screen(lab):
+    table = laboratory(20)
+    table["w/b"] = (table["water"] / table[["cement", "slag", "fly_ash"]].sum(axis=1)).round(3)
+    table.to_csv(lab / "lab.csv", index=False)
+    cli(lab, "import", "lab.csv")
+    cli(lab, "run", "dataset=lab", "model=linear", *BARE)
+    typed = {"Water": 170, "Coarse aggregate": 1050, "Fine aggregate": 650}
+
+    def shown():
+        column = {row[0]: row[1] for row in user.table("This mix")}
+        boxes = {name: user.box(f"Type {name} (kg/m³)").input_value() for name in typed}
+        assert boxes == {name: column[f"{name} (kg/m³)"] for name in typed}
+        return {name: float(value) for name, value in boxes.items()}
+
+    with serving_app(lab) as (address, _), using_app(address) as user:
+        user.go_to("Predict")
+        for pause in (60, 150, 250, 400):
+            user.press("Reset")
+            for name, value in typed.items():
+                user.box(f"Type {name} (kg/m³)").fill(str(value))
+                user.page.keyboard.press("Enter")
+                user.page.wait_for_timeout(pause)
+            user.wait()
+            assert shown() == typed
+            for _ in range(10):
+                user.page.get_by_test_id("stNumberInputStepUp").nth(3).click()
+                user.page.wait_for_timeout(pause)
+            user.wait()
+            assert shown() == pytest.approx(typed | {"Water": 171})

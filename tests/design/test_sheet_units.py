@@ -7,7 +7,7 @@ import pytest
 
 from concrete_bench import Predictor, load_dataset
 from concrete_bench.cli import main
-from designing import designed
+from designing import designed, laboratory
 from planning import fitted
 
 
@@ -52,3 +52,20 @@ def test_a_workbook_of_mixes_opens_at_weights_with_units_and_still_predicts(plan
     assert "superplasticizer (%)" in shown
     predicted = predictor.predict("mixes.xlsx")["predicted"]
     assert list(predicted) == pytest.approx(list(design.mixes["predicted"]), abs=0.001)
+
+
+def test_a_round_of_trials_keeps_weeks_and_a_rounded_ratio(here):
+    table = laboratory(20)
+    table["w/b"] = (table["water"] / table[["cement", "slag", "fly_ash"]].sum(axis=1)).round(3)
+    table = table.assign(age=table["age"] / 7).rename(columns={"age": "Age (weeks)"})
+    table.to_csv("lab.csv", index=False)
+    assert main(["import", "lab.csv"]) == 0
+    predictor = Predictor(*fitted("dataset=lab model=abrams validator.folds=4"))
+    designed(predictor, strength=40, trials=4).save("next.csv", with_tested=True)
+    sheet = pd.read_csv("next.csv")
+    assert list(sheet["age (weeks)"][:4]) == [4] * 4
+    sheet.fillna({sheet.columns[-1]: 41}).to_csv("next.csv", index=False)
+    assert main(["import", "next.csv"]) == 0
+    again = load_dataset("next")
+    assert set(again.X["age"]) == {7, 28}
+    assert [relation.name for relation in again.description.relations.derived] == ["water_binder"]

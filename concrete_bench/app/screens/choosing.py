@@ -8,7 +8,7 @@ import streamlit as st
 
 from concrete_bench.app.screens import show
 from concrete_bench.app.screens.progress import show_progress
-from concrete_bench.app.screens.state import COMPARE, DATA, key_showing, link_to, tab
+from concrete_bench.app.screens.state import COMPARE, DATA, link_to, tab, wired
 from concrete_bench.app.workspace import Subject, Workspace, own_card
 from concrete_bench.columns import DISPLAY_NAMES
 from concrete_bench.data.rows import Data
@@ -31,15 +31,13 @@ def choose_subject(workspace: Workspace, title: str = "Data set") -> Subject | N
     subject = tab().subject or workspace.last_subject or _latest(workspace, names)
     subject = tab().subject = subject if subject and subject.name in names else None
     name = subject and subject.name
-    key = key_showing("data set", name)
     st.selectbox(
         title,
         names,
         names.index(name) if name else None,
         lambda name: name + " (built in)" * (not own_card(name).is_file()),
-        key=key,
         placeholder="Choose a data set",
-        on_change=lambda: take_up(workspace, _named(st.session_state[key])),
+        **wired("data set", name, lambda chosen: take_up(workspace, _named(chosen))),
     )
     return subject and _choose_target(workspace, subject)
 
@@ -62,14 +60,15 @@ def _choose_target(workspace: Workspace, subject: Subject) -> Subject:
     if subject.target not in targets[1:]:
         subject = tab().subject = Subject(subject.name)
     if len(targets) > 1:
-        key = key_showing(f"target of {subject.name}", target := subject.target or targets[0])
+        name, target = subject.name, subject.target or targets[0]
         st.selectbox(
             "What to predict",
             targets,
             targets.index(target),
             lambda target: DISPLAY_NAMES.get(target, target),
-            key=key,
-            on_change=lambda: take_up(workspace, Subject(subject.name, st.session_state[key])),
+            **wired(
+                f"target of {name}", target, lambda new: take_up(workspace, Subject(name, new))
+            ),
         )
     return subject
 
@@ -116,14 +115,12 @@ def choose_run(workspace: Workspace) -> Result | None:
     names = list(runs)
     name = tab().runs.get(subject, "")
     name = name if name in runs else names[0]
-    key = key_showing(f"run on {subject}", name)
     right.selectbox(
         "Model",
         names,
         names.index(name),
         lambda name: runs[name][1],
-        key=key,
-        on_change=lambda: tab().runs.update({subject: st.session_state[key]}),
+        **wired(f"run on {subject}", name, lambda chosen: tab().runs.update({subject: chosen})),
     )
     return runs[name][0]
 

@@ -10,7 +10,7 @@ import streamlit as st
 from concrete_bench import columns
 from concrete_bench.app.draft import Draft
 from concrete_bench.app.screens import show
-from concrete_bench.app.screens.state import key_showing
+from concrete_bench.app.screens.state import wired
 from concrete_bench.tables.card import Column, DateOrder, Decimal
 from concrete_bench.tables.proposal.questions import MISSING, Question
 from concrete_bench.tables.proposal.settled import meaning_of
@@ -230,15 +230,13 @@ def _list(
     placeholder: str = "Not stated",
 ) -> None:
     options = list(dict.fromkeys([*choices, *filter(None, [current])]))
-    key = key_showing(name, current or None)
     st.selectbox(
         show.label(title),
         options,
         options.index(current) if current else None,
         name_of,
-        key=key,
-        on_change=lambda: on_choice(st.session_state[key]),
         accept_new_options=is_open,
         placeholder=placeholder,
         label_visibility="visible" if is_titled else "collapsed",
+        **wired(name, current or None, on_choice),
     )

@@ -25,7 +25,13 @@ def show_curve(calculator: Calculator, bench: Bench, marks: Sequence[Mark]) -> N
         return
     chart, below = st.container(), st.columns([2, 3], vertical_alignment="bottom")
     names.sort(key=lambda name: name != columns.AGE)
-    name = below[0].selectbox("Curve against", names, format_func=lambda name: dials[name].label)
+    name = below[0].selectbox(
+        "Curve against",
+        names,
+        format_func=lambda name: dials[name].label,
+        key=f"curve of {tested.name} {names}",
+        persist_state="session",
+    )
     curve = calculator.curve(mix, name, bench.kept)
     is_age = name == columns.AGE
     points = [
@@ -43,7 +49,7 @@ def show_curve(calculator: Calculator, bench: Bench, marks: Sequence[Mark]) -> N
     chart.vega_lite_chart(
         curve.assign(inside=curve["predicted"].where(curve["is_inside"])),
         _specification(x, strength, "lower" in curve, pd.DataFrame(points)) | mark,
-        height=290,
+        height=310,
         alt=f"{strength} against {dials[name].label}",
     )
     with below[1]:

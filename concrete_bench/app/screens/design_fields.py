@@ -47,7 +47,7 @@ class Fields:
 
     def kept(self, *names: object) -> dict[str, Any]:
         """Let a field outlast a visit to another screen."""
-        key = " ".join(map(str, ["design", self.tested.name, self.tested.target, *names]))
+        key = " ".join(map(str, ["design", self.tested.name, *names]))
         return {"key": key, "persist_state": "session"}
 
     def choice(

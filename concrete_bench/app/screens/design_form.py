@@ -14,6 +14,7 @@ from concrete_bench.app.screens.design_fields import TITLES, Fields
 from concrete_bench.app.screens.design_materials import offer_materials
 from concrete_bench.data.rows import Data
 from concrete_bench.design.conditions import condition_names
+from concrete_bench.design.fitness import is_compressive
 from concrete_bench.design.limits.standards import (
     ACI_318,
     EN_206,
@@ -22,11 +23,13 @@ from concrete_bench.design.limits.standards import (
     read_standards,
 )
 
+_MOST_IN_VIEW = 8
 _MEAN = "None: a mean strength"
 _AIMS = {"co2": "The least CO₂", "cost": "The least cost", "nothing": "The strongest mix"}
 _PSI = (*range(2500, 6001, 500), 7000, 8000, 10000)
 _ACI_MPA = (17, 21, 25, 28, 30, 31, 35, 40, 45, 50, 55, 60)
 _SLUMPS = (*(f"{mm}mm" for mm in range(25, 226, 25)), *(f"{inches}in" for inches in range(1, 10)))
+_TENSILE_MEANS = [f"{halves / 2:g} MPa" for halves in range(2, 21)]
 _CHOOSE = "Choose or type"
 
 
@@ -41,7 +44,9 @@ def offer_form(calculator: Calculator) -> dict[str, Any]:
             "those columns to the file, or correct their units under Data. Until then, only trials "
             "for the strongest mix can be proposed.",
         )
-    _specification(fields, standards, calculator.unit.symbol == "psi", has_amounts=not cause)
+    _specification(
+        fields, standards, calculator.unit.symbol in ("psi", "ksi"), has_amounts=not cause
+    )
     offer_materials(fields, calculator, ingredients)
     _kinds_and_curing(fields)
     with st.expander("Margins, early strength, air and slump"):
@@ -50,11 +55,12 @@ def offer_form(calculator: Calculator) -> dict[str, Any]:
 
 
 def _specification(fields: Fields, rules: Standards, is_in_psi: bool, has_amounts: bool) -> None:
-    tested, titles = fields.tested, [*rules.standards, _MEAN]
+    tested, has_classes = fields.tested, is_compressive(fields.tested.target)
+    titles = [*rules.standards, _MEAN] if has_classes else [_MEAN]
     top, below = st.columns(4), iter(st.columns(4))
-    usual = titles.index(ACI_318 if is_in_psi else EN_206)
-    standard = top[0].selectbox("Standard", titles, usual, **fields.kept("standard"))
-    strengths = _strengths(standard, rules, is_in_psi)
+    usual = titles.index(ACI_318) if is_in_psi and has_classes else 0
+    standard = top[0].selectbox("Standard", titles, usual, **fields.kept("standard", titles))
+    strengths = _strengths(standard, rules, is_in_psi) if has_classes else _TENSILE_MEANS
     fields.choice(top[1], "strength", strengths, hint=_CHOOSE, is_open=True)
     exposures = [
         name
@@ -97,9 +103,14 @@ def _ages(tested: Data) -> list[float]:
 
 def _kinds_and_curing(fields: Fields) -> None:
     tested = fields.tested
-    names = [n for n in tested.X if n in condition_names(tested) or n not in tested.numeric]
+    properties = [name for name, kind in tested.description.kinds.items() if kind == "property"]
+    names = [
+        n
+        for n in tested.X
+        if n in (*condition_names(tested), *properties) or n not in tested.numeric
+    ]
     if names := [name for name in names if name not in (columns.AGE, columns.SPECIMEN)]:
-        places = st.expander(TITLES["fix"], expanded=True).columns(4)
+        places = st.expander(TITLES["fix"], expanded=len(names) <= _MOST_IN_VIEW).columns(4)
         for position, name in enumerate(names):
             fields.fixed_input(places[position % len(places)], name)
 

@@ -12,7 +12,7 @@ from concrete_bench.app.calculator import Calculator
 from concrete_bench.app.dials import Dial
 from concrete_bench.app.screens import show
 from concrete_bench.app.screens.design_fields import TITLES, Fields
-from concrete_bench.app.screens.state import tab
+from concrete_bench.app.screens.state import factors_key, tab
 from concrete_bench.app.screens.troubles import plainly
 from concrete_bench.design.figures import OWN_FOLDER
 from concrete_bench.design.materials.catalogue import MATERIALS_FILE
@@ -21,7 +21,6 @@ from concrete_bench.design.materials.ingredients import Ingredients
 from concrete_bench.design.materials.keeping import keep_factors
 from concrete_bench.design.typed import in_unit
 from concrete_bench.errors import UserError
-from concrete_bench.results.present_rows import file_stamp
 
 _OWN_FILE = OWN_FOLDER / MATERIALS_FILE
 _ROUND_FIGURES = ("0", "0.005", "0.01", "0.02", "0.05", "0.1", "0.2", "0.3", "0.5", "1", "2", "3")
@@ -43,7 +42,7 @@ def offer_materials(fields: Fields, calculator: Calculator, ingredients: Ingredi
             place.caption(title)
         for name in ingredients.names:
             places = rows.columns(_WIDTHS, vertical_alignment="center")
-            prices[name] = _ingredient_row(fields, places, calculator.dials[name], known)
+            prices[name] = _ingredient_row(fields, places, calculator.dials[name], ingredients)
         if not ingredients.why_not_per_cubic_metre:
             places = rows.columns(_WIDTHS, vertical_alignment="center")
             places[0].markdown("Water/binder ratio")
@@ -51,7 +50,7 @@ def offer_materials(fields: Fields, calculator: Calculator, ingredients: Ingredi
         # `design` drops our prices once it is given one, as they may be in another currency.
         if settings["price"]:
             settings["price"] = {name: price for name, price in prices.items() if price is not None}
-        tab().co2[fields.tested.name] = settings["co2"]
+        tab().co2[factors_key(fields.tested)] = settings["co2"]
         currency = f"in {ingredients.currency}" if ingredients.currency else "your own"
         show.note(
             "A CO₂ factor is in kg CO₂e for a kg, and a price is for a kg, unless the row says "
@@ -59,10 +58,12 @@ def offer_materials(fields: Fields, calculator: Calculator, ingredients: Ingredi
         )
         with plainly():
             Footprints(ingredients, settings["co2"], settings["price"])  # It refuses wild ones.
-            _offer_to_keep(settings["co2"], settings["price"])
+            _offer_to_keep(ingredients, settings["co2"], settings["price"])
 
 
-def _offer_to_keep(co2: dict[str, float], price: dict[str, float]) -> None:
+def _offer_to_keep(
+    ingredients: Ingredients, co2: dict[str, float], price: dict[str, float]
+) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         is_asked = st.button("Keep my factors", disabled=not (co2 or price))
         if co2 or price:
@@ -70,23 +71,24 @@ def _offer_to_keep(co2: dict[str, float], price: dict[str, float]) -> None:
         elif _OWN_FILE.exists():
             show.note(f"These factors are kept in {_OWN_FILE}.")
     if is_asked:
-        keep_factors(co2, price)
-        tab().co2.clear()
+        keep_factors(ingredients, co2, price)
         st.rerun()
 
 
 def _ingredient_row(
-    fields: Fields, places: Sequence[Any], dial: Dial, known: Footprints
+    fields: Fields, places: Sequence[Any], dial: Dial, ingredients: Ingredients
 ) -> float | None:
     """Return its price."""
-    name, figures = dial.name, {}
+    name, figures, known = dial.name, {}, Footprints(ingredients, {}, {})
     with places[0].container(gap=None):
         show.text(dial.label)
         if dial.unit.symbol != columns.MASS_UNIT:
-            show.note(f"Factors are for each {known.charged_unit(name)}")
+            show.note(f"Factors are for each {ingredients.charged_unit(name)}")
     for place, setting, footprint in ((places[1], "co2", "co2"), (places[2], "price", "cost")):
-        # When the file changes, its figures take the place of what was typed.
-        title, key = f"{TITLES[setting]} of {dial.label}", (setting, name, file_stamp(_OWN_FILE))
+        title, key = (
+            f"{TITLES[setting]} of {dial.label}",
+            (setting, name, factors_key(fields.tested)),
+        )
         usual = factor.value if (factor := known.factor(name, footprint)) else None
         if usual is None:
             hint = "Needed" if footprint == fields.settings["minimise"] else "Not known"

@@ -15,7 +15,7 @@ from concrete_bench.app.screens.curve import show_curve
 from concrete_bench.app.screens.mix_file import offer_mix_file
 from concrete_bench.app.screens.rows import cell_text
 from concrete_bench.app.screens.sliders import Bench, offer_sliders
-from concrete_bench.app.screens.state import tab
+from concrete_bench.app.screens.state import factors_key, tab
 from concrete_bench.app.screens.troubles import plainly
 from concrete_bench.app.workspace import Workspace
 from concrete_bench.design.answer.sheets import write_sheet
@@ -58,7 +58,7 @@ def _offer_early_result(calculator: Calculator, bench: Bench) -> EarlyStrength |
     value = left.number_input(
         show.label(f"Early result of this batch ({calculator.unit.symbol})"),
         value=None,
-        step=0.5 if calculator.unit.factor == 1 else 10.0,
+        step=10.0 ** round(-1 - math.log10(calculator.unit.factor)),
         format="%g",
         placeholder="If it has one",
         key=f"early result {bench.token}",
@@ -80,7 +80,7 @@ def _show_answer(calculator: Calculator, bench: Bench, early: EarlyStrength | No
     ending = f" ({unit.symbol})" * (unit.factor != 1)
     predicted, *ends = strength_texts(answer, ending)
     try:
-        co2, about_co2 = calculator.co2(mix, tab().co2.get(run.data.name, {}))
+        co2, about_co2 = calculator.co2(mix, tab().co2.get(factors_key(run.data), {}))
     except UserError as error:
         co2, about_co2 = math.nan, f"{error} The factors are under Design."
     with st.container(horizontal=True, gap="large"):
@@ -107,7 +107,8 @@ def _show_answer(calculator: Calculator, bench: Bench, early: EarlyStrength | No
         age = early.age / calculator.dials[columns.AGE].unit.factor
         marks = [("Forecast", *marks[0][1:]), ("Early result", age, early.value)]
     show_curve(calculator, bench, marks)
-    return [*answers.attrs["notes"], about_co2]
+    # That the file's units were converted goes without saying here.
+    return [*(n for n in answers.attrs["notes"] if not n.startswith("Converted")), about_co2]
 
 
 def _offer_the_mix(workspace: Workspace, calculator: Calculator, table: pd.DataFrame) -> None:

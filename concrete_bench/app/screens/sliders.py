@@ -12,7 +12,7 @@ from concrete_bench import columns
 from concrete_bench.app.calculator import Calculator, Mix
 from concrete_bench.app.dials import Dial, tidy
 from concrete_bench.app.screens import show
-from concrete_bench.app.screens.state import first_value, key_showing
+from concrete_bench.app.screens.state import first_value, retire, wired
 from concrete_bench.app.screens.troubles import plainly
 from concrete_bench.data.relations import Balance
 
@@ -29,6 +29,8 @@ class Bench:
     kept: tuple[Balance, ...] = ()
     #: What the user has set since the screen was last drawn.
     changes: dict[str, Any] = field(default_factory=dict)
+    #: The range or the steps that each control was last drawn with.
+    scales: dict[tuple[str, str], object] = field(default_factory=dict)
     #: Tells its controls from those of an earlier mix.
     token: UUID = field(default_factory=uuid4)
 
@@ -43,6 +45,7 @@ def offer_sliders(calculator: Calculator) -> Bench:
     if rows not in st.session_state:
         start_from(calculator.usual_start)
     bench: Bench = st.session_state[rows]
+    _carry_over(calculator, bench)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         starts, key = list(calculator.starts), f"start {bench.token}"
         st.selectbox(
@@ -65,6 +68,18 @@ def offer_sliders(calculator: Calculator) -> Bench:
         for dial in _dials_to_show(calculator):
             _offer_dial(bench, dial)
     return bench
+
+
+def _carry_over(calculator: Calculator, bench: Bench) -> None:
+    """Keep the mix when another result of the same table is chosen, such as its slump."""
+    tested, dials = calculator.tested, calculator.dials
+    last = st.session_state.get(key := f"last bench of {tested.name}")
+    st.session_state[key] = tested.target, dials, bench
+    if last and last[0] != tested.target:
+        _, earlier, before = last
+        shared = [n for n, dial in dials.items() if n in earlier and earlier[n].unit == dial.unit]
+        usable = [n for n in shared if dials[n].tested or before.mix[n] in dials[n].levels]
+        bench.mix = {**bench.mix, **{name: before.mix[name] for name in usable}}
 
 
 def _choose_sums(calculator: Calculator) -> tuple[Balance, ...]:
@@ -93,20 +108,21 @@ def _dials_to_show(calculator: Calculator) -> list[Dial]:
 def _offer_dial(bench: Bench, dial: Dial) -> None:
     value, title = bench.mix[dial.name], show.label(dial.label)
 
-    def wired(control: object) -> dict[str, Any]:
-        key = key_showing(f"{control} {bench.token} {dial.name}", value)
-        return {
-            "key": key,
-            "on_change": lambda: bench.changes.update({dial.name: st.session_state[key]}),
-        }
+    def control(kind: str) -> dict[str, Any]:
+        name = f"{kind} {bench.token} {dial.name}"
+        return wired(name, value, lambda new: bench.changes.update({dial.name: new}))
 
-    def started(control: object) -> dict[str, Any]:
-        wiring = wired(control)
+    def started(kind: str, scale: object = None) -> dict[str, Any]:
+        """A slider with another scale is another widget."""
+        if bench.scales.setdefault((kind, dial.name), scale) != scale:
+            bench.scales[kind, dial.name] = scale
+            retire(f"{kind} {bench.token} {dial.name}")
+        wiring = control(kind)
         return wiring | {"value": first_value(wiring["key"], value)}
 
     if dial.tested is None:
         index = dial.levels.index(value) if value in dial.levels else None
-        st.selectbox(title, dial.levels, index, placeholder="Not recorded", **wired("list"))
+        st.selectbox(title, dial.levels, index, placeholder="Not recorded", **control("list"))
         return
     left, right = st.columns([7, 3], vertical_alignment="center")
     tested = "Tested: " + " to ".join(dict.fromkeys(f"{end:.5g}" for end in dial.tested))
@@ -115,15 +131,19 @@ def _offer_dial(bench: Bench, dial: Dial) -> None:
             show.text(dial.label)
     elif dial.name == columns.AGE:
         ages = _ages(dial, value)
-        left.select_slider(title, ages, format_func="{:g}".format, help=tested, **started(ages))
+        left.select_slider(
+            title, ages, format_func="{:g}".format, help=tested, **started("slider", ages)
+        )
     else:
         span = dial.span(value)
-        left.slider(title, *span, step=dial.step, format="%g", help=tested, **started(span))
+        left.slider(
+            title, *span, step=dial.step, format="%g", help=tested, **started("slider", span)
+        )
     right.number_input(
         show.label(f"Type {dial.label}"),
         step=dial.step,
         format="%g",
-        placeholder="Not recorded",
+        placeholder="None",
         label_visibility="collapsed",
         **started("box"),
     )
@@ -133,4 +153,4 @@ def _ages(dial: Dial, current: float) -> list[float]:
     """Most of the gain comes early, where an even slider would have no room."""
     assert dial.tested
     usual = (tidy(age / dial.unit.factor) for age in columns.USUAL_AGES)
-    return sorted({*usual, *dial.tested, current})
+    return sorted({*(age for age in usual if age == round(age)), *dial.tested, current})

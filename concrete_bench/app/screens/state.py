@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +10,10 @@ import streamlit as st
 
 from concrete_bench.app.draft import Draft
 from concrete_bench.app.workspace import Subject
+from concrete_bench.data.rows import Data
+from concrete_bench.design.figures import OWN_FOLDER
+from concrete_bench.design.materials.catalogue import MATERIALS_FILE
+from concrete_bench.results.present_rows import file_stamp
 
 DATA, COMPARE, PREDICT, DESIGN = "data", "compare", "predict", "design"
 
@@ -19,8 +24,8 @@ class Tab:
     draft: Draft | None = None
     #: By data set, the command that would repeat its import.
     imports: dict[str, list[str]] = field(default_factory=dict)
-    #: By data set, the CO₂ factors that were typed for its ingredients.
-    co2: dict[str, dict[str, float]] = field(default_factory=dict)
+    #: The CO₂ factors that were typed, by their ``factors_key``.
+    co2: dict[object, dict[str, float]] = field(default_factory=dict)
     #: By data set, the name of the run that was chosen instead of the best.
     runs: dict[Subject, str] = field(default_factory=dict)
     pages: dict[str, Any] = field(default_factory=dict)
@@ -32,17 +37,30 @@ def tab() -> Tab:
     return st.session_state.setdefault("tab", Tab())
 
 
-def key_showing(name: str, value: object) -> str:
-    """Give the key for a widget that must show ``value``: a new one, if it shows another.
+def wired(name: str, value: object, on_change: Callable[[Any], object]) -> dict[str, Any]:
+    """Give the key and callback for a widget that must show ``value``.
 
-    Were its state set instead, a browser that is a moment behind would send the old value back,
-    as if the user had chosen it.
+    If it shows another, a new widget takes its place. Were its state set instead, a browser that
+    is a moment behind would send the old value back, as if the user had chosen it.
     """
     versions = tab().versions
-    version = versions.setdefault(name, 0)
-    if st.session_state.get(f"{name} {version}", value) != value:
-        versions[name] += 1
-    return f"{name} {versions[name]}"
+    if st.session_state.get(f"{name} {versions.setdefault(name, 0)}", value) != value:
+        retire(name)
+    version = versions[name]
+    key = f"{name} {version}"
+
+    def changed() -> None:
+        # The last word of a widget that was replaced comes in as a change, too.
+        is_echo = versions[name] != version and st.session_state[key] == value
+        if not is_echo:
+            on_change(st.session_state[key])
+
+    return {"key": key, "on_change": changed}
+
+
+def retire(name: str) -> None:
+    """Let a new widget take the place of this one."""
+    tab().versions[name] += 1
 
 
 def first_value(key: str, value: Any) -> Any:
@@ -50,6 +68,11 @@ def first_value(key: str, value: Any) -> Any:
     if key not in st.session_state:
         tab().first_values[key] = value
     return tab().first_values.get(key, value)
+
+
+def factors_key(data: Data) -> object:
+    """When the file of factors changes, its figures take the place of those that were typed."""
+    return data.name, file_stamp(OWN_FOLDER / MATERIALS_FILE)
 
 
 def link_to(screen: str, label: str, is_primary: bool = True) -> None:

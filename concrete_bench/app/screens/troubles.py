@@ -19,8 +19,8 @@ _WAYS_OUT = {
         "In the app, press “Correct the reading” under Data, in place of importing again."
     ),
     r"(?i)slump.*concrete-bench (import|run)": (
-        "Slump must be a column of the kind “Predict: another result”. Then choose it under "
-        "“What to predict”, compare models for it, and come back."
+        "Slump must be a column of the kind “Predict: another result”. Then, under Compare, "
+        "choose it as “What to predict”, press Start, and come back."
     ),
     r"concrete-bench run|`run` command": "In the app, models are run under Compare.",
     r"--(unit|column|target|ignore|sheet|encoding|decimal|missing|dates|amounts)\b": (

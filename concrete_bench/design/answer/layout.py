@@ -52,7 +52,7 @@ def trials_table(problem: Problem, mixes: Pool, names: Sequence[str]) -> pd.Data
     early_age = problem.request.early_age
     early = [mixes.X.assign(**{columns.AGE: early_age})] if early_age else []
     X = pd.concat([*early, mixes.X]).sort_index(kind="stable")
-    table = _inputs_to_cast(problem, X.reset_index(drop=True))
+    table = _inputs_to_cast(problem, _as_written(problem, X.reset_index(drop=True)))
     mark = " (from SIMULATED data)" * problem.predictor.result.request.simulated
     return _named(
         table,
@@ -115,7 +115,7 @@ def _inputs_to_cast(problem: Problem, X: pd.DataFrame) -> pd.DataFrame:
     rows, found = problem.predictor.tested, {}
     for name, values in X.items():
         own, unit = problem.ingredients.own_unit(name), problem.ingredients.unit(name)
-        if own.factor != 1 and name != columns.AGE:
+        if own.factor != 1:
             found[f"{name.removesuffix(f' ({own.symbol})')} ({own.symbol})"] = _in(own, values)
         elif name == columns.AGE or (name in columns.INGREDIENTS and unit == columns.MASS_UNIT):
             found[name] = values
@@ -123,6 +123,21 @@ def _inputs_to_cast(problem: Problem, X: pd.DataFrame) -> pd.DataFrame:
             found[rows.label(name)] = values
     age = {} if rows.tested_age is None else {columns.AGE: rows.tested_age}
     return pd.DataFrame(found | age)
+
+
+def _as_written(problem: Problem, X: pd.DataFrame) -> pd.DataFrame:
+    """Round new mixes as the table is. Finer ratios would make its own look like mistakes."""
+    rows, X = problem.predictor.tested, X.copy()
+    derived = rows.description.relations.derived
+    rough = [r.name for r in derived if (r.value(rows.X) - rows.X[r.name]).abs().max() > 1e-6]
+    for name in (name for name in rows.numeric if name != columns.AGE):
+        unit = problem.ingredients.own_unit(name)
+        if name in rough or unit.factor != 1:
+            stated = _in(unit, rows.X[name].dropna())
+            fewest = 0 if name in rough else 1
+            digits = next((n for n in range(fewest, 6) if stated.round(n).equals(stated)), 6)
+            X[name] = (X[name] / unit.factor).round(digits) * unit.factor
+    return X
 
 
 def _in(unit: Unit, values: pd.Series) -> pd.Series:

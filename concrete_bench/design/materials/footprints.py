@@ -59,7 +59,9 @@ class Footprints:
     def ask_for_missing(self, footprint: str, used: Iterable[str]) -> None:
         if not (missing := [name for name in used if not self.factor(name, footprint)]):
             return
-        listed = ", ".join(f"{name} (for each {self.charged_unit(name)})" for name in missing)
+        listed = ", ".join(
+            f"{name} (for each {self._ingredients.charged_unit(name)})" for name in missing
+        )
         example = f"{missing[0]}=VALUE" if missing[0].isidentifier() else f'"{missing[0]}=VALUE"'
         is_replaced = footprint == "cost" and columns.WATER in missing
         why = " Your prices replace all of ours, which may be in another currency." * is_replaced
@@ -77,7 +79,7 @@ class Footprints:
         """Each figure that is known, with its source."""
         rows = []
         for name, material in self._materials.items():
-            per = self.charged_unit(name)
+            per = self._ingredients.charged_unit(name)
             for title, figure, unit in (
                 ("density", material.density, "kg/l"),
                 ("CO₂", material.co2, self.unit("co2", per)),
@@ -85,12 +87,6 @@ class Footprints:
             ):
                 rows += [(name, title, figure.value, unit, figure.source)] if figure else []
         return pd.DataFrame(rows, columns=["ingredient", "figure", "value", "unit", "source"])
-
-    def charged_unit(self, name: str) -> str:
-        """Give the amount of an ingredient that its factors are for."""
-        ingredients = self._ingredients
-        is_mass = name in ingredients.weighed or ingredients.is_share_of_binder(name)
-        return "kg" if is_mass else ingredients.unit(name) or "unit of its column"
 
     def _charged_amount(self, name: str, X: pd.DataFrame) -> Floats:
         ingredients = self._ingredients

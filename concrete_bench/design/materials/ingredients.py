@@ -167,6 +167,16 @@ class Ingredients:
     def is_share_of_binder(self, name: str) -> bool:
         return self.unit(name) == "%" and self.kinds.get(name) == SUPERPLASTICIZER
 
+    def charged_unit(self, name: str) -> str:
+        """Give the amount of an ingredient that its factors are for."""
+        is_mass = name in self.weighed or self.is_share_of_binder(name)
+        return "kg" if is_mass else self.unit(name) or "unit of its column"
+
+    def entry_for(self, name: str) -> str:
+        """Give a key for its factors that no table which doses it otherwise would take up."""
+        unit = self.charged_unit(name)
+        return name if unit == "kg" and self.kinds.get(name) == name else f"{name} (per {unit})"
+
     def _kind_of(self, name: str, shipped: Mapping[str, Material]) -> str | None:
         for kind, material in shipped.items():
             if not set(map(plain_name, [kind, *material.also_called])).isdisjoint(
@@ -189,7 +199,11 @@ class Ingredients:
         return shipped[self.kinds[name]] if name in self.kinds and is_by_mass else Material()
 
     def _take_own_entry(self, entry: str, material: Material) -> None:
-        if name := self.find(entry, self.names):
+        if stated := re.fullmatch(r"(.+) \(per (.+)\)", entry):
+            alike = [name for name in self.names if self.charged_unit(name) == stated[2]]
+            if name := self.find(stated[1], alike):
+                self.materials[name] = self.materials[name].under(material)
+        elif name := self.find(entry, self.names):
             self.materials[name] = self.materials[name].under(material)
         elif close := get_close_matches(entry.casefold(), self.names, n=1, cutoff=0.8):
             raise UserError(

@@ -9,13 +9,16 @@ import yaml
 
 from concrete_bench.design.figures import OWN_FOLDER, own_figures
 from concrete_bench.design.materials.catalogue import MATERIALS_FILE
+from concrete_bench.design.materials.ingredients import Ingredients
 from concrete_bench.errors import UserError
 from concrete_bench.system.atomic import write_text
 
-_PREFACE = "# Your own figures: co2 in kg CO₂e a kg, and price for a kg. See docs/design.md.\n"
+_PREFACE = "# Your own CO₂ factors in kg CO₂e, and prices: for a kg, or for what the name says.\n"
 
 
-def keep_factors(co2: Mapping[str, float], price: Mapping[str, float]) -> None:
+def keep_factors(
+    ingredients: Ingredients, co2: Mapping[str, float], price: Mapping[str, float]
+) -> None:
     """Add to those that were kept before. A file that someone has written is never rewritten."""
     path, figures = OWN_FOLDER / MATERIALS_FILE, own_figures(MATERIALS_FILE) or {"format": 1}
     if path.exists() and path.read_text("utf-8", "replace") != _as_text(figures):
@@ -25,7 +28,7 @@ def keep_factors(co2: Mapping[str, float], price: Mapping[str, float]) -> None:
     materials = figures.setdefault("materials", {})
     for figure, factors in (("co2", co2), ("price", price)):
         for name, value in factors.items():
-            materials.setdefault(name, {})[figure] = value
+            materials.setdefault(ingredients.entry_for(name), {})[figure] = value
     write_text(path, _as_text(figures))
 
 
