@@ -42,4 +42,6 @@ class ThisComputerOnly:
 def _is_our_own(headers: Headers) -> bool:
     host, origin = headers.get("host", ""), headers.get("origin")
     is_ours = host.partition(":")[0] in _OWN_NAMES
-    return is_ours and origin in (None, f"http://{host}")
+    # An image or a link on another site sends no origin, but the browser owns up to it here.
+    is_foreign = headers.get("sec-fetch-site") == "cross-site"
+    return is_ours and not is_foreign and origin in (None, f"http://{host}")

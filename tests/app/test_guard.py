@@ -33,6 +33,7 @@ def test_our_own_page_is_served_and_may_load_nothing_else(host):
         {"host": "127.0.0.1:8501", "origin": "http://other.example"},
         {"host": "127.0.0.1:8501", "origin": "http://127.0.0.1:9000"},
         {"host": "127.0.0.1:8501", "origin": "null"},
+        {"host": "127.0.0.1:8501", "sec-fetch-site": "cross-site"},
         {},
     ],
 )

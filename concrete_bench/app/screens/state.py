@@ -75,6 +75,6 @@ def factors_key(data: Data) -> object:
     return data.name, file_stamp(OWN_FOLDER / MATERIALS_FILE)
 
 
-def link_to(screen: str, label: str, is_primary: bool = True) -> None:
-    if st.button(label, type="primary" if is_primary else "secondary"):
+def link_to(screen: str, label: str) -> None:
+    if st.button(label, type="primary"):
         st.switch_page(tab().pages[screen])
