@@ -26,7 +26,7 @@ from concrete_bench.tables.early_results import early_headers
 from concrete_bench.tables.grid import as_cell
 from concrete_bench.tables.headers import parse_header
 from concrete_bench.tables.layout import Table
-from concrete_bench.tables.units import Unit, unit_of
+from concrete_bench.tables.units import Unit, unit_in_file
 
 #: Each input in the unit of the table's file. None is a gap.
 Mix = Mapping[str, Any]
@@ -49,12 +49,10 @@ class Calculator:
     def __init__(self, predictor: Predictor) -> None:
         self.predictor, self.tested = predictor, predictor.tested
         self.dials = dials_of(self.tested)
-        own, standard = unit_of(self.tested.in_file.target_unit), self.tested.unit
-        is_other = own.standard == standard and own.factor != 1
+        self.unit = unit_in_file(self.tested.in_file.target_unit, self.tested.unit)
         #: The sums that the table keeps fixed, and the one by which sand keeps the volume.
         self.balances = self.tested.description.relations.balances
         self.filling = tuple(Laboratory(self.tested).filling)
-        self.unit = own if is_other else Unit(standard, standard)
 
     @cached_property
     def starts(self) -> dict[int, str]:

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from concrete_bench import columns
 from concrete_bench.data.rows import Data
 from concrete_bench.tables.card import Column
-from concrete_bench.tables.units import Unit, unit_of
+from concrete_bench.tables.units import Unit, unit_in_file
 
 # As shares of the tested range, or of a value that every mix has.
-_OVERHANG, _FINEST_STEP = 0.2, 0.005
+_OVERHANG, _COARSEST_STEP = 0.2, 0.01
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Dial:
 
     @property
     def step(self) -> float:
-        return 10.0 ** math.floor(math.log10(_FINEST_STEP * self._width * 2))
+        return 10.0 ** math.floor(math.log10(_COARSEST_STEP * self._width))
 
     def span(self, value: float) -> tuple[float, float]:
         """Reach a little past the tested values, and as far as ``value``."""
@@ -52,9 +52,7 @@ def dials_of(tested: Data) -> dict[str, Dial]:
         column, known = listed.get(name), values.dropna()
         # An age that was worked out from dates is given in days.
         is_as_read = column is not None and not column.since
-        standard = Unit(tested.unit_of(name), tested.unit_of(name))
-        unit = unit_of(column.unit) if column and is_as_read and column.unit else standard
-        unit = standard if unit.factor == 1 else unit
+        unit = unit_in_file(column.unit if column and is_as_read else "", tested.unit_of(name))
         is_number = name in tested.numeric and len(known) > 0
         ends = (known.min() / unit.factor, known.max() / unit.factor) if is_number else None
         dials[name] = Dial(

@@ -14,7 +14,7 @@ from uuid import UUID, uuid4
 from concrete_bench.app.uploads import is_taken
 from concrete_bench.data.rows import Data
 from concrete_bench.errors import UserError
-from concrete_bench.plugin.card_dataset import CARD_FOLDER
+from concrete_bench.plugin.card_dataset import CARD_FOLDER, own_card
 from concrete_bench.plugin.interfaces import Dataset
 from concrete_bench.plugin.registry import check_name, registry
 from concrete_bench.results.present_rows import file_stamp
@@ -76,7 +76,7 @@ class Draft:
     def take_up_card(self, name: str) -> None:
         """Update this data set, instead of making a new one."""
         self.updates = name
-        self.is_simulated = read_card(CARD_FOLDER / f"{name}.yaml").origin == "simulated"
+        self.is_simulated = read_card(own_card(name)).origin == "simulated"
 
     @property
     def would_replace(self) -> bool:
@@ -99,7 +99,7 @@ class Draft:
     def suggested_name(self) -> str:
         name, taken = name_after(self.place)[:55], _names_in_use()
         rivals = (name, *(f"{name}_{number}" for number in range(2, len(taken) + 3)))
-        return self.updates or next(rival for rival in rivals if rival not in taken)
+        return next(rival for rival in rivals if rival not in taken)
 
     @cached_property
     def sheets(self) -> list[str]:
@@ -109,7 +109,7 @@ class Draft:
 
     @cached_property
     def _importer(self) -> Importer:
-        earlier = read_card(CARD_FOLDER / f"{self.updates}.yaml") if self.updates else None
+        earlier = read_card(own_card(self.updates)) if self.updates else None
         return Importer(self.source, earlier)
 
     def answer(self, question: Question, answer: str | None) -> None:
@@ -175,7 +175,7 @@ class Draft:
         if self.would_replace or not is_taken(self.place):
             with replacing(self.place) as copy:
                 shutil.copyfile(self.source, copy)
-        write_card(card, self.place, CARD_FOLDER / f"{name}.yaml")
+        write_card(card, self.place, own_card(name))
         questions = [*self.said.values(), *proposal.questions]
         return [
             *("import", str(self.place), "--name", name),
@@ -187,7 +187,7 @@ class Draft:
 
 def draft_of_card(name: str) -> Draft:
     """Reopen a data set of the working folder."""
-    file = Path(os.path.normpath(CARD_FOLDER / read_card(CARD_FOLDER / f"{name}.yaml").file))
+    file = Path(os.path.normpath(CARD_FOLDER / read_card(own_card(name)).file))
     draft = Draft(file, file)
     draft.take_up_card(name)
     return draft

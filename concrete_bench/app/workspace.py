@@ -16,7 +16,7 @@ from concrete_bench.config.keywords import as_literal
 from concrete_bench.data.rows import Data
 from concrete_bench.errors import UserError
 from concrete_bench.plugin.by_name import load_dataset
-from concrete_bench.plugin.card_dataset import CARD_FOLDER, CardDataset
+from concrete_bench.plugin.card_dataset import CardDataset, own_card
 from concrete_bench.plugin.interfaces import Dataset
 from concrete_bench.plugin.local import with_local
 from concrete_bench.plugin.registry import registry, using
@@ -152,7 +152,3 @@ class Workspace:
         for job in filter(None, [self.sweep, self._mlflow]):
             job.stop()
         shutil.rmtree(self._scratch, ignore_errors=True)
-
-
-def own_card(name: str) -> Path:
-    return CARD_FOLDER / f"{name}.yaml"

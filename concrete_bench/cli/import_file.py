@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from concrete_bench.cli.common import add_reading_arguments
 from concrete_bench.errors import UserError
-from concrete_bench.plugin.card_dataset import CARD_FOLDER
+from concrete_bench.plugin.card_dataset import own_card
 from concrete_bench.plugin.interfaces import Dataset
 from concrete_bench.plugin.registry import check_name, registry
 from concrete_bench.system.shell import command_line
@@ -71,7 +71,7 @@ def execute(options: Namespace) -> int:
 
     name = options.name or name_after(options.file)
     check_name(name, "data set")
-    path = CARD_FOLDER / f"{name}.yaml"
+    path = own_card(name)
     if path.exists() and not (options.force or options.update):
         raise UserError(
             f"{path} exists. Bring it up to date with --update, replace it with --force, or "

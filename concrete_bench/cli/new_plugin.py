@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from concrete_bench.cli.import_file import add_table_arguments, understand
 from concrete_bench.errors import UserError
-from concrete_bench.plugin.card_dataset import CARD_FOLDER
+from concrete_bench.plugin.card_dataset import CARD_FOLDER, own_card
 from concrete_bench.plugin.interfaces import Dataset
 from concrete_bench.plugin.registry import check_name, registry
 
@@ -33,7 +33,7 @@ def execute(options: Namespace) -> int:
     from concrete_bench.tables.card import read_card
     from concrete_bench.tables.download import locate
 
-    name, folder, imported = options.name, Path(options.name), CARD_FOLDER / f"{options.name}.yaml"
+    name, folder, imported = options.name, Path(options.name), own_card(options.name)
     check_name(name, "data set")
     if folder.exists():
         raise UserError(f"{folder} exists already. Choose another name, or move it away.")

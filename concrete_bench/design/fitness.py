@@ -12,7 +12,7 @@ from concrete_bench.design.conditions import condition_names, has_levels
 from concrete_bench.design.materials.ingredients import Ingredients
 from concrete_bench.errors import UserError
 from concrete_bench.evaluation.intervals import FEWEST_MIXES
-from concrete_bench.plugin.card_dataset import CARD_FOLDER
+from concrete_bench.plugin.card_dataset import own_card
 from concrete_bench.results.result import Result
 from concrete_bench.system.shell import command_line
 from concrete_bench.tables.card import read_card
@@ -56,7 +56,7 @@ def check_amounts(ingredients: Ingredients, result: Result) -> None:
 def reimport(result: Result, kind: str, *headers: str) -> str:
     """Give the command that makes columns of the run's table something else."""
     table = result.spec.dataset.name
-    card = CARD_FOLDER / f"{table}.yaml"
+    card = own_card(table)
     file = os.path.normpath(card.parent / read_card(card).file) if card.is_file() else "FILE"
     changes = [word for header in headers for word in ("--column", f"{header}={kind}")]
     return command_line(["import", file, "--name", table, "--update", *changes])

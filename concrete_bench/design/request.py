@@ -16,7 +16,7 @@ from pydantic import (
 )
 
 from concrete_bench.errors import UserError, invalid_value, unknown_name
-from concrete_bench.system.shell import option_words
+from concrete_bench.system.shell import option, option_words
 
 MOST_TRIALS = 1_000
 Level = Annotated[float, Field(ge=0.5, lt=1)]
@@ -115,7 +115,3 @@ class DesignRequest(BaseModel):
                 raise UserError(f"{option(name)} needs {option(others[0])} as well.")
         if self.margin is not None and self.deviation is not None:
             raise UserError("Give --margin or --deviation, not both: each sets the margin.")
-
-
-def option(setting: str) -> str:
-    return f"--{setting.replace('_', '-')}"

@@ -14,6 +14,11 @@ if TYPE_CHECKING:
 CARD_FOLDER = Path("conf", "dataset")
 
 
+def own_card(name: str) -> Path:
+    """Where the working folder keeps a data set's card."""
+    return CARD_FOLDER / f"{name}.yaml"
+
+
 @dataclass(frozen=True)
 class CardDataset(Dataset):
     """A data set read from a table, as its ``card`` directs."""

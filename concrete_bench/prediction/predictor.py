@@ -26,7 +26,7 @@ from concrete_bench.tables.card import Decimal
 from concrete_bench.tables.frames import table_of_new_mixes
 from concrete_bench.tables.layout import Table, read_table
 from concrete_bench.tables.new_mixes import NewMixes, read_new_mixes
-from concrete_bench.tables.units import Unit, unit_of
+from concrete_bench.tables.units import Unit, unit_in_file
 from concrete_bench.tables.values import ColumnReader
 
 _MOST_CAUSES = 20
@@ -227,9 +227,9 @@ class Predictor:
 
     def _own_unit(self, new: NewMixes) -> Unit:
         """That of the new file's own results, or else that of the data set's file."""
-        units = map(unit_of, (new.strength_unit, self.tested.in_file.target_unit))
-        others = (unit for unit in units if unit.standard == self.tested.unit and unit.factor != 1)
-        return next(others, Unit(self.tested.unit, self.tested.unit))
+        own = unit_in_file(new.strength_unit, self.tested.unit)
+        theirs = self.tested.in_file.target_unit
+        return own if own.factor != 1 else unit_in_file(theirs, self.tested.unit)
 
     @property
     def cautions(self) -> list[str]:

@@ -11,7 +11,7 @@ from concrete_bench.data.rows import Data
 from concrete_bench.errors import UnavailableError, UserError, one_line
 from concrete_bench.evaluation.specification import PluginChoice
 from concrete_bench.plugin.by_name import load_dataset
-from concrete_bench.plugin.card_dataset import CARD_FOLDER, CardDataset
+from concrete_bench.plugin.card_dataset import CARD_FOLDER, CardDataset, own_card
 from concrete_bench.plugin.interfaces import Dataset, Validator
 from concrete_bench.plugin.registry import registry, using
 from concrete_bench.results.requests import RunRequest
@@ -74,7 +74,7 @@ class PresentRows:
         folders = [(self.results_folder / path).resolve() for path in request.working_folders]
         if self.results_folder.is_relative_to(Path.cwd()):
             folders.append(Path.cwd())
-        card = CARD_FOLDER / f"{request.spec.dataset.name}.yaml"
+        card = own_card(request.spec.dataset.name)
         holding_any = [folder for folder in folders if (folder / CARD_FOLDER).is_dir()]
         return next((f for f in holding_any if (f / card).is_file()), [*holding_any, *folders][0])
 

@@ -17,13 +17,17 @@ def command_line(arguments: Iterable[str]) -> str:
     return " ".join(["concrete-bench", *map(_quoted, arguments)])
 
 
+def option(setting: str) -> str:
+    return f"--{setting.replace('_', '-')}"
+
+
 def option_words(setting: str, value: str) -> list[str]:
     """Write a setting as an option. A value that begins with a dash must not pass for another.
 
     >>> option_words("read_as", "n/a=0"), option_words("missing", "-1")
     (['--read-as', 'n/a=0'], ['--missing=-1'])
     """
-    flag = f"--{setting.replace('_', '-')}"
+    flag = option(setting)
     return [f"{flag}={value}"] if value.startswith("-") else [flag, value]
 
 

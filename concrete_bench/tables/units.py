@@ -83,6 +83,12 @@ def unit_of(symbol: str) -> Unit:
     return _matching(symbol) or _as_is(symbol)
 
 
+def unit_in_file(symbol: str, standard: str) -> Unit:
+    """Give a file's own unit if its values were converted to ``standard``, or else that one."""
+    own = unit_of(symbol)
+    return own if own.standard == standard and own.factor != 1 else _as_is(standard)
+
+
 def _matching(spelling: str) -> Unit | None:
     plain = squeezed_unit(spelling)
     return next((unit for pattern, unit in _UNITS if pattern.fullmatch(plain)), None)

@@ -9,10 +9,11 @@ import streamlit as st
 from concrete_bench.app.screens import show
 from concrete_bench.app.screens.progress import show_progress
 from concrete_bench.app.screens.state import COMPARE, DATA, link_to, tab, wired
-from concrete_bench.app.workspace import Subject, Workspace, own_card
+from concrete_bench.app.workspace import Subject, Workspace
 from concrete_bench.columns import DISPLAY_NAMES
 from concrete_bench.data.rows import Data
 from concrete_bench.errors import UserError
+from concrete_bench.plugin.card_dataset import own_card
 from concrete_bench.plugin.interfaces import Dataset
 from concrete_bench.plugin.registry import registry
 from concrete_bench.report.numbers import number_text
@@ -86,7 +87,7 @@ def rows_of(workspace: Workspace, subject: Subject | None) -> Data | None:
         if not st.button("Download it", type="primary"):
             return None
         with st.spinner("Downloading"):
-            data = workspace.data(subject, may_download=True)
+            workspace.data(subject, may_download=True)
         st.rerun()
     if data.simulated:
         show.notice(

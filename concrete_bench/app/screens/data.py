@@ -16,9 +16,9 @@ from concrete_bench.app.screens.rows import show_check, show_rows
 from concrete_bench.app.screens.state import COMPARE, link_to, tab
 from concrete_bench.app.screens.troubles import plainly
 from concrete_bench.app.uploads import stage
-from concrete_bench.app.workspace import Subject, Workspace, own_card
+from concrete_bench.app.workspace import Subject, Workspace
 from concrete_bench.data.rows import Data
-from concrete_bench.plugin.card_dataset import CardDataset
+from concrete_bench.plugin.card_dataset import CardDataset, own_card
 from concrete_bench.plugin.interfaces import Dataset
 from concrete_bench.plugin.registry import registry
 from concrete_bench.tables.card import read_card

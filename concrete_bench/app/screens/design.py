@@ -18,11 +18,11 @@ from concrete_bench.app.workspace import Subject, Workspace
 from concrete_bench.design.answer.design import Design
 from concrete_bench.design.figures import OWN_FOLDER
 from concrete_bench.design.fitness import is_slump
-from concrete_bench.design.request import option
 from concrete_bench.errors import UserError
 from concrete_bench.report.design_page import PAGE, drawn_trade_off, rules_for_readers
 from concrete_bench.results.present_rows import file_stamp
 from concrete_bench.results.result import Result
+from concrete_bench.system.shell import option
 
 
 @dataclass

@@ -9,7 +9,7 @@ from typing import Any
 from concrete_bench.app.screens import show
 from concrete_bench.data.rows import Data
 from concrete_bench.design.conditions import has_levels
-from concrete_bench.design.request import option
+from concrete_bench.system.shell import option
 
 #: What the form calls each setting, for messages that name its option.
 TITLES = {

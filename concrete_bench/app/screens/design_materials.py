@@ -14,15 +14,13 @@ from concrete_bench.app.screens import show
 from concrete_bench.app.screens.design_fields import TITLES, Fields
 from concrete_bench.app.screens.state import factors_key, tab
 from concrete_bench.app.screens.troubles import plainly
-from concrete_bench.design.figures import OWN_FOLDER
-from concrete_bench.design.materials.catalogue import MATERIALS_FILE
+from concrete_bench.design.materials.catalogue import OWN_MATERIALS
 from concrete_bench.design.materials.footprints import Footprints
 from concrete_bench.design.materials.ingredients import Ingredients
 from concrete_bench.design.materials.keeping import keep_factors
 from concrete_bench.design.typed import in_unit
 from concrete_bench.errors import UserError
 
-_OWN_FILE = OWN_FOLDER / MATERIALS_FILE
 _ROUND_FIGURES = ("0", "0.005", "0.01", "0.02", "0.05", "0.1", "0.2", "0.3", "0.5", "1", "2", "3")
 _BY_INGREDIENT, _WIDTHS = ("co2", "price", "at_least", "at_most"), [4, 3, 3, 3, 3, 2]
 
@@ -42,7 +40,9 @@ def offer_materials(fields: Fields, calculator: Calculator, ingredients: Ingredi
             place.caption(title)
         for name in ingredients.names:
             places = rows.columns(_WIDTHS, vertical_alignment="center")
-            prices[name] = _ingredient_row(fields, places, calculator.dials[name], ingredients)
+            prices[name] = _ingredient_row(
+                fields, places, calculator.dials[name], ingredients, known
+            )
         if not ingredients.why_not_per_cubic_metre:
             places = rows.columns(_WIDTHS, vertical_alignment="center")
             places[0].markdown("Water/binder ratio")
@@ -67,19 +67,19 @@ def _offer_to_keep(
     with st.container(horizontal=True, vertical_alignment="center"):
         is_asked = st.button("Keep my factors", disabled=not (co2 or price))
         if co2 or price:
-            show.note(f"This saves them in {_OWN_FILE}, for every design in this folder.")
-        elif _OWN_FILE.exists():
-            show.note(f"These factors are kept in {_OWN_FILE}.")
+            show.note(f"This saves them in {OWN_MATERIALS}, for every design in this folder.")
+        elif OWN_MATERIALS.exists():
+            show.note(f"These factors are kept in {OWN_MATERIALS}.")
     if is_asked:
         keep_factors(ingredients, co2, price)
         st.rerun()
 
 
 def _ingredient_row(
-    fields: Fields, places: Sequence[Any], dial: Dial, ingredients: Ingredients
+    fields: Fields, places: Sequence[Any], dial: Dial, ingredients: Ingredients, known: Footprints
 ) -> float | None:
     """Return its price."""
-    name, figures, known = dial.name, {}, Footprints(ingredients, {}, {})
+    name, figures = dial.name, {}
     with places[0].container(gap=None):
         show.text(dial.label)
         if dial.unit.symbol != columns.MASS_UNIT:

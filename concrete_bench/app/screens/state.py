@@ -11,8 +11,7 @@ import streamlit as st
 from concrete_bench.app.draft import Draft
 from concrete_bench.app.workspace import Subject
 from concrete_bench.data.rows import Data
-from concrete_bench.design.figures import OWN_FOLDER
-from concrete_bench.design.materials.catalogue import MATERIALS_FILE
+from concrete_bench.design.materials.catalogue import OWN_MATERIALS
 from concrete_bench.results.present_rows import file_stamp
 
 DATA, COMPARE, PREDICT, DESIGN = "data", "compare", "predict", "design"
@@ -72,7 +71,7 @@ def first_value(key: str, value: Any) -> Any:
 
 def factors_key(data: Data) -> object:
     """When the file of factors changes, its figures take the place of those that were typed."""
-    return data.name, file_stamp(OWN_FOLDER / MATERIALS_FILE)
+    return data.name, file_stamp(OWN_MATERIALS)
 
 
 def link_to(screen: str, label: str) -> None:

@@ -25,7 +25,7 @@ from concrete_bench.design.rules import Rule
 from concrete_bench.design.search.evolution import Pool
 from concrete_bench.design.trials.proposing import CHANCE, EXPECTED
 from concrete_bench.prediction.bounds import LOWER_BOUND
-from concrete_bench.tables.units import Unit, unit_of
+from concrete_bench.tables.units import Unit, unit_in_file
 
 _COLUMNS = {
     PREDICTED: "predicted",
@@ -147,8 +147,7 @@ def _in(unit: Unit, values: pd.Series) -> pd.Series:
 
 def _result_unit(problem: Problem) -> Unit:
     rows = problem.predictor.tested
-    own = unit_of(rows.in_file.target_unit)
-    return own if own.factor != 1 else Unit(rows.unit, rows.unit)
+    return unit_in_file(rows.in_file.target_unit, rows.unit)
 
 
 def _named(inputs: pd.DataFrame, names: Sequence[str], after: dict[str, object]) -> pd.DataFrame:
@@ -197,7 +196,7 @@ def _batch_rows(problem: Problem, mixes: Pool) -> Iterator[tuple[str, Iterable[o
 
     is_trial = EXPECTED in measures
     strengths = [EXPECTED, EARLY] if is_trial else [PREDICTED, ASSURED, ASSURED_EARLY]
-    own = unit_of(rows.in_file.target_unit)
+    own = _result_unit(problem)
     for name in (name for name in [*strengths, MEASURED, MEASURED_EARLY] if name in measures):
         label = name if name.endswith("strength") else f"{name} strength"
         label = label.replace(MEASURED, rows.origin)

@@ -13,10 +13,11 @@ from concrete_bench.design.figures import plain_name
 from concrete_bench.design.limits.exposure import CountedCement
 from concrete_bench.design.materials.ingredients import Ingredients
 from concrete_bench.design.quantities import ONE, Quantity, Sum
-from concrete_bench.design.request import DesignRequest, option
+from concrete_bench.design.request import DesignRequest
 from concrete_bench.design.rules import Rule, Sense
 from concrete_bench.design.typed import in_unit, number_and_unit
 from concrete_bench.errors import UserError, unknown_name
+from concrete_bench.system.shell import option
 from concrete_bench.tables.headers import parse_header
 
 _SENSES: dict[str, Sense] = {"at_least": "at least", "at_most": "at most", "fix": "exactly"}

@@ -6,9 +6,17 @@ from typing import Literal
 
 from pydantic import field_validator
 
-from concrete_bench.design.figures import Entry, Sourced, combined, own_figures, shipped_figures
+from concrete_bench.design.figures import (
+    OWN_FOLDER,
+    Entry,
+    Sourced,
+    combined,
+    own_figures,
+    shipped_figures,
+)
 
 MATERIALS_FILE = "materials.yaml"
+OWN_MATERIALS = OWN_FOLDER / MATERIALS_FILE
 # Steel has 7.9.
 _GREATEST_DENSITY = 20
 

@@ -9,8 +9,8 @@ import pandas as pd
 
 from concrete_bench import columns
 from concrete_bench.arrays import Floats
-from concrete_bench.design.figures import OWN_FOLDER, Sourced
-from concrete_bench.design.materials.catalogue import MATERIALS_FILE, Material
+from concrete_bench.design.figures import Sourced
+from concrete_bench.design.materials.catalogue import OWN_MATERIALS, Material
 from concrete_bench.design.materials.ingredients import SUPERPLASTICIZER, Ingredients
 from concrete_bench.errors import UserError, unknown_name
 
@@ -68,7 +68,7 @@ class Footprints:
         raise UserError(
             f"There is no {'CO₂ factor' if footprint == 'co2' else 'price'} for {listed}.{why} "
             f"Give each, as in --{_FIGURES[footprint]} {example}, or in "
-            f"{OWN_FOLDER / MATERIALS_FILE}; or rule it out with --without."
+            f"{OWN_MATERIALS}; or rule it out with --without."
         )
 
     def cautions(self) -> list[str]:

@@ -12,9 +12,9 @@ import pandas as pd
 from concrete_bench import columns
 from concrete_bench.data.materials import MINERAL_DENSITY
 from concrete_bench.data.rows import Data
-from concrete_bench.design.figures import OWN_FOLDER, plain_name
+from concrete_bench.design.figures import plain_name
 from concrete_bench.design.materials.catalogue import (
-    MATERIALS_FILE,
+    OWN_MATERIALS,
     Material,
     Materials,
     shipped_materials,
@@ -161,7 +161,7 @@ class Ingredients:
             )
         if self._unused_entries:
             listed = ", ".join(self._unused_entries)
-            found.append(f"{OWN_FOLDER / MATERIALS_FILE} names what this table lacks: {listed}.")
+            found.append(f"{OWN_MATERIALS} names what this table lacks: {listed}.")
         return found
 
     def is_share_of_binder(self, name: str) -> bool:
@@ -207,7 +207,7 @@ class Ingredients:
             self.materials[name] = self.materials[name].under(material)
         elif close := get_close_matches(entry.casefold(), self.names, n=1, cutoff=0.8):
             raise UserError(
-                f"{OWN_FOLDER / MATERIALS_FILE} names '{entry}', which is not in the table. Did "
+                f"{OWN_MATERIALS} names '{entry}', which is not in the table. Did "
                 f"you mean '{close[0]}'?"
             )
         else:

@@ -10,7 +10,7 @@ from typing import Any, Literal, get_args
 from concrete_bench import columns
 from concrete_bench.data.relations import Kind
 from concrete_bench.errors import UserError, unknown_name
-from concrete_bench.system.shell import is_plain, option_words
+from concrete_bench.system.shell import is_plain, option, option_words
 from concrete_bench.tables.card import DateOrder, Decimal
 from concrete_bench.tables.cells import read_cell
 from concrete_bench.tables.headers import STRENGTHS
@@ -42,7 +42,7 @@ class Question:
 
     @property
     def subject(self) -> str:
-        return f"'{self.key}'" if self.key else f"--{self.option.replace('_', '-')}"
+        return f"'{self.key}'" if self.key else option(self.option)
 
     def as_option(self) -> list[str]:
         """Give the words of a command that accept the proposal."""
