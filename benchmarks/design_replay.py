@@ -20,8 +20,8 @@ import pandas as pd
 import concrete_bench as cb
 from concrete_bench.concrete.materials import read_materials
 from concrete_bench.design.designer import design
-from concrete_bench.design.materials.footprints import Footprints
-from concrete_bench.design.materials.ingredients import Ingredients
+from concrete_bench.design.footprints import Footprints
+from concrete_bench.design.ingredients import Ingredients
 from concrete_bench.design.request import DesignRequest
 from concrete_bench.prediction.impossible import impossibilities
 

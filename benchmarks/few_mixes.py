@@ -13,7 +13,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from concrete_bench import Data, load_dataset, shuffled_groups
-from concrete_bench.evaluation.distances import MixSpace
+from concrete_bench.core.evaluation.intervals import MixSpace
 from peers import Trial, peer_predictions
 from runs import default_run
 

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from concrete_bench import Data, Model, Split, Validator, load_dataset, shuffled_groups
-from concrete_bench.evaluation.distances import MixSpace
-from concrete_bench.evaluation.folds import evaluate
-from concrete_bench.plugin.registry import registry
-from concrete_bench.prediction.tested_domain import TestedDomain
+from concrete_bench.core.evaluation.folds import evaluate
+from concrete_bench.core.evaluation.intervals import MixSpace
+from concrete_bench.core.registry import registry
+from concrete_bench.prediction.domain import TestedDomain
 from runs import default_run, specification
 
 YEH_FOLDS = Path(__file__).parents[1] / "tests" / "samples" / "yeh_folds.csv"

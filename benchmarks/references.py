@@ -17,8 +17,8 @@ from threadpoolctl import threadpool_limits
 
 from concrete_bench import Leaderboard, Model, UserError
 from concrete_bench.benchmark.making import fit_reference, load_tasks
-from concrete_bench.benchmark.references import read_references
-from concrete_bench.plugin.registry import registry
+from concrete_bench.benchmark.protocol import read_references
+from concrete_bench.core.registry import registry
 from concrete_bench_standard.benchmark import BenchmarkV1
 
 PAGE = Path(__file__).parents[1] / "docs" / "leaderboard.md"

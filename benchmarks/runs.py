@@ -5,10 +5,10 @@ from __future__ import annotations
 from functools import cache
 
 from concrete_bench import Data, Model, Validator
-from concrete_bench.config.composed_study import compose_study
-from concrete_bench.evaluation.folds import Evaluation, evaluate
-from concrete_bench.evaluation.specification import RunSpecification
-from concrete_bench.plugin.registry import registry
+from concrete_bench.core.config.launch import compose_study
+from concrete_bench.core.evaluation.folds import Evaluation, evaluate
+from concrete_bench.core.evaluation.specification import RunSpecification
+from concrete_bench.core.registry import registry
 
 
 @cache

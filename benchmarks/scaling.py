@@ -16,13 +16,13 @@ import pandas as pd
 
 from concrete_bench import find_mixes, grouped_folds, load_dataset
 from concrete_bench.cli import main as command
-from concrete_bench.config.composed_study import compose_study
+from concrete_bench.core.config.launch import compose_study
+from concrete_bench.core.store.files_read import ReadLog
+from concrete_bench.core.store.staleness import PresentRows
+from concrete_bench.core.store.store import Store
+from concrete_bench.core.sweep.plan import make_plan
+from concrete_bench.core.sweep.run_folder import fit_and_store
 from concrete_bench.report.build import build_report
-from concrete_bench.results.files_read import ReadLog
-from concrete_bench.results.present_rows import PresentRows
-from concrete_bench.results.store import Store
-from concrete_bench.sweep.plan import make_plan
-from concrete_bench.sweep.run_folder import fit_and_store
 
 COPIES = (1, 10, 100)
 

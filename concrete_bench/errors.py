@@ -1,4 +1,4 @@
-"""The one error type that users see without a traceback."""
+"""The errors that users see without a traceback."""
 
 from __future__ import annotations
 
@@ -6,12 +6,48 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
+from concrete_bench.notes import Note, Remedy, in_prose, in_python
+
 if TYPE_CHECKING:
     from pydantic import ValidationError
 
+_LONGEST_CAUSE = 2_000
+
 
 class UserError(Exception):
-    """Bad input. The message names the cause and, where there is one, the cure."""
+    """Bad input, with its cause and the ways to mend it.
+
+    Parameters
+    ----------
+    message : str or Note
+        The cause. A note brings its own code, lines and remedies.
+    *remedies : Remedy
+        The settings that would mend it.
+    code : str
+        A short name for this kind of error, for programs and tests to go by.
+    lines : iterable of int
+        The lines of the user's file that it concerns.
+
+    Attributes
+    ----------
+    note : Note
+        All of those. ``code``, ``lines`` and ``remedies`` are attributes of the error too.
+
+    Examples
+    --------
+    >>> error = UserError("It is too young.", Remedy("Ask later", {"age": 28}), code="young")
+    >>> str(error), error.code
+    ('It is too young. Ask later: age=28.', 'young')
+    """
+
+    def __init__(
+        self, message: object = "", *remedies: Remedy, code: str = "", lines: Iterable[int] = ()
+    ) -> None:
+        given = message if isinstance(message, Note) else Note(str(message))
+        self.code, self.lines = code or given.code, tuple(map(int, lines)) or given.lines
+        self.remedies = (*given.remedies, *remedies)
+        self.note = Note(given.message, self.code, self.lines, self.remedies, in_python)
+        super().__init__(self.note)
 
 
 class UnavailableError(UserError):
@@ -19,11 +55,12 @@ class UnavailableError(UserError):
 
 
 def unknown_name(what: str, name: object, choices: Iterable[str]) -> UserError:
-    """Describe a mistyped name, with the valid ones."""
+    """Return the error for a mistyped name, with the valid ones."""
     valid = sorted(choices)
     close = get_close_matches(str(name), valid, n=1)
     hint = f" Did you mean '{close[0]}'?" if close else ""
-    return UserError(f"There is no {what} '{name}'.{hint} Choices: {', '.join(valid) or 'none'}.")
+    message = f"There is no {what} '{name}'.{hint} Choices: {', '.join(valid) or 'none'}."
+    return UserError(message, code="unknown_name")
 
 
 def first_reason(error: ValidationError) -> str:
@@ -33,10 +70,19 @@ def first_reason(error: ValidationError) -> str:
 
 
 def invalid_value(setting: str, value: object, error: ValidationError) -> UserError:
-    return UserError(f"{setting} cannot be {value!r}: {first_reason(error)}.")
+    """Return the error for a value that pydantic has refused."""
+    return UserError(f"{setting} cannot be {value!r}: {first_reason(error)}.", code="invalid_value")
 
 
 def one_line(error: BaseException) -> str:
-    """Give any error's cause as a sentence; our own errors need no type name."""
-    text = " ".join(str(error).split())
-    return text if isinstance(error, UserError) else f"{type(error).__name__}: {text}"
+    """Return any error's cause on one line. Only other errors than ours are named by type."""
+    if isinstance(error, UserError):
+        return " ".join(error.note.in_words(in_prose).split())
+    return f"{type(error).__name__}: {' '.join(str(error).split())}"
+
+
+def cause_of(error: BaseException) -> Note:
+    """Return the note of one of our errors, or a note that describes any other."""
+    if isinstance(error, UserError):
+        return error.note.in_words(in_prose)
+    return Note(one_line(error)[:_LONGEST_CAUSE], "exception")

@@ -22,8 +22,8 @@ from sklearn.utils.validation import (
 
 from concrete_bench.arrays import Floats, Ints
 from concrete_bench.concrete.batch import Batch, Batching
+from concrete_bench.concrete.mixes import find_mixes
 from concrete_bench.concrete.names import batching_of
-from concrete_bench.data.mixes import find_mixes
 
 # Rarer levels of a text column say too little to earn a column each.
 MAX_LEVELS = 30

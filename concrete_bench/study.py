@@ -4,38 +4,44 @@ from __future__ import annotations
 
 import os
 import re
-import sys
 import warnings
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from concrete_bench.benchmark.leaderboard import Leaderboard
+from concrete_bench.core.comparison.lookup import (
+    find_best,
+    find_run,
+    folder_notes,
+    runs_called,
+    runs_to_remove,
+    superseded_notes,
+)
+from concrete_bench.core.comparison.ranking import Comparison, compare
+from concrete_bench.core.comparison.summary import scores_table
+from concrete_bench.core.local_plugins import LocalPlugin, with_local
+from concrete_bench.core.registry import Registry, registry, using
+from concrete_bench.core.store.result import Result
+from concrete_bench.core.store.staleness import Outcome, PresentRows, current, review, review_folder
+from concrete_bench.core.store.store import FailedRun, Store
+from concrete_bench.core.sweep.events import Listener, Noted
 from concrete_bench.errors import UserError, unknown_name
-from concrete_bench.plugin.local import LocalPlugin, with_local
-from concrete_bench.plugin.registry import Registry, registry, using
+from concrete_bench.importer.frames import check_column_names
+from concrete_bench.notes import Note, in_python, python_notes
 from concrete_bench.prediction.predictor import Predictor
-from concrete_bench.report.leaderboard import leaderboards_as_html, print_leaderboards
-from concrete_bench.results.comparison import Comparison, compare
-from concrete_bench.results.currency import Outcome, current, review
-from concrete_bench.results.lookup import find_best, find_run, runs_called
-from concrete_bench.results.present_rows import PresentRows
-from concrete_bench.results.removal import runs_to_remove
-from concrete_bench.results.result import Result
-from concrete_bench.results.store import FailedRun, Store
-from concrete_bench.results.summary import scores_table
-from concrete_bench.system.console import console, in_notebook
-from concrete_bench.tracking.background import BackgroundTracker, tracking
-from concrete_bench.tracking.publish import publish, remove_runs, superseded_notes
+from concrete_bench.report.text_tables import leaderboards_as_html
+from concrete_bench.terminal.console import Printer
+from concrete_bench.tracking.publish import deleting, track_folder, tracking
 
 if TYPE_CHECKING:
-    from rich.console import Console
-
-    from concrete_bench.config.composed_study import ComposedStudy
+    from concrete_bench.core.sweep.execute import Sweep
     from concrete_bench.design.answer.design import Design
-    from concrete_bench.design.candidates import Candidates
+    from concrete_bench.design.search.choosing import Candidates
     from concrete_bench.report.build import Figures
     from concrete_bench.supplement.pack import Supplement
 
@@ -45,10 +51,16 @@ Folder = str | os.PathLike[str]
 class Study:
     """The runs that ``run_study`` was asked for, or all that ``open_study`` found in a folder."""
 
-    def __init__(self, store: Store, plugins: Registry, asked: Sequence[Outcome] | None) -> None:
-        self._store, self._plugins = store, plugins
+    def __init__(
+        self, store: Store, plugins: Registry, listener: Listener | None, sweep: Sweep | None = None
+    ) -> None:
+        self._store, self._plugins, self._listener = store, plugins, listener or Printer(in_python)
+        asked = sweep.outcomes if sweep else None
         self._names = None if asked is None else [outcome.name for outcome in asked]
-        self._stamp, self._present = store.stamp, PresentRows(store.root)
+        self._stamp, self._present = (
+            store.stamp,
+            sweep.present if sweep else PresentRows(store.root),
+        )
         self._stored = store.outcomes() if asked is None else asked
         self._reviewed: list[Outcome] | None = None
         self._compared: list[Comparison] | None = None
@@ -103,7 +115,11 @@ class Study:
     @property
     def failures(self) -> dict[str, str]:
         """Why each failed run failed, by its name."""
-        return {o.name: o.cause for o in current(self._outcomes) if isinstance(o, FailedRun)}
+        return {
+            o.name: o.cause.in_words(in_python)
+            for o in current(self._outcomes)
+            if isinstance(o, FailedRun)
+        }
 
     @property
     def superseded(self) -> dict[str, str]:
@@ -139,7 +155,8 @@ class Study:
         if not (boards := self._benchmarks):
             raise UserError(
                 "This study has no current, finished run of the benchmark. Make them with "
-                'run_study(experiment="benchmark", model=...).'
+                'run_study(experiment="benchmark", model=...).',
+                code="no_benchmark_run",
             )
         return boards[-1]
 
@@ -176,27 +193,37 @@ class Study:
         NoMixError
             A ``UserError`` whose ``relaxations`` say which limits would have to give.
         """
-        from concrete_bench.design import designer, runs
+        from concrete_bench.design import designer, preconditions
         from concrete_bench.design.request import DesignRequest
-        from concrete_bench.report.design_page import keep_design
 
         request, run = (
             DesignRequest.of({"strength": strength, **settings}),
             self._without_run_id(run),
         )
         stored, slump = self._runs_on(dataset), None
-        predictor = self._predictor(run, runs.for_strength(run, stored))
+        predictor = self._predictor(run, preconditions.for_strength(run, stored))
         if request.slump is not None or request.max_slump is not None:
-            others = runs.for_slump(predictor.result, bool(request.slump_run), stored)
+            others = preconditions.for_slump(predictor.result, bool(request.slump_run), stored)
             slump = self._predictor(self._without_run_id(request.slump_run or "best"), others)
-        design = keep_design(designer.design(predictor, request, slump, candidates), self._store)
+        design = self._keep(designer.design(predictor, request, slump, candidates))
+        return replace(design, notes=python_notes(design.notes))
+
+    def _keep(self, design: Design) -> Design:
+        """Write a design's page and track it. If either fails, the design says so and stands."""
+        from concrete_bench.design.answer.page import keep_design
+        from concrete_bench.design.answer.tracking import track_design
+
         try:
-            with tracking(self._store) as tracker:
-                tracker.track_design(design)
-            design.notes.extend(tracker.notes)
+            design = keep_design(design, self._store)
+            with tracking(self._store) as tracker, tracker.session() as experiments:
+                track_design(design, experiments)
+            notes = tracker.notes
+        except OSError as error:
+            cause = f"{self.folder} cannot be written to ({error.strerror})"
+            notes = [Note(f"The design has no page, and is not tracked: {cause}.", "not_kept")]
         except UserError as error:
-            design.notes.append(str(error))
-        return design
+            notes = [error.note]
+        return replace(design, notes=[*design.notes, *notes])
 
     def _runs_on(self, dataset: str | None) -> list[Outcome]:
         self._catch_up()
@@ -232,7 +259,7 @@ class Study:
         explain : Runs to give SHAP figures besides the best, each by its model, name or hash.
         without : Earlier ``parts`` or runs to ``explain``, which otherwise stay in later reports.
         """
-        from concrete_bench.report.wishes import change_wishes
+        from concrete_bench.report.parts import change_report_options
 
         asked = (
             [names] if isinstance(names, str) else names for names in (parts, explain, without)
@@ -240,8 +267,10 @@ class Study:
         with using(self._plugins.without_given_data()):
             present = PresentRows(self.folder)
             outcomes = current(review(self._store.outcomes(), present))
-            change_wishes(self._store, [o for o in outcomes if isinstance(o, Result)], *asked)
-            publish(self._store, present, console(), "all" if figures else "none", force=True)
+            change_report_options(
+                self._store, [o for o in outcomes if isinstance(o, Result)], *asked
+            )
+            self._publish(present, "all" if figures else "none", force=True)
         return self.report
 
     def supplement(self, file: Folder = "supplement.zip", figures: bool = True) -> Supplement:
@@ -249,12 +278,13 @@ class Study:
         from concrete_bench.supplement.pack import write_supplement
 
         with using(self._plugins.without_given_data()):
-            return write_supplement(Path(file), self._store, lambda: self.write_report(figures))
+            renew_report = partial(self.write_report, figures)
+            return write_supplement(Path(file), self._store, renew_report, self._listener)
 
     def track(self) -> None:
         """Bring MLflow up to date, and leave the report as it is."""
         with using(self._plugins.without_given_data()):
-            publish(self._store, PresentRows(self.folder), console(), figures=None)
+            self._publish(PresentRows(self.folder), figures=None)
 
     def remove(self, *runs: str, failed: bool = False, superseded: bool = False) -> list[str]:
         """Take runs out of the study, the report and MLflow, and name them.
@@ -267,8 +297,25 @@ class Study:
             outcomes = review(self._store.outcomes(), present)
             names = runs_to_remove(self._store, outcomes, wanted, failed, superseded)
             if names:
-                remove_runs(self._store, names, present, console())
+                with deleting(self._store, present, names):
+                    for folder in names.values():
+                        self._store.remove(folder)
+                listed = "\n  ".join([f"Removed {len(names)} run(s):", *names])
+                self._listener(Noted(Note(listed, "removed")))
+                self._publish(present, "kept" if self._store.report.exists() else None)
         return list(names)
+
+    def _publish(self, present: PresentRows, figures: Figures | None, force: bool = False) -> None:
+        """Bring MLflow up to date, and the report too unless ``figures`` is None."""
+        from concrete_bench.report.build import publish_report
+
+        for note in folder_notes(self._store, review_folder(self._store, present)):
+            self._listener(Noted(note))
+        try:
+            if figures is not None:
+                publish_report(self._store, present, figures, self._listener, force)
+        finally:
+            track_folder(self._store, present, self._listener)
 
     def _without_run_id(self, run: object) -> str:
         if not re.fullmatch("[0-9a-f]{32}", run := str(run)):
@@ -288,11 +335,15 @@ class Study:
             return leaderboards_as_html(self.comparisons, self._benchmarks, notes)
 
 
-def open_study(folder: Folder = "results", plugins: Iterable[LocalPlugin] = ()) -> Study:
+def open_study(
+    folder: Folder = "results",
+    plugins: Iterable[LocalPlugin] = (),
+    on_event: Listener | None = None,
+) -> Study:
     """Open a results folder. Nothing in it is run; name any files or classes of ``plugins``."""
     store = Store.existing(Path(folder))
     listed = [plugins] if isinstance(plugins, str | os.PathLike | type) else plugins
-    return Study(store, with_local(listed), asked=None)
+    return Study(store, with_local(listed), on_event)
 
 
 def run_study(
@@ -304,6 +355,7 @@ def run_study(
     config_dir: Folder | None = None,
     config_name: str | None = None,
     quiet: bool = False,
+    on_event: Listener | None = None,
     **settings: Any,
 ) -> Study:
     """Fit and score every model on every data set, reusing the runs that are finished.
@@ -314,8 +366,9 @@ def run_study(
     model : A name, a scikit-learn regressor or a Model plugin; a list; or regressors in a dict.
     overrides : Hydra overrides as on the command line. The keywords win over them.
     multirun : If false, several values for one setting are a mistake, as they are without ``-m``.
-    config_dir, config_name : As Hydra's ``--config-dir`` and ``--config-name``.
+    config_dir, config_name : A folder in which to look for configs first, and the root config.
     quiet : Print nothing but failures.
+    on_event : A function that is given each of the sweep's ``events``. Nothing is then printed.
     **settings : Those of ``concrete-bench run``, such as ``validator``, ``tuning``, ``repeats``,
         ``plugins`` and ``output_dir``. A list makes a sweep.
 
@@ -325,57 +378,21 @@ def run_study(
         For a mistake, before anything is fitted. A run that fails stops no other: it is printed,
         and is in ``Study.failures``.
     """
-    from concrete_bench.config.composed_study import compose_study
-    from concrete_bench.config.keywords import as_overrides
-    from concrete_bench.plugin.on_the_spot import OnTheSpot
+    from concrete_bench.core.config.keywords import InlinePlugins, as_overrides
+    from concrete_bench.core.config.launch import compose_study
+    from concrete_bench.core.sweep.execute import Sweep
 
-    on_the_spot, out = OnTheSpot(), console(quiet)
+    inline, listener = InlinePlugins(), on_event or Printer(in_python, quiet)
     arguments = [overrides] if isinstance(overrides, str) else [*overrides]
-    arguments += as_overrides({"dataset": dataset, "model": model, **settings}, on_the_spot)
+    arguments += as_overrides({"dataset": dataset, "model": model, **settings}, inline)
+    notes = [note for table in inline.tables for note in check_column_names(table)]
     folder = None if config_dir is None else Path(config_dir)
     with (
-        using(with_local(on_the_spot.classes)),
-        compose_study(arguments, multirun, folder, config_name, on_the_spot.configured) as composed,
+        using(with_local(inline.classes)),
+        compose_study(arguments, multirun, folder, config_name, inline.configured) as composed,
     ):
-        for note in on_the_spot.notes:
-            out.print(f"Note: {note}")
-        return _carry_out(composed, out)
-
-
-def _carry_out(composed: ComposedStudy, out: Console) -> Study:
-    from concrete_bench.sweep.execute import execute
-    from concrete_bench.sweep.plan import make_plan
-
-    store = Store(Path(composed.settings.output_dir).expanduser().absolute())
-    plan = make_plan(composed.runs, store, composed.settings.mlflow_experiment)
-    for name, doubt in plan.unhashed.items():
-        out.print(f"Note: {name} is fitted every time, as its code cannot be hashed: {doubt}.")
-    if composed.is_tuning_asked and not any(run.spec.searched for run in composed.runs):
-        out.print("Note: nothing is tuned, as no model has an option left to search.")
-    reused = len(plan.requests) - len(plan.pending) - len(plan.refused)
-    out.print(f"{len(plan.requests)} run(s): {len(plan.pending)} to fit, {reused} finished.")
-    composed.notify_start()
-    with BackgroundTracker(store) as background:
-        outcomes = execute(plan, store, composed, background, out)
-    study = Study(store, registry(), outcomes)
-    # Now, since another command in this folder may yet overtake them.
-    failures, reviewed = study.failures, study._outcomes
-    # A notebook shows the study itself.
-    shown = console(quiet=True) if in_notebook() else out
-    print_leaderboards(study.comparisons, study._benchmarks, shown)
-    try:
-        out.print()
-        figures: Figures = "all" if composed.settings.figures else "kept"
-        for note in background.notes:
-            out.print(f"Note: {note}")
-        wanted = figures if composed.settings.report else None
-        place = publish(store, study._present, out, wanted, reviewed)
-        out.print(f"MLflow: {place} (open it with `concrete-bench ui`)")
-    finally:
-        for name, cause in failures.items():
-            log = store.log(name)
-            details = f" Details: {log}" if log.exists() and log.stat().st_size else ""
-            print(f"FAILED {name}: {cause}{details}", file=sys.stderr)
-    first = outcomes[0]
-    composed.notify_end(first.name if isinstance(first, Result) else UserError(first.cause))
-    return study
+        for note in notes:
+            listener(Noted(note))
+        sweep = Sweep(composed, listener)
+        sweep.run()
+        return Study(sweep.store, registry(), on_event, sweep)

@@ -14,23 +14,26 @@ import numpy as np
 import pandas as pd
 
 from concrete_bench.benchmark.interface import Benchmark
-from concrete_bench.data.rows import Data
-from concrete_bench.data.splits import check_splits
-from concrete_bench.evaluation.fitting import fit, predict
-from concrete_bench.plugin.by_name import load_dataset
-from concrete_bench.plugin.interfaces import Dataset, Metric, Model, Part, Plugin, Validator
-from concrete_bench.plugin.options import defaults, with_options
-from concrete_bench.plugin.registry import Registry
-from concrete_bench.plugin.space import Choice
+from concrete_bench.core.data.rows import Data
+from concrete_bench.core.data.splits import check_splits
+from concrete_bench.core.evaluation.fitting import fit, predict
+from concrete_bench.core.interfaces import Choice, Dataset, Metric, Model, Part, Plugin, Validator
+from concrete_bench.core.registry import (
+    THIS_PROGRAM,
+    Registry,
+    defaults,
+    load_dataset,
+    with_options,
+)
+from concrete_bench.core.store.saved_models import load_model, save_model
 from concrete_bench.report.interface import Report
-from concrete_bench.results.saved_models import load_model, save_model
 
 
 def check_plugin(plugin: Plugin | type[Plugin]) -> None:
     """Check a plugin class at its defaults, or an instance with other options."""
     plugin = plugin() if isinstance(plugin, type) else plugin
     cls = type(plugin)
-    Registry().add(cls, source="the test")
+    Registry().add(cls, THIS_PROGRAM)
     assert with_options(cls, defaults(cls)) == cls(), "defaults must fit their annotations"
     if isinstance(plugin, Dataset):
         _check_dataset(plugin)

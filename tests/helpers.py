@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -22,6 +23,22 @@ def outside_file(relative):
     if not path.exists():
         pytest.skip(f"{relative} may not be redistributed, and is not beside this checkout")
     return path
+
+
+@contextmanager
+def refused(expected):
+    """Expect a ``UserError`` with this code. Write ``code: pattern`` to check values too."""
+    from concrete_bench import UserError
+
+    code, _, pattern = expected.partition(": ")
+    with pytest.raises(UserError, match=pattern or None) as caught:
+        yield caught
+    assert caught.value.code == code, caught.value
+
+
+def settings_of(note):
+    """Gather the settings that a note's or an error's remedies name."""
+    return {name: value for remedy in note.remedies for name, value in remedy.settings.items()}
 
 
 def environment(folder, **extra):

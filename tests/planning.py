@@ -3,20 +3,19 @@
 from contextlib import contextmanager
 from pathlib import Path
 
-from concrete_bench.config.composed_study import compose_study
-from concrete_bench.config.keywords import as_overrides
-from concrete_bench.plugin.local import with_local
-from concrete_bench.plugin.on_the_spot import OnTheSpot
-from concrete_bench.plugin.registry import using
-from concrete_bench.results.files_read import ReadLog
-from concrete_bench.results.store import Store
-from concrete_bench.sweep.plan import make_plan
-from concrete_bench.sweep.run_folder import fit_and_store
+from concrete_bench.core.config.keywords import InlinePlugins, as_overrides
+from concrete_bench.core.config.launch import compose_study
+from concrete_bench.core.local_plugins import with_local
+from concrete_bench.core.registry import using
+from concrete_bench.core.store.files_read import ReadLog
+from concrete_bench.core.store.store import Store
+from concrete_bench.core.sweep.plan import make_plan
+from concrete_bench.core.sweep.run_folder import fit_and_store
 
 
 @contextmanager
 def planning(line="", **keywords):
-    objects, store = OnTheSpot(), Store(Path("results").absolute())
+    objects, store = InlinePlugins(), Store(Path("results").absolute())
     arguments = [*line.split(), *as_overrides(keywords, objects)]
     with (
         using(with_local(objects.classes)),

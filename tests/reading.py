@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from concrete_bench.data.checks import check_data
-from concrete_bench.tables.assemble import assemble
-from concrete_bench.tables.proposal.importer import Importer
-from concrete_bench.tables.proposal.questions import Answers
+from concrete_bench.core.data.checks import check_data
+from concrete_bench.importer.assemble import assemble
+from concrete_bench.importer.proposal.importer import Importer
+from concrete_bench.importer.proposal.questions import Answers
 from helpers import SAMPLES
 
 CASES = SAMPLES / "reading"
@@ -35,7 +35,7 @@ class Reading:
 
     @property
     def check(self):
-        return "\n".join(finding.text() for finding in check_data(self.data))
+        return "\n".join(finding for finding in check_data(self.data))
 
 
 def reading(path, **answers):

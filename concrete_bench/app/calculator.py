@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,23 +12,24 @@ import numpy as np
 import pandas as pd
 
 from concrete_bench import columns
-from concrete_bench.app.dials import dials_of, tidy
+from concrete_bench.app.wording import app_text
 from concrete_bench.concrete.ingredient import BINDER
 from concrete_bench.concrete.materials import read_materials
 from concrete_bench.concrete.properties import STRENGTHS
 from concrete_bench.concrete.quantities import VOLUME
+from concrete_bench.concrete.relations import Balance, Relations
 from concrete_bench.concrete.units import Unit, unit_in_file
-from concrete_bench.data.relations import Balance, Relations
-from concrete_bench.design.materials.cement_kinds import check_cement
-from concrete_bench.design.materials.footprints import Footprints
-from concrete_bench.design.materials.ingredients import Ingredients
+from concrete_bench.core.data.rows import Data
+from concrete_bench.design.footprints import Footprints, check_cement
+from concrete_bench.design.ingredients import Ingredients
 from concrete_bench.errors import UserError
 from concrete_bench.explanation.factors import Laboratory
-from concrete_bench.prediction.predictor import Predictor
-from concrete_bench.tables.early_results import early_headers
-from concrete_bench.tables.grid import as_cell
-from concrete_bench.tables.headers import parse_header
-from concrete_bench.tables.layout import Table
+from concrete_bench.importer.card import input_columns
+from concrete_bench.importer.early_results import early_headers
+from concrete_bench.importer.grid import as_cell
+from concrete_bench.importer.headers import parse_header
+from concrete_bench.importer.layout import Table
+from concrete_bench.prediction.predictor import ImpossibleMixError, Predictor
 
 #: Each input in the unit of the table's file. None is a gap.
 Mix = Mapping[str, Any]
@@ -38,6 +39,9 @@ Kept = Balance | str
 _CURVE_POINTS, _MOST_STARTS, _MOST_EARLY_AGES = 41, 2_000, 12
 # What follows from a change is rounded as it is shown, so that typing it again gives the same.
 _SHOWN_DIGITS = 5
+
+# As shares of the tested range, or of a value that every mix has.
+_OVERHANG, _COARSEST_STEP = 0.2, 0.01
 
 
 @dataclass(frozen=True)
@@ -112,10 +116,12 @@ class Calculator:
         table = Table("This mix", pd.DataFrame(cells, [2], given.columns, dtype=object))
         try:
             return self.predictor.predict(table)
+        except ImpossibleMixError as error:
+            (cause,) = error.causes.values()
+            raise UserError(f"This mix cannot be answered: {cause}", code=error.code) from None
         except UserError as error:
-            if refusal := re.search(r"^ *[Ll]ine 2: (.*)", str(error), re.MULTILINE):
-                raise UserError(f"This mix cannot be answered: {refusal[1]}") from None
-            raise
+            # The user has typed one mix, and knows of no line.
+            raise UserError(error.note.message, *error.remedies, code=error.code) from None
 
     def early_ages(self, mix: Mix) -> list[float]:
         """The tested ages from which a result could tell about this mix's."""
@@ -167,7 +173,7 @@ class Calculator:
         notes += ingredients.cautions() if ingredients.batching.is_relative else []
         notes += footprints.cautions(name for name in amounts if amounts[name].any())
         notes += check_cement(X, ingredients, footprints, takes_k_values=False)
-        return float(footprints.of(X, "co2")[0]), " ".join(notes)
+        return float(footprints.of(X, "co2")[0]), " ".join(app_text(note, {}) for note in notes)
 
     def ingredients(self) -> Ingredients:
         """Afresh, since the user may be editing ``conf/materials.yaml``."""
@@ -200,3 +206,73 @@ class Calculator:
             return tidy(round(value, 12) / dial.unit.factor) if np.isfinite(value) else None
 
         return {name: in_own_unit(name) for name in self.dials}
+
+
+@dataclass(frozen=True)
+class Dial:
+    name: str
+    #: With its unit.
+    label: str
+    #: Under which ``predict`` reads it in that unit.
+    header: str
+    unit: Unit
+    is_derived: bool
+    #: The least and greatest number that was tested, or else each kind.
+    tested: tuple[float, float] | None
+    levels: tuple[str, ...] = ()
+
+    @property
+    def step(self) -> float:
+        return 10.0 ** math.floor(math.log10(_COARSEST_STEP * self._width))
+
+    def span(self, value: float) -> tuple[float, float]:
+        """Reach a little past the tested values, and as far as ``value``."""
+        assert self.tested
+        (least, most), step = self.tested, self.step
+        low, high = least - _OVERHANG * self._width, most + _OVERHANG * self._width
+        low, high = min(max(low, 0) if least >= 0 else low, value), max(high, value)
+        return tidy(math.floor(low / step) * step), tidy(math.ceil(high / step) * step)
+
+    @property
+    def _width(self) -> float:
+        assert self.tested
+        return self.tested[1] - self.tested[0] or abs(self.tested[1]) or 1.0
+
+
+def dials_of(tested: Data) -> dict[str, Dial]:
+    listed = input_columns(tested)
+    dials = {}
+    for name, values in tested.X.items():
+        column, known = listed.get(name), values.dropna()
+        # An age that was worked out from dates, or as a sum, is given in days.
+        is_as_read = column is not None and not (column.since or column.plus)
+        unit = unit_in_file(column.unit if column and is_as_read else "", tested.unit_of(name))
+        is_number = name in tested.numeric and len(known) > 0
+        ends = (known.min() / unit.factor, known.max() / unit.factor) if is_number else None
+        dials[name] = Dial(
+            name=name,
+            label=_label(tested, name, unit),
+            header=column.header if column and is_as_read else name,
+            unit=unit,
+            is_derived=tested.description.kinds[name] == "derived",
+            tested=ends and (tidy(ends[0]), tidy(ends[1])),
+            levels=() if is_number else tuple(sorted(known.unique())),
+        )
+    # What is weighed out comes first, and the age last.
+    return dict(sorted(dials.items(), key=lambda d: (d[0] == columns.AGE, d[1].is_derived)))
+
+
+def _label(tested: Data, name: str, unit: Unit) -> str:
+    if unit.factor == 1:
+        return tested.display_label(name)
+    shown = tested.display_name(name)
+    return shown if unit.symbol in shown else f"{shown} ({unit.symbol})"
+
+
+def tidy(value: float, digits: int = 12) -> float:
+    """Drop what a change of units leaves in the last digits.
+
+    >>> tidy(0.1 + 0.2), tidy(1234.5678, 5)
+    (0.3, 1234.6)
+    """
+    return float(f"{value:.{digits}g}")

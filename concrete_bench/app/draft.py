@@ -4,30 +4,35 @@ from __future__ import annotations
 
 import filecmp
 import os
+import re
 import shutil
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from uuid import UUID, uuid4
 
-from concrete_bench.app.uploads import is_taken
-from concrete_bench.data.rows import Data
+from concrete_bench.core.data.rows import Data
+from concrete_bench.core.files import file_stamp, replacing
+from concrete_bench.core.interfaces import DATASET_FOLDER, Dataset
+from concrete_bench.core.registry import check_name, registry
 from concrete_bench.errors import UserError
-from concrete_bench.plugin.card_dataset import CARD_FOLDER, own_card
-from concrete_bench.plugin.interfaces import Dataset
-from concrete_bench.plugin.registry import check_name, registry
-from concrete_bench.results.present_rows import file_stamp
-from concrete_bench.system.atomic import replacing
-from concrete_bench.tables.card import Card, read_card
-from concrete_bench.tables.files import sheet_names
-from concrete_bench.tables.layout import Table, read_table
-from concrete_bench.tables.proposal.accepting import accepted, name_after, write_card
-from concrete_bench.tables.proposal.importer import Importer
-from concrete_bench.tables.proposal.questions import Answers, Question
+from concrete_bench.importer.card import Card, read_card
+from concrete_bench.importer.card_dataset import own_card
+from concrete_bench.importer.files import sheet_names
+from concrete_bench.importer.files.workbooks import WORKBOOKS
+from concrete_bench.importer.layout import Table, read_table
+from concrete_bench.importer.proposal.importer import Importer, accepted, name_after, write_card
+from concrete_bench.importer.proposal.questions import Answers, Question
+from concrete_bench.terminal.commands import accepting, options_of
 
 #: A question's option and key.
 Topic = tuple[str, str]
+
+TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".dat", ".data", ".arff", *WORKBOOKS, ".parquet", ".pq")
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *\.", re.IGNORECASE)
+# A file system takes 255 bytes, and a character up to four.
+_LONGEST_STEM = 55
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,9 +94,9 @@ class Draft:
     def cards_of_its_place(self) -> list[str]:
         """Name the folder's data sets that read the file which is there."""
         names = []
-        for path in sorted(CARD_FOLDER.glob("*.yaml")):
+        for path in sorted(DATASET_FOLDER.glob("*.yaml")):
             with suppress(UserError):
-                if (CARD_FOLDER / read_card(path).file).resolve() == self.place.resolve():
+                if (DATASET_FOLDER / read_card(path).file).resolve() == self.place.resolve():
                     names.append(path.stem)
         return names
 
@@ -141,11 +146,11 @@ class Draft:
         try:
             proposal = self._importer.propose(self._answers())
         except UserError as error:
-            return Reading(self._bare_table(), problem=str(error))
+            return Reading(self._bare_table(), problem=error.note)
         try:
             card, data = accepted(proposal, is_simulated=False)
         except UserError as error:
-            return Reading(proposal.table, proposal.card, None, proposal.questions, str(error))
+            return Reading(proposal.table, proposal.card, None, proposal.questions, error.note)
         return Reading(proposal.table, card, data, proposal.questions)
 
     def _bare_table(self) -> Table | None:
@@ -165,10 +170,14 @@ class Draft:
         """Keep the file and write its card. Return the command that does the same."""
         check_name(name, "data set")
         if name != self.updates and name.casefold() in _names_in_use():
-            raise UserError(f"There is a data set called '{name}' already. Choose another name.")
+            raise UserError(
+                f"There is a data set called '{name}' already. Choose another name.",
+                code="name_taken",
+            )
         if self.must_ask:
             raise UserError(
-                f"Another {self.place} has appeared in the folder. Drop the file again."
+                f"Another {self.place} has appeared in the folder. Drop the file again.",
+                code="file_appeared",
             )
         proposal = self._importer.propose(self._answers())
         card = accepted(proposal, self.is_simulated)[0]
@@ -178,16 +187,18 @@ class Draft:
         write_card(card, self.place, own_card(name))
         questions = [*self.said.values(), *proposal.questions]
         return [
-            *("import", str(self.place), "--name", name),
-            *["--update"] * bool(self.updates),
-            *["--simulated"] * self.is_simulated,
-            *(word for question in questions for word in question.as_option()),
+            "import",
+            str(self.place),
+            *options_of(
+                {"name": name, "update": bool(self.updates), "simulated": self.is_simulated}
+            ),
+            *(word for question in questions for word in accepting(question)),
         ]
 
 
 def draft_of_card(name: str) -> Draft:
     """Reopen a data set of the working folder."""
-    file = Path(os.path.normpath(CARD_FOLDER / read_card(own_card(name)).file))
+    file = Path(os.path.normpath(DATASET_FOLDER / read_card(own_card(name)).file))
     draft = Draft(file, file)
     draft.take_up_card(name)
     return draft
@@ -195,5 +206,33 @@ def draft_of_card(name: str) -> Draft:
 
 def _names_in_use() -> set[str]:
     """In lower case, since Windows would take ``Lab.yaml`` for ``lab.yaml``."""
-    cards = (path.stem for path in CARD_FOLDER.glob("*.yaml"))
+    cards = (path.stem for path in DATASET_FOLDER.glob("*.yaml"))
     return {name.casefold() for name in (*cards, *registry().names(Dataset))}
+
+
+def safe_name(given: str) -> str:
+    r"""Give a name that is an ordinary file's on every system, and no command's option.
+
+    >>> safe_name(r"..\..\Prüfung 2.xlsx"), safe_name("/etc/-a:b.CSV"), safe_name("nul.csv")
+    ('Prüfung 2.xlsx', 'a_b.CSV', '_nul.csv')
+    """
+    name = PureWindowsPath(re.sub(r'[<>:"|?*\x00-\x1f]', "_", given))
+    if name.suffix.lower() not in TABLE_ENDINGS:
+        raise UserError(f"{name.name} is no table. Save it as .xlsx or .csv.", code="not_a_table")
+    safe = (name.stem.lstrip(". -~")[:_LONGEST_STEM] or "table") + name.suffix
+    return f"_{safe}" if _WINDOWS_DEVICE.match(safe) else safe
+
+
+def stage(name: str, content: bytes, folder: Path) -> Path:
+    path = folder / safe_name(name)
+    path.write_bytes(content)
+    return path
+
+
+def is_taken(path: Path) -> bool:
+    return path.exists() or path.is_symlink()
+
+
+def free_name(path: Path) -> Path:
+    numbered = (path.with_stem(f"{path.stem} ({number})") for number in range(2, 10**6))
+    return next(other for other in numbered if not is_taken(other))

@@ -3,39 +3,40 @@
 from __future__ import annotations
 
 import os
-import re
 import subprocess
 import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+from pydantic import BaseModel
 
-from concrete_bench.sweep.watch import INTERVAL_VARIABLE
-from concrete_bench.system.processes import deaf_to_ctrl_c, kill_descendants
+from concrete_bench.core.files import write_text
+from concrete_bench.core.processes import deaf_to_ctrl_c, kill_descendants
+from concrete_bench.core.store.result import Result, StoredNote
+from concrete_bench.core.sweep import events
+from concrete_bench.notes import Note
 
 _SECONDS_TO_STOP = 5
 
 
 class Job:
-    """One ``concrete-bench`` command, with its output in a file."""
+    """One ``concrete-bench`` command, with its progress and its output in a folder."""
 
-    def __init__(self, arguments: Sequence[str], log: Path) -> None:
+    def __init__(self, arguments: Sequence[str], folder: Path) -> None:
         self.arguments, self.was_stopped = list(arguments), False
-        self._log, self._started = log, time.monotonic()
+        self._log, self._progress_file = folder / "output.log", folder / "progress.json"
+        self._started = time.monotonic()
         module = [sys.executable, "-P", "-m", "concrete_bench.cli.for_app", str(os.getpid())]
-        settings = {"PYTHONUNBUFFERED": "1", "PYTHONIOENCODING": "utf-8", INTERVAL_VARIABLE: "1"}
-        with log.open("wb") as output:
+        with self._log.open("wb") as output:
             self._process = subprocess.Popen(
-                [*module, *arguments],
+                [*module, str(self._progress_file), *arguments],
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=subprocess.STDOUT,
-                # The last keeps colours out of the file, whatever the terminal has asked for.
-                env=os.environ | settings | {"FORCE_COLOR": ""},
+                env=os.environ | {"PYTHONIOENCODING": "utf-8"},
                 **deaf_to_ctrl_c(),
             )
 
@@ -52,17 +53,18 @@ class Job:
         return time.monotonic() - self._started
 
     @property
-    def output(self) -> str:
-        return self._log.read_text("utf-8", "replace")
+    def progress(self) -> Progress:
+        with suppress(OSError):
+            return Progress.model_validate_json(self._progress_file.read_bytes())
+        return Progress()
 
     @property
-    def complaint(self) -> str:
-        """Why it failed, in the command's own words."""
-        output = self.output
-        if found := re.search(r"^(Error:|FAILED) .*", output, re.MULTILINE | re.DOTALL):
-            return found[0].partition("\nTraceback")[0].removeprefix("Error: ").strip()
-        last_words = output.strip().rpartition("\n")[2] * ("Traceback" in output)
-        return f"It ended unexpectedly, with exit code {self._process.poll()}. {last_words}".strip()
+    def errors(self) -> list[Note]:
+        """Why it failed."""
+        message = (
+            f"It ended unexpectedly, with exit code {self._process.poll()}. Details: {self._log}"
+        )
+        return self.progress.errors or [Note(message, "crashed")]
 
     def stop(self) -> None:
         """The command goes first. It would take the end of its worker for a model's crash."""
@@ -82,29 +84,43 @@ class Job:
                 helper.kill()
 
 
-@dataclass(frozen=True)
-class Progress:
-    """How far a ``run`` command has come."""
+class Progress(BaseModel):
+    """How far a command has come. The command writes it to a file, and the app reads it."""
 
-    #: None until the runs are planned.
-    total: int | None
-    #: A line for each run that has ended.
-    ended: list[str]
-    activity: str
+    #: The number of runs to fit; None until they are planned.
+    to_fit: int | None = None
+    #: The seconds that each ended run took, by its name; None if it failed.
+    ended: dict[str, float | None] = {}
+    activities: dict[str, str] = {}
+    #: The place of what was published last, which for ``ui`` is its address.
+    place: str = ""
+    errors: list[StoredNote] = []
 
-    @classmethod
-    def of(cls, output: str) -> Progress:
-        r"""Read what it has printed.
 
-        >>> Progress.of("3 run(s): 2 to fit, 1 finished.\n[1/2] a: FAILED\n  b: fold 2 of 10\n")
-        Progress(total=2, ended=['a: FAILED'], activity='b: fold 2 of 10')
-        """
-        planned = re.search(r"run\(s\): (\d+) to fit", output)
-        total = int(planned[1]) if planned else None
-        ended = re.findall(r"^\[\d+/\d+\] (.*)", output, re.MULTILINE)
-        if total is None:
-            return cls(total, ended, "Reading the table and planning the runs")
-        if len(ended) == total:
-            return cls(total, ended, "Writing the report")
-        activities = re.findall(r"^  (\S.*)", output, re.MULTILINE)
-        return cls(total, ended, activities[-1] if activities else "Starting")
+class ProgressFile:
+    """A listener that keeps a command's ``Progress`` in a file."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._progress = path, Progress()
+
+    def __call__(self, event: events.Event) -> None:
+        match event:
+            case events.Planned(to_fit=to_fit):
+                self._progress.to_fit = to_fit
+            case events.Progressed(activities):
+                self._progress.activities = dict(activities)
+            case events.RunEnded(outcome):
+                seconds = outcome.record.seconds if isinstance(outcome, Result) else None
+                self._progress.ended[outcome.name] = seconds
+            case events.Published(place=place):
+                self._progress.place = place
+            case events.RunFailed(name, cause):
+                self._progress.errors.append(cause.after(f"FAILED {name}: "))
+        self._write()
+
+    def add_error(self, note: Note) -> None:
+        self._progress.errors.append(note)
+        self._write()
+
+    def _write(self) -> None:
+        write_text(self._path, self._progress.model_dump_json())

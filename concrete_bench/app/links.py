@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import html
-import re
 
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
@@ -31,9 +30,9 @@ def routes(workspace: Workspace) -> list[BaseRoute]:
     def to_mlflow(request: Request) -> Response:
         job = workspace.mlflow()
         if job.has_failed:
-            return _page(job.complaint)
-        if found := re.search(r"The runs are at (\S+)\n", job.output):
-            return RedirectResponse(found[1], headers=_NOT_KEPT)
+            return _page("\n".join(job.errors))
+        if address := job.progress.place:
+            return RedirectResponse(address, headers=_NOT_KEPT)
         return _page("Starting MLflow. This takes up to a minute.", Refresh="1")
 
     report = _Report(directory=workspace.store.report, check_dir=False)

@@ -12,15 +12,18 @@ from pathlib import Path
 from typing import NoReturn
 
 import streamlit as st
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.middleware import Middleware
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.websockets import WebSocketClose
 
-from concrete_bench.app.guard import ThisComputerOnly
 from concrete_bench.app.links import routes
+from concrete_bench.app.ports import HOST, is_answering
 from concrete_bench.app.screens.frame import draw
 from concrete_bench.app.workspace import Workspace
-from concrete_bench.report.items import PALETTE
-from concrete_bench.system.ports import HOST, is_answering
-from concrete_bench.tables.grid import MAX_BYTES
+from concrete_bench.importer.grid import MAX_BYTES
+from concrete_bench.report.interface import PALETTE
 
 # These win over any settings that the user keeps for other Streamlit apps.
 _SETTINGS = {
@@ -47,6 +50,12 @@ _SETTINGS = {
     "theme.primaryColor": PALETTE[0],
 }
 
+_OWN_NAMES = (HOST, "localhost")
+_POLICY = (
+    "default-src 'self' data: blob:; style-src 'self' 'unsafe-inline'; "
+    "script-src 'self' 'unsafe-inline' 'wasm-unsafe-eval'; frame-ancestors 'none'"
+)
+
 
 def serve(workspace: Workspace, port: int, opens_browser: bool) -> NoReturn:
     def screens() -> None:
@@ -58,7 +67,7 @@ def serve(workspace: Workspace, port: int, opens_browser: bool) -> NoReturn:
         signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     try:
         with suppress(KeyboardInterrupt):
-            app.run(config=_SETTINGS | {"server.port": port})
+            app.run(config=_known(_SETTINGS) | {"server.port": port})
     finally:
         with suppress(KeyboardInterrupt):  # The commands end with this process in any case.
             workspace.close()
@@ -68,6 +77,16 @@ def serve(workspace: Workspace, port: int, opens_browser: bool) -> NoReturn:
     os._exit(0)
 
 
+def _known(settings: dict[str, object]) -> dict[str, object]:
+    """Leave out the settings that this version of Streamlit lacks, and would not start with."""
+    known = {}
+    for name, value in settings.items():
+        with suppress(RuntimeError):
+            st.get_option(name)
+            known[name] = value
+    return known
+
+
 def _announce(port: int, opens_browser: bool) -> None:
     while not is_answering(port, "/_stcore/health"):
         time.sleep(0.1)
@@ -75,3 +94,34 @@ def _announce(port: int, opens_browser: bool) -> None:
     print(f"Working in {Path.cwd()}\nThe app is at {address}\nStop with Ctrl-C.", flush=True)
     if opens_browser:
         webbrowser.open(address)
+
+
+class ThisComputerOnly:
+    """Any site that is open in the browser could call on our port, under its own name too.
+
+    Streamlit has a check of its own, but asks a service on the internet for our address first.
+    """
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def with_policy(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message)["Content-Security-Policy"] = _POLICY
+            await send(message)
+
+        if scope["type"] == "lifespan" or _is_our_own(Headers(scope=scope)):
+            await self._app(scope, receive, with_policy)
+        elif scope["type"] == "websocket":
+            await WebSocketClose()(scope, receive, send)
+        else:
+            await PlainTextResponse("Open the app's own address.", 403)(scope, receive, send)
+
+
+def _is_our_own(headers: Headers) -> bool:
+    host, origin = headers.get("host", ""), headers.get("origin")
+    is_ours = host.partition(":")[0] in _OWN_NAMES
+    # An image or a link on another site sends no origin, but the browser owns up to it here.
+    is_foreign = headers.get("sec-fetch-site") == "cross-site"
+    return is_ours and not is_foreign and origin in (None, f"http://{host}")

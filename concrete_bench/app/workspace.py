@@ -12,22 +12,19 @@ from pathlib import Path
 
 from concrete_bench.app.calculator import Calculator
 from concrete_bench.app.jobs import Job
-from concrete_bench.config.keywords import as_literal
-from concrete_bench.data.rows import Data
+from concrete_bench.core.comparison.ranking import Comparison
+from concrete_bench.core.config.keywords import as_literal
+from concrete_bench.core.data.rows import Data
+from concrete_bench.core.files import file_stamp
+from concrete_bench.core.interfaces import Dataset
+from concrete_bench.core.local_plugins import with_local
+from concrete_bench.core.registry import load_dataset, registry, using, without_downloads
+from concrete_bench.core.store.result import Result
+from concrete_bench.core.store.store import Store
 from concrete_bench.errors import UserError
-from concrete_bench.plugin.by_name import load_dataset
-from concrete_bench.plugin.card_dataset import CardDataset, own_card
-from concrete_bench.plugin.interfaces import Dataset
-from concrete_bench.plugin.local import with_local
-from concrete_bench.plugin.registry import registry, using
-from concrete_bench.results.comparison import Comparison
-from concrete_bench.results.present_rows import file_stamp
-from concrete_bench.results.result import Result
-from concrete_bench.results.store import Store
+from concrete_bench.importer.card_dataset import own_card
 from concrete_bench.study import Study, open_study
-from concrete_bench.system.shell import option_words
-from concrete_bench.tables.card import read_card
-from concrete_bench.tables.download import without_downloads
+from concrete_bench.terminal.commands import options_of
 
 _USUAL_FOLDER = Path("results")
 
@@ -87,21 +84,15 @@ class Workspace:
     @property
     def options(self) -> list[str]:
         """What a command needs to work on the same results."""
-        words = option_words("output_dir", str(self._results)) * (self._results != _USUAL_FOLDER)
-        return words + self._plugin_options
-
-    @property
-    def _plugin_options(self) -> list[str]:
-        return [word for file in self._plugin_files for word in option_words("plugins", file)]
+        folder = {} if self._results == _USUAL_FOLDER else {"output_dir": self._results}
+        return options_of(folder | {"plugins": self._plugin_files})
 
     def dataset_names(self) -> list[str]:
         """The folder's own come first."""
         return sorted(registry().names(Dataset), key=lambda name: not own_card(name).is_file())
 
     def data(self, subject: Subject, may_download: bool = False) -> Data:
-        cls, files = registry().find(Dataset, subject.name), []
-        if issubclass(cls, CardDataset):
-            files = [cls.card, cls.card.parent / read_card(cls.card).file]
+        files = registry().find(Dataset, subject.name).files()
         key = subject, [file_stamp(file) for file in files]
         if self._loaded is None or self._loaded[0] != key:
             options = {} if subject.target is None else {"target": subject.target}
@@ -114,7 +105,7 @@ class Workspace:
         """None until something has been run."""
         if self._study is None:
             with suppress(UserError):
-                self._study = open_study(self.store.root)
+                self._study = open_study(self.store.root, on_event=lambda event: None)
         return self._study
 
     def comparisons(self, data: Data) -> list[Comparison]:
@@ -134,17 +125,19 @@ class Workspace:
 
     def start_sweep(self, subject: Subject, overrides: Sequence[str]) -> None:
         if self.is_sweeping:
-            raise UserError("A comparison is running already. Wait for it, or cancel it.")
+            raise UserError(
+                "A comparison is running already. Wait for it, or cancel it.", code="sweep_running"
+            )
         words = ["run", "-m", *subject.overrides, *overrides]
         if self._results != _USUAL_FOLDER:
             words.append(f"output_dir={as_literal('output_dir', self._results)}")
-        words += self._plugin_options
-        self.sweep, self.swept = Job(words, self.new_folder() / "run.log"), subject
+        words += options_of({"plugins": self._plugin_files})
+        self.sweep, self.swept = Job(words, self.new_folder()), subject
 
     def mlflow(self) -> Job:
         """Give the ``ui`` command, started if need be. One that has ended is given only once."""
         with self._starting:
-            job = self._mlflow or Job(["ui", *self.options], self.new_folder() / "ui.log")
+            job = self._mlflow or Job(["ui", *self.options], self.new_folder())
             self._mlflow = job if job.is_running else None
             return job
 

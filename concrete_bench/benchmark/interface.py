@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
+from concrete_bench.core.interfaces import Validator
 from concrete_bench.errors import UserError
-from concrete_bench.plugin.interfaces import Validator
 
 if TYPE_CHECKING:
     from concrete_bench.arrays import Ints
     from concrete_bench.benchmark.protocol import Protocol
-    from concrete_bench.data.rows import Data
-    from concrete_bench.data.splits import Split
+    from concrete_bench.core.data.rows import Data
+    from concrete_bench.core.data.splits import Split
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Benchmark(Validator):
     folder: ClassVar[Path]
     #: The saved sweep that runs the whole protocol.
     experiment: ClassVar[str]
+    needs_every_run = True
 
     @classmethod
     def protocol(cls) -> Protocol:
@@ -37,7 +38,8 @@ class Benchmark(Validator):
             raise UserError(
                 f"{self.name} stores {count} repeats, which validator.seed numbers from 0 to "
                 f"{count - 1}. Leave repeats and validator.seed as experiment={self.experiment} "
-                "sets them."
+                "sets them.",
+                code="too_many_repeats",
             )
 
     def groups(self, data: Data) -> Ints:

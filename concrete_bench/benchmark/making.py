@@ -12,16 +12,14 @@ from scipy.sparse.csgraph import connected_components
 
 from concrete_bench.arrays import Floats, Ints
 from concrete_bench.benchmark.interface import Benchmark
-from concrete_bench.benchmark.protocol import Protocol, Task
-from concrete_bench.benchmark.references import Reference
-from concrete_bench.data.rows import Data
-from concrete_bench.data.splits import shuffled_groups
-from concrete_bench.evaluation.folds import evaluate
-from concrete_bench.evaluation.specification import PluginChoice, RunSpecification, Tuning
-from concrete_bench.plugin.by_name import load_dataset
-from concrete_bench.plugin.interfaces import Model
-from concrete_bench.plugin.registry import registry
-from concrete_bench.results.keys import model_code
+from concrete_bench.benchmark.protocol import Protocol, Reference, Task
+from concrete_bench.core.data.rows import Data
+from concrete_bench.core.data.splits import shuffled_groups
+from concrete_bench.core.evaluation.folds import evaluate
+from concrete_bench.core.evaluation.specification import PluginChoice, RunSpecification, Tuning
+from concrete_bench.core.interfaces import Model
+from concrete_bench.core.registry import load_dataset, registry
+from concrete_bench.core.store.keys import model_code
 
 
 def load_tasks(protocol: Protocol) -> dict[Task, Data]:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from concrete_bench.arrays import Floats, Ints
 from concrete_bench.benchmark.protocol import StoredFolds, Task
-from concrete_bench.evaluation import statistics
+from concrete_bench.core.comparison import statistics
 from concrete_bench.measures import rmse
 
 # References are stored in single precision, and another computer rounds a little differently.

@@ -1,21 +1,24 @@
-"""A protocol's tasks, the rows that each is tied to, and their stored folds."""
+"""A benchmark's protocol: its tasks, their stored folds, and the reference models' predictions."""
 
 from __future__ import annotations
 
 import hashlib
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import yaml
 
-from concrete_bench.arrays import Ints
-from concrete_bench.data.rows import Data
-from concrete_bench.data.splits import Split
+from concrete_bench.arrays import Floats, Ints
+from concrete_bench.core.data.rows import Data
+from concrete_bench.core.data.splits import Split
+from concrete_bench.core.evaluation.specification import Frozen
 from concrete_bench.errors import UserError
-from concrete_bench.evaluation.specification import Frozen
+from concrete_bench.notes import Remedy
 
 
 def fingerprint(data: Data) -> str:
@@ -91,13 +94,45 @@ class Protocol(Frozen):
         if (task := self.task_of(data)) is None:
             raise UserError(
                 f"This data set and target are no task of the {self.title}, whose tasks are "
-                f"{', '.join(task.name for task in self.tasks)}. For other data, use "
-                "validator=by_mix."
+                f"{', '.join(task.name for task in self.tasks)}.",
+                Remedy("For other data, split by mix", {"validator": "by_mix"}, "run"),
+                code="not_a_task",
             )
         if (found := fingerprint(data)) != task.fingerprint:
             raise UserError(
                 f"These are not the rows that the {self.title} stores folds for: their "
-                f"fingerprint is {found}, not {task.fingerprint}. Restore the published table, or "
-                "use validator=by_mix."
+                f"fingerprint is {found}, not {task.fingerprint}.",
+                Remedy(
+                    "Restore the published table, or split by mix", {"validator": "by_mix"}, "run"
+                ),
+                code="other_rows",
             )
         return self.stored_folds(task)
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    name: str
+    options: Mapping[str, Any]
+    #: Of Python and of the libraries that fitted it.
+    versions: Mapping[str, str]
+    #: By task: a line for each repeat, in the order of the rows. Kept in single precision.
+    predictions: Mapping[str, Floats]
+
+    def save(self, protocol: Protocol) -> None:
+        stem = protocol.folder / "references" / self.name
+        stem.parent.mkdir(exist_ok=True)
+        arrays: dict[str, Any] = {k: v.astype("<f4") for k, v in self.predictions.items()}
+        np.savez_compressed(stem.with_suffix(".npz"), **arrays)
+        made_by = {"options": dict(self.options), "versions": dict(self.versions)}
+        stem.with_suffix(".yaml").write_text(yaml.safe_dump(made_by), encoding="utf-8")
+
+
+def read_references(protocol: Protocol) -> dict[str, Reference]:
+    found = {}
+    for path in sorted(protocol.folder.glob("references/*.yaml")):
+        with np.load(path.with_suffix(".npz")) as arrays:
+            predictions = {task.name: arrays[task.name].astype(float) for task in protocol.tasks}
+        made_by = yaml.safe_load(path.read_text("utf-8"))
+        found[path.stem] = Reference(path.stem, **made_by, predictions=predictions)
+    return found

@@ -9,8 +9,8 @@ from __future__ import annotations
 import os
 from argparse import ArgumentParser, Namespace
 
+from concrete_bench.app.ports import free_port
 from concrete_bench.cli.common import add_plugins_argument, add_results_argument
-from concrete_bench.system.ports import free_port
 
 _USUAL_PORT = 8501
 

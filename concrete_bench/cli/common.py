@@ -1,9 +1,31 @@
 """What several subcommands share."""
 
+from __future__ import annotations
+
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from concrete_bench.errors import UserError
+from concrete_bench.terminal.commands import in_terminal
+
+if TYPE_CHECKING:
+    from concrete_bench.core.sweep.events import Listener
+    from concrete_bench.study import Study
+
+
+def listener_of(options: Namespace) -> Listener:
+    """Return whoever hears this command's events: by default, the terminal."""
+    from concrete_bench.terminal.console import Printer
+
+    return options.listener or Printer(in_terminal)
+
+
+def study_of(options: Namespace) -> Study:
+    """Open the results folder that the options name, with their files of plugins."""
+    from concrete_bench.study import open_study
+
+    return open_study(options.output_dir, options.plugins, listener_of(options))
 
 
 def add_output_arguments(parser: ArgumentParser) -> None:
@@ -16,11 +38,17 @@ def check_output(options: Namespace, mixes: Path | None) -> None:
     if output is None:
         return
     if output.suffix.lower() not in (".csv", ".xlsx"):
-        raise UserError("The output must be a .csv or an .xlsx file.")
+        raise UserError("The output must be a .csv or an .xlsx file.", code="output_type")
     if output.exists() and mixes and mixes.exists() and output.samefile(mixes):
-        raise UserError("The output would replace the file of mixes. Choose another name.")
+        raise UserError(
+            "The output would replace the file of mixes. Choose another name.",
+            code="output_is_input",
+        )
     if output.exists() and not options.force:
-        raise UserError(f"{output} exists. Choose another name, or replace it with --force.")
+        raise UserError(
+            f"{output} exists. Choose another name, or replace it with --force.",
+            code="output_exists",
+        )
 
 
 def add_results_argument(parser: ArgumentParser) -> None:

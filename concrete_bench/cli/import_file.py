@@ -7,20 +7,48 @@ conf/dataset/NAME.yaml.
 from __future__ import annotations
 
 import re
+import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from dataclasses import fields
+from collections.abc import Sequence
+from dataclasses import fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+from rich import box
+from rich.table import Table
+from rich.text import Text
 
 from concrete_bench.cli.common import add_reading_arguments
+from concrete_bench.core.data.checks import check_data
+from concrete_bench.core.data.rows import Data
+from concrete_bench.core.interfaces import Dataset
+from concrete_bench.core.registry import check_name, registry
 from concrete_bench.errors import UserError
-from concrete_bench.plugin.card_dataset import own_card
-from concrete_bench.plugin.interfaces import Dataset
-from concrete_bench.plugin.registry import check_name, registry
-from concrete_bench.system.shell import command_line
+from concrete_bench.importer.card import Card
+from concrete_bench.importer.card_dataset import own_card
+from concrete_bench.importer.files.text import NAME_THE_ENCODING
+from concrete_bench.importer.proposal.cards import Proposal
+from concrete_bench.importer.proposal.importer import Importer
+from concrete_bench.importer.proposal.questions import Answers, Question
+from concrete_bench.importer.values import values_read
+from concrete_bench.terminal.commands import (
+    accepting,
+    command_line,
+    flag,
+    in_terminal,
+    terminal_text,
+)
+from concrete_bench.terminal.console import console
 
-if TYPE_CHECKING:
-    from concrete_bench.tables.card import Card
+_MEANINGS = """\
+A column can be:
+  a material, such as fly_ash or glass_powder, or just its class: cement, addition, water,
+    fine_aggregate, coarse_aggregate, admixture, activator, fibre or air
+  property (of a material), derived (from other columns) or water_binder: an input, part of the mix
+  condition or age: an input, but not part of the mix
+  result or label: not used
+  compressive, splitting, flexural or target: to be predicted
+  study, or date: the day of casting, for validator=by_date
+A unit may follow, as in compressive:psi or fly_ash:%."""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -37,7 +65,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def add_table_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("-y", "--yes", action="store_true", help="accept the proposals for whatever is doubtful")
-    for flag, value, parse, purpose in (
+    for name, value, parse, purpose in (
         ("--column", "COL=WHAT", _pair, "what a column is, such as FA=fly_ash or WA=result"),
         (
             "--basis",
@@ -51,7 +79,7 @@ def add_table_arguments(parser: ArgumentParser) -> None:
         ("--read-as", "TEXT=NUMBER", _pair, "what a cell stands for, such as 173~175=174"),
     ):
         text = f"{purpose} (may be repeated)"
-        add(flag, action="append", default=[], type=parse, metavar=value, help=text)
+        add(name, action="append", default=[], type=parse, metavar=value, help=text)
     add("--age", metavar="COL", help='the column of ages, or "A + B" for a sum')
     add("--tested-at", type=_positive, metavar="DAYS", help="the age, if it is in no column")
     add("--unit", default="", help="the target's unit, if its header has none")
@@ -72,8 +100,8 @@ def add_table_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> int:
-    from concrete_bench.tables.card import read_card
-    from concrete_bench.tables.proposal.accepting import name_after, write_card
+    from concrete_bench.importer.card import read_card
+    from concrete_bench.importer.proposal.importer import name_after, write_card
 
     name = options.name or name_after(options.file)
     check_name(name, "data set")
@@ -81,15 +109,20 @@ def execute(options: Namespace) -> int:
     if path.exists() and not (options.force or options.update):
         raise UserError(
             f"{path} exists. Bring it up to date with --update, replace it with --force, or "
-            "choose another --name."
+            "choose another --name.",
+            code="card_exists",
         )
     if not path.exists() and name in registry().names(Dataset):
         if options.name:
-            raise UserError(f"An installed data set is called '{name}'. Choose another --name.")
+            raise UserError(
+                f"An installed data set is called '{name}'. Choose another --name.",
+                code="name_taken",
+            )
         return execute(Namespace(**vars(options) | {"name": f"my_{name}"}))
     if options.update and not path.exists():
         raise UserError(
-            f"There is no card {path} to update. Give its --name, or leave out --update."
+            f"There is no card {path} to update. Give its --name, or leave out --update.",
+            code="no_card",
         )
     card = understand(options.file, options, read_card(path) if options.update else None)
     write_card(card, options.file, path)
@@ -101,11 +134,8 @@ def execute(options: Namespace) -> int:
 
 
 def understand(file: Path, options: Namespace, earlier: Card | None = None) -> Card:
-    from concrete_bench.cli.interview import settle
-    from concrete_bench.cli.reading_summary import print_reading
-    from concrete_bench.tables.proposal.accepting import accepted
-    from concrete_bench.tables.proposal.importer import Importer
-    from concrete_bench.tables.proposal.questions import Answers
+    from concrete_bench.importer.proposal.importer import Importer, accepted
+    from concrete_bench.importer.proposal.questions import Answers
 
     given = {field.name: getattr(options, field.name) for field in fields(Answers)}
     given |= {name: tuple(given[name]) for name in ("target", "ignore", "missing")}
@@ -127,3 +157,123 @@ def _positive(text: str) -> float:
     if not re.fullmatch(r"\d*[.,]?\d+", text) or not (number := float(text.replace(",", "."))):
         raise ArgumentTypeError(f"'{text}' is not a number above 0")
     return number
+
+
+def settle(importer: Importer, answers: Answers, accept: bool, command: Sequence[str]) -> Proposal:
+    """Return a proposal that the user has agreed to. ``command`` is what was typed."""
+    proposal = importer.propose(answers)
+    if proposal.questions and accept:
+        print(f"Accepted these proposals for {proposal.table.source}:\n{_listed(proposal)}\n")
+    elif proposal.questions and sys.stdin is not None and sys.stdin.isatty():
+        return _ask(importer, answers, proposal)
+    elif proposal.questions:
+        options = [word for question in proposal.questions for word in accepting(question)]
+        raise UserError(
+            f"{_introduced(proposal)}\n\nNothing was written. To accept the proposals, add --yes. "
+            f"To change any, edit this command:\n  {command_line([*command, *options])}",
+            code="open_questions",
+        )
+    return proposal
+
+
+def _ask(importer: Importer, answers: Answers, proposal: Proposal) -> Proposal:
+    print(_introduced(proposal))
+    # An answered question stays in the list, so that the numbers never move.
+    shown = list(proposal.questions)
+    again = ""
+    while True:
+        try:
+            prompt = "\nPress Enter to accept these, or type a number to change it: "
+            reply, again = again or input(prompt).strip(), ""
+            if reply.lower() in ("", "y", "yes"):
+                print()
+                return proposal
+            number, _, answer = reply.partition(" ")
+            if not (number.isdecimal() and 0 < int(number) <= len(shown)):
+                raise UserError(
+                    f"Type a number from 1 to {len(shown)}, or Ctrl-C to stop.",
+                    code="not_a_question",
+                )
+            question = shown[int(number) - 1]
+            choices = f" ({' or '.join(question.choices)})" if question.choices else ""
+            answer = answer or input(f"{_subject(question)}{choices} [{question.proposal}]: ")
+            # Until its answer is valid, the same question is asked again.
+            again = number if answer.strip() else ""
+            answered = replace(question, proposal=answer.strip() or question.proposal)
+            changed = answers.with_answer(question, answered.proposal)
+            proposal, answers = importer.propose(changed), changed
+        except EOFError:
+            raise UserError(
+                "The questions were not answered, and nothing was written.", code="open_questions"
+            ) from None
+        except UserError as error:
+            print(terminal_text(error.note))
+            continue
+        shown[int(number) - 1], again = answered, ""
+        shown = _brought_up_to_date(shown, proposal, answers)
+        print(f"\n{_listed(replace(proposal, questions=shown))}")
+
+
+def _brought_up_to_date(
+    shown: list[Question], proposal: Proposal, answers: Answers
+) -> list[Question]:
+    """An answer can change other proposals, raise new questions, and end old ones."""
+    current = {(question.option, question.key): question for question in proposal.questions}
+    updated = []
+    for question in shown:
+        given = getattr(answers, question.option)
+        is_answered = question.key in given if question.key else bool(given)
+        ended = replace(question, reason="no longer in doubt", proposal="")
+        updated.append(
+            current.pop((question.option, question.key), question if is_answered else ended)
+        )
+    return [*updated, *current.values()]
+
+
+def _introduced(proposal: Proposal) -> str:
+    count = len(proposal.questions)
+    text = (
+        f"{proposal.table.source} leaves {count} question{'s' * (count > 1)}:\n{_listed(proposal)}"
+    )
+    if any(question.option == "column" for question in proposal.questions):
+        text += f"\n\n{_MEANINGS}"
+    return text
+
+
+def _subject(question: Question) -> str:
+    return f"'{question.key}'" if question.key else flag(question.option)
+
+
+def _listed(proposal: Proposal) -> str:
+    lines = []
+    for number, question in enumerate(proposal.questions, 1):
+        subject = f"{_subject(question)}: " if question.option == "column" else ""
+        option = "" if question.key else f"{_subject(question)} "
+        reason = " ".join(f"{subject}{question.reason}".split())
+        lines.append(f"{number:3}. {reason}")
+        others = [choice for choice in question.choices if choice != question.proposal]
+        rivals = f" (or {', '.join(others)})" if others and question.option == "basis" else ""
+        lines += (
+            [f"     Proposal: {option}{question.proposal}{rivals}"] if question.proposal else []
+        )
+    table = proposal.table
+    if table.may_be_garbled:
+        lines.append(f"Read as {table.encoding}, so the headers may look garbled.")
+        lines.append(in_terminal(NAME_THE_ENCODING))
+    return "\n".join(lines)
+
+
+def print_reading(source: str, card: Card, data: Data, all_lines: bool) -> None:
+    out = console()
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False)
+    for heading in ("column", "kind", "role", "name", "values read"):
+        table.add_column(heading, overflow="fold")
+    for column in card.columns:
+        facts = column.header, column.kind or "", column.role, column.name
+        table.add_row(*map(Text, (*facts, values_read(column, data))))
+    out.print(f"Read {source}\n")
+    out.print(table, soft_wrap=False)
+    out.print("\nData check")
+    for finding in check_data(data):
+        text = finding.with_every_line(in_terminal) if all_lines else terminal_text(finding)
+        out.print(f"- {text}")

@@ -9,28 +9,28 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
 from concrete_bench.cli.common import add_plugins_argument
+from concrete_bench.core.interfaces import Dataset, Model
+from concrete_bench.core.local_plugins import with_local
+from concrete_bench.core.registry import Registration, defaults
 from concrete_bench.errors import one_line
-from concrete_bench.plugin.interfaces import KINDS, Dataset, Model
-from concrete_bench.plugin.local import with_local
-from concrete_bench.plugin.options import defaults
-from concrete_bench.plugin.registry import Entry
 
+_KINDS = ("dataset", "model", "metric", "validator", "report")
 _NAME_WIDTH = 24
 _SYMBOLS = " (P is predicted; O and M are both the observed, or measured, value)"
 _PRESET_GROUPS = ("tuning", "experiment")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    kinds = [*KINDS, *_PRESET_GROUPS]
+    kinds = [*_KINDS, *_PRESET_GROUPS]
     parser.add_argument("kind", nargs="?", choices=kinds, help="show only this kind")
     add_plugins_argument(parser)
 
 
 def execute(options: Namespace) -> int:
-    from concrete_bench.config.presets import presets
+    from concrete_bench.core.config.presets import presets
 
     plugins = with_local(options.plugins)
-    for kind in (kind for kind in KINDS if options.kind in (None, kind)):
+    for kind in (kind for kind in _KINDS if options.kind in (None, kind)):
         print(f"\n{kind}" + _SYMBOLS * (kind == "metric"))
         for (its_kind, name), entries in sorted(plugins.entries.items()):
             if its_kind == kind:
@@ -45,7 +45,7 @@ def execute(options: Namespace) -> int:
     return 0
 
 
-def _describe(entry: Entry) -> Iterator[str]:
+def _describe(entry: Registration) -> Iterator[str]:
     cls = entry.cls
     summary = (cls.__doc__ or "").strip().partition("\n")[0]
     # A dataclass without a docstring is given its signature as one.

@@ -9,10 +9,11 @@ from string import Template
 from tempfile import TemporaryDirectory
 
 from concrete_bench.cli.import_file import add_table_arguments, understand
+from concrete_bench.core.files import rename
+from concrete_bench.core.interfaces import DATASET_FOLDER, Dataset
+from concrete_bench.core.registry import check_name, registry
 from concrete_bench.errors import UserError
-from concrete_bench.plugin.card_dataset import CARD_FOLDER, own_card
-from concrete_bench.plugin.interfaces import Dataset
-from concrete_bench.plugin.registry import check_name, registry
+from concrete_bench.importer.card_dataset import own_card
 
 _TEMPLATES = Path(__file__).with_name("templates")
 
@@ -30,18 +31,22 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> int:
-    from concrete_bench.tables.card import read_card
-    from concrete_bench.tables.download import locate
+    from concrete_bench.importer.card import read_card
+    from concrete_bench.importer.load import locate
 
     name, folder, imported = options.name, Path(options.name), own_card(options.name)
     check_name(name, "data set")
     if folder.exists():
-        raise UserError(f"{folder} exists already. Choose another name, or move it away.")
+        raise UserError(
+            f"{folder} exists already. Choose another name, or move it away.", code="folder_exists"
+        )
     if name in registry().names(Dataset) and not imported.exists():
-        raise UserError(f"An installed data set is called '{name}'. Choose another name.")
+        raise UserError(
+            f"An installed data set is called '{name}'. Choose another name.", code="name_taken"
+        )
     if options.file is None and imported.exists():
         card = read_card(imported)
-        file = locate(card, CARD_FOLDER)
+        file = locate(card, DATASET_FOLDER)
     else:
         options.simulated |= options.file is None
         file = options.file or _TEMPLATES / "example.csv"
@@ -61,7 +66,7 @@ def execute(options: Namespace) -> int:
             path.write_text(text.substitute(name=name, package=package), encoding="utf-8")
         (draft / package / "card.yaml").write_text(card.to_yaml(), encoding="utf-8")
         shutil.copyfile(file, draft / package / card.file)
-        draft.rename(folder)
+        rename(draft, folder)
     print(f"\nWrote {folder}/. Put the licence and citation in {folder / package}/card.yaml, then:")
     print(f"  pip install ./{folder}")
     if imported.exists():

@@ -13,9 +13,10 @@ from concrete_bench.cli.common import (
     add_reading_arguments,
     add_results_argument,
     check_output,
+    study_of,
 )
-from concrete_bench.system.console import console
-from concrete_bench.system.processes import without_garbage_collection
+from concrete_bench.terminal.commands import terminal_text
+from concrete_bench.terminal.console import console
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,18 +40,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 def execute(options: Namespace) -> int:
     # As in fitting. Idle threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    with without_garbage_collection():
-        return _predict(options)
-
-
-def _predict(options: Namespace) -> int:
-    from concrete_bench.prediction.answer_file import write_answers
-    from concrete_bench.study import open_study
-    from concrete_bench.tables.layout import read_table
-    from concrete_bench.tables.values import ColumnReader
+    from concrete_bench.importer.layout import read_table
+    from concrete_bench.importer.values import ColumnReader
+    from concrete_bench.prediction.answers import write_answers
 
     check_output(options, options.file)
-    predictor = open_study(options.output_dir, options.plugins).predictor(options.run)
+    predictor = study_of(options).predictor(options.run)
     result, out = predictor.result, console()
     table = read_table(options.file, options.sheet, options.encoding, are_to_predict=True)
     answers = predictor.predict(
@@ -58,7 +53,7 @@ def _predict(options: Namespace) -> int:
     )
     out.print(f"Run {result.name}: {result.data.label(result.data.target)}")
     for note in answers.attrs["notes"]:
-        out.print(f"Note: {note}")
+        out.print(f"Note: {terminal_text(note)}")
     answers.attrs = {}
     if options.output is None:
         _print(answers, result.data.unit)
@@ -71,7 +66,7 @@ def _predict(options: Namespace) -> int:
 
 
 def _print(answers: pd.DataFrame, unit: str) -> None:
-    from concrete_bench.prediction.bounds import LOWER_BOUND, strength_texts
+    from concrete_bench.prediction.answers import LOWER_BOUND, strength_texts
     from concrete_bench.prediction.predictor import mix_label
 
     def strength(row: dict[str, Any], ending: str = "") -> str:

@@ -5,7 +5,7 @@ Their folders are moved to removed/ in the results folder, which you may delete.
 
 from argparse import ArgumentParser, Namespace
 
-from concrete_bench.cli.common import add_plugins_argument, add_results_argument
+from concrete_bench.cli.common import add_plugins_argument, add_results_argument, study_of
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -18,9 +18,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> int:
-    from concrete_bench.study import open_study
 
-    study = open_study(options.output_dir, options.plugins)
+    study = study_of(options)
     if not study.remove(*options.runs, failed=options.failed, superseded=options.superseded):
         print("There is no such run to remove.")
     return 0

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from concrete_bench.cli.common import add_plugins_argument, add_results_argument
+from concrete_bench.cli.common import add_plugins_argument, add_results_argument, study_of
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,9 +20,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> int:
-    from concrete_bench.study import open_study
 
-    open_study(options.output_dir, options.plugins).write_report(
+    study_of(options).write_report(
         not options.no_figures,
         parts=options.parts,
         explain=options.explain,

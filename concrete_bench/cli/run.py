@@ -15,7 +15,7 @@ output_dir, and each plugin's options, such as model.min_samples or dataset.targ
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from concrete_bench.cli.common import add_plugins_argument
+from concrete_bench.cli.common import add_plugins_argument, listener_of
 
 _TOPICS = ("all", "config", "defaults", "defaults-tree", "plugins", "searchpath")
 
@@ -36,11 +36,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 def execute(options: Namespace) -> int:
     hydra = {key: getattr(options, key) for key in ("multirun", "config_dir", "config_name")}
     if options.plugins:
-        from concrete_bench.config.keywords import as_literal
+        from concrete_bench.core.config.keywords import as_literal
 
         options.overrides.append(f"plugins={as_literal('plugins', options.plugins)}")
     if options.cfg or options.info:
-        from concrete_bench.config.composed_study import compose_study
+        from concrete_bench.core.config.launch import compose_study
 
         with compose_study(options.overrides, **hydra) as composed:
             if options.cfg:
@@ -48,13 +48,7 @@ def execute(options: Namespace) -> int:
             else:
                 composed.show_information(options.info)
         return 0
-    from concrete_bench.sweep.supervisor import start_worker, stop_worker
+    from concrete_bench.study import run_study
 
-    if not any(word in text for text in options.overrides for word in ("launcher", "experiment")):
-        start_worker()
-    try:
-        from concrete_bench.study import run_study
-
-        return 1 if run_study(overrides=options.overrides, **hydra).failures else 0
-    finally:
-        stop_worker()
+    study = run_study(overrides=options.overrides, on_event=listener_of(options), **hydra)
+    return 1 if study.failures else 0

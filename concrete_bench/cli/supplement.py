@@ -7,7 +7,7 @@ with the steps that give the same scores. Data that is only downloaded is referr
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from concrete_bench.cli.common import add_plugins_argument, add_results_argument
+from concrete_bench.cli.common import add_plugins_argument, add_results_argument, study_of
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -31,14 +31,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> int:
-    from concrete_bench.study import open_study
     from concrete_bench.supplement.scores import SCORES, check_scores, read_expected
 
     if options.check:
         expected = read_expected(Path(SCORES))
-        check = check_scores(expected, open_study(options.output_dir, options.plugins).results)
+        check = check_scores(expected, study_of(options).results)
         print(*check.lines, sep="\n")
         return 0 if check.has_passed else 1
-    study = open_study(options.output_dir, options.plugins)
+    study = study_of(options)
     study.supplement(options.output, figures=not options.no_figures)
     return 0

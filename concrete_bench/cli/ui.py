@@ -10,10 +10,12 @@ from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 from pathlib import Path
 
-from concrete_bench.cli.common import add_plugins_argument, add_results_argument
+from concrete_bench.app.ports import HOST, free_port, is_answering
+from concrete_bench.cli.common import add_plugins_argument, add_results_argument, listener_of
+from concrete_bench.core.sweep.events import Event, Noted, Published
 from concrete_bench.errors import UserError
-from concrete_bench.system.ports import HOST, free_port, is_answering
 
+_TITLE = "The runs"
 _USUAL_PORT = 5000
 _SECONDS_TO_START = 180
 
@@ -25,22 +27,27 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> int:
-    from concrete_bench.results.store import Store
+    from concrete_bench.core.processes import kill_descendants
+    from concrete_bench.core.store.store import Store
     from concrete_bench.study import open_study
-    from concrete_bench.system.processes import kill_descendants
-    from concrete_bench.tracking.background import tracking
-    from concrete_bench.tracking.settings import mlflow_environment
+    from concrete_bench.tracking.backend import mlflow_environment
+    from concrete_bench.tracking.publish import tracking
     from concrete_bench.tracking.view import runs_table_address
 
-    store = Store.existing(options.output_dir)
-    open_study(options.output_dir, options.plugins).track()
+    store, listener = Store.existing(options.output_dir), listener_of(options)
+
+    def pass_on_notes(event: Event) -> None:
+        if isinstance(event, Noted):
+            listener(event)
+
+    open_study(options.output_dir, options.plugins, pass_on_notes).track()
     with tracking(store) as tracker:
         outcomes, backend = store.outcomes(), tracker.backend
         table = tracker.runs_table(
             outcomes[-1].request.mlflow_experiment if outcomes else "Default"
         )
     if backend.uri.startswith(("http://", "https://")):
-        print(f"The runs are at {runs_table_address(backend.shown, *table, is_ours=False)}")
+        listener(Published(_TITLE, runs_table_address(backend.shown, *table, is_ours=False)))
         print("To keep the columns after Back or a reload, take the shared view as your own there.")
         return 0
     port, log = free_port(options.port, _USUAL_PORT), store.log("ui")
@@ -60,9 +67,10 @@ def execute(options: Namespace) -> int:
         try:
             _wait_until_it_answers(server, port, log)
             address = runs_table_address(f"http://{HOST}:{port}", *table, is_ours=True)
-            print(f"The runs are at {address}\nStop with Ctrl-C.", flush=True)
+            listener(Published(_TITLE, address))
+            print("Stop with Ctrl-C.", flush=True)
             server.wait()
-            raise UserError(f"The MLflow UI stopped. Details: {log}")
+            raise UserError(f"The MLflow UI stopped. Details: {log}", code="ui_stopped")
         finally:
             kill_descendants(server.pid)
             server.kill()
@@ -75,4 +83,4 @@ def _wait_until_it_answers(server: subprocess.Popen[bytes], port: int, log: Path
         if is_answering(port, "/health"):
             return
         time.sleep(0.25)
-    raise UserError(f"The MLflow UI did not start. Details: {log}")
+    raise UserError(f"The MLflow UI did not start. Details: {log}", code="ui_stopped")

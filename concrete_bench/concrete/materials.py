@@ -8,6 +8,7 @@ from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from concrete_bench.columns import INGREDIENTS
 from concrete_bench.concrete.reference_data import (
     OWN_FOLDER,
     Entry,
@@ -174,3 +175,7 @@ def _materials(own_text: bytes, has_own_prices: bool) -> Materials:
     if theirs.currency.upper() == shipped["currency"] or not (theirs.currency or has_own_prices):
         return combined(Materials, MATERIALS_FILE, shipped, own)
     return theirs
+
+
+#: The density of each of the commonest materials, in kg a litre.
+DENSITIES = {name: shipped_materials().densities[name] for name in INGREDIENTS}

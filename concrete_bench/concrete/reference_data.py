@@ -50,7 +50,9 @@ def own_file(name: str) -> bytes:
     paths = _own_paths(name)
     found = [path for path in paths if path.is_file()]
     if len(found) > 1:
-        raise UserError(f"There are both {paths[0]} and {paths[1]}. Keep one of them.")
+        raise UserError(
+            f"There are both {paths[0]} and {paths[1]}. Keep one of them.", code="two_files"
+        )
     return found[0].read_bytes() if found else b""
 
 
@@ -68,9 +70,14 @@ def parsed_figures(name: str, text: bytes) -> dict[str, Any]:
     try:
         content = yaml.load(text, _LOADER)
     except yaml.YAMLError as error:
-        raise UserError(f"{path} cannot be read: {one_line(error)}") from None
+        raise UserError(
+            f"{path} cannot be read: {one_line(error)}", code="unreadable_file"
+        ) from None
     if not isinstance(content, dict | None):
-        raise UserError(f"{path} must hold keys and their values. The manual has an example.")
+        raise UserError(
+            f"{path} must hold keys and their values. The manual has an example.",
+            code="invalid_file",
+        )
     # In a clone of the project, that path is our own file.
     return {} if content == shipped_figures(name) else content or {}
 
@@ -83,7 +90,7 @@ def combined(
     except ValidationError as error:
         place = ", ".join(map(str, error.errors()[0]["loc"])) or "its top"
         raise UserError(
-            f"{OWN_FOLDER / name} is wrong at {place}: {first_reason(error)}."
+            f"{OWN_FOLDER / name} is wrong at {place}: {first_reason(error)}.", code="invalid_file"
         ) from None
 
 

@@ -9,10 +9,11 @@ import pandas as pd
 
 from concrete_bench import columns
 from concrete_bench.concrete.specimens import are_unlike
-from concrete_bench.data.rows import Data
-from concrete_bench.design.typed import in_unit
+from concrete_bench.core.data.rows import Data
+from concrete_bench.design.request import in_unit
 from concrete_bench.errors import UserError, unknown_name
-from concrete_bench.tables.headers import specimen_in
+from concrete_bench.importer.headers import specimen_in
+from concrete_bench.notes import Note, Remedy
 
 # A number with no more values than this names a kind of something, and has no in-between.
 _MOST_LEVELS = 8
@@ -55,7 +56,7 @@ def choose_conditions(
     tested: Data, age: float | None, specimen: str | None, fixed: Mapping[str, str]
 ) -> Conditions:
     """A design must not gain strength by curing, so what is not fixed is as in most tests."""
-    chosen_age, notes = tested_age(tested, age, "--age"), []
+    chosen_age, notes = tested_age(tested, age, "age"), list[str]()
     values: dict[str, float | str] = {}
     if chosen_age is None:
         notes.append("The table has no age. Every strength is for the age of its own tests.")
@@ -73,32 +74,37 @@ def choose_conditions(
         else:
             values[name] = _usual(tested, known)
             if tested.X[name].nunique() > 1:
-                notes.append(
-                    f"{tested.label(name)} is {_shown(values[name])}, as is usual in the table. "
-                    "--fix sets another."
+                message = (
+                    f"{tested.label(name)} is {_shown(values[name])}, as is usual in the table."
                 )
+                remedy = Remedy("You can choose another", {"fix": {name: "VALUE"}})
+                notes.append(Note(message, "usual_condition", remedies=[remedy]))
         if (alike := rows[name] == values[name]).any():
             rows = rows[alike]
     own = tested.specimen or specimen_in(str(values.get(columns.SPECIMEN, "")))
     return Conditions(values, chosen_age, _the_specimen(own, specimen), tuple(notes))
 
 
-def tested_age(tested: Data, asked: float | None, option: str) -> float | None:
+def tested_age(tested: Data, asked: float | None, setting: str) -> float | None:
     """Check an age, which is 28 days unless it is given; None if the table has none."""
     ages = tested.X.get(columns.AGE, pd.Series([tested.tested_age], dtype=float)).dropna()
     if ages.empty:
         if asked is not None:
             raise UserError(
-                f"{option} cannot be used, since the table does not say when it was tested. "
-                "Import it again with --update and --tested-at DAYS."
+                "No age can be asked for, since the table does not say when it was tested.",
+                Remedy(
+                    "Import it again with its age", {"update": True, "tested_at": "DAYS"}, "import"
+                ),
+                code="no_age",
             )
         return None
     age = asked or columns.STANDARD_AGE
     if not ages.min() <= age <= ages.max():
         span = " to ".join(f"{end:g}" for end in dict.fromkeys([ages.min(), ages.max()]))
         raise UserError(
-            f"The table's tests are at {span} days, so it cannot tell the strength at {age:g}. "
-            f"Name a tested age with {option}."
+            f"The table's tests are at {span} days, so it cannot tell the strength at {age:g}.",
+            Remedy("Name a tested age", {setting: None}),
+            code="untested_age",
         )
     return age
 
@@ -113,11 +119,12 @@ def tested_level(tested: Data, name: str, typed: str) -> str:
 def _tested_value(tested: Data, name: str, typed: str) -> float | str:
     if name not in tested.numeric:
         return tested_level(tested, name, typed)
-    value, known = in_unit(typed, tested.units.get(name, ""), name), tested.X[name]
+    value, known = in_unit(typed, tested.units.get(name, ""), "fix", name), tested.X[name]
     if not known.min() <= value <= known.max():
         raise UserError(
             f"{tested.label(name)} cannot be {value:g}: it was tested from {known.min():g} to "
-            f"{known.max():g}."
+            f"{known.max():g}.",
+            code="untested_condition",
         )
     return value
 
@@ -125,8 +132,11 @@ def _tested_value(tested: Data, name: str, typed: str) -> float | str:
 def _named(specimen: str) -> str:
     if not (name := specimen_in(specimen)):
         raise UserError(
-            f"--specimen cannot be '{specimen}'. Write cube or cylinder, with the size in mm if "
-            'you like, as in "cube 100".'
+            f"The specimen cannot be '{specimen}'.",
+            Remedy(
+                "Write cube or cylinder, with the size in mm if you like", {"specimen": "cube 100"}
+            ),
+            code="unknown_specimen",
         )
     return name
 
@@ -142,8 +152,10 @@ def _the_specimen(own: str, typed: str | None) -> str:
     said = _named(typed) if typed else ""
     if are_unlike(own, said):
         raise UserError(
-            f"--specimen says what the table was tested on, and that is {own} specimens, not "
-            f"{said}. Leave it out: a class is put into the table's terms."
+            f"The table was tested on {own} specimens, not {said}. A class is put into the "
+            "table's terms.",
+            Remedy("Leave out the specimen", {"specimen": None}),
+            code="unlike_specimens",
         )
     return max(own, said, key=len)
 

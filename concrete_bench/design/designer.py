@@ -5,17 +5,24 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from concrete_bench.design.answer import layout, sentences
+from concrete_bench.design.answer import sentences, tables
 from concrete_bench.design.answer.design import Design
-from concrete_bench.design.best_tested import MEASURED, MEETS, best_tested, tested_pool
-from concrete_bench.design.candidates import Candidates, read_candidates
-from concrete_bench.design.materials.footprints import FOOTPRINTS
+from concrete_bench.design.footprints import FOOTPRINTS
 from concrete_bench.design.problem import ASSURED, Problem
 from concrete_bench.design.request import DesignRequest
-from concrete_bench.design.rules import Rule, keep
-from concrete_bench.design.search.choosing import Choice, choose_blends, choose_candidates
-from concrete_bench.design.search.evolution import Pool
-from concrete_bench.design.search.goals import front
+from concrete_bench.design.rules.rule import Rule, keep
+from concrete_bench.design.search.choosing import (
+    MEASURED,
+    MEETS,
+    Candidates,
+    Choice,
+    best_tested,
+    choose_blends,
+    choose_candidates,
+    read_candidates,
+    tested_pool,
+)
+from concrete_bench.design.search.evolution import Pool, front
 from concrete_bench.design.trials.proposing import Trials
 from concrete_bench.prediction.predictor import Predictor
 
@@ -37,18 +44,18 @@ def design(
     if request.trials:
         trials = Trials(problem, tested)
         choice = trials.among_candidates(*offered) if offered else trials.among_blends()
-        rules, mixes = trials.rules, layout.trials_table(problem, choice.mixes, choice.names)
+        rules, mixes = trials.rules, tables.trials_table(problem, choice.mixes, choice.names)
         summary = list(sentences.of_trials(problem, trials.seeks_saving, len(choice.mixes)))
     else:
         choice = choose_candidates(problem, *offered) if offered else choose_blends(problem)
-        rules, mixes = problem.rules, layout.mixes_table(problem, choice.mixes, choice.names)
+        rules, mixes = problem.rules, tables.mixes_table(problem, choice.mixes, choice.names)
         summary = list(sentences.of_recommendation(problem, choice))
         summary += sentences.of_lower_factors(problem, choice)
 
     row = best_tested(problem, tested)
     best = tested.take([] if row is None else [row])
     names = [] if row is None else [problem.tested.names[problem.parents[row]]]
-    rules_table = layout.rules_table(
+    rules_table = tables.rules_table(
         problem, rules, choice.mixes.take([0]), _costly(problem, choice)
     )
     summary += [] if request.trials else [sentences.what_binds(rules_table, offered is None)]
@@ -63,9 +70,9 @@ def design(
         run=predictor.result,
         required=problem.strength.limit,
         mixes=mixes,
-        batch=layout.batch_table(problem, Pool.joined([shown, best]), headers),
+        batch=tables.batch_table(problem, Pool.joined([shown, best]), headers),
         rules=rules_table,
-        best_tested=layout.mixes_table(problem, best, names).drop(columns="origin"),
+        best_tested=tables.mixes_table(problem, best, names).drop(columns="origin"),
         front=_front(problem, choice.tried),
         tested=pd.DataFrame(
             {"mix": np.array(problem.tested.names)[problem.parents], **footprints}
@@ -74,7 +81,7 @@ def design(
         footprint_units={name: problem.footprints.unit(name) for name in FOOTPRINTS},
         summary=summary,
         notes=list(dict.fromkeys(sentences.notes(problem))),
-        tested_rows=layout.tested_rows_table(problem) if request.trials else pd.DataFrame(),
+        tested_rows=tables.tested_rows_table(problem) if request.trials else pd.DataFrame(),
     )
 
 
@@ -105,6 +112,6 @@ def _front(problem: Problem, tried: Pool) -> pd.DataFrame:
             problem.strength.limit,
         ]
         rows = rows[np.unique(np.searchsorted(strengths, steps).clip(max=len(rows) - 1))]
-    return layout.mixes_table(
+    return tables.mixes_table(
         problem, pool.take(rows), [f"front {n + 1}" for n in range(len(rows))]
     )

@@ -12,15 +12,21 @@ from concrete_bench.arrays import Ints
 from concrete_bench.concrete.materials import read_materials
 from concrete_bench.concrete.properties import COMPRESSIVE
 from concrete_bench.concrete.quantities import VOLUME
-from concrete_bench.design import fitness
+from concrete_bench.design import preconditions
 from concrete_bench.design.conditions import choose_conditions, tested_age
-from concrete_bench.design.limits.air import air_rules
-from concrete_bench.design.limits.counting import CountedCement
-from concrete_bench.design.limits.durability import durability_rules, refuse_what_cannot_be_shown
-from concrete_bench.design.limits.exposure import Exposure
-from concrete_bench.design.limits.own import own_limits
-from concrete_bench.design.limits.standards import read_standards
-from concrete_bench.design.limits.strength import (
+from concrete_bench.design.footprints import FOOTPRINTS, LEAST_CO2, Footprints, check_cement
+from concrete_bench.design.ingredients import Ingredients
+from concrete_bench.design.request import DesignRequest, in_unit
+from concrete_bench.design.rules.durability import (
+    CountedCement,
+    air_rules,
+    durability_rules,
+    refuse_what_cannot_be_shown,
+)
+from concrete_bench.design.rules.exposure import Exposure
+from concrete_bench.design.rules.rule import YOUR_LIMIT, Rule, are_linear, linear_measures
+from concrete_bench.design.rules.standards import read_standards
+from concrete_bench.design.rules.strength import (
     StrengthClass,
     early_mean,
     highest_class,
@@ -28,16 +34,12 @@ from concrete_bench.design.limits.strength import (
     required_mean,
     standard_specimen,
 )
-from concrete_bench.design.limits.workability import COMBINATION, Combinations, volume_rules
-from concrete_bench.design.materials.cement_kinds import check_cement
-from concrete_bench.design.materials.footprints import FOOTPRINTS, LEAST_CO2, Footprints
-from concrete_bench.design.materials.ingredients import Ingredients
-from concrete_bench.design.request import DesignRequest
-from concrete_bench.design.rules import Rule, are_linear, linear_measures
+from concrete_bench.design.rules.user_limits import own_limits
+from concrete_bench.design.rules.workability import COMBINATION, Combinations, volume_rules
 from concrete_bench.design.tested_mixes import TestedMixes
-from concrete_bench.design.typed import in_unit
 from concrete_bench.errors import UserError
-from concrete_bench.prediction.bounds import LOWER_BOUND
+from concrete_bench.notes import Remedy
+from concrete_bench.prediction.answers import LOWER_BOUND
 from concrete_bench.prediction.predictor import Predictor
 
 #: The columns of a table of measures, beside those of the rules on inputs.
@@ -70,7 +72,7 @@ class Problem:
     ) -> None:
         self.predictor, self.request, self.slump = predictor, request, slump
         rows, standards = predictor.tested, read_standards()
-        fitness.check_strength(predictor.result)
+        preconditions.check_strength(predictor.result)
         self.ingredients = ingredients = Ingredients(rows, read_materials(bool(request.price)))
         self.footprints = Footprints(ingredients, request.co2, request.price)
 
@@ -81,13 +83,14 @@ class Problem:
         if isinstance(asked, StrengthClass) and rows.target_property is not COMPRESSIVE:
             raise UserError(
                 f"{asked.name} is a class of compressive strength, and this run predicts "
-                f"{rows.target}. Give a mean in MPa, or name a run for compressive strength."
+                f"{rows.target}. Give a mean in MPa, or name a run for compressive strength.",
+                code="not_compressive",
             )
         if not request.trials or exposure.classes:
-            fitness.check_amounts(ingredients, predictor.result)
+            preconditions.check_amounts(ingredients, predictor.result)
         refuse_what_cannot_be_shown(exposure, ingredients, predictor.result)
         if not request.trials:
-            fitness.check_model(predictor.result)
+            preconditions.check_model(predictor.result)
         self.has_amounts = not ingredients.lacking
         self.counted = CountedCement(exposure, request.additions, ingredients)
         own = own_limits(request, rows, ingredients, self.counted)
@@ -210,15 +213,22 @@ class Problem:
         if not is_usable.any():
             fixed = {**self.levels, **self.conditions.values}
             listed = ", ".join(f"{n} {v}" for n, v in fixed.items() if n != columns.AGE)
-            raise UserError(f"No tested mix has all its amounts{f' and {listed}' * bool(listed)}.")
+            raise UserError(
+                f"No tested mix has all its amounts{f' and {listed}' * bool(listed)}.",
+                code="incomplete_mixes",
+            )
         return np.flatnonzero(is_usable)
 
     def _early_rules(self) -> Iterator[Rule]:
         request, rows = self.request, self.predictor.tested
         if request.early_strength is not None:
-            age = tested_age(rows, request.early_age, "--early-age") or 0
+            age = tested_age(rows, request.early_age, "early_age") or 0
             if age >= (self.conditions.age or 0):
-                raise UserError(f"--early-age must be under {self.conditions.age:g} days.")
+                raise UserError(
+                    f"The early age must be under {self.conditions.age:g} days.",
+                    Remedy("Correct it", {"early_age": None}),
+                    code="early_age_too_late",
+                )
             source = f"the mean that you asked for at {age:g} days"
             yield Rule(
                 ASSURED_EARLY, "at least", early_mean(request.early_strength), rows.unit, source
@@ -227,18 +237,19 @@ class Problem:
     def _slump_rules(self) -> Iterator[Rule]:
         if self.slump is None:
             return
-        fitness.check_model(self.slump.result)
+        preconditions.check_model(self.slump.result)
         unit, request = self.slump.tested.unit, self.request
         if absent := [n for n in self.slump.result.record.inputs if n not in self.tested.X]:
             raise UserError(
-                f"{self.slump.result.name} is not on the same table: it needs {', '.join(absent)}."
+                f"{self.slump.result.name} is not on the same table: it needs {', '.join(absent)}.",
+                code="other_table",
             )
         if request.slump is not None:
-            limit = in_unit(request.slump, unit, "--slump")
-            yield Rule(ASSURED_SLUMP, "at least", limit, unit, "--slump")
+            limit = in_unit(request.slump, unit, "slump")
+            yield Rule(ASSURED_SLUMP, "at least", limit, unit, YOUR_LIMIT)
         if request.max_slump is not None:
-            limit = in_unit(request.max_slump, unit, "--max-slump")
-            yield Rule(SLUMP, "at most", limit, unit, "--max-slump")
+            limit = in_unit(request.max_slump, unit, "max_slump")
+            yield Rule(SLUMP, "at most", limit, unit, YOUR_LIMIT)
 
     def _table_rules(self, mixes: pd.DataFrame, has_candidates: bool) -> Iterator[Rule]:
         if self._combinations:

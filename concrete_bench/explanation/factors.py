@@ -10,10 +10,10 @@ import pandas as pd
 
 from concrete_bench import columns
 from concrete_bench.arrays import Floats
-from concrete_bench.concrete import changes
+from concrete_bench.concrete import description
 from concrete_bench.concrete.ingredient import AGGREGATE, BINDER
 from concrete_bench.concrete.quantities import WATER_BINDER, governing, share_of_group
-from concrete_bench.data.rows import Data
+from concrete_bench.core.data.rows import Data
 
 
 @dataclass(frozen=True)
@@ -99,14 +99,16 @@ class Laboratory:
         name, wanted = factor.name, np.zeros(len(mixes)) + np.asarray(values, float)
         part = self._shares.get(name, name)
         if name == WATER_BINDER and name in self._ratios:
-            changed = self._kept(mixes, changes.with_water_binder(self._batching, mixes, wanted))
+            changed = self._kept(
+                mixes, description.with_water_binder(self._batching, mixes, wanted)
+            )
         elif name in self._ratios or (
             name in self._replaced and self._batching[name].is_replacement
         ):
             percent = wanted if name in self._ratios else 100 * wanted * self._batching[name].factor
             main = self._replaced[part]
             changed = self._kept(
-                mixes, changes.with_share(self._batching, mixes, part, main, percent)
+                mixes, description.with_share(self._batching, mixes, part, main, percent)
             )
         else:
             changed = self._description.change(mixes, {name: wanted})
@@ -118,7 +120,9 @@ class Laboratory:
     def keeping_volume(self, before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
         """Let the sand make up for a change in volume, if the table allows that."""
         return (
-            changes.with_volume_of(self._batching, after, before, self.sand) if self.sand else after
+            description.with_volume_of(self._batching, after, before, self.sand)
+            if self.sand
+            else after
         )
 
     def _kept(self, before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:

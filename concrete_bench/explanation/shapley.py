@@ -11,17 +11,28 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import nnls
 
 from concrete_bench.arrays import Floats, Ints
+from concrete_bench.concrete.ingredient import BINDER
+from concrete_bench.concrete.relation_search import tied_groups
+from concrete_bench.concrete.relations import Balance, Relations
+from concrete_bench.core.data.rows import Data
+from concrete_bench.core.evaluation.fitting import probe
 from concrete_bench.errors import UserError
-from concrete_bench.evaluation.fitting import probe
-from concrete_bench.explanation.background import background
-from concrete_bench.explanation.players import Players
 from concrete_bench.prediction.predictor import Predictor
 
 MOST_ROWS, MOST_PREDICTIONS, MOST_SECONDS = 150, 80_000, 30
 # Enough for each group alone and each group left out, which is exact for effects of pairs.
 _LEAST_COALITIONS_A_GROUP = 6
+
+_ALL_ROWS, _SAMPLED, _MOST_MEANS = 32, 12, 30
+# How much more a mean counts than the evenness of the weights.
+_STRICTNESS = 1e6
+
+_MOST_GROUPS = 12
+_ROUNDING = 0.01
+_REST = "all other inputs"
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +91,9 @@ def shap_values(predictor: Predictor) -> ShapValues:
         own = sources.astype(int).repeat(len(others), axis=0)
         taken = np.where(own < 0, np.tile(others, len(sources))[:, None], own)
         if not np.isfinite(strengths := probe(regressor, players.mixes(taken))).all():
-            raise UserError("The model has no answer for some mixtures of tested rows.")
+            raise UserError(
+                "The model has no answer for some mixtures of tested rows.", code="no_answer"
+            )
         return strengths.reshape(len(sources), -1) @ weights
 
     explainer = shap.KernelExplainer(mean_prediction, np.full((1, len(groups)), -1.0))
@@ -119,3 +132,113 @@ def _seeded() -> Iterator[None]:
         yield
     finally:
         np.random.set_state(state)
+
+
+def background(X: pd.DataFrame, predicted: Floats) -> tuple[Ints, Floats]:
+    """Give rows, and weights under which each input and the prediction have the table's means.
+
+    So a linear model's SHAP values are exactly those against all rows.
+    """
+    if len(X) <= _ALL_ROWS:
+        return np.arange(len(X)), np.full(len(X), 1 / len(X))
+    numbers = pd.get_dummies(X, dtype=float)
+    moments = np.column_stack([predicted, numbers.fillna(numbers.mean()).fillna(0)])
+    spread = moments.std(axis=0)
+    varied = np.flatnonzero(spread > 1e-12 * np.abs(moments).max(axis=0))[:_MOST_MEANS]
+    centred = (moments - moments.mean(axis=0))[:, varied] / spread[varied]
+    conditions, wanted = np.vstack([np.ones(len(X)), centred.T]), np.eye(len(varied) + 1)[0]
+    # One row from each band of strength.
+    bands = np.array_split(np.argsort(predicted, kind="stable"), _SAMPLED)
+    random = np.random.default_rng(0)
+    sampled = np.array([random.choice(band) for band in bands])
+    # A sample may lack a rare ingredient. These few rows can give the means by themselves.
+    rows = np.union1d(sampled, np.flatnonzero(nnls(conditions, wanted)[0]))
+    even = np.isin(rows, sampled) / _SAMPLED
+    system = np.vstack([_STRICTNESS * conditions[:, rows], np.eye(len(rows))])
+    weights = nnls(system, np.concatenate([_STRICTNESS * wanted, even]), maxiter=10_000)[0]
+    return rows[weights > 0], weights[weights > 0] / weights.sum()
+
+
+class Players:
+    """Tied inputs play as one group.
+
+    A fixed sum of three or more would hide all its terms in one. There the largest gives way, as
+    cement does to two additions, and each of the others plays for itself.
+
+    Attributes
+    ----------
+    groups : The inputs of each, under the name of the first. One that never changes is in none.
+    giving_way : Each input that only follows, with the sum that it keeps.
+    """
+
+    def __init__(self, X: pd.DataFrame, tested: Data, importance: pd.Series) -> None:
+        relations, batching = _with_replacement(tested), tested.batching
+        self._X, varied = X, X.loc[:, X.nunique(dropna=False) > 1]
+        # One that differs between studies leaves each of its terms free.
+        relations = relations.without(
+            [b for b in relations.balances if b.total is None and len(b.weights) > 2]
+        )
+        self.giving_way = dict(_giving_way(relations.among(list(X)), varied))
+        sums = [balance.inputs for balance in self.giving_way.values()]
+        ties = Relations(
+            derived=tuple(
+                relation.model_copy(update={"per": ()}) if set(relation.per) in sums else relation
+                for relation in relations.derived
+            ),
+            balances=tuple(b for b in relations.balances if b not in self.giving_way.values()),
+        )
+        groups = tied_groups(ties, varied, batching)
+        # An input that something else is tied to cannot give way alone.
+        if any(len(group) > 1 and set(group) & set(self.giving_way) for group in groups):
+            self.giving_way, groups = {}, tied_groups(relations, varied, batching)
+        groups = [group for group in groups if group[0] not in self.giving_way]
+        if not groups:
+            raise UserError(
+                "No input varies, so there is nothing to explain.", code="nothing_varies"
+            )
+        groups.sort(key=lambda group: -importance.reindex(group).fillna(0).max())
+        if len(groups) > _MOST_GROUPS:
+            rest = [name for group in groups[_MOST_GROUPS - 1 :] for name in group]
+            self.groups = {group[0]: group for group in groups[: _MOST_GROUPS - 1]} | {_REST: rest}
+        else:
+            self.groups = {group[0]: group for group in groups}
+
+    def mixes(self, rows: Ints) -> pd.DataFrame:
+        """A line of ``rows`` has, for each group, the row of the table to take it from."""
+        X, places = self._X, {n: at for at, group in enumerate(self.groups.values()) for n in group}
+        mixed = pd.DataFrame({name: X[name].array.take(rows[:, places.get(name, 0)]) for name in X})
+        for name, balance in self.giving_way.items():
+            # The total is that of a real row, so that a whole row comes back as it is.
+            gap = balance.value(X).to_numpy()[rows[:, 0]] - balance.value(mixed)
+            mixed[name] += np.nan_to_num(gap) / balance.weights[name]
+        return mixed
+
+
+def _with_replacement(tested: Data) -> Relations:
+    """Add that additions in % have taken the place of cement in kg, if the binder is fixed."""
+    batching, relations = tested.batching, tested.description.relations
+    binders = batching.names(BINDER)
+    weighed = list(filter(batching.is_weighed, binders))
+    shares = [batching[name] for name in binders if batching[name].is_replacement]
+    is_tied = any(balance.inputs & set(weighed) for balance in relations.balances)
+    if is_tied or not (weighed and shares) or len(weighed) + len(shares) < len(binders):
+        return relations
+    binder = pd.Series(batching.complete(tested.X).binder)
+    if not binder.max() - binder.min() <= _ROUNDING * binder.median():
+        return relations
+    weights = dict.fromkeys(weighed, 1.0) | {s.name: binder.median() * s.factor for s in shares}
+    balance = Balance(weights=weights, total=binder.median())
+    return relations.model_copy(update={"balances": (*relations.balances, balance)})
+
+
+def _giving_way(relations: Relations, varied: pd.DataFrame) -> Iterator[tuple[str, Balance]]:
+    for balance in relations.balances:
+        terms = [name for name in balance.weights if name in varied]
+        others = (other for other in relations.balances if other is not balance)
+        if balance.total is None or len(terms) < 3 or any(o.inputs & {*terms} for o in others):
+            continue
+        parts = varied[terms] * [balance.weights[name] for name in terms]
+        largest = parts.mean().idxmax()
+        # It must be able to make room for the most of all the others at once.
+        if parts.drop(columns=largest).max().sum() < balance.total:
+            yield largest, balance

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 import numpy as np
 import pandas as pd
 
 from concrete_bench import columns
 from concrete_bench.concrete.ingredient import AGGREGATE, BINDER
-from concrete_bench.data.relation_search import slips
-from concrete_bench.data.rows import Data
-from concrete_bench.prediction.reasons import joined, where_marked
+from concrete_bench.concrete.relation_search import slips
+from concrete_bench.core.data.rows import Data
 
 # Wrong units scale a mix by 0.59 or 1.69 (lb/yd³) at the least; real mixes vary far less.
 _MASS_MARGIN = 1.25
@@ -93,3 +92,19 @@ def _contradictions(
             for given, value in zip(off[relation.name], relation.value(off), strict=True)
         ]
         yield pd.Series(causes, off.index, dtype=object)
+
+
+def where_marked(marks: Mapping[str, pd.Series]) -> list[pd.Series]:
+    """Give each reason to the rows that are marked for it."""
+    return [pd.Series(reason, is_so.index[is_so], dtype=object) for reason, is_so in marks.items()]
+
+
+def joined(reasons: Iterable[pd.Series], index: pd.Index) -> pd.Series:
+    """Each series holds a text for some of the rows. A row that is in none gets an empty text."""
+    texts = np.full(len(index), "", dtype=object)
+    for reason in reasons:
+        rows = index.get_indexer(reason.index)
+        texts[rows] += np.where(texts[rows] == "", "", "; ").astype(object) + reason.to_numpy(
+            object
+        )
+    return pd.Series(texts, index, dtype=object)

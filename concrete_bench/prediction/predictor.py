@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -13,26 +13,46 @@ import pandas as pd
 
 from concrete_bench.arrays import Floats, Ints
 from concrete_bench.concrete.units import Unit, unit_in_file
-from concrete_bench.errors import UserError
-from concrete_bench.evaluation.fitting import predict
-from concrete_bench.evaluation.intervals import FEWEST_MIXES, MIXES
-from concrete_bench.prediction.batches import forecast_batches
-from concrete_bench.prediction.bounds import LOWER_BOUND, bounds_table
-from concrete_bench.prediction.code_check import check_code
-from concrete_bench.prediction.impossible import at_other_ages, impossibilities
-from concrete_bench.prediction.reasons import joined, where_marked
-from concrete_bench.prediction.tested_domain import TestedDomain
-from concrete_bench.results.result import Result, cautions_of
-from concrete_bench.tables.card import Decimal
-from concrete_bench.tables.frames import table_of_new_mixes
-from concrete_bench.tables.layout import Table, read_table
-from concrete_bench.tables.new_mixes import NewMixes, read_new_mixes
-from concrete_bench.tables.values import ColumnReader
+from concrete_bench.core.data.rows import Data
+from concrete_bench.core.evaluation.fitting import predict
+from concrete_bench.core.evaluation.intervals import FEWEST_MIXES, MIXES
+from concrete_bench.core.interfaces import Model
+from concrete_bench.core.registry import registry
+from concrete_bench.core.store.files_read import content_digest
+from concrete_bench.core.store.keys import has_other_code
+from concrete_bench.core.store.result import Result, cautions_of, superseded_note
+from concrete_bench.errors import UserError, one_line
+from concrete_bench.importer.card import Decimal
+from concrete_bench.importer.frames import table_of_new_mixes
+from concrete_bench.importer.layout import Table, read_table
+from concrete_bench.importer.new_mixes import NewMixes, read_new_mixes
+from concrete_bench.importer.values import ColumnReader
+from concrete_bench.notes import Note, Remedy, python_notes
+from concrete_bench.prediction.answers import LOWER_BOUND, bounds_table
+from concrete_bench.prediction.domain import TestedDomain
+from concrete_bench.prediction.early_forecast import forecast_batches
+from concrete_bench.prediction.impossible import (
+    at_other_ages,
+    impossibilities,
+    joined,
+    where_marked,
+)
 
 _MOST_CAUSES = 20
 _DISBELIEVED = "the model set aside the result of the nearest tested mix"
 _STRANGE_RESULT = "its early result is farther from the expected one than any tested batch's was"
 _STATED_RATIO_SLACK = 0.03
+
+# As a share of the largest answer. Single precision may round otherwise on another processor.
+_SAME_ANSWER = 1e-4
+
+
+class ImpossibleMixError(UserError):
+    """Some mixes can have no answer. ``causes`` says why, by each one's line."""
+
+    def __init__(self, message: str, causes: Mapping[int, str]) -> None:
+        super().__init__(message, code="impossible_mixes", lines=causes)
+        self.causes = causes
 
 
 class Predictor:
@@ -59,8 +79,11 @@ class Predictor:
         levels = learned_levels(self.regressor, self.tested.X[self._inputs])
         self.domain = TestedDomain(self.tested, self._inputs, levels)
         self._space = self.domain.neighbours.space
-        self.warnings = ["The model was fitted to SIMULATED data."] * result.request.simulated
-        self.warnings += [f"SUPERSEDED: {result.superseded}."] * bool(result.superseded)
+        self.warnings: list[Note] = []
+        if result.request.simulated:
+            self.warnings.append(Note("The model was fitted to SIMULATED data.", "simulated"))
+        if result.superseded:
+            self.warnings.append(superseded_note(result.superseded))
         self.warnings += check_code(result, self.regressor, self.tested)
 
     def __repr__(self) -> str:
@@ -96,15 +119,18 @@ class Predictor:
         elif isinstance(mixes, str | os.PathLike):
             table = read_table(Path(mixes), encoding=encoding, are_to_predict=True)
         else:
-            raise UserError("Give the mixes as a DataFrame with named columns, or as a file.")
+            raise UserError(
+                "Give the mixes as a DataFrame with named columns, or as a file.", code="wrong_type"
+            )
         reader = ColumnReader(table, tuple(missing), decimal, notes=list(table.notes))
         new = read_new_mixes(reader, self.tested, self._inputs)
         self.refuse_impossible(new)
         answers, of_batches = self._answer(new, lower_bound)
         if isinstance(mixes, pd.DataFrame):
             answers.index = mixes.index
-        reading = [note.text() for note in reader.notes] + of_batches
-        answers.attrs = {"notes": [*self._remarks(lower_bound), *reading], "reading": reading}
+        reading = [*reader.notes, *of_batches]
+        notes = [*self._remarks(lower_bound), *reading]
+        answers.attrs = {"notes": python_notes(notes), "reading": python_notes(reading)}
         return answers
 
     def lower_bound(self, X: pd.DataFrame, level: float = 0.95) -> pd.Series:
@@ -133,12 +159,19 @@ class Predictor:
         if not (isinstance(level, Real) and 0.5 <= level < 1):
             raise UserError(
                 f"A lower bound's level cannot be {level}. It is the share of results that should "
-                "reach the bound, from 0.5 to under 1, such as 0.95 for the 5% fractile."
+                "reach the bound, from 0.5 to under 1, such as 0.95 for the 5% fractile.",
+                code="invalid_value",
             )
         if (calibration := self.result.record.calibration) is None:
-            raise UserError(f"This run gives no lower bound: {self._why_no_intervals()}.")
+            raise UserError(
+                self._why_no_intervals().after("This run gives no lower bound: "),
+                code="no_intervals",
+            )
         if calibration.shortfalls is None:
-            raise UserError("This run was stored without what a lower bound needs. Run it again.")
+            raise UserError(
+                "This run was stored without what a lower bound needs. Run it again.",
+                code="stored_without_bound",
+            )
 
     def _remoteness(self, X: pd.DataFrame, distances: Floats | None = None) -> Floats:
         """No error was seen nearer to a tested mix than another lies, so none is taken as less."""
@@ -163,7 +196,9 @@ class Predictor:
                 for line, cause in causes.head(_MOST_CAUSES).items()
             ]
             trouble = "are impossible" if len(found[0]) else "cannot be answered"
-            raise UserError("\n  ".join([f"{len(causes)} mix(es) {trouble}:", *lines]))
+            raise ImpossibleMixError(
+                "\n  ".join([f"{len(causes)} mix(es) {trouble}:", *lines]), causes.to_dict()
+            )
 
     def _answer(self, new: NewMixes, lower_level: float | None) -> tuple[pd.DataFrame, list[str]]:
         X, unit = new.X, self._own_unit(new)
@@ -259,16 +294,53 @@ class Predictor:
                     f"They come {calibration.method(lower_level)}."
                 )
         else:
-            found.append(f"No intervals: {self._why_no_intervals()}.")
+            found.append(self._why_no_intervals().after("No intervals: "))
         return found
 
-    def _why_no_intervals(self) -> str:
+    def _why_no_intervals(self) -> Note:
         if self.tested.mix_count < FEWEST_MIXES:
-            return f"they need {FEWEST_MIXES} mixes, and there are too few"
+            return Note(f"they need {FEWEST_MIXES} mixes, and there are too few.", "no_intervals")
+        remedies = [Remedy("Repeat the run on unseen mixes", {"validator": "by_mix"}, "run")]
         if not self.result.record.seen_mix_share and not self.result.data.held_out.any():
-            return "too few mixes were tested for this run. Repeat it, with validator=by_mix"
-        return "repeat the run with validator=by_mix or intervals=true"
+            return Note("too few mixes were tested for this run.", "no_intervals", (), remedies)
+        remedies.append(Remedy("Or ask it for intervals", {"intervals": True}, "run"))
+        return Note("its validator gave no errors to take them from.", "no_intervals", (), remedies)
 
 
 def mix_label(line: int, name: str) -> str:
     return f"{name} (line {line})" if name else f"line {line}"
+
+
+def check_code(result: Result, regressor: Any, tested: Data) -> list[Note]:
+    """Refuse a model whose answers have changed, and remark on one whose code or files have."""
+    known, name = result.record.known_answers, result.spec.model.name
+    if known:
+        then, rows = np.array([*known.values()]), tested.X.iloc[[*known]]
+        try:
+            now = predict(regressor, rows[list(result.record.inputs)])
+            is_same, cause = np.allclose(now, then, 0, _SAME_ANSWER * np.abs(then).max()), ""
+        except Exception as error:
+            is_same, cause = False, f" ({one_line(error)[:200]})"
+        if not is_same:
+            raise UserError(
+                f"The model of {result.name} no longer gives the answers that it gave when it "
+                f"was scored{cause}: its code or its files have changed. Run it again.",
+                code="model_changed",
+            )
+    if not _has_changed(result):
+        return []
+    checked = f"It gives the same answers for {len(known)} of its rows, but may not for others."
+    message = (
+        f"The code or the files of {name} have changed since this run was scored. "
+        f"{checked if known else 'Its answers may have changed too.'} Run it again to be sure."
+    )
+    return [Note(message, "code_changed")]
+
+
+def _has_changed(result: Result) -> bool:
+    if any(content_digest(path) != was for path, was in result.record.files_read.items()):
+        return True
+    if result.spec.model.name not in registry().names(Model):
+        # A regressor from a script, which was saved only if it has no code of its own.
+        return False
+    return has_other_code(registry(), result.spec, result.request.versions)

@@ -8,21 +8,24 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
-from concrete_bench.errors import UserError
-from concrete_bench.evaluation.specification import digest
-from concrete_bench.plugin.local import adopt_local_plugins, pack_local_plugins
-from concrete_bench.report.file_names import FileNames, subject_slug
-from concrete_bench.report.outline import Entry, Outline
-from concrete_bench.report.parts import discard_others, drawn_figures, report_code, run_part
-from concrete_bench.report.shown import Drawn, Section
-from concrete_bench.report.wishes import Wishes
-from concrete_bench.results.comparison import compare
-from concrete_bench.results.currency import Outcome, current, review
-from concrete_bench.results.present_rows import PresentRows
-from concrete_bench.results.result import DERIVED, Result
-from concrete_bench.results.store import FailedRun, Store
-from concrete_bench.system.atomic import replace_contents
-from concrete_bench.system.processes import joblib_pool_options
+from concrete_bench.core.comparison.ranking import compare
+from concrete_bench.core.evaluation.specification import digest
+from concrete_bench.core.files import replace_contents
+from concrete_bench.core.local_plugins import adopt_local_plugins, pack_local_plugins
+from concrete_bench.core.processes import joblib_pool_options
+from concrete_bench.core.store.result import DERIVED, Result
+from concrete_bench.core.store.staleness import Outcome, PresentRows, current, review
+from concrete_bench.core.store.store import FailedRun, Store
+from concrete_bench.core.sweep.events import Listener, Published
+from concrete_bench.report.outline import Outline, OutlineSection
+from concrete_bench.report.parts import (
+    ReportOptions,
+    discard_others,
+    drawn_figures,
+    report_code,
+    run_part,
+)
+from concrete_bench.report.sections import Drawn, FileNames, Section, subject_slug
 
 #: ``kept`` renews the figures that the report already has, and draws none for anything new.
 Figures = Literal["all", "kept", "none"]
@@ -32,21 +35,21 @@ _FEWEST_RUNS_FOR_PROCESSES = 5
 def build_report(store: Store, present: PresentRows, figures: Figures, force: bool = False) -> None:
     """Write the report unless it is up to date."""
     with store.lock("report"):
-        every, wishes = review(store.outcomes(), present), Wishes.read(store)
-        choices = digest(figures, wishes.model_dump(), report_code())
+        every, options = review(store.outcomes(), present), ReportOptions.read(store)
+        choices = digest(figures, options.model_dump(), report_code())
         fingerprint = f"{_contents_digest(store, every)} {choices}"
         if not force and _written(store) == fingerprint:
             return
         outcomes, cache = current(every), store.state / "figures"
         comparisons = compare(outcome for outcome in outcomes if isinstance(outcome, Result))
-        entries = list(Outline(comparisons, wishes, cache).entries())
+        entries = list(Outline(comparisons, options, cache).entries())
         _fill(entries, figures, store)
 
         from concrete_bench.report.exports import write_files
         from concrete_bench.report.page import render
 
         sections = [entry.section for entry in entries]
-        names, draft = FileNames(sections), store.state / "drafts" / "report"
+        names, draft = FileNames(sections), store.root / ".report"
         failures = [outcome for outcome in outcomes if isinstance(outcome, FailedRun)]
         simulated = sorted({c.data.name for c in comparisons if c.data.simulated})
         shutil.rmtree(draft, ignore_errors=True)
@@ -59,15 +62,12 @@ def build_report(store: Store, present: PresentRows, figures: Figures, force: bo
         _stamp(store).write_text(fingerprint)
 
 
-def draw_comparisons(store: Store) -> None:
-    """Draw ahead what no single run's job can. The report will say if anything is wrong."""
-    with suppress(OSError, UserError), store.lock("report"):
-        outcomes = current(review(store.outcomes(), PresentRows(store.root)))
-        comparisons = compare(outcome for outcome in outcomes if isinstance(outcome, Result))
-        for entry in Outline(comparisons, Wishes.read(store), store.state / "figures").entries():
-            for part in entry.parts:
-                if part.is_kept_whole and not entry.run:
-                    part.items(draw=True)
+def publish_report(
+    store: Store, present: PresentRows, figures: Figures, listener: Listener, force: bool = False
+) -> None:
+    """Write the report unless it is up to date, and tell the listener where it is."""
+    build_report(store, present, figures, force)
+    listener(Published("Report", str(store.report / "index.html")))
 
 
 def current_report(store: Store, outcomes: Sequence[Outcome]) -> tuple[Path, str] | None:
@@ -101,7 +101,9 @@ def _left_out(store: Store, outcomes: Sequence[Outcome]) -> dict[str, list[str]]
         if outcome.superseded and isinstance(outcome, Result):
             found.setdefault(f"SUPERSEDED: {outcome.superseded}", []).append(outcome.name)
     if strays := store.strays(outcomes):
-        found["DAMAGED, with no run that can be read; `remove --failed` takes it away"] = strays
+        found["DAMAGED, with no run that can be read; removing the failed runs takes it away"] = (
+            strays
+        )
     return found
 
 
@@ -110,12 +112,12 @@ def _identity(outcome: Result | FailedRun) -> str:
     return digest(request.key, request.metrics, request.experiments, cause)
 
 
-def _fill(entries: Sequence[Entry], figures: Figures, store: Store) -> None:
+def _fill(entries: Sequence[OutlineSection], figures: Figures, store: Store) -> None:
     def is_drawn(section: Section) -> bool:
         had_figures = (store.report / "figures" / subject_slug(section.subject)).is_dir()
         return figures == "all" or (figures == "kept" and had_figures)
 
-    def fill(entry: Entry) -> None:
+    def fill(entry: OutlineSection) -> None:
         items = [item for part in entry.parts for item in part.items(is_drawn(entry.section))]
         entry.section.items = [i for i in items if figures != "none" or not isinstance(i, Drawn)]
 
@@ -152,7 +154,7 @@ def _draw_run(result: Result, local_plugins: bytes) -> None:
     run_part(result).items(draw=True)
 
 
-def _discard_unused(entries: Sequence[Entry], cache: Path) -> None:
+def _discard_unused(entries: Sequence[OutlineSection], cache: Path) -> None:
     """A run that is no longer the best keeps its explanation, as it may lead again."""
     runs = [entry.run for entry in entries if entry.run]
     used = {part.folder for entry in entries for part in entry.parts}

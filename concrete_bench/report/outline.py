@@ -8,15 +8,20 @@ from itertools import groupby
 from operator import methodcaller
 from pathlib import Path
 
-from concrete_bench.evaluation.specification import digest
-from concrete_bench.plugin.interfaces import Validator
+from concrete_bench.core.comparison.ranking import Comparison, display_name, unknown_display_names
+from concrete_bench.core.evaluation.specification import digest
+from concrete_bench.core.interfaces import Validator
+from concrete_bench.core.store.result import Result
 from concrete_bench.report.interface import Report
-from concrete_bench.report.parts import Part, report_code, reports, run_part, table_digest
-from concrete_bench.report.shown import Section
-from concrete_bench.report.wishes import Wishes
-from concrete_bench.results.comparison import Comparison
-from concrete_bench.results.display_names import display_name, unknown_display_names
-from concrete_bench.results.result import Result
+from concrete_bench.report.parts import (
+    Part,
+    ReportOptions,
+    report_code,
+    reports,
+    run_part,
+    table_digest,
+)
+from concrete_bench.report.sections import Section
 
 #: Report plugins below this order open the page; the others' study-wide items close it.
 OPENING = 50
@@ -25,43 +30,47 @@ MOST_RUNS_IN_DETAIL, _BEST_FEW = 40, 10
 
 
 @dataclass
-class Entry:
+class OutlineSection:
     section: Section
     parts: list[Part] = field(default_factory=list)
     run: Result | None = None
 
 
 class Outline:
-    def __init__(self, comparisons: Sequence[Comparison], wishes: Wishes, cache: Path) -> None:
-        self._comparisons, self._wishes, self._cache = comparisons, wishes, cache
-        self._explained = wishes.runs_to_explain([r for c in comparisons for r in c.results])
+    def __init__(
+        self, comparisons: Sequence[Comparison], options: ReportOptions, cache: Path
+    ) -> None:
+        self._comparisons, self._options, self._cache = comparisons, options, cache
+        self._explained = options.runs_to_explain([r for c in comparisons for r in c.results])
         is_small = sum(len(c.results) for c in comparisons) <= MOST_RUNS_IN_DETAIL
         self._in_detail = MOST_RUNS_IN_DETAIL if is_small else _BEST_FEW // len(comparisons) or 1
         self._placed: set[Result] = set()
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[OutlineSection]:
         opening = [report for report in reports() if report.order < OPENING]
-        yield Entry(Section("Verdict", 0, "Verdict"), [self._of_study(opening, self._comparisons)])
+        yield OutlineSection(
+            Section("Verdict", 0, "Verdict"), [self._of_study(opening, self._comparisons)]
+        )
         for _, group in groupby(self._comparisons, key=lambda comparison: comparison.data_title):
             yield from self._of_data_set(list(group))
         closing = (report for report in reports() if report.order >= OPENING)
         for title, alike in groupby(closing, key=lambda r: r.display_name or "Appendix"):
             part = self._of_study(list(alike), self._comparisons)
-            yield Entry(Section(title, 2, title), [part])
+            yield OutlineSection(Section(title, 2, title), [part])
         for report in reports(on_request=True):
             yield from self._on_request(report)
 
-    def _of_data_set(self, group: Sequence[Comparison]) -> Iterator[Entry]:
+    def _of_data_set(self, group: Sequence[Comparison]) -> Iterator[OutlineSection]:
         main, data = group[0], group[0].data
         strays = [
             f"The card gives a display name to '{name}', which is no column, model or metric."
             for name in unknown_display_names(data)
         ]
-        yield Entry(Section(main.display_title, 2, warnings=strays))
+        yield OutlineSection(Section(main.display_title, 2, warnings=strays))
         folder = self._cache / digest(main.data_title, table_digest(data), report_code())
         asked = [*reports(), *self._requested(main)]
         part = Part(methodcaller("for_data", group), asked, folder, data.simulated, False)
-        yield Entry(Section("The data", 3, f"{main.data_title}: the data"), [part])
+        yield OutlineSection(Section("The data", 3, f"{main.data_title}: the data"), [part])
         yield self._of_comparison(main, is_folded=False)
         best = main.best.label
         role = "The chosen model" if len(main.models) > 1 else "The model"
@@ -70,23 +79,25 @@ class Outline:
         for comparison in group[1:]:
             yield self._of_comparison(comparison, is_folded=True)
         runs = [entry for comparison in group for entry in self._other_runs(comparison, main)]
-        yield from [Entry(Section("Other runs", 3)), *runs] if runs else ()
+        yield from [OutlineSection(Section("Other runs", 3)), *runs] if runs else ()
 
-    def _other_runs(self, comparison: Comparison, main: Comparison) -> Iterator[Entry]:
+    def _other_runs(self, comparison: Comparison, main: Comparison) -> Iterator[OutlineSection]:
         for place, (label, run) in enumerate(comparison.labelled.items()):
             is_best = run.name in self._explained or (comparison is main and place == 0)
             if run not in self._placed and (place < self._in_detail or is_best):
                 title = f"{comparison.display_names[label]}, {comparison.split_title}"
                 yield self._of_run(comparison, label, Section(title, 4, is_folded=True), is_best)
 
-    def _of_comparison(self, comparison: Comparison, is_folded: bool) -> Entry:
+    def _of_comparison(self, comparison: Comparison, is_folded: bool) -> OutlineSection:
         validator = comparison.results[0].spec.validator.name
         name, split = display_name(Validator, validator, comparison.data), comparison.split_title
         title = f"Validation: {split}" if name == validator else f"{name} ({split})"
         section = Section(title, 3, comparison.title, _shared_warnings(comparison), [], is_folded)
-        return Entry(section, [self._comparison_part(comparison, reports())])
+        return OutlineSection(section, [self._comparison_part(comparison, reports())])
 
-    def _of_run(self, comparison: Comparison, label: str, section: Section, is_best: bool) -> Entry:
+    def _of_run(
+        self, comparison: Comparison, label: str, section: Section, is_best: bool
+    ) -> OutlineSection:
         repeats, shared = comparison.pooled[label], _shared_warnings(comparison)
         run = repeats.first
         self._placed.add(run)
@@ -96,22 +107,24 @@ class Outline:
         asked = self._requested(comparison)
         hooks = ["for_run", *["for_best"] * is_best]
         parts = [run_part(run, hook) for hook in hooks]
-        return Entry(section, parts + [run_part(run, hook, asked) for hook in hooks if asked], run)
+        return OutlineSection(
+            section, parts + [run_part(run, hook, asked) for hook in hooks if asked], run
+        )
 
-    def _on_request(self, report: Report) -> Iterator[Entry]:
+    def _on_request(self, report: Report) -> Iterator[OutlineSection]:
         if not (asked := [c for c in self._comparisons if report in self._requested(c)]):
             return
         title = report.display_name or report.name
-        yield Entry(Section(title, 2))
+        yield OutlineSection(Section(title, 2))
         for comparison in asked:
             heading = f"{comparison.display_title}, {comparison.split_title}"
             section = Section(heading, 4, f"{comparison.title}: {report.name}", is_folded=True)
-            yield Entry(section, [self._comparison_part(comparison, [report])])
+            yield OutlineSection(section, [self._comparison_part(comparison, [report])])
         section = Section("As printed", 4, f"{report.name} as printed", is_folded=True)
-        yield Entry(section, [self._of_study([report], asked)])
+        yield OutlineSection(section, [self._of_study([report], asked)])
 
     def _requested(self, comparison: Comparison) -> list[Report]:
-        names = {*self._wishes.parts, *comparison.experiments}
+        names = {*self._options.parts, *comparison.experiments}
         return [report for report in reports(on_request=True) if report.name in names]
 
     def _comparison_part(self, comparison: Comparison, asked: Sequence[Report]) -> Part:

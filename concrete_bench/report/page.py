@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import base64
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
+from xml.etree.ElementTree import Element, ParseError, fromstring
 
 import jinja2
 
-from concrete_bench.report.file_names import FileNames
-from concrete_bench.report.formula_width import with_widths
-from concrete_bench.report.shown import Section
-from concrete_bench.report.table_layout import blocks
-from concrete_bench.results.store import FailedRun
+from concrete_bench.core.store.store import FailedRun
+from concrete_bench.report.sections import FileNames, Section, blocks
 
 # The characters that fit across A4 or Letter, in the small type that tables are printed in.
 _PAGE_WIDTH = 130
+
+# In ems.
+_LETTER, _OPERATOR = 0.52, 1.2
 
 
 def render(
@@ -55,3 +57,27 @@ def render(
 def _worth_showing(sections: Sequence[Section]) -> list[Section]:
     """A section with no subject is a heading over the next ones."""
     return [s for s in sections if s.items or not s.level or not s.subject]
+
+
+def with_widths(mathml: str) -> str:
+    """Give each ``math`` element the CSS property ``--ems``.
+
+    >>> with_widths("<math><mfrac><mi>water</mi><mi>c</mi></mfrac></math>")[:26]
+    '<math style="--ems: 3.6"><'
+    """
+
+    def sized(term: re.Match[str]) -> str:
+        try:
+            ems = 1 + _width(fromstring(re.sub(r"&\w+;", "x", term[0])))
+        except ParseError:
+            return term[0]
+        return term[0].replace("<math", f'<math style="--ems: {ems:.1f}"', 1)
+
+    return re.sub(r"<math\b.*?</math>", sized, mathml, flags=re.DOTALL)
+
+
+def _width(element: Element) -> float:
+    if not len(element):
+        return _OPERATOR if element.tag == "mo" else _LETTER * len(element.text or "")
+    widths = [_width(part) for part in element]
+    return max(widths) if element.tag == "mfrac" else sum(widths)

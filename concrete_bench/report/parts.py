@@ -2,28 +2,27 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import shutil
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
-from functools import cache
 from operator import methodcaller
 from pathlib import Path
-from typing import get_args
+from typing import Literal, get_args
 
-from concrete_bench.data.rows import Data
-from concrete_bench.errors import UserError, one_line
-from concrete_bench.evaluation.specification import digest
-from concrete_bench.plugin.registry import registry
+from concrete_bench.core.comparison.lookup import runs_called
+from concrete_bench.core.data.rows import Data
+from concrete_bench.core.evaluation.specification import Frozen, digest
+from concrete_bench.core.files import write_text
+from concrete_bench.core.registry import registry
+from concrete_bench.core.store.keys import plugins_digest, scoring_digest
+from concrete_bench.core.store.result import DERIVED, Result
+from concrete_bench.core.store.store import Store
+from concrete_bench.errors import UserError, one_line, unknown_name
 from concrete_bench.report.drawing import draw_once, kept_drawing
-from concrete_bench.report.interface import Report
-from concrete_bench.report.items import Figure, Item, Table, Text
-from concrete_bench.report.shown import Drawn, Shown, Tabulated
-from concrete_bench.results.keys import plugins_digest, scoring_digest
-from concrete_bench.results.result import DERIVED, Result
-from concrete_bench.system.atomic import write_text
+from concrete_bench.report.interface import Figure, Item, Report, Table, Text
+from concrete_bench.report.sections import Drawn, Shown, Tabulated
 
 _ITEMS = "items.json"
 _KINDS = {kind.__name__: kind for kind in get_args(Shown)}
@@ -95,16 +94,7 @@ def reports(on_request: bool = False) -> list[Report]:
 def report_code() -> str:
     """A hash that changes with any code that can change a figure."""
     plugins = registry()
-    return digest(plugins_digest(plugins, Report), scoring_digest(plugins), _core_code())
-
-
-@cache
-def _core_code() -> str:
-    """A part may use any of the core. Hashing its bytes takes a fiftieth of reading its syntax."""
-    core, found = Path(__file__).parents[1], hashlib.sha256()
-    for path in sorted([*core.rglob("*.py"), *core.glob("report/templates/*")]):
-        found.update(path.read_bytes())
-    return found.hexdigest()
+    return digest(plugins_digest(plugins, Report), scoring_digest(plugins))
 
 
 def table_digest(data: Data) -> str:
@@ -130,3 +120,52 @@ def drawn_figures(result: Result) -> list[Path]:
 def discard_others(folders: Iterable[Path], used: set[Path]) -> None:
     for folder in set(folders) - used:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+class ReportOptions(Frozen):
+    format: Literal[1] = 1
+    #: Report plugins that are shown on request.
+    parts: tuple[str, ...] = ()
+    #: Runs to explain as the best are, each by its model, name or hash.
+    explained: tuple[str, ...] = ()
+
+    @classmethod
+    def read(cls, store: Store) -> ReportOptions:
+        with suppress(FileNotFoundError, ValueError):
+            return cls.model_validate_json(_file(store).read_bytes())
+        return cls()
+
+    def runs_to_explain(self, results: Sequence[Result]) -> set[str]:
+        return {run.name for wanted in self.explained for run in runs_called(wanted, results)}
+
+
+def change_report_options(
+    store: Store,
+    results: Sequence[Result],
+    parts: Sequence[str],
+    explain: Sequence[str],
+    without: Sequence[str],
+) -> None:
+    options, optional = (
+        ReportOptions.read(store),
+        [report.name for report in reports(on_request=True)],
+    )
+    for name in parts:
+        if name not in optional:
+            raise unknown_name("optional part of the report called", name, optional)
+    for name in explain:
+        if not runs_called(name, results):
+            raise unknown_name("current run of", name, {run.spec.model.name for run in results})
+    for name in without:
+        if name not in (asked := [*options.parts, *options.explained]):
+            raise unknown_name("earlier request for", name, asked)
+    changed = ReportOptions(
+        parts=tuple(sorted({*options.parts, *parts} - {*without})),
+        explained=tuple(sorted({*options.explained, *explain} - {*without})),
+    )
+    if changed != options:
+        write_text(_file(store), changed.model_dump_json())
+
+
+def _file(store: Store) -> Path:
+    return store.state / "report_wishes.json"

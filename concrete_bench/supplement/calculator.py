@@ -14,19 +14,18 @@ import sympy
 
 from concrete_bench.columns import POSITIVE
 from concrete_bench.concrete.quantities import WATER_BINDER
-from concrete_bench.data.relations import Derived
-from concrete_bench.data.rows import Data
+from concrete_bench.concrete.relations import Derived
+from concrete_bench.core.comparison.ranking import display_name
+from concrete_bench.core.comparison.repeats import Repeats
+from concrete_bench.core.data.rows import Data
+from concrete_bench.core.interfaces import Model
 from concrete_bench.estimators import learned_levels
-from concrete_bench.plugin.interfaces import Model
+from concrete_bench.prediction.domain import governing_quantities
 from concrete_bench.prediction.formulas.export import export_formula
-from concrete_bench.prediction.formulas.printers import bracketed
+from concrete_bench.prediction.formulas.printers import as_statements, bracketed
 from concrete_bench.prediction.formulas.steps import split_into_steps, variables_of
-from concrete_bench.prediction.governing import governing_quantities
 from concrete_bench.prediction.predictor import Predictor
-from concrete_bench.results.display_names import display_name
-from concrete_bench.results.repeats import Repeats
-from concrete_bench.supplement.javascript import as_statements
-from concrete_bench.supplement.pages import render
+from concrete_bench.supplement.archive import render
 
 _TITLES = {WATER_BINDER: "Water/binder ratio"}
 

@@ -13,19 +13,17 @@ from urllib.parse import urlsplit
 import numpy as np
 import pandas as pd
 
-from concrete_bench.data.rows import Data
+from concrete_bench.core.data.rows import Data
+from concrete_bench.core.evaluation.specification import PluginChoice
+from concrete_bench.core.interfaces import DATASET_FOLDER, Dataset
+from concrete_bench.core.registry import load_dataset, registry, using, without_downloads
+from concrete_bench.core.store.result import Result
+from concrete_bench.core.store.staleness import PresentRows
 from concrete_bench.errors import UserError
-from concrete_bench.evaluation.specification import PluginChoice
-from concrete_bench.plugin.by_name import load_dataset
-from concrete_bench.plugin.card_dataset import CARD_FOLDER, CardDataset
-from concrete_bench.plugin.interfaces import Dataset
-from concrete_bench.plugin.registry import registry, using
-from concrete_bench.results.present_rows import PresentRows
-from concrete_bench.results.result import Result
+from concrete_bench.importer.card import Card, read_card
+from concrete_bench.importer.card_dataset import CardDataset
 from concrete_bench.supplement.archive import Archive, portable_name
 from concrete_bench.supplement.own_code import package_of
-from concrete_bench.tables.card import Card, read_card
-from concrete_bench.tables.download import without_downloads
 
 #: How the rows reach the reader. ``withheld`` ones were taken from a download, and changed.
 Route = Literal["file", "download", "package", "rows", "withheld"]
@@ -106,7 +104,7 @@ class DataSources:
             self.archive.add(table, (path.parent / card.file).read_bytes())
             files.append(table)
         # Among the reader's own cards, that of an installed data set would clash with it.
-        files.append(f"{f'data/{name}' if plugin else CARD_FOLDER.as_posix()}/{name}.yaml")
+        files.append(f"{f'data/{name}' if plugin else DATASET_FOLDER.as_posix()}/{name}.yaml")
         place = file_name if plugin or card.url else f"../../{table}"
         card = card.model_copy(update={"file": place, "url": _without_login(card.url)})
         self.archive.add(files[-1], card.to_yaml())
@@ -203,3 +201,14 @@ def _readable(data: Data) -> pd.DataFrame:
     facts = {"line": data.lines, "mix_number": data.mix + 1, "study": data.study, "date": data.date}
     known = pd.DataFrame({name: values for name, values in facts.items() if values is not None})
     return pd.concat([known.assign(origin=data.origin), table], axis=1)
+
+
+def readable_predictions(result: Result, sources: RunData) -> pd.DataFrame:
+    data, stored = result.data, result.predictions.sort_values(["row", "fold"], ignore_index=True)
+    lines = pd.Series(data.lines[stored["row"]])
+    numbers = "mix " + (stored["mix"] + 1).astype(str)
+    strengths = ["observed"] * sources.tested_on.shows_measurements + ["predicted"]
+    strengths += [bound for bound in ("lower", "upper") if bound in stored]
+    names = pd.Series([sources.mix_names.get(line) for line in lines], dtype=object)
+    table = pd.DataFrame({"line": lines, "mix": names.fillna(numbers), "fold": stored["fold"]})
+    return table.join(stored[strengths]).assign(unit=data.unit, origin=data.origin)

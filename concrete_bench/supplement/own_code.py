@@ -2,33 +2,31 @@
 
 from __future__ import annotations
 
-import ast
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cached_property
 from importlib import metadata
 from pathlib import Path
 
 import yaml
 
-from concrete_bench.config.describe import as_list
+from concrete_bench.core.config.compose import as_list
+from concrete_bench.core.interfaces import PROJECT, Model, Plugin, Validator, packages_of
+from concrete_bench.core.registry import THIS_PROGRAM, registry
+from concrete_bench.core.store.keys import imported_packages
+from concrete_bench.core.store.result import Result
 from concrete_bench.errors import UserError
-from concrete_bench.plugin.interfaces import PROJECT, Model, Plugin, Validator, packages_of
-from concrete_bench.plugin.registry import THIS_PROGRAM, registry
-from concrete_bench.results.result import Result
+from concrete_bench.notes import Remedy
 from concrete_bench.supplement.wheels import installed_files
-from concrete_bench.system.shell import command_line
 
 # The archive's own files and folders, and those that its instructions make.
 _RESERVED = {"calculators", "code", "conf", "experiments", "predictions", "report", "results"}
-_RESERVED |= {"readme.txt", "requirements.txt", "scores.csv"}
+_RESERVED |= {"readme.txt", "requirements.txt", "constraints.txt", "scores.csv"}
 
 
 def package_of(cls: type[Plugin]) -> str | None:
     """Name the installed package that offers a plugin."""
-    sources = [e.source for e in registry().entries.get((cls.kind, cls.name), ()) if e.cls is cls]
-    found = (p for p in _entry_points() if any(s.startswith(f"{p.value} (") for s in sources))
-    return next((point.dist.name for point in found if point.dist), None)
+    entries = registry().entries.get((cls.kind, cls.name), ())
+    return next((entry.source.distribution for entry in entries if entry.cls is cls), "") or None
 
 
 def is_within_reach(kind: type[Plugin], name: str) -> bool:
@@ -46,8 +44,10 @@ def refuse_unnamed_files(result: Result, working_folder: Path) -> None:
     files = as_list(yaml.safe_load(result.request.config).get("plugins"))
     at_hand = [file for file in files if (working_folder / Path(file).expanduser()).is_file()]
     if any(Path(file).name not in named for file in at_hand):
-        command = command_line(["supplement", *(w for f in at_hand for w in ("--plugins", f))])
-        raise UserError(f"{result.name} was run with files of plugins. Name them: {command}")
+        remedy = Remedy("Name them", {"plugins": at_hand}, "open")
+        raise UserError(
+            f"{result.name} was run with files of plugins.", remedy, code="unnamed_plugin_files"
+        )
 
 
 @dataclass
@@ -63,7 +63,7 @@ class OwnCode:
             place = _place(path, Path.cwd()) or f"plugins/{path.name}"
             self.files[place] = source
             self.plugin_files.append(place)
-            for module in _imports(source):
+            for module in imported_packages(source):
                 self.packages.update(self._packages_by_module.get(module, ()))
 
     def add_plugin(self, cls: type[Plugin]) -> None:
@@ -92,17 +92,12 @@ class OwnCode:
 
     @cached_property
     def files_in_packages(self) -> set[Path]:
-        packages = (point.dist for point in _entry_points() if point.dist)
+        packages = (point.dist for point in metadata.entry_points(group=PROJECT) if point.dist)
         return {path for package in packages for path in installed_files(package).values()}
 
     @cached_property
     def _packages_by_module(self) -> dict[str, list[str]]:
         return dict(metadata.packages_distributions())
-
-
-@cache
-def _entry_points() -> metadata.EntryPoints:
-    return metadata.entry_points(group=PROJECT)
 
 
 def _place(path: Path, folder: Path, prefix: str = "") -> str | None:
@@ -112,11 +107,3 @@ def _place(path: Path, folder: Path, prefix: str = "") -> str | None:
     if not parts or any(part.startswith(".") for part in parts):
         return None
     return prefix + "/".join(parts) if prefix or parts[0].lower() not in _RESERVED else None
-
-
-def _imports(source: bytes) -> Iterator[str]:
-    for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.Import):
-            yield from (alias.name.partition(".")[0] for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            yield node.module.partition(".")[0]

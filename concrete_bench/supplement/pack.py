@@ -10,25 +10,31 @@ from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from concrete_bench.core.comparison.repeats import pool
+from concrete_bench.core.store.result import MODEL, Result
+from concrete_bench.core.store.staleness import PresentRows, current, review
+from concrete_bench.core.store.store import Store
+from concrete_bench.core.sweep.events import Listener, Noted, Published
 from concrete_bench.errors import UserError, one_line
-from concrete_bench.results.currency import current, review
-from concrete_bench.results.present_rows import PresentRows
-from concrete_bench.results.repeats import pool
-from concrete_bench.results.result import MODEL, Result
-from concrete_bench.results.store import Store
-from concrete_bench.supplement.archive import Archive, check_destination, writing
+from concrete_bench.notes import Note
+from concrete_bench.report.parts import ReportOptions, reports
+from concrete_bench.supplement.archive import (
+    Archive,
+    PrivateFolders,
+    check_destination,
+    folders_of,
+    render,
+    writing,
+)
 from concrete_bench.supplement.calculator import calculator_page
-from concrete_bench.supplement.data_sources import DataSources, Source
-from concrete_bench.supplement.experiment_files import commands, experiment_files
+from concrete_bench.supplement.data_sources import DataSources, Source, readable_predictions
 from concrete_bench.supplement.own_code import OwnCode, refuse_unnamed_files
-from concrete_bench.supplement.pages import render
-from concrete_bench.supplement.pins import pins_for
-from concrete_bench.supplement.predictions import readable_predictions
-from concrete_bench.supplement.private_folders import PrivateFolders, folders_of
 from concrete_bench.supplement.reruns import Rerun, rerun_of
 from concrete_bench.supplement.scores import SCORES, expected_scores
-from concrete_bench.supplement.wheels import OUR_NAME, wheel_of
-from concrete_bench.system.console import console
+from concrete_bench.supplement.wheels import OUR_NAME, must_be_carried, packages_under, wheel_of
 
 _STORED_ROWS = "data/stored_rows.py"
 _OTHER_CODE = (
@@ -46,26 +52,34 @@ class Supplement:
     notes: list[str]
 
 
-def write_supplement(path: Path, store: Store, renew_report: Callable[[], object]) -> Supplement:
+def write_supplement(
+    path: Path, store: Store, renew_report: Callable[[], object], listener: Listener
+) -> Supplement:
     path, present = path.expanduser().absolute(), PresentRows(store.root)
     check_destination(path)
     if path.resolve().is_relative_to(store.report.resolve()):
-        raise UserError("The report goes into the archive, so choose a place outside its folder.")
+        raise UserError(
+            "The report goes into the archive, so choose a place outside its folder.",
+            code="inside_report",
+        )
     outcomes = review(store.outcomes(), present)
     results = [o for o in current(outcomes) if isinstance(o, Result)]
     if not results:
-        raise UserError(f"{store.root} has no current, finished run to pack. Run a study first.")
+        raise UserError(
+            f"{store.root} has no current, finished run to pack. Run a study first.",
+            code="no_finished_run",
+        )
     for result in results:
         refuse_unnamed_files(result, present.working_folder(result.request))
     renew_report()
     private = PrivateFolders(folders_of(store, [outcome.request for outcome in outcomes]))
-    with writing(path) as archive:
+    with store.lock("supplement"), writing(path) as archive:
         packer = _Packer(archive, DataSources(archive, present), private)
         packer.pack(results, store)
-    out, megabytes = console(), path.stat().st_size / 1e6
-    out.print(f"Supplement: {path} ({len(results)} run(s), {megabytes:.1f} MB)")
+    megabytes = path.stat().st_size / 1e6
+    listener(Published(f"Supplement of {len(results)} run(s), {megabytes:.1f} MB", str(path)))
     for note in packer.notes:
-        out.print(f"Note: {note}", style="yellow")
+        listener(Noted(Note.of(note)))
     return Supplement(path, [result.name for result in results], packer.notes)
 
 
@@ -82,7 +96,7 @@ class _Packer:
     def pack(self, results: Sequence[Result], store: Store) -> None:
         self.code.add_plugin_files()
         reruns = dict(self._add_runs(results))
-        experiments = self._add_experiments(list(reruns.values()))
+        self._add_experiments(list(reruns.values()))
         self._add_code()
         self._add_report(store)
         scores = expected_scores(results, reruns)
@@ -94,7 +108,7 @@ class _Packer:
             platform=f"{platform.system()} on {platform.machine()}".replace("Darwin", "macOS"),
             minutes=math.ceil(sum(r.record.seconds for r in results if r.name in reruns) / 60),
             has_calculators=self._add_calculators(results),
-            commands=commands(experiments),
+            commands=_commands(results, store) if reruns else [],
             sources=self.data.every,
             own_files=list(self.code.files),
             scores=scores,
@@ -116,29 +130,32 @@ class _Packer:
             try:
                 rerun = rerun_of(result, sources, self.code, folder)
             except UserError as error:
-                self.doubts[f"CANNOT be fitted again from the archive. {error}"].append(result.name)
+                self.doubts[f"CANNOT be fitted again from the archive. {one_line(error)}"].append(
+                    result.name
+                )
                 continue
             if rerun.has_other_code:
                 self.doubts[_OTHER_CODE].append(result.name)
             yield result.name, rerun
 
-    def _add_experiments(self, reruns: Sequence[Rerun]) -> list[str]:
+    def _add_experiments(self, reruns: Sequence[Rerun]) -> None:
         plugin_files = [*self.code.plugin_files]
         if stored := [source for source in self.data.every if source.route == "rows"]:
             self.archive.add(_STORED_ROWS, render("stored_rows.py.in", sources=stored))
             plugin_files.append(_STORED_ROWS)
-        experiments = experiment_files(reruns, plugin_files)
-        for name, text in experiments.items():
-            self.archive.add(f"experiments/{name}.yaml", text)
-        return list(experiments)
+        for number, rerun in enumerate(reruns, 1):
+            name = f"run_{number:0{len(str(len(reruns)))}}"
+            self.archive.add(f"experiments/{name}.yaml", rerun.as_experiment(plugin_files))
 
     def _add_code(self) -> None:
-        pins, files, wheels = pins_for(self.code.packages), dict(self.code.files), []
+        files, wheels = dict(self.code.files), []
+        packages = packages_under([OUR_NAME, *self.code.packages])
+        public = {name: p for name, p in packages.items() if not must_be_carried(p)}
         for name, content in self.code.files.items():
             self.archive.add(name, content)
         if files:
             self.notes.append(f"These files of yours are in the archive: {', '.join(files)}.")
-        for package in pins.carried:
+        for package in filter(must_be_carried, packages.values()):
             wheel = wheel_of(package)
             self.archive.add(place := f"code/{wheel.file_name}", wheel.zipped())
             wheels.append(f"./{place}")
@@ -149,7 +166,13 @@ class _Packer:
                     f"The package {package.name} is in the archive. Check that its licence lets "
                     f"you pass it on.{limit}"
                 )
-        self.archive.add("requirements.txt", "\n".join([*wheels, *pins.lines, ""]))
+        needed = sorted(set(map(canonicalize_name, self.code.packages)) & set(public))
+        self.archive.add(
+            "requirements.txt", "\n".join(["-c constraints.txt", *wheels, *needed, ""])
+        )
+        # As constraints, they install nothing that another system neither needs nor has.
+        pins = (f"{name}=={Version(package.version).public}\n" for name, package in public.items())
+        self.archive.add("constraints.txt", "".join(pins))
         # Code that is changed might no longer run, so the author has to see to these.
         self.notes += [
             f"{name} names a folder of this computer. Readers will see that name, and will not "
@@ -185,6 +208,13 @@ class _Packer:
     def _add_ours(self, name: str, content: bytes) -> None:
         """Add a file that we wrote, where a failure's cause or an option may have left a path."""
         self.archive.add(name, self.private.hidden_in(name, content))
+
+
+def _commands(results: Sequence[Result], store: Store) -> list[str]:
+    """Return the commands of the README, each without the program's name."""
+    asked = {*ReportOptions.read(store).parts, *(e for r in results for e in r.request.experiments)}
+    parts = [f"--with {part.name}" for part in reports(on_request=True) if part.name in asked]
+    return ['run -m "experiment=glob(run_*)"', *([f"report {' '.join(parts)}"] if parts else [])]
 
 
 def _disclosure(source: Source) -> str:

@@ -1,19 +1,22 @@
-"""Say each run again in the archive's terms, or say why it cannot be made from the archive."""
+"""Write each run as a Hydra experiment in the archive's terms, or say why that cannot be."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from concrete_bench.core.config.keywords import as_config_text
+from concrete_bench.core.config.sources import PLUGIN_GROUPS
+from concrete_bench.core.evaluation.specification import PluginChoice, RunSpecification
+from concrete_bench.core.interfaces import Metric, Model, Plugin, Validator
+from concrete_bench.core.registry import registry
+from concrete_bench.core.store.files_read import content_digest
+from concrete_bench.core.store.keys import model_code
+from concrete_bench.core.store.result import Result
 from concrete_bench.errors import UserError
-from concrete_bench.evaluation.specification import PluginChoice, RunSpecification
-from concrete_bench.plugin.interfaces import Metric, Model, Plugin, Validator
-from concrete_bench.plugin.registry import registry
-from concrete_bench.results.files_read import content_digest
-from concrete_bench.results.keys import model_code
-from concrete_bench.results.result import Result
 from concrete_bench.supplement.data_sources import RunData
 from concrete_bench.supplement.own_code import OwnCode, is_within_reach
 
@@ -24,10 +27,27 @@ class Rerun:
 
     spec: RunSpecification
     metrics: tuple[str, ...]
-    #: The experiment that asked for it, if any. Some parts of the report go by that name.
-    experiment: str
     #: Whether the packed code, libraries or files are not those that it was fitted with.
     has_other_code: bool
+
+    def as_experiment(self, plugin_files: Sequence[str]) -> str:
+        """Return the YAML that makes just this run. No user's text then passes through a shell."""
+        settings = self.spec.model_dump(mode="json", exclude={"searched"})
+        chosen = {group: settings.pop(group) for group in PLUGIN_GROUPS}
+        # An option that is set is not tuned.
+        for option in self.spec.searched:
+            del chosen["model"]["options"][option]
+        config = {
+            "plugins": list(plugin_files),
+            **settings,
+            "metrics": list(self.metrics) or "all",
+            "options": {group: {c["name"]: c["options"]} for group, c in chosen.items()},
+            "hydra": {
+                "mode": "MULTIRUN",
+                "sweeper": {"params": {group: c["name"] for group, c in chosen.items()}},
+            },
+        }
+        return as_config_text(config)
 
 
 def rerun_of(result: Result, data: RunData, code: OwnCode, working_folder: Path) -> Rerun:
@@ -35,7 +55,10 @@ def rerun_of(result: Result, data: RunData, code: OwnCode, working_folder: Path)
     spec, request = result.spec, result.request
     for source in (data.trained_on, data.tested_on):
         if source.route == "withheld":
-            raise UserError("Its rows were picked in Python from data that is only downloaded.")
+            raise UserError(
+                "Its rows were picked in Python from data that is only downloaded.",
+                code="withheld_rows",
+            )
         if source.plugin:
             code.add_plugin(source.plugin)
     files = _Files(code, working_folder)
@@ -49,7 +72,7 @@ def rerun_of(result: Result, data: RunData, code: OwnCode, working_folder: Path)
         validator = PluginChoice(name=validator.name, options=options)
     for path in map(Path, result.record.files_read):
         files.add_read(path)
-    code.packages.update(request.versions)
+    code.packages.update(name for name in request.versions if not name.startswith("source."))
     metrics = tuple(name for name in request.metrics or () if is_within_reach(Metric, name))
     for name in metrics:
         code.add_plugin(registry().find(Metric, name))
@@ -57,7 +80,7 @@ def rerun_of(result: Result, data: RunData, code: OwnCode, working_folder: Path)
         content_digest(path) != was for path, was in result.record.files_read.items()
     )
     spec = spec.model_copy(update={"dataset": dataset, "model": model, "validator": validator})
-    return Rerun(spec, metrics, next(iter(request.experiments), ""), has_other_code)
+    return Rerun(spec, metrics, has_other_code)
 
 
 def _as_now(kind: type[Plugin], choice: PluginChoice, code: OwnCode) -> PluginChoice:
@@ -65,7 +88,8 @@ def _as_now(kind: type[Plugin], choice: PluginChoice, code: OwnCode) -> PluginCh
     if not is_within_reach(kind, choice.name):
         raise UserError(
             f"Its {kind.kind}, {choice.name}, is in no installed package and no file of plugins, "
-            "as when it is made in a script or a notebook."
+            "as when it is made in a script or a notebook.",
+            code="unpackable_plugin",
         )
     plugin = registry().create(kind, choice.name, **choice.options)
     code.add_plugin(type(plugin))
@@ -87,7 +111,10 @@ class _Files:
         if path.resolve() in self._named or path in self._code.files_in_packages:
             return
         if path.is_file() and not self._code.add_read_file(path, self._folder):
-            raise UserError(f"Its model reads {path.name}, from a place that cannot be packed.")
+            raise UserError(
+                f"Its model reads {path.name}, from a place that cannot be packed.",
+                code="unpackable_file",
+            )
 
     def _in_archive(self, value: Any) -> Any:
         if isinstance(value, dict):
@@ -102,5 +129,8 @@ class _Files:
             self._named.add(path.resolve())
             return self._code.add_named_file(path, self._folder)
         if Path(value).is_absolute() and len(path.parts) > 1:
-            raise UserError(f"An option names {path.name}, which is no file that can be packed.")
+            raise UserError(
+                f"An option names {path.name}, which is no file that can be packed.",
+                code="unpackable_file",
+            )
         return value

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from concrete_bench.core.interfaces import Metric
+from concrete_bench.core.registry import registry
+from concrete_bench.core.store.result import Result
 from concrete_bench.errors import UserError
-from concrete_bench.plugin.interfaces import Metric
-from concrete_bench.plugin.registry import registry
-from concrete_bench.results.result import Result
 from concrete_bench.supplement.reruns import Rerun
 
 SCORES = "scores.csv"
@@ -57,10 +57,13 @@ def read_expected(path: Path) -> pd.DataFrame:
         return facts.join(scores).assign(test_rmse=scores["test_rmse"])
     except FileNotFoundError:
         raise UserError(
-            f"There is no {path.name} here. Check in the folder where a supplement is unpacked."
+            f"There is no {path.name} here. Check in the folder where a supplement is unpacked.",
+            code="no_file",
         ) from None
     except (ValueError, KeyError):
-        raise UserError(f"{path.name} is not as its supplement has it. Unpack it again.") from None
+        raise UserError(
+            f"{path.name} is not as its supplement has it. Unpack it again.", code="damaged_file"
+        ) from None
 
 
 def check_scores(expected: pd.DataFrame, results: Iterable[Result]) -> Check:

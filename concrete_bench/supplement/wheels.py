@@ -1,6 +1,7 @@
-"""Make a wheel of a package as it is installed, whether from a wheel or as an editable checkout.
+"""What a reader installs: libraries at the author's versions, and wheels of the other packages.
 
-A build tool would need the project's source, which an installed wheel does not have.
+A wheel is made of a package as it is installed, as a build tool would need the
+project's source.
 """
 
 from __future__ import annotations
@@ -12,17 +13,18 @@ import io
 import json
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from importlib import metadata
 from importlib.metadata import Distribution
 from importlib.util import find_spec
 from pathlib import Path
 
+from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from concrete_bench.config.presets import packaged
-from concrete_bench.plugin.card_dataset import CARD_FOLDER
-from concrete_bench.plugin.interfaces import PROJECT
+from concrete_bench.core.config.presets import packaged
+from concrete_bench.core.interfaces import DATASET_FOLDER, PROJECT
 
 OUR_NAME: str = canonicalize_name(PROJECT)
 _ANY_COMPUTER = "py3-none-any"
@@ -44,6 +46,33 @@ class Wheel:
                 entry.external_attr = 0o100644 << 16
                 wheel.writestr(entry, file, zipfile.ZIP_DEFLATED)
         return content.getvalue()
+
+
+def packages_under(names: Iterable[str]) -> dict[str, Distribution]:
+    """Return these installed packages and all that they require on this computer, by name."""
+    found: dict[str, Distribution] = {}
+    waiting = [Requirement(name) for name in names]
+    while waiting:
+        wanted = waiting.pop()
+        name = canonicalize_name(wanted.name)
+        package = next(iter(metadata.distributions(name=name)), None)
+        if package is None or (name in found and not wanted.extras):
+            continue
+        found[name] = package
+        for needed in map(Requirement, package.requires or ()):
+            extras = ({"extra": extra} for extra in ("", *wanted.extras))
+            is_needed = not needed.marker or any(map(needed.marker.evaluate, extras))
+            if is_needed and canonicalize_name(needed.name) not in found:
+                waiting.append(needed)
+    return dict(sorted(found.items()))
+
+
+def must_be_carried(package: Distribution) -> bool:
+    """Return whether no index can be trusted to have a package, so that it travels as a wheel."""
+    # Conda records the folder in which it built a public package.
+    is_conda = (package.read_text("INSTALLER") or "").strip() == "conda"
+    is_private = bool(package.read_text("direct_url.json")) and not is_conda
+    return is_private or bool(package.entry_points.select(group=PROJECT))
 
 
 def wheel_of(package: Distribution) -> Wheel:
@@ -76,7 +105,7 @@ def installed_files(package: Distribution) -> dict[str, Path]:
         for folder in ("conf", "experiments"):
             found |= _files_under(f"{PROJECT}/{folder}", packaged(folder))
     # Someone who works in the checkout has their own cards there.
-    cards = f"{PROJECT}/{CARD_FOLDER.as_posix()}/"
+    cards = f"{PROJECT}/{DATASET_FOLDER.as_posix()}/"
     return {n: path for n, path in found.items() if _is_shipped(n) and not n.startswith(cards)}
 
 

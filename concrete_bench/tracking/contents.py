@@ -13,11 +13,11 @@ from mlflow.entities import Dataset, DatasetInput, InputTag
 from mlflow.models import ModelSignature
 from mlflow.types.schema import ColSpec, ParamSchema, ParamSpec, Schema
 
-from concrete_bench.data.rows import Data
-from concrete_bench.prediction.bounds import LOWER_BOUND
-from concrete_bench.results.requests import RunRequest
-from concrete_bench.results.result import DATA, MODEL, PREDICTIONS, RECORD, Result
-from concrete_bench.results.summary import named_settings
+from concrete_bench.core.comparison.summary import named_settings
+from concrete_bench.core.data.rows import Data
+from concrete_bench.core.store.requests import RunRequest
+from concrete_bench.core.store.result import DATA, MODEL, PREDICTIONS, RECORD, Result
+from concrete_bench.prediction.answers import LOWER_BOUND
 from concrete_bench.tracking import pyfunc
 
 MODEL_FOLDER = "model"

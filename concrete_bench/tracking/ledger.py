@@ -1,16 +1,28 @@
-"""What a results folder has put into one MLflow store.
+"""The record of the experiments and runs that a results folder has made in one MLflow store.
 
 Names cannot tell that, since users may change them, and MLflow forgets what it has purged.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
+from typing import TypeVar
 
+from mlflow import MlflowClient
+from mlflow.entities import Experiment, ViewType
+from mlflow.exceptions import MlflowException
 from pydantic import BaseModel
 
-from concrete_bench.system.atomic import write_text
+from concrete_bench.core.evaluation.specification import digest
+from concrete_bench.core.files import write_text
+from concrete_bench.tracking.backend import Backend
+from concrete_bench.tracking.view import EXPERIMENT_TAGS, VIEW_TAG
+
+Found = TypeVar("Found")
 
 
 class Logged(BaseModel):
@@ -40,3 +52,55 @@ class Ledger(BaseModel):
 
     def write(self, path: Path) -> None:
         write_text(path, self.model_dump_json())
+
+
+@dataclass
+class Experiments:
+    client: MlflowClient
+    backend: Backend
+    ledger: Ledger
+
+    def of(self, name: str) -> list[Experiment]:
+        """Give those that exist, deleted or not, the latest last."""
+        known = [
+            unless_absent(self.client.get_experiment, number)
+            for number in self.ledger.experiments.get(name, [])
+        ]
+        if not known and self.backend.database:
+            every = self.client.search_experiments(ViewType.ALL, order_by=["creation_time ASC"])
+            known = [e for e in every if (e.artifact_location or "").endswith(f"/{digest(name)}")]
+        named = self.client.get_experiment_by_name(name)
+        found = {e.experiment_id: e for e in [*known, named] if e is not None}
+        self.ledger.experiments[name] = list(found)
+        return list(found.values())
+
+    def active(self, name: str) -> Experiment | None:
+        return next((e for e in reversed(self.of(name)) if e.lifecycle_stage == "active"), None)
+
+    def set_view(self, name: str, view: str) -> None:
+        """An experiment that the user made has no view of ours, and gets none."""
+        experiment = self.active(name)
+        if experiment and experiment.tags.get(VIEW_TAG, view) != view:
+            self.client.set_experiment_tag(experiment.experiment_id, VIEW_TAG, view)
+
+    def for_new_runs(self, name: str, has_view: bool = True) -> str:
+        if experiment := self.active(name):
+            return experiment.experiment_id
+        # A deleted experiment keeps its name to itself.
+        names = (name if number == 1 else f"{name} {number}" for number in count(1))
+        free = next(other for other in names if not self.client.get_experiment_by_name(other))
+        root = self.backend.artifact_root
+        tags = {key: text for key, text in EXPERIMENT_TAGS.items() if has_view or key != VIEW_TAG}
+        made = self.client.create_experiment(free, root and f"{root}/{digest(name)}", tags)
+        self.ledger.experiments[name].append(made)
+        return made
+
+
+def unless_absent(get: Callable[[str], Found], identifier: str) -> Found | None:
+    """The user may have deleted it for good."""
+    try:
+        return get(identifier)
+    except MlflowException as error:
+        if error.error_code == "RESOURCE_DOES_NOT_EXIST":
+            return None
+        raise

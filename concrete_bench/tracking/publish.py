@@ -1,105 +1,121 @@
-"""Show a results folder as it now stands: in the report, in MLflow and in the terminal."""
+"""Open the tracker and bring MLflow up to date, during a sweep and after it."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from typing import TYPE_CHECKING
+import time
+from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
 
-from concrete_bench.errors import UserError
-from concrete_bench.results.currency import Outcome, current, review, without_successor
-from concrete_bench.results.lookup import listed_runs
-from concrete_bench.results.present_rows import PresentRows
-from concrete_bench.results.result import Result
-from concrete_bench.results.store import FailedRun, Store
-from concrete_bench.tracking.background import BackgroundTracker, tracking
+from concrete_bench.core.store.result import Result
+from concrete_bench.core.store.staleness import (
+    Outcome,
+    PresentRows,
+    review_folder,
+)
+from concrete_bench.core.store.store import FailedRun, Store
+from concrete_bench.core.sweep.events import Event, Listener, Noted, Published, RunEnded
+from concrete_bench.errors import UserError, one_line
+from concrete_bench.notes import Note, Remedy
+from concrete_bench.tracking.backend import Backend, quiet_mlflow
 
 if TYPE_CHECKING:
-    from rich.console import Console
-
-    from concrete_bench.report.build import Figures
+    from concrete_bench.tracking.tracker import Tracker
 
 
-def publish(
-    store: Store,
-    present: PresentRows,
-    out: Console,
-    figures: Figures | None,
-    asked: Sequence[Outcome] = (),
-    force: bool = False,
-) -> str:
-    """Return where the runs are tracked. If ``figures`` is None, no report is written."""
-    from concrete_bench.report.build import build_report
-
-    if figures is not None:
-        try:
-            with BackgroundTracker(store) as early:
-                build_report(store, present, figures, force)
-        except UserError:
-            _track(store, present, out, asked)
-            raise
-        finally:
-            _say(early.notes, out)
-        out.print(f"Report: {store.report / 'index.html'}")
-    return _track(store, present, out, asked)
+_SECONDS_BEFORE_RETRY = 30
 
 
-def remove_runs(
-    store: Store, folders: Mapping[str, str], present: PresentRows, out: Console
+def track_folder(
+    store: Store, present: PresentRows, listener: Listener, asked: Sequence[Outcome] = ()
 ) -> None:
-    """Take the folder of each run, by the run's name."""
+    """Log and mark every run of a results folder. ``asked`` are those of the present command."""
     from concrete_bench.report.build import current_report
 
-    # First, so that runs which an earlier release logged are known as ours.
-    with suppress(UserError), tracking(store) as tracker:
-        outcomes = review(store.outcomes(), present)
-        tracker.track_folder(outcomes, current_report(store, outcomes))
-    for folder in folders.values():
-        store.remove(folder)
-    out.print(f"Removed {len(folders)} run(s):", *folders, sep="\n  ")
-    # If MLflow is away, publishing says so, and a later command marks the runs as gone.
-    with suppress(UserError), tracking(store) as tracker:
-        tracker.delete(folders)
-    publish(store, present, out, "kept" if store.report.exists() else None)
-
-
-def superseded_notes(outcomes: Sequence[Outcome]) -> list[str]:
-    """Speak of the runs that are left out and have not been fitted again."""
-    by_reason: dict[str, list[Result]] = {}
-    for result in without_successor(outcomes):
-        by_reason.setdefault(result.superseded, []).append(result)
-    return [
-        f"SUPERSEDED, and left out until run again: {listed_runs(results)}; {reason}."
-        for reason, results in by_reason.items()
-    ]
-
-
-def _track(store: Store, present: PresentRows, out: Console, asked: Sequence[Outcome]) -> str:
-    from concrete_bench.report.build import current_report
-
-    checked = [o for o in current(asked) if isinstance(o, Result) and not o.unchecked]
-    stored = store.outcomes(known=checked)
-    # A full disk may have kept a failure from being stored.
-    names = {outcome.name for outcome in stored}
-    unstored = [o for o in asked if isinstance(o, FailedRun) and o.name not in names]
-    outcomes = review([*stored, *unstored], present)
-    _say(superseded_notes(outcomes), out)
-    asked_for = {outcome.name for outcome in asked}
-    damaged = [o for o in outcomes if isinstance(o, FailedRun) and store.folder(o.name).exists()]
-    _say([f"DAMAGED {o.name}: {o.cause}" for o in damaged if o.name not in asked_for], out)
-    tables = [o for o in outcomes if isinstance(o, Result) and o.unchecked and o.data.card_columns]
-    doubts = (
-        f"Whether {o.data.name} has changed could not be checked. {o.unchecked}" for o in tables
-    )
-    _say(list(dict.fromkeys(doubts)), out)
+    outcomes = review_folder(store, present, asked)
     if (report := current_report(store, outcomes)) is None and store.report.exists():
-        _say(["The report is out of date. `concrete-bench report` renews it."], out)
+        remedy = Remedy("Renew it", command="report")
+        listener(Noted(Note("The report is out of date.", "outdated_report", (), [remedy])))
     with tracking(store) as tracker:
         tracker.track_folder(outcomes, report)
-    _say(tracker.notes, out)
-    return tracker.backend.shown
+    for note in tracker.notes:
+        listener(Noted(note))
+    listener(Published("MLflow", tracker.backend.shown, Remedy("To open it", command="ui")))
 
 
-def _say(notes: Sequence[str], out: Console) -> None:
-    for note in notes:
-        out.print(f"Note: {note}", style="yellow")
+@contextmanager
+def deleting(store: Store, present: PresentRows, names: Collection[str]) -> Iterator[None]:
+    """Delete these runs in MLflow once the block has removed their folders.
+
+    If MLflow is away, a later command marks them as gone.
+    """
+    # A run can be deleted only if the ledger lists it as ours.
+    with suppress(UserError):
+        track_folder(store, present, lambda event: None)
+    yield
+    with suppress(UserError), tracking(store) as tracker:
+        tracker.delete(names)
+
+
+class BackgroundTracker:
+    """A listener that logs each run as it ends, on a thread of its own.
+
+    Its faults are silent, because the command tracks everything once more at its end.
+    """
+
+    def __init__(self, store: Store, listener: Listener) -> None:
+        self.store, self._listener = store, listener
+        self._thread = ThreadPoolExecutor(1)
+        self._retry_at = 0.0
+        self._settings = ExitStack()
+
+    def __enter__(self) -> Self:
+        self._settings.enter_context(quiet_mlflow())
+        # Importing MLflow and creating its store take seconds, which the first fits can share.
+        self._thread.submit(lambda: self._tracker)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        # The run being logged is finished first, so that Ctrl-C leaves none RUNNING.
+        with self._settings:
+            self._thread.shutdown(cancel_futures=True)
+
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, RunEnded):
+            self._thread.submit(self._track, event.outcome)
+
+    def _track(self, outcome: Result | FailedRun) -> None:
+        if time.monotonic() >= self._retry_at:
+            try:
+                self._tracker.track(outcome)
+            except Exception:
+                self._retry_at = time.monotonic() + _SECONDS_BEFORE_RETRY
+
+    @cached_property
+    def _tracker(self) -> Tracker:
+        from concrete_bench.tracking.tracker import Tracker
+
+        tracker = Tracker(self.store)
+        for note in tracker.notes:
+            self._listener(Noted(note))
+        return tracker
+
+
+@contextmanager
+def tracking(store: Store) -> Iterator[Tracker]:
+    """Open the tracker, and explain whatever goes wrong with it."""
+    try:
+        with quiet_mlflow():
+            from concrete_bench.tracking.tracker import Tracker
+
+            yield Tracker(store)
+    except Exception as error:
+        backend = Backend.of(store)
+        cause = one_line(error).replace(backend.uri, backend.shown)[:300]
+        raise UserError(
+            f"The results are safe in {store.root}, but MLflow at {backend.shown} failed "
+            f"({cause}). Once it works, the same command tracks them without fitting again.",
+            code="tracking_failed",
+        ) from None

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from concrete_bench.data.rows import Data
+from concrete_bench.core.data.rows import Data
+from concrete_bench.core.store.result import DATA, Result, RunRecord
+from concrete_bench.core.store.saved_models import load_model
 from concrete_bench.errors import UserError
-from concrete_bench.prediction.bounds import LOWER_BOUND
+from concrete_bench.prediction.answers import LOWER_BOUND
 from concrete_bench.prediction.predictor import Predictor
-from concrete_bench.results.result import DATA, Result, RunRecord
-from concrete_bench.results.saved_models import load_model
 
 DETAILS = "details"
 
@@ -53,7 +53,7 @@ def _as_frame(mixes: Any) -> pd.DataFrame:
         mixes = {name: np.atleast_1d(values).tolist() for name, values in mixes.items()}
     # Never a file's name, which a server would open for whoever sent it.
     if not isinstance(mixes, pd.DataFrame | pd.Series | Mapping | list):
-        raise UserError("Give the mixes as a DataFrame with named columns.")
+        raise UserError("Give the mixes as a DataFrame with named columns.", code="wrong_type")
     return mixes.to_frame().T if isinstance(mixes, pd.Series) else pd.DataFrame(mixes)
 
 
@@ -62,6 +62,6 @@ def _load_pyfunc(path: str) -> Any:
     if folder.is_file():
         return load_model(folder)  # Formats 1 and 2 logged the regressor alone.
     if (record := RunRecord.read(folder)) is None:
-        raise UserError(f"{folder} is not a whole model.")
+        raise UserError(f"{folder} is not a whole model.", code="damaged_file")
     rows = Data.open(folder / DATA)
     return LoggedPredictor(Predictor(Result(folder, record, record.request, present_data=rows)))

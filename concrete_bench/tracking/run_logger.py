@@ -7,19 +7,20 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from mlflow import MlflowClient
 from mlflow.entities import LoggedModelOutput, Metric, Param, Run, RunTag
-from mlflow.utils.file_utils import local_file_uri_to_path
 
-from concrete_bench.evaluation.specification import digest
+from concrete_bench.core.comparison.summary import named_age_scores, named_scores
+from concrete_bench.core.evaluation.specification import digest
+from concrete_bench.core.store.result import MODEL, RECORD, Result
+from concrete_bench.core.store.staleness import Outcome
+from concrete_bench.core.store.store import Store
 from concrete_bench.report.parts import drawn_figures
-from concrete_bench.results.currency import Outcome
-from concrete_bench.results.result import MODEL, RECORD, Result
-from concrete_bench.results.store import Store
-from concrete_bench.results.summary import named_age_scores, named_scores
-from concrete_bench.tracking import contents, marks
-from concrete_bench.tracking.experiments import unless_absent
+from concrete_bench.tracking import contents, tags
+from concrete_bench.tracking.ledger import unless_absent
 
 # These two are set last, so that a run whose logging was cut short is logged again.
 _CONTENTS_TAG, _FILES_TAG = "concrete_bench.contents", "concrete_bench.files"
@@ -46,15 +47,15 @@ class RunLogger:
     def update(self, outcome: Outcome, is_best: bool) -> None:
         if isinstance(outcome, Result) or self.run.info.status != "FINISHED":
             self._fill(outcome)
-        self.mark(marks.marks_of(outcome, is_best))
+        self.mark(tags.marks_of(outcome, is_best))
 
     def mark(self, wanted: dict[str, str]) -> bool:
         """Say whether anything changed."""
-        changes = marks.changes(wanted, self.run.data.tags)
+        changes = tags.changes(wanted, self.run.data.tags)
         if changes:
             self.client.log_batch(self._id, tags=[RunTag(*tag) for tag in changes.items()])
-        if marks.STANDING in changes and (model := self._live_model()):
-            self.client.set_logged_model_tags(model, {marks.STANDING: changes[marks.STANDING]})
+        if tags.STANDING in changes and (model := self._live_model()):
+            self.client.set_logged_model_tags(model, {tags.STANDING: changes[tags.STANDING]})
         return bool(changes)
 
     def delete(self) -> None:
@@ -65,9 +66,11 @@ class RunLogger:
     @property
     def lacks_files(self) -> bool:
         """Only a folder on this computer can be looked into at no cost."""
-        address = self.run.info.artifact_uri
-        is_local = address.startswith("file:") and self.run.info.status == "FINISHED"
-        return is_local and not Path(local_file_uri_to_path(address), RECORD).exists()
+        address = urlsplit(self.run.info.artifact_uri)
+        is_local = address.scheme == "file" and self.run.info.status == "FINISHED"
+        # A folder on a Windows share has its server's name in front.
+        path = f"//{address.netloc}{address.path}" if address.netloc else address.path
+        return is_local and not Path(url2pathname(path), RECORD).exists()
 
     @property
     def _id(self) -> str:

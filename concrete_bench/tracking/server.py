@@ -2,7 +2,7 @@
 
 import sys
 
-from concrete_bench.system.processes import exit_with
+from concrete_bench.core.processes import exit_with
 
 if __name__ == "__main__":
     exit_with(int(sys.argv[1]))

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import shutil
 import sqlite3
+import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
-from mlflow.store.db import utils as schema
-from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
 
+from concrete_bench.core.files import rename
+from concrete_bench.notes import Note
 from concrete_bench.tracking.backend import ARTIFACTS, Backend, sqlite_uri
 from concrete_bench.tracking.view import VIEW_TAG
 
@@ -20,11 +24,11 @@ _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _CUT_SHORT, _OTHER_VERSION = "was damaged", "was from another version of MLflow"
 
 
-def prepare(backend: Backend) -> str | None:
-    """Make the store fit to open. Say what was mended, if anything."""
+def prepare(backend: Backend) -> list[Note]:
+    """Make the store fit to open, and return a note if it had to be mended."""
     database, root = backend.database, backend.artifact_root
     if database is None or root is None:
-        return None
+        return []
     database.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(database.with_name(f".{database.name}.lock")):
         is_empty = database.exists() and not database.stat().st_size
@@ -32,30 +36,28 @@ def prepare(backend: Backend) -> str | None:
             with _replacing(database) as draft:
                 _create(draft, root)
         if not backend.is_embedded:
-            return None
-        fault = _fault(database)
-        note = fault and _mend(database, root, fault)
+            return []
+        notes = [_mend(database, root, fault)] if (fault := _fault(database)) else []
         _relocate(database, root)
-        return note
+        return notes
 
 
 @contextmanager
 def _replacing(database: Path) -> Iterator[Path]:
-    """Build aside: a store whose creation was interrupted never opens again."""
+    """Yield a draft of the store, since one whose creation was interrupted never opens again."""
     workshop = database.with_name(f".{database.name}.draft")
     shutil.rmtree(workshop, ignore_errors=True)
     workshop.mkdir()
-    yield workshop / database.name
-    if engine := SqlAlchemyStore._engine_map.get(sqlite_uri(database)):
-        engine.dispose()  # In a notebook, it still has the old file open.
-    (workshop / database.name).replace(database)
-    shutil.rmtree(workshop)
+    # MLflow remembers each address that it has opened, so no two drafts may share one.
+    yield (draft := workshop / f"{time.time_ns()}.db")
+    rename(draft, database)
+    shutil.rmtree(workshop, ignore_errors=True)
 
 
 def _create(database: Path, artifact_root: str) -> None:
-    SqlAlchemyStore(sqlite_uri(database), artifact_root).engine.dispose()
-    # MLflow keeps an engine for each address, and would take the next draft for this one.
-    SqlAlchemyStore._engine_map.pop(sqlite_uri(database), None)
+    MlflowClient(sqlite_uri(database)).get_experiment("0")
+    with _connect(database) as connection, connection:
+        connection.execute("UPDATE experiments SET artifact_location = ?", (f"{artifact_root}/0",))
 
 
 def _connect(database: Path) -> closing[sqlite3.Connection]:
@@ -63,21 +65,25 @@ def _connect(database: Path) -> closing[sqlite3.Connection]:
 
 
 def _fault(database: Path) -> str | None:
+    """Return why MLflow cannot use the store, if it cannot."""
     try:
         with _connect(database) as connection:
             if connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
                 return _CUT_SHORT
             if "alembic_version" not in (tables := _tables(connection, "main")):
                 return _OTHER_VERSION if tables else _CUT_SHORT
-            versions = connection.execute("SELECT version_num FROM alembic_version").fetchall()
     except sqlite3.DatabaseError as error:
         if error.sqlite_errorcode & 0xFF in _DAMAGE:
             return _CUT_SHORT
         raise  # A store that is only busy, or on a full disk, must not be replaced.
-    return None if versions == [(schema._get_latest_schema_revision(),)] else _OTHER_VERSION
+    try:
+        MlflowClient(sqlite_uri(database))
+    except MlflowException:
+        return _OTHER_VERSION
+    return None
 
 
-def _mend(database: Path, artifact_root: str, fault: str) -> str:
+def _mend(database: Path, artifact_root: str, fault: str) -> Note:
     kept = database.parent / "damaged" / f"mlflow-{time.time_ns() // 10**6}.db"
     kept.parent.mkdir(exist_ok=True)
     shutil.copyfile(database, kept)
@@ -88,20 +94,15 @@ def _mend(database: Path, artifact_root: str, fault: str) -> str:
             _create(draft, artifact_root)
             is_whole = fault == _OTHER_VERSION and _copied_rows(kept, draft)
     how = "brought up to date" if is_whole else "made anew, without any notes or names of yours"
-    rest = f"The old one is kept as {kept}. If `ui` is running, start it again."
-    return f"MLflow's store {fault}, and has been {how}. {rest}"
+    rest = f"The old one is kept as {kept}. If MLflow's UI is running, start it again."
+    return Note(f"MLflow's store {fault}, and has been {how}. {rest}", "store_mended")
 
 
 def _upgraded(old: Path, draft: Path) -> bool:
+    """Upgrade a copy with MLflow's own command. That fails for the store of a newer version."""
     shutil.copyfile(old, draft)
-    engine = schema.create_sqlalchemy_engine(sqlite_uri(draft))
-    try:
-        schema._upgrade_db(engine)
-    except Exception:  # As for a newer version's store, of which this one knows nothing.
-        return False
-    finally:
-        engine.dispose()
-    return True
+    command = [sys.executable, "-P", "-m", "mlflow", "db", "upgrade", sqlite_uri(draft)]
+    return subprocess.run(command, capture_output=True).returncode == 0
 
 
 def _copied_rows(old: Path, draft: Path) -> bool:

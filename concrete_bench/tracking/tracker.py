@@ -5,35 +5,35 @@ The store is the user's: what they rename, write or delete there stays so.
 
 from __future__ import annotations
 
+import shutil
+import zipfile
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from tempfile import TemporaryDirectory
 
 from mlflow import MlflowClient
 from mlflow.entities import Run, ViewType
 from mlflow.exceptions import MlflowException
-from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-from concrete_bench.evaluation.specification import digest
-from concrete_bench.results.currency import Outcome, current
-from concrete_bench.results.result import Result
-from concrete_bench.results.store import Store
-from concrete_bench.tracking import marks, view
+from concrete_bench.core.evaluation.specification import digest
+from concrete_bench.core.store.result import Result
+from concrete_bench.core.store.staleness import Outcome, current
+from concrete_bench.core.store.store import Store
+from concrete_bench.notes import Note
+from concrete_bench.tracking import tags, view
 from concrete_bench.tracking.backend import Backend
-from concrete_bench.tracking.benchmark_score import benchmark_scores, log_score
-from concrete_bench.tracking.experiments import Experiments, unless_absent
-from concrete_bench.tracking.ledger import Ledger, Logged
+from concrete_bench.tracking.ledger import Experiments, Ledger, Logged, unless_absent
 from concrete_bench.tracking.run_logger import RunLogger, times_of
 from concrete_bench.tracking.sqlite_store import prepare
-
-if TYPE_CHECKING:
-    from concrete_bench.design.answer.design import Design
+from concrete_bench.tracking.tags import benchmark_scores, log_score
 
 KEY_TAG = "concrete_bench.key"
 _REPORT_TAG, _REPORT = "concrete_bench.report", "report"
-_REPORT_FILES = ("index.html", "tables.xlsx", "tables.tex", "figures", "tables")
+_REPORT_PAGES, _REPORT_FOLDERS = ("index.html", "tables.xlsx", "tables.tex"), ("figures", "tables")
+# Below MLflow's own long path, the report's folders would pass the 260 characters of Windows.
+_REPORT_ARCHIVE = "figures_and_tables.zip"
 
 
 class Tracker:
@@ -41,7 +41,7 @@ class Tracker:
 
     def __init__(self, store: Store) -> None:
         self.store, self.backend = store, Backend.of(store)
-        self.notes = list(filter(None, [prepare(self.backend)]))
+        self.notes = prepare(self.backend)
         self.client = MlflowClient(self.backend.uri)
         self._identity = ""
         with suppress(MlflowException):  # A server need not show its default experiment.
@@ -49,14 +49,14 @@ class Tracker:
 
     def track(self, outcome: Outcome) -> None:
         """Log one run that has just ended."""
-        with self._session() as experiments:
+        with self.session() as experiments:
             ids = [e.experiment_id for e in experiments.of(outcome.request.mlflow_experiment)]
             self._track(outcome, self._search(ids, outcome.request.key), experiments, False)
 
     def track_folder(self, outcomes: Sequence[Outcome], report: tuple[Path, str] | None) -> None:
         """Log and mark all of a folder's runs. A current ``report`` comes with its fingerprint."""
-        best, scores = marks.best_runs(outcomes), benchmark_scores(outcomes)
-        with self._session() as experiments:
+        best, scores = tags.best_runs(outcomes), benchmark_scores(outcomes)
+        with self.session() as experiments:
             ledger, by_key = experiments.ledger, defaultdict(list)
             names = {*ledger.experiments, *(o.request.mlflow_experiment for o in outcomes)}
             for run in self._search({e.experiment_id for n in names for e in experiments.of(n)}):
@@ -66,7 +66,10 @@ class Tracker:
             }
             if deleted := sum(run is None for run in live.values()):
                 self.notes.append(
-                    f"{deleted} run(s) that you deleted in MLflow stay deleted there."
+                    Note(
+                        f"{deleted} run(s) that you deleted in MLflow stay deleted there.",
+                        "deleted_runs",
+                    )
                 )
             ours = [run for runs in by_key.values() for run in runs if _is_ours(run, ledger)]
             has_removed = self._mark_removed(ours, outcomes, ledger)
@@ -83,15 +86,9 @@ class Tracker:
                 shown = [o for o in outcomes if o.request.mlflow_experiment == name]
                 experiments.set_view(name, view.view_of(shown, has_removed, bool(scores)))
 
-    def track_design(self, design: Design) -> None:
-        from concrete_bench.tracking.designs import track_design
-
-        with self._session() as experiments:
-            track_design(design, experiments)
-
     def delete(self, names: Collection[str]) -> None:
         """Delete as the UI does, so that the runs can be restored there."""
-        with self._session() as experiments:
+        with self.session() as experiments:
             for run_id, logged in experiments.ledger.runs.items():
                 run = unless_absent(self.client.get_run, run_id) if logged.name in names else None
                 if run and _is_ours(run, experiments.ledger):
@@ -103,12 +100,13 @@ class Tracker:
 
     def runs_table(self, name: str) -> tuple[str, str | None]:
         """Give the id of the experiment to open, and our view of it, if it has one."""
-        with self._session() as experiments:
+        with self.session() as experiments:
             found = experiments.active(name)
         return (found.experiment_id, found.tags.get(view.VIEW_TAG)) if found else ("0", None)
 
     @contextmanager
-    def _session(self) -> Iterator[Experiments]:
+    def session(self) -> Iterator[Experiments]:
+        """Yield the folder's experiments, under a lock, and keep any change to the ledger."""
         place = "embedded" if self.backend.is_embedded else digest(self.backend.shown)
         path = self.store.state / "tracked" / f"{place}.json"
         with self.store.lock("tracking"):
@@ -130,7 +128,7 @@ class Tracker:
         own = [run for run in runs if run.info.experiment_id in ledger.experiments[name]]
         for run in runs:
             if run not in own and _is_ours(run, ledger):  # Logged under another name before.
-                RunLogger(self.client, self.store, run).mark(marks.marks_of(outcome, is_best))
+                RunLogger(self.client, self.store, run).mark(tags.marks_of(outcome, is_best))
         for run in own:
             # On a server, a colleague's folder may have logged the very same run.
             is_finished = run.info.status == "FINISHED"
@@ -162,9 +160,13 @@ class Tracker:
         stored = {*self.store.names(), *(outcome.name for outcome in outcomes)}
         removed = [run for run in runs if ledger.runs[run.info.run_id].name not in stored]
         for run in removed:
-            if RunLogger(self.client, self.store, run).mark(marks.marks_of_removed()):
+            if RunLogger(self.client, self.store, run).mark(tags.marks_of_removed()):
                 name = ledger.runs[run.info.run_id].name
-                self.notes.append(f"{name} is gone from runs/, and so from the report and `best`.")
+                self.notes.append(
+                    Note(
+                        f"{name} is gone from runs/, and so from the report and `best`.", "run_gone"
+                    )
+                )
         return bool(removed)
 
     def _place_report(
@@ -176,21 +178,25 @@ class Tracker:
             wanted = report[1] if report and run.info.run_id == kept else None
             if run.data.tags.get(_REPORT_TAG, wanted) != wanted:
                 # A server may let us write artifacts and not delete them.
-                with suppress(MlflowException, NotImplementedError):
-                    files = get_artifact_repository(run.info.artifact_uri, self.backend.uri)
-                    found = {file.path for file in files.list_artifacts(_REPORT)}
-                    paths = {f"{_REPORT}/{name}" for name in _REPORT_FILES}
-                    for path in found & paths if found - paths else [_REPORT]:
-                        files.delete_artifacts(path)
-                    self.client.delete_tag(run.info.run_id, _REPORT_TAG)
+                with suppress(MlflowException, NotImplementedError, ImportError):
+                    self._delete_report(run)
         if kept and holder and report and holder.data.tags.get(_REPORT_TAG) != report[1]:
-            with self.store.lock("report"):
-                for part in filter(Path.exists, (report[0] / name for name in _REPORT_FILES)):
-                    if part.is_dir():
-                        self.client.log_artifacts(kept, str(part), f"{_REPORT}/{part.name}")
-                    else:
-                        self.client.log_artifact(kept, str(part), _REPORT)
+            with self.store.lock("report"), TemporaryDirectory() as folder:
+                _copy_report(report[0], Path(folder))
+                self.client.log_artifacts(kept, folder, _REPORT)
             self.client.set_tag(kept, _REPORT_TAG, report[1])
+
+    def _delete_report(self, run: Run) -> None:
+        """Delete a run's copy of the report, and leave any file that the user has put beside it."""
+        # MLflow's client cannot delete artifacts. Should this name move, old copies merely stay.
+        from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+        files = get_artifact_repository(run.info.artifact_uri, self.backend.uri)
+        found = {file.path for file in files.list_artifacts(_REPORT)}
+        ours = {f"{_REPORT}/{name}" for name in (*_REPORT_PAGES, *_REPORT_FOLDERS, _REPORT_ARCHIVE)}
+        for path in found & ours if found - ours else [_REPORT]:
+            files.delete_artifacts(path)
+        self.client.delete_tag(run.info.run_id, _REPORT_TAG)
 
     def _search(self, experiments: Collection[str], key: str | None = None) -> list[Run]:
         query = f"tags.`{KEY_TAG}` " + (f"= '{key}'" if key else "LIKE '%'")
@@ -206,3 +212,11 @@ class Tracker:
 
 def _is_ours(run: Run, ledger: Ledger) -> bool:
     return run.info.run_id in ledger.runs and run.info.lifecycle_stage == "active"
+
+
+def _copy_report(report: Path, folder: Path) -> None:
+    for page in filter(Path.exists, (report / name for name in _REPORT_PAGES)):
+        shutil.copyfile(page, folder / page.name)
+    with zipfile.ZipFile(folder / _REPORT_ARCHIVE, "w") as archive:
+        for path in sorted(path for name in _REPORT_FOLDERS for path in (report / name).rglob("*")):
+            archive.write(path, path.relative_to(report))

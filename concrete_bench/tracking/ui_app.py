@@ -7,12 +7,13 @@ there, so it is gone after Back or a reload.
 from __future__ import annotations
 
 import json
+import os
 from pathlib import Path
 
 from flask import Response, request
+from mlflow import MlflowClient
 from mlflow.server import app as flask_app
 from mlflow.server.fastapi_app import app
-from mlflow.server.handlers import _get_tracking_store
 
 from concrete_bench.tracking.view import VIEW_TAG
 
@@ -28,7 +29,7 @@ def _view_script() -> Response:
             "made": experiment.creation_time,
             "view": json.loads(experiment.tags[VIEW_TAG]),
         }
-        for experiment in _get_tracking_store().search_experiments()
+        for experiment in MlflowClient(os.environ["MLFLOW_BACKEND_STORE_URI"]).search_experiments()
         if VIEW_TAG in experiment.tags
     }
     script = f"{_SCRIPT.read_text('utf-8')}\nadoptViews({json.dumps(views)});\n"

@@ -7,11 +7,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from urllib.parse import quote, urlencode
 
-from concrete_bench.results.currency import Outcome, current
-from concrete_bench.results.result import Result
-from concrete_bench.results.summary import named_settings
-from concrete_bench.tracking.benchmark_score import BENCHMARK_SCORE
-from concrete_bench.tracking.marks import STANDING, SUPERSEDED
+from concrete_bench.core.comparison.summary import named_settings
+from concrete_bench.core.store.result import Result
+from concrete_bench.core.store.staleness import Outcome, current
+from concrete_bench.tracking.tags import BENCHMARK_SCORE, STANDING, SUPERSEDED
 
 _VIEW = "concrete_bench"
 VIEW_TAG = f"mlflow.sharedViewState.{_VIEW}"

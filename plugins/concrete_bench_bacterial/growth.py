@@ -2,6 +2,9 @@
 
 REPTree sorts each column once, and keeps an order of the rows for each. M5P keeps one order and
 sorts it by each column in turn at every node, because its ties depend on that history.
+
+That order changes sums in their last digit, and M5P's fifth root lets the last digit decide ties.
+With any other sort, about one tree in twelve on Yeh predicts otherwise than WEKA's.
 """
 
 from __future__ import annotations
@@ -11,9 +14,13 @@ from typing import Any
 import numpy as np
 
 from concrete_bench.arrays import Floats, Ints
-from concrete_bench_bacterial.cuts import SMALL, fifth_root_cut, least_squares_cut
-from concrete_bench_bacterial.sorting import quicksort
 from concrete_bench_bacterial.tree import LEAF, Tree, compiled
+
+#: WEKA takes numbers this close to be equal.
+SMALL = 1e-6
+
+# numba checks a signed index for being negative at every use.
+_at = np.uint64
 
 
 def grow(
@@ -90,3 +97,111 @@ def _variance(y: Floats, order: Ints) -> float:
         total += y[row] - y[order[0]]
         squares += (y[row] - y[order[0]]) ** 2
     return squares / len(order) - (total / len(order)) ** 2
+
+
+@compiled
+def least_squares_cut(x: Floats, y: Floats, order: Ints) -> tuple[float, int]:
+    """Return the greatest fall in squared error, and how many rows that cut sends left."""
+    rows, shift, total = len(order), y[order[0]], 0.0
+    for row in order:
+        total += y[row] - shift
+    best_gain, best_count, left = 0.0, 0, 0.0
+    for count in range(1, rows):
+        left += y[order[count - 1]] - shift
+        if x[order[count]] > x[order[count - 1]]:
+            gain = (left * rows - total * count) ** 2 / (float(rows) * count * (rows - count))
+            if gain > best_gain * (1 + 1e-12):
+                best_gain, best_count = gain, count
+    return best_gain, best_count
+
+
+@compiled
+def fifth_root_cut(x: Floats, y: Floats, order: Ints, to_beat: float) -> tuple[float, int]:
+    """M5P's criterion: the fall in the fifth root of the variance, with a fifth on each side.
+
+    The sums are raw and taken in this order on purpose. The fifth root magnifies their rounding
+    enough to decide ties, and centred sums decide those otherwise than WEKA does.
+    """
+    rows = len(order)
+    margin = max(1, rows // 5)
+    left = left_squares = right = right_squares = 0.0
+    for row in order[:margin]:
+        left += y[row]
+        left_squares += y[row] * y[row]
+    for row in order[margin:]:
+        right += y[row]
+        right_squares += y[row] * y[row]
+    known_left = known_right = _variance_from_sums(rows, left + right, left_squares + right_squares)
+    whole = left_root = right_root = known_left**0.2
+    best_gain, best_count = to_beat, 0
+    for count in range(margin + 1, rows - margin):
+        value = y[order[count - 1]]
+        left, left_squares = left + value, left_squares + value * value
+        right, right_squares = right - value, right_squares - value * value
+        if x[order[count]] - x[order[count - 1]] < SMALL:
+            continue
+        on_left = _variance_from_sums(count, left, left_squares)
+        on_right = _variance_from_sums(rows - count, right, right_squares)
+        # Roots are slow. The last two bound the next from below: t^0.2 >= 1.2 - 0.2 / t.
+        least = count * left_root * (1.2 - 0.2 * known_left / on_left)
+        least += (rows - count) * right_root * (1.2 - 0.2 * known_right / on_right)
+        if least > rows * (whole - best_gain + SMALL):
+            continue
+        known_left, known_right = on_left, on_right
+        left_root, right_root = on_left**0.2, on_right**0.2
+        gain = whole - count / rows * left_root - (rows - count) / rows * right_root
+        if gain > best_gain:
+            best_gain, best_count = gain, count
+    return best_gain, best_count
+
+
+@compiled
+def _variance_from_sums(rows: int, total: float, squares: float) -> float:
+    return abs(rows * squares - total * total) / (float(rows) * rows)
+
+
+@compiled
+def quicksort(keys: Floats, rows: Ints, room: Ints) -> None:
+    """Sort ``keys`` and move ``rows`` alike. ``room`` has three rows, each longer than ``keys``."""
+    large, small, waiting = room[0], room[1], room[2]
+
+    def swap(first: int, second: int) -> None:
+        one, other = _at(first), _at(second)
+        keys[one], keys[other] = keys[other], keys[one]
+        rows[one], rows[other] = rows[other], rows[one]
+
+    def order(first: int, second: int) -> None:
+        swap(first, second if keys[_at(first)] > keys[_at(second)] else first)
+
+    low, high, depth = 0, len(keys) - 1, 0
+    while True:
+        middle = (low + high) >> 1
+        if high - low > 1:
+            order(low, middle)
+            order(low, high)
+        if high > low:
+            order(middle, high)
+        if high - low <= 2:
+            if depth == 0:
+                return
+            depth -= 2
+            low, high = waiting[depth], waiting[depth + 1]
+            continue
+        swap(middle, high - 1)
+        # Hoare's scans pair the nth key from the left that is not below the pivot with the nth
+        # from the right that is not above it. Listing both first spares unpredictable branches.
+        pivot, n_large = keys[high - 1], 0
+        small[0], n_small = low, 1
+        for place in range(low + 1, high):
+            large[_at(n_large)], small[_at(n_small)] = place, place
+            n_large += keys[_at(place)] >= pivot
+            n_small += keys[_at(place)] <= pivot
+        pair, up = 0, high - 1
+        while large[_at(pair)] < small[_at(n_small - 2 - pair)]:
+            up = small[_at(n_small - 2 - pair)]
+            swap(large[_at(pair)], up)
+            pair += 1
+        up = min(up, large[_at(pair)])
+        swap(up, high - 1)
+        waiting[depth], waiting[depth + 1], high = up + 1, high, up - 1
+        depth += 2

@@ -28,7 +28,7 @@ class BacterialSimulated(Dataset):
         return About("128 rows", "simulated", "MIT", f"simulated on the design of {CITATION}")
 
     def load(self) -> Data:
-        from concrete_bench_bacterial.simulation import simulate
+        from concrete_bench_bacterial.paper import simulate
 
         return simulate(self.seed)
 
@@ -52,11 +52,11 @@ class BacterialTables(Report):
     order = 60
 
     def for_comparison(self, comparison: Comparison) -> Iterable[Item]:
-        from concrete_bench_bacterial.tables import counterparts
+        from concrete_bench_bacterial.paper import counterparts
 
         return counterparts(comparison)
 
     def for_study(self, comparisons: Sequence[Comparison]) -> Iterable[Item]:
-        from concrete_bench_bacterial.printed import items
+        from concrete_bench_bacterial.paper import printed_items
 
-        return items(CITATION)
+        return printed_items(CITATION)

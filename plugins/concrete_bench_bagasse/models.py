@@ -20,7 +20,7 @@ class _Evolved(Model):
         try:
             check_settings(self)
         except ValueError as error:
-            raise UserError(f"{self.name}: {error}") from None
+            raise UserError(f"{self.name}: {error}", code="invalid_value") from None
 
     def build(self, seed: int) -> Any:
         from concrete_bench_bagasse.mep.regressor import MEPRegressor

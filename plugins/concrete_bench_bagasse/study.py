@@ -32,7 +32,7 @@ class BagasseSimulated(Dataset):
         return About(size, "simulated", "MIT", f"simulated after {CITATION}", get_args(Target))
 
     def load(self) -> Data:
-        from concrete_bench_bagasse.simulation import simulate
+        from concrete_bench_bagasse.paper import simulate
 
         return simulate(self.target, self.seed)
 
@@ -58,12 +58,12 @@ class BagasseTables(Report):
     order = 70
 
     def for_comparison(self, comparison: Comparison) -> Iterable[Item]:
-        from concrete_bench_bagasse import laboratory, tables
+        from concrete_bench_bagasse import paper
 
-        yield from tables.counterparts(comparison)
-        yield from laboratory.items(comparison)
+        yield from paper.counterparts(comparison)
+        yield from paper.laboratory_items(comparison)
 
     def for_study(self, comparisons: Sequence[Comparison]) -> Iterable[Item]:
-        from concrete_bench_bagasse.printed import items
+        from concrete_bench_bagasse.paper import printed_items
 
-        return items(CITATION)
+        return printed_items(CITATION)

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from concrete_bench import Choice, FloatRange, IntRange, Model
+from concrete_bench import Choice, FloatRange, IntRange, Model, Note, Remedy
 
 _ABRAMS = (
     "Abrams, D. A. (1918). Design of Concrete Mixtures. Bulletin 1, Structural Materials Research"
@@ -48,13 +48,11 @@ class Linear(Model):
 
 class _Physical(Model):
     def cautions(self, fitted: Any) -> list[str]:
-        absent = " and no ".join(fitted.recipes_.absent())
-        cure = "If a column holds it, say so with `import --update --column`."
-        return (
-            [f"{self.name} found no {absent}, so its law cannot use the w/b ratio. {cure}"]
-            if absent
-            else []
-        )
+        if not (absent := " and no ".join(fitted.recipes_.absent())):
+            return []
+        message = f"{self.name} found no {absent}, so its law cannot use the w/b ratio."
+        remedy = Remedy("If a column holds it, say so", {"update": True, "column": None}, "import")
+        return [Note(message, "no_water_binder", remedies=[remedy])]
 
 
 class Abrams(_Physical):

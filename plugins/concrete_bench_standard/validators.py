@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import concrete_bench
-from concrete_bench import UserError, Validator
+from concrete_bench import Remedy, UserError, Validator
 
 if TYPE_CHECKING:
     from concrete_bench import Data, Split
+
+_BY_MIX = Remedy("Or test on unseen mixes", {"validator": "by_mix"}, "run")
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,14 @@ class ByStudy(_CrossValidation):
     def groups(self, data: Data) -> Any:
         if data.study is None:
             raise UserError(
-                "by_study needs to know each row's study. Give a column of the data set's card "
-                "the role study, or use validator=by_mix."
+                "by_study needs to know each row's study.",
+                Remedy(
+                    "If a column names it, import the file again",
+                    {"update": True, "column": {"HEADER": "study"}},
+                    "import",
+                ),
+                _BY_MIX,
+                code="no_studies",
             )
         return data.study
 
@@ -66,7 +74,10 @@ class Holdout(Validator):
 
     def split(self, data: Data) -> list[Split]:
         if not 0 < self.test_size < 1:
-            raise UserError(f"validator.test_size is a share from 0 to 1, not {self.test_size:g}.")
+            raise UserError(
+                f"validator.test_size is a share from 0 to 1, not {self.test_size:g}.",
+                code="invalid_value",
+            )
         place = concrete_bench.shuffled_groups(self.groups(data), self.seed)
         tested = max(1, round(self.test_size * (place.max() + 1)))
         return [concrete_bench.Split.testing(place < tested)]
@@ -92,7 +103,10 @@ class ByDate(Validator):
 
         for option, least in (("folds", 1), ("gap", 0)):
             if (value := getattr(self, option)) < least:
-                raise UserError(f"validator.{option} must be at least {least}, not {value}.")
+                raise UserError(
+                    f"validator.{option} must be at least {least}, not {value}.",
+                    code="invalid_value",
+                )
         date = self._days(data)
         days = np.unique(date[~np.isnat(date)])
         # As in scikit-learn's TimeSeriesSplit, the days that are left over go to the first period.
@@ -109,16 +123,23 @@ class ByDate(Validator):
             raise UserError(
                 f"There are too few dates for by_date: {len(days)} day(s) of casting, from "
                 f"{days[0]} to {days[-1]}. It needs two rows that were cast {apart}before those "
-                "that it tests. Add more batches, or use validator=by_mix."
+                "that it tests. Add more batches.",
+                _BY_MIX,
+                code="too_few_dates",
             )
         return splits
 
     def _days(self, data: Data) -> Any:
         if data.date is None:
             raise UserError(
-                "by_date needs the day on which each batch was cast, and this data set has no "
-                "dates. If its file has them, import it again with --update --column "
-                '"HEADER=date"; in Python, give Data(date=...). Otherwise use validator=by_mix.'
+                "by_date needs the day on which each batch was cast, and this data set has none.",
+                Remedy(
+                    "If its file has them, import it again",
+                    {"update": True, "column": {"HEADER": "date"}},
+                    "import",
+                ),
+                _BY_MIX,
+                code="no_dates",
             )
         return data.date
 
@@ -139,7 +160,11 @@ class External(Validator):
 
     def _other(self, data: Data) -> Data:
         if not self.dataset:
-            raise UserError("Name the data set to test on: validator.dataset=NAME.")
+            raise UserError(
+                "external needs a data set to test on.",
+                Remedy("Name one", {"validator.dataset": "NAME"}, "run"),
+                code="no_test_data",
+            )
         other = concrete_bench.load_dataset(self.dataset)
         if other.target != data.target:
             other = concrete_bench.load_dataset(self.dataset, target=data.target)

@@ -4,15 +4,13 @@ import shutil
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from concrete_bench import UserError, load_dataset
-from concrete_bench.app.draft import Draft, draft_of_card
-from concrete_bench.app.uploads import free_name, safe_name, stage
+from concrete_bench.app.draft import Draft, draft_of_card, free_name, safe_name, stage
 from concrete_bench.cli import main
-from concrete_bench.tables.proposal.questions import Question
-from helpers import SAMPLES
+from concrete_bench.importer.proposal.questions import Question
+from helpers import SAMPLES, refused
 
 ROWS = "".join(f"{280 + 9 * n},{170 + n % 4 * 6},{n % 5 * 15},{30 + n}\n" for n in range(12))
 UNCLEAR = f"Cement,Water,FA,28-day strength\n{ROWS}".encode()
@@ -48,7 +46,7 @@ def test_no_name_leads_out_of_the_folder(name):
 
 @pytest.mark.parametrize("name", ["sitecustomize.py", "config.yaml", "..", "lab.csv.exe", ""])
 def test_only_tables_are_taken(name):
-    with pytest.raises(UserError, match="is no table"):
+    with refused("not_a_table"):
         safe_name(name)
 
 
@@ -91,11 +89,11 @@ def test_a_file_is_replaced_only_when_asked_and_readable(dropped, here):
     assert not dropped("lab.csv", UNCLEAR).would_replace
     longer = dropped("lab.csv", UNCLEAR + b"400,170,0,50\n")
     assert longer.would_replace and longer.cards_of_its_place == ["lab"]
-    with pytest.raises(UserError, match="has appeared"):
+    with refused("file_appeared"):
         longer.save("other")
     broken = dropped("lab.csv", b"nothing")
     broken.allow_replacing()
-    with pytest.raises(UserError):
+    with refused("no_header"):
         broken.save("other")
     assert (here / "lab.csv").read_bytes() == UNCLEAR
     assert free_name(longer.place) == Path("lab (2).csv")

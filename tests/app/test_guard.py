@@ -3,7 +3,7 @@ import asyncio
 import pytest
 from starlette.responses import PlainTextResponse
 
-from concrete_bench.app.guard import ThisComputerOnly
+from concrete_bench.app.server import ThisComputerOnly
 
 
 def answer_to(kind, **headers):

@@ -4,12 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from concrete_bench import DENSITIES, UserError, open_study
+from concrete_bench import DENSITIES, open_study
 from concrete_bench.app.calculator import Calculator, EarlyStrength
-from concrete_bench.app.draft import Draft
-from concrete_bench.app.uploads import stage
-from concrete_bench.design.answer.sheets import write_sheet
-from helpers import SAMPLES
+from concrete_bench.app.draft import Draft, stage
+from concrete_bench.design.answer.design import write_sheet
+from helpers import SAMPLES, refused
 from planning import fitted
 
 KG_A_POUND, PSI = 0.5932764, 0.006894757
@@ -88,7 +87,7 @@ def test_derived_inputs_and_fixed_sums_follow(thesis):
 
 
 def test_an_impossible_mix_is_refused(thesis):
-    with pytest.raises(UserError, match=r"^This mix cannot be answered: .*negative"):
+    with refused("impossible_mixes: ^This mix cannot be answered: .*negative"):
         thesis.answer(thesis.changed(thesis.tested_mix(1), "cement", 400.0, thesis.balances))
 
 

@@ -13,12 +13,12 @@ from sklearn.metrics import root_mean_squared_error
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.neighbors import KNeighborsRegressor
 
-from concrete_bench import Leaderboard, UserError, Validator, load_dataset, open_study, run_study
+from concrete_bench import Leaderboard, Validator, load_dataset, open_study, run_study
 from concrete_bench.benchmark.making import fit_reference, write_folds
 from concrete_bench.benchmark.protocol import fingerprint
-from concrete_bench.plugin.local import with_local
-from concrete_bench.plugin.registry import registry, using
-from helpers import BARE, ROOT, SAMPLES, YEH, cli, mlflow_runs
+from concrete_bench.core.local_plugins import with_local
+from concrete_bench.core.registry import registry, using
+from helpers import BARE, ROOT, SAMPLES, YEH, cli, mlflow_runs, refused
 from planning import fitted
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("leaderboard")]
@@ -188,7 +188,7 @@ def test_files_that_are_not_at_hand_stop_it_with_one_message(here):
 def test_a_users_own_yeh_is_refused(here, yeh):
     (here / "conf/dataset").mkdir(parents=True)
     shutil.copy(YEH.with_suffix(".yaml"), here / "conf/dataset")
-    with pytest.raises(UserError, match="'yeh' is used by both"):
+    with refused("name_clash: yeh"):
         run_study(experiment="benchmark")
 
 

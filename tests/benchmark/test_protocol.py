@@ -12,14 +12,12 @@ import yaml
 from scipy.stats import gmean
 from sklearn.metrics import root_mean_squared_error
 
-from concrete_bench import Data, Dataset, Model, UserError, load_dataset
+from concrete_bench import Data, Dataset, Model, load_dataset
 from concrete_bench.benchmark.making import held_out_predictions, load_tasks
-from concrete_bench.benchmark.protocol import fingerprint
-from concrete_bench.benchmark.references import read_references
-from concrete_bench.plugin.options import defaults
-from concrete_bench.plugin.registry import registry
+from concrete_bench.benchmark.protocol import fingerprint, read_references
+from concrete_bench.core.registry import defaults, registry
 from concrete_bench_standard.benchmark import BenchmarkV1
-from helpers import ROOT
+from helpers import ROOT, refused
 from planning import requests
 
 PROTOCOL = BenchmarkV1.protocol()
@@ -123,14 +121,14 @@ def test_a_fingerprint_ignores_types_and_last_bits():
 )
 def test_changed_rows_are_refused(change, yeh):
     assert len(BenchmarkV1().split(yeh)) == 5
-    with pytest.raises(UserError, match="not the rows that the concrete_bench benchmark v1"):
+    with refused("other_rows: not the rows that the concrete_bench benchmark v1"):
         BenchmarkV1().split(change(yeh))
 
 
 def test_other_data_and_further_repeats_are_refused():
-    with pytest.raises(UserError, match="no task of"):
+    with refused("not_a_task"):
         BenchmarkV1().split(load_dataset("bagasse_simulated"))
-    with pytest.raises(UserError, match="stores 3 repeats"):
+    with refused("too_many_repeats: stores 3 repeats"):
         BenchmarkV1(seed=3)
 
 

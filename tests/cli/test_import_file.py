@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from concrete_bench import UserError, load_dataset
+from concrete_bench import load_dataset
 from concrete_bench.cli import main
-from helpers import YEH
+from helpers import YEH, refused
 
 CARD = Path("conf/dataset/lab.yaml")
 
@@ -52,16 +52,16 @@ def test_a_name_that_cannot_work_is_refused(here, name):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("format: 3", "format: 4", "Upgrade concrete_bench"),
-        ("role: target", "role: goal", "is wrong at columns entry 9 role"),
-        ("header: slag", "header: slog", "has no column 'slog'"),
-        ("columns:", "columns: [", "cannot be read"),
+        ("format: 3", "format: 4", "newer_format"),
+        ("role: target", "role: goal", "invalid_card: is wrong at columns entry 9 role"),
+        ("header: slag", "header: slog", "missing_column: has no column 'slog'"),
+        ("columns:", "columns: [", "unreadable_card"),
     ],
 )
 def test_a_wrong_card_is_explained(here, old, new, message):
     main(["import", str(YEH), "--name", "lab"])
     CARD.write_text(CARD.read_text("utf-8").replace(old, new), "utf-8")
-    with pytest.raises(UserError, match=message):
+    with refused(message):
         load_dataset("lab")
 
 
@@ -93,13 +93,13 @@ def test_a_download_is_cached(server, yeh):
 
 def test_offline_the_message_says_which_file_to_put_where(server, here):
     stop(server)
-    with pytest.raises(UserError, match=f"Fetch http.*save it as {here}/cache/yeh.csv"):
+    with refused(f"download_failed: http.*{here}/cache/yeh.csv"):
         load_dataset("lab")
 
 
 def test_a_wrong_checksum_is_refused(server, here):
     CARD.write_text(CARD.read_text("utf-8").replace("/yeh.csv", "/yeh.yaml"), "utf-8")
-    with pytest.raises(UserError, match="checksum is wrong"):
+    with refused(f"download_failed: http.*{here}/cache/yeh.csv"):
         load_dataset("lab")
     assert not (here / "cache/yeh.csv").exists()
 

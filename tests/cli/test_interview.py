@@ -11,9 +11,10 @@ import pandas as pd
 import pytest
 
 import concrete_bench as cb
-from concrete_bench import UserError, load_dataset
+from concrete_bench import load_dataset
 from concrete_bench.cli import main
-from helpers import COMMAND, mlflow_runs
+from concrete_bench.terminal.commands import terminal_text
+from helpers import COMMAND, mlflow_runs, refused
 from reading import CASES
 
 CARD = Path("conf/dataset/lab.yaml")
@@ -89,9 +90,9 @@ def test_a_file_saved_again_in_another_way_needs_only_the_printed_command(here):
     main(["import", "lab.csv"])
     before = load_dataset("lab").digest
     pd.read_csv("lab.csv").to_csv("lab.csv", sep=";", decimal=",", encoding="cp1252", index=False)
-    with pytest.raises(UserError, match="--update") as error:
+    with refused("wrong_encoding") as error:
         load_dataset("lab")
-    assert main(printed_command(str(error.value))) == 0
+    assert main(printed_command(terminal_text(error.value.note))) == 0
     assert load_dataset("lab").digest == before
 
 
@@ -104,9 +105,9 @@ def test_a_column_added_later_is_asked_about_and_the_cards_edits_are_kept(here):
         n.message for n in load_dataset("lab").notes
     ]
     shutil.copy(CASES / "lab_edited.csv", "lab.csv")
-    with pytest.raises(UserError, match=r"does not know: 'Silica fume") as error:
+    with refused("new_columns: does not know: 'Silica fume") as error:
         load_dataset("lab")
-    assert main(printed_command(str(error.value))) == 0
+    assert main(printed_command(terminal_text(error.value.note))) == 0
     data = load_dataset("lab")
     assert ("silica_fume" in data.X, "sp" in data.X, "slag" in data.X) == (True, True, False)
     assert (len(data), data.simulated, data.specimen) == (140, True, "cube")
@@ -118,7 +119,7 @@ def test_a_later_column_is_judged_as_a_fresh_import_would_judge_it(here):
     CONTROL.assign(**{"Crack healing agent (%)": CONTROL.index // 3 % 3}).to_csv(
         "lab.csv", index=False
     )
-    with pytest.raises(UserError, match="does not know: 'Crack healing"):
+    with refused("new_columns: does not know: 'Crack healing"):
         load_dataset("lab")
 
 
@@ -162,7 +163,7 @@ def test_all_bad_cells_are_named_at_once_when_the_file_changes(here):
     Path("lab.csv").write_text(
         Path("lab.csv").read_text().replace(",43.9", ",broke").replace("202,", "2O2,")
     )
-    with pytest.raises(UserError, match=r"(?s)lines 2, 9.*'broke'.*lines 8, 10.*'2O2'"):
+    with refused("unreadable_cells: (?s)lines 2, 9.*'broke'.*lines 8, 10.*'2O2'"):
         load_dataset("lab")
 
 

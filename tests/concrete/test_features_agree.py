@@ -8,10 +8,10 @@ import pytest
 from sklearn.base import BaseEstimator, RegressorMixin
 
 from answering import command, fit_lab, lab
-from concrete_bench import Data, Predictor, Split, build_model, open_study
+from concrete_bench import Data, FittedFold, Predictor, Split, build_model, open_study
 from concrete_bench.app.calculator import Calculator
-from concrete_bench.evaluation.probes import broken_rules
 from concrete_bench.explanation.parametric import parametric_study
+from concrete_bench_standard.physical_checks import broken_rules
 from concrete_bench_standard.specimens.study import small_study
 from designing import laboratory, litres, predictor_of, problem_of
 from helpers import SAMPLES, outside_file
@@ -114,5 +114,6 @@ class OfRatio(RegressorMixin, BaseEstimator):
 @pytest.mark.parametrize(("slope", "is_broken"), [(-50, False), (50, True), (np.nan, True)])
 def test_the_rule_on_water_sees_a_stated_ratio(yeh, slope, is_broken):
     data = Data(yeh.X.assign(**{"w/c": yeh.X["water"] / yeh.X["cement"]}), yeh.y)
-    marks = broken_rules(OfRatio(slope), data, Split.testing(data.mix < 30))
+    split = Split.testing(data.mix < 30)
+    marks = broken_rules(FittedFold(data, split, OfRatio(slope), predicted=None))
     assert set(marks["rises_with_water"]) == {is_broken}

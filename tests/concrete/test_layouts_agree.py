@@ -5,15 +5,14 @@ from contextlib import chdir
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
+from hypothesis import example, given, settings, strategies as st
 
 from concrete_bench import Predictor, build_model, grouped_folds
 from concrete_bench.app.calculator import Calculator
-from concrete_bench.evaluation.fitting import fit_and_test
+from concrete_bench.core.evaluation.fitting import fit_and_test
+from concrete_bench.core.interfaces import Model
+from concrete_bench.core.registry import registry
 from concrete_bench.explanation.factors import Laboratory
-from concrete_bench.plugin.interfaces import Model
-from concrete_bench.plugin.registry import registry
 from concrete_bench.supplement.calculator import limits_of
 from designing import problem_of
 from planning import fitted

@@ -7,8 +7,7 @@ from scipy.spatial.distance import pdist
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, DotProduct, Matern, WhiteKernel
 
-from concrete_bench.design.trials.acquisition import choose_trials
-from concrete_bench.design.trials.surrogate import Surrogate, standardise
+from concrete_bench.design.trials.acquisition import Surrogate, choose_trials, standardise
 
 CEMENTS = pd.DataFrame({"cement": [250.0, 300.0, 350.0, 400.0, 450.0]})
 STRENGTHS = np.array([24.0, 31.0, 40.0, 46.0, 55.0])

@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 from answering import command, fit_lab
-from concrete_bench import UserError, open_study
+from concrete_bench import open_study
 from designing import designed, laboratory, predictor_of, problem_of
-from helpers import SAMPLES
+from helpers import SAMPLES, refused
 
 pytestmark = pytest.mark.usefixtures("short_search")
 
@@ -75,7 +75,7 @@ def test_gallons_are_not_kilograms(here):
     table = pd.read_csv(SAMPLES / "mix" / "gallons.csv")
     least = (table["Water (gal)"] * GALLON / (table["Cement (lb/yd3)"] * POUND)).min()
     assert least == pytest.approx(0.405, abs=0.005)
-    with pytest.raises(UserError, match=r"raise the limit on w/c by .*, from 0.4 to 0.4[01]"):
+    with refused("no_mix: raise the limit on w/c by .*, from 0.4 to 0.4[01]"):
         design(strength="fc5000psi", exposure="C2")
 
 
@@ -119,7 +119,7 @@ def test_a_laboratorys_standards_are_read_under_either_ending_and_checked(here, 
 
     Path("conf").mkdir()
     assert water_cement("{max_water_cement: 0.42}") <= 0.42
-    with pytest.raises(UserError, match="max_water_cement"):
+    with refused("invalid_file: max_water_cement"):
         water_cement("{max_water_cement: 42}")
 
 
@@ -137,7 +137,7 @@ def test_a_bond_strength_is_no_compressive_strength(here):
 
 def test_strengths_in_psi_are_refused_as_pounds_are(here):
     table = laboratory()
-    with pytest.raises(UserError, match="psi"):
+    with refused("implausible_strength"):
         predictor_of(table.assign(compressive=145 * table["compressive"]), here)
 
 

@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 from answering import command, fit_lab, lab
-from concrete_bench import UserError, open_study
+from concrete_bench import open_study
 from designing import laboratory, true_strength
-from helpers import mlflow_client
+from helpers import mlflow_client, refused
 from planning import fitted
 
 POUNDS = 1.685555
@@ -113,5 +113,5 @@ def test_simulated_rows_and_users_text_are_marked_everywhere(here, short_search)
     assert pd.read_csv(design.folder / "tested.csv")["mix"].str.startswith("'=").all()
     trials = open_study().design(strength=35, trials=2)
     assert trials.mixes["mix"].str.contains("SIMULATED").all()
-    with pytest.raises(UserError, match="must not be mixed"):
+    with refused("simulated_rows"):
         trials.save("sheet.csv", with_tested=True)

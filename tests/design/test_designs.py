@@ -5,13 +5,13 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
+from hypothesis import HealthCheck, given, settings, strategies as st
 from scipy.optimize import linprog
 
-from concrete_bench import NoMixError, UserError
-from concrete_bench.design.fitness import skill
+from concrete_bench import NoMixError
+from concrete_bench.design.preconditions import skill
 from designing import co2, designed, laboratory, litres, predictor_of, problem_of, true_strength
+from helpers import refused
 
 pytestmark = pytest.mark.xdist_group("designs")
 
@@ -164,27 +164,27 @@ def test_a_design_chooses_among_candidates(lab):
 @pytest.mark.parametrize(
     ("request_", "message"),
     [
-        ({"age": 56}, "at 7 to 28 days"),
-        ({"early_strength": 20}, "needs --early-age"),
-        ({"early_strength": 20, "early_age": 28}, "under 28 days"),
-        ({"confidence": 95}, "--confidence cannot be 95"),
-        ({"exposure": "XC5"}, "no exposure class 'XC5'"),
-        ({"additions": "half"}, "k-values-summed, none"),
-        ({"at_most": {"cemnet": 300}}, "Did you mean 'cement'"),
-        ({"at_most": {"cement": "1,050"}}, "a number such as"),
-        ({"at_most": {"slag": "30%"}}, "write slag%=30"),
-        ({"at_most": {"water": "170 MPa"}}, "should be in kg/m³"),
-        ({"fix": {"age": 7}}, "--age"),
-        ({"without": "sawdust"}, "no ingredient 'sawdust'"),
-        ({"co2": {"cement": 840}}, "not for a tonne"),
-        ({"minimise": "cost", "price": {"cement": 8}}, "Your prices replace all of ours"),
-        ({"specimen": "sphere"}, "cube or cylinder"),
-        ({"trials": 0}, "--trials cannot be 0"),
-        ({"exposures": "XC4"}, "Did you mean 'exposure'"),
+        ({"age": 56}, "untested_age: at 7 to 28 days"),
+        ({"early_strength": 20}, "needs_setting"),
+        ({"early_strength": 20, "early_age": 28}, "early_age_too_late: under 28 days"),
+        ({"confidence": 95}, "invalid_value"),
+        ({"exposure": "XC5"}, "unknown_name: no exposure class 'XC5'"),
+        ({"additions": "half"}, "unknown_name: k-values-summed, none"),
+        ({"at_most": {"cemnet": 300}}, "unknown_name: Did you mean 'cement'"),
+        ({"at_most": {"cement": "1,050"}}, "not_a_number"),
+        ({"at_most": {"slag": "30%"}}, "share_or_mass"),
+        ({"at_most": {"water": "170 MPa"}}, "wrong_unit"),
+        ({"fix": {"age": 7}}, "limit_on_age"),
+        ({"without": "sawdust"}, "unknown_name: no ingredient 'sawdust'"),
+        ({"co2": {"cement": 840}}, "implausible_factor"),
+        ({"minimise": "cost", "price": {"cement": 8}}, "no_price"),
+        ({"specimen": "sphere"}, "unknown_specimen"),
+        ({"trials": 0}, "invalid_value"),
+        ({"exposures": "XC4"}, "unknown_name: Did you mean 'exposure'"),
     ],
 )
 def test_a_wrong_request_is_explained(lab, request_, message):
-    with pytest.raises(UserError, match=re.escape(message)):
+    with refused(message):
         designed(lab, strength=35, **request_)
 
 
@@ -207,7 +207,7 @@ def test_a_missing_factor_is_the_highest_of_its_class(tmp_path, short_search):
     # Beside so clean a cement, the ash pays only if its own factor is low.
     rival = designed(predictor, strength=35, co2={"cement": 0.4, "slag": 0.3})
     assert "for bagasse_ash would change the mix" in rival.summary[2]
-    with pytest.raises(UserError, match="no price for bagasse_ash"):
+    with refused("no_price"):
         designed(predictor, strength=35, minimise="cost")
     mixes = designed(predictor, strength=35, co2={"SCBA": 0.1}).mixes
     assert mixes["bagasse_ash"][0] > 0
@@ -232,8 +232,12 @@ def test_materials_are_not_blended_and_curing_is_not_chosen(tmp_path, short_sear
 
 
 def test_a_class_with_air_needs_mixes_that_had_it(lab, tmp_path):
-    for air, message in ((None, "say so with --air 4"), (2, "Test some"), (6, "no room for 6%")):
-        with pytest.raises(UserError, match=message):
+    for air, message in (
+        (None, "air_not_shown"),
+        (2, "air_not_shown"),
+        (6, "no_room_for_air: no room for 6%"),
+    ):
+        with refused(message):
             problem_of(lab, strength=35, exposure="XF4", air=air)
     assert "Entrain 4%" in " ".join(problem_of(lab, strength=35, exposure="XF4", air=4).notes)
     table = laboratory().assign(**{"Air content": [3, 5] * 40})
@@ -251,9 +255,9 @@ def test_a_blended_cement_is_asked_about(tmp_path):
         problem.ask_for_factors(problem.tested.X.iloc[problem.parents])
         return " ".join(problem.notes)
 
-    with pytest.raises(UserError, match="Or choose another"):
+    with refused("blended_cement"):
         notes()
-    with pytest.raises(UserError, match="with --additions"):
+    with refused("blended_cement"):
         notes("CEM III/A")
     assert "overstates that of 'CEM III/A'" in notes("CEM III/A", additions="none")
     assert "CEM I" not in notes("CEM III/A", co2={"cement": 0.45}, additions="none")
@@ -297,15 +301,15 @@ def shuffled_within_each_age(table):
 @pytest.mark.parametrize(
     ("change", "line", "message"),
     [
-        (lambda t: t, "model=linear validator=kfold", "mixes that it had seen.*validator=by_mix"),
-        (lambda t: t, "model=linear drop=[slag]", "fitted without slag"),
-        (shuffled_within_each_age, "model=linear", "no skill on unseen mixes.*--trials"),
-        (lambda t: t.drop(columns="water"), "model=linear", "it has no water"),
-        (lambda t: t.assign(**t[INPUTS[:-1]] / 30), "model=linear", "litres of paste"),
+        (lambda t: t, "model=linear validator=kfold", "unsuitable_run"),
+        (lambda t: t, "model=linear drop=[slag]", "unsuitable_run: fitted without slag"),
+        (shuffled_within_each_age, "model=linear", "no_skill"),
+        (lambda t: t.drop(columns="water"), "model=linear", "no_recipe: it has no water"),
+        (lambda t: t.assign(**t[INPUTS[:-1]] / 30), "model=linear", "no_recipe: litres of paste"),
     ],
 )
 def test_a_run_that_cannot_carry_a_design_is_refused(tmp_path, change, line, message):
-    with pytest.raises(UserError, match=message):
+    with refused(message):
         designed(predictor_of(change(laboratory()), tmp_path, line), strength=30)
 
 

@@ -1,11 +1,10 @@
 import pandas as pd
-import pytest
 
-from concrete_bench import Data, UserError
+from concrete_bench import Data
 from concrete_bench.concrete.materials import read_materials
-from concrete_bench.design.materials.footprints import Footprints
-from concrete_bench.design.materials.ingredients import Ingredients
-from concrete_bench.design.materials.keeping import keep_factors
+from concrete_bench.design.footprints import Footprints
+from concrete_bench.design.ingredients import Ingredients, keep_factors
+from helpers import refused
 
 FIBRE = "fibre: ${a}"
 MIXES = pd.DataFrame({"cement": [300, 350], "slag": [50, 0], "water": [170, 180], FIBRE: [1, 2]})
@@ -40,6 +39,6 @@ def test_a_file_with_someones_own_words_is_left_alone(here):
     keep_factors(ingredients(), {"cement": 0.7}, {})
     path = here / "conf/materials.yaml"
     path.write_text(edited := path.read_text("utf-8") + "# From the mill's declaration\n", "utf-8")
-    with pytest.raises(UserError, match="by hand"):
+    with refused("edited_by_hand"):
         keep_factors(ingredients(), {"cement": 0.6}, {})
     assert path.read_text("utf-8") == edited

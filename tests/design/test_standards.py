@@ -1,22 +1,21 @@
 """Margins and durability limits, against figures worked by hand."""
 
-import re
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from concrete_bench import DENSITIES, Data, UserError
+from concrete_bench import DENSITIES, Data
 from concrete_bench.concrete.materials import read_materials
-from concrete_bench.design.limits.counting import CountedCement
-from concrete_bench.design.limits.durability import durability_rules
-from concrete_bench.design.limits.exposure import Exposure
-from concrete_bench.design.limits.standards import read_standards
-from concrete_bench.design.limits.strength import read_strength, required_mean
-from concrete_bench.design.materials.footprints import Footprints
-from concrete_bench.design.materials.ingredients import Ingredients
+from concrete_bench.design.footprints import Footprints
+from concrete_bench.design.ingredients import Ingredients
 from concrete_bench.design.request import DesignRequest
-from concrete_bench.design.rules import keep, linear_measures
+from concrete_bench.design.rules.durability import CountedCement, durability_rules
+from concrete_bench.design.rules.exposure import Exposure
+from concrete_bench.design.rules.rule import keep, linear_measures
+from concrete_bench.design.rules.standards import read_standards
+from concrete_bench.design.rules.strength import read_strength, required_mean
+from helpers import refused
 
 STANDARDS = read_standards()
 WORKED = {"cement": 300, "fly_ash": 100, "water": 165, "superplasticizer": 2}
@@ -89,22 +88,27 @@ def test_the_required_mean(strength, specimen, settings, expected):
 @pytest.mark.parametrize(
     ("strength", "specimen", "settings", "message"),
     [
-        ("C30/37", "", {}, "--specimen cylinder or --specimen cube"),
-        ("C30", "cube", {}, "C25/30 or C30/37"),
-        ("C30/38", "cube", {}, "Did you mean 'C30/37'"),
-        ("M70", "cube", {}, "no confirmed margin"),
-        ("M30", "cube 50", {}, "No factor"),
-        ("4000 psi", "cube", {}, "fc4000psi"),
-        ("4000", "cube", {}, "fc4000psi"),
-        ("strong", "cube", {}, "Write C30/37"),
-        ("-5", "cube", {}, "above 0"),
-        ("nan", "cube", {}, "Write C30/37"),
-        ("38", "cube", {"deviation": 4}, "gets no margin"),
-        ("fc30", "cube", {"deviation": 4, "deviation_tests": 10}, "15 tests or more"),
+        ("C30/37", "", {}, "no_specimen"),
+        ("C30", "cube", {}, "ambiguous_class: C25/30 or C30/37"),
+        ("C30/38", "cube", {}, "unknown_name: Did you mean 'C30/37'"),
+        ("M70", "cube", {}, "no_margin"),
+        ("M30", "cube 50", {}, "no_conversion"),
+        ("4000 psi", "cube", {}, "class_or_mean: fc4000psi"),
+        ("4000", "cube", {}, "class_or_mean: fc4000psi"),
+        ("strong", "cube", {}, "unknown_strength: Write C30/37"),
+        ("-5", "cube", {}, "implausible_strength: above 0"),
+        ("nan", "cube", {}, "unknown_strength: Write C30/37"),
+        ("38", "cube", {"deviation": 4}, "margin_on_mean"),
+        (
+            "fc30",
+            "cube",
+            {"deviation": 4, "deviation_tests": 10},
+            "too_few_tests: 15 tests or more",
+        ),
     ],
 )
 def test_a_doubtful_strength_is_asked_about(strength, specimen, settings, message):
-    with pytest.raises(UserError, match=re.escape(message)):
+    with refused(message):
         mean(strength, specimen, **settings)
 
 
@@ -180,7 +184,7 @@ def test_an_exposure_raises_a_class_but_not_a_mean():
     )
     least = [governing("M20", name)[0].name for name in ("severe", "very severe", "extreme")]
     assert least == ["M30", "M35", "M40"]
-    with pytest.raises(UserError, match="Keep to one standard"):
+    with refused("mixed_standards"):
         governing("M30", "XC4")
 
 
@@ -205,7 +209,7 @@ def test_materials_are_known_under_their_usual_headers(here):
     assert factors["Rubber aggregate"] is None
     assert "lacks: cork" in Ingredients(data, read_materials()).cautions()[-1]
     write_own("materials.yaml", "materials: {cemnt: {co2: 0.7}}")
-    with pytest.raises(UserError, match="Did you mean 'cement'"):
+    with refused("misspelt_material: Did you mean 'cement'"):
         footprints(data)
 
 
@@ -247,16 +251,16 @@ def test_prices_in_two_currencies_are_never_added(here, text, water_price):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("materials: {cement: {density: 3150}}", "kg a litre"),
-        ("materials: {cement: {co2: -1}}", "wrong at materials, cement, co2"),
-        ("materials: {cement: {co2: '0,8'}}", "valid number"),
-        ("cement: {co2: 1}", "wrong at cement"),
-        ("materials: [", "cannot be read"),
-        ("cement", "keys and their values"),
-        ("format: 3", "wrong at format"),
+        ("materials: {cement: {density: 3150}}", "invalid_file: kg a litre"),
+        ("materials: {cement: {co2: -1}}", "invalid_file: wrong at materials, cement, co2"),
+        ("materials: {cement: {co2: '0,8'}}", "invalid_file: valid number"),
+        ("cement: {co2: 1}", "invalid_file: wrong at cement"),
+        ("materials: [", "unreadable_file"),
+        ("cement", "invalid_file: keys and their values"),
+        ("format: 3", "invalid_file: wrong at format"),
     ],
 )
 def test_a_wrong_file_of_materials_is_explained(here, text, message):
     write_own("materials.yaml", text)
-    with pytest.raises(UserError, match=message):
+    with refused(message):
         read_materials()

@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 
 from answering import CASES, command, fit_lab, lab
-from concrete_bench import UserError, open_study
-from helpers import SAMPLES
+from concrete_bench import open_study
+from helpers import SAMPLES, refused
 
 pytestmark = pytest.mark.usefixtures("here")
 LAB, NEW = (pd.read_csv(CASES / f"{name}.csv") for name in ("lab", "new"))
@@ -75,7 +75,7 @@ def test_an_absent_ratio_is_worked_out_and_a_contradiction_refused():
         assert answers["predicted"].to_numpy() == pytest.approx(expected)
         assert "Worked out water_binder = water / (" in " ".join(answers.attrs["reading"])
     assert len(answers_to(given)) == 3
-    with pytest.raises(UserError, match=r"line 2: 'w/b' is 0.43, but .* gives 0.4822"):
+    with refused("impossible_mixes: line 2: 'w/b' is 0.43, but .* gives 0.4822"):
         answers_to(given.assign(**{WATER: given[WATER] + [0, 20, 0]}))
 
 
@@ -178,7 +178,7 @@ def test_mixes_with_odd_names_or_no_amounts_and_our_own_output():
     assert answers["mix"].tolist() == ["Min", "Mean", "Max"]
     assert answers["outside_domain"].str.contains("stated w/b").tolist() == [False, True, False]
     named.iloc[1, 3:] = np.nan
-    with pytest.raises(UserError, match="line 2: the mix Mean has no amounts"):
+    with refused("empty_mix: line 2: the mix Mean has no amounts"):
         answers_to(named)
     assert answers_to(named.assign(Mix=["A", None, "B"]))["mix"].tolist() == ["A", "A", "B"]
 

@@ -2,12 +2,11 @@
 
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from concrete_bench import Data, load_dataset
-from concrete_bench.prediction.reasons import joined
-from concrete_bench.prediction.tested_domain import TestedDomain
+from concrete_bench.prediction.domain import TestedDomain
+from concrete_bench.prediction.impossible import joined
 
 MIXES = pd.DataFrame(
     {

@@ -11,8 +11,9 @@ import numpy as np
 import openpyxl
 import pytest
 
-from concrete_bench import UserError, build_model
+from concrete_bench import build_model
 from concrete_bench.prediction.formulas.export import export_formula
+from helpers import refused
 
 AWKWARD = {
     "slag": "BA%",
@@ -140,5 +141,5 @@ def test_a_formula_that_is_not_the_model_is_refused(yeh, tmp_path):
     model = build_model("linear").fit(yeh.X, yeh.y)
     true = model.formula()
     model.formula = lambda: true + 0.01
-    with pytest.raises(UserError, match="does not give the numbers"):
+    with refused("formula_differs"):
         export_formula(model, yeh, tmp_path)

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from concrete_bench import Data, Predictor, UserError, open_study
+from concrete_bench import Data, Predictor, open_study
 from concrete_bench.cli import main
 from concrete_bench.testing import example_data
+from helpers import refused
 from planning import fitted
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -51,7 +52,7 @@ def test_a_column_whose_unit_could_be_either_is_asked_about():
     card = Path("conf/dataset/lab.yaml")
     card.write_text(card.read_text("utf-8").replace("unit: days", "unit: hours"), "utf-8")
     predictor = predictor_of("lab")
-    with pytest.raises(UserError, match="'age' could be in hours"):
+    with refused("ambiguous_unit: 'age' could be in hours"):
         predictor.predict(table)
     in_hours = predictor.predict(table.rename(columns={"age": "age (hours)"}))["predicted"]
     assert in_hours.to_numpy() == pytest.approx(predictor.regressor.predict(predictor.tested.X))
@@ -60,14 +61,14 @@ def test_a_column_whose_unit_could_be_either_is_asked_about():
 @pytest.mark.parametrize(
     ("mixes", "message"),
     [
-        (DATA.X.drop(columns="water"), "no column for water"),
-        (DATA.X.assign(water=0), "it has no water"),
-        (DATA.X.head(0), "a row for each mix"),
-        (np.ones((1, 5)), "as a DataFrame"),
+        (DATA.X.drop(columns="water"), "missing_column: no column for water"),
+        (DATA.X.assign(water=0), "impossible_mixes: it has no water"),
+        (DATA.X.head(0), "invalid_frame"),
+        (np.ones((1, 5)), "wrong_type: as a DataFrame"),
     ],
 )
 def test_bad_mixes_are_refused(mixes, message):
-    with pytest.raises(UserError, match=message):
+    with refused(message):
         predictor_of(DATA).predict(mixes)
 
 
@@ -85,11 +86,11 @@ def test_a_model_whose_code_now_answers_otherwise_is_refused():
     fitted("validator.folds=2 plugins=[edited.py] model=edited", dataset=DATA)
     assert open_study(plugins="edited.py").predictor().regressor.mean == DATA.y.mean()
     Path("edited.py").write_text(source.replace("[self.mean]", "[2 * self.mean]"))
-    with pytest.raises(UserError, match="no longer gives the answers"):
+    with refused("model_changed"):
         open_study(plugins="edited.py").predictor()
     Path("edited.py").write_text(source.replace("[self.mean]", "[self.mean * (X.age.max() < 99)]"))
-    assert "edited have changed" in open_study(plugins="edited.py").predictor().warnings[1]
-    Path("edited.py").write_text(f"# A comment.\n{source}")
+    assert open_study(plugins="edited.py").predictor().warnings[1].code == "code_changed"
+    Path("edited.py").write_text(source)
     assert len(open_study(plugins="edited.py").predictor().warnings) == 1
 
 

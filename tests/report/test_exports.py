@@ -3,20 +3,16 @@
 import pandas as pd
 import pytest
 import sympy
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from PIL import Image
 
 from browsing import browser_page, needs_chromium
 from concrete_bench import Figure, Formula, Table
 from concrete_bench.prediction.formulas.printers import as_mathml
-from concrete_bench.report.drawing import draw_once
-from concrete_bench.report.file_names import FileNames
-from concrete_bench.report.fonts import fonts_for
-from concrete_bench.report.latex import latex_document, latex_table
+from concrete_bench.report.drawing import draw_once, fonts_for
+from concrete_bench.report.exports import latex_document, latex_table
 from concrete_bench.report.page import render
-from concrete_bench.report.shown import Section, Tabulated
-from concrete_bench.report.table_layout import blocks
+from concrete_bench.report.sections import FileNames, Section, Tabulated, blocks
 from concrete_bench_standard.reports.axes import folded
 from typesetting import needs_latex, typeset
 

@@ -11,10 +11,9 @@ from scipy import stats
 
 from concrete_bench import Data
 from concrete_bench.cli import main
-from concrete_bench.results.comparison import compare
-from concrete_bench.results.currency import review
-from concrete_bench.results.present_rows import PresentRows
-from concrete_bench.results.store import Store
+from concrete_bench.core.comparison.ranking import compare
+from concrete_bench.core.store.staleness import PresentRows, review
+from concrete_bench.core.store.store import Store
 from concrete_bench.testing import example_data
 from concrete_bench_standard.reports import inputs, methods, ranking, verdict
 from planning import fitted, planning

@@ -15,8 +15,8 @@ import pytest
 from mlflow.entities import ViewType
 
 from answering import CASES, command, fit_lab, lab, save_as_lab
-from concrete_bench import UserError, open_study
-from helpers import BARE, SAMPLES, cli, mlflow_client, mlflow_runs
+from concrete_bench import open_study
+from helpers import BARE, SAMPLES, cli, mlflow_client, mlflow_runs, refused
 from planning import planning
 from sweeping import free_port, mlflow_server
 
@@ -96,8 +96,11 @@ def test_the_logged_model_answers_and_refuses_as_predict_does(here):
     pd.testing.assert_frame_equal(model.predict(mixes, params={"details": True}), expected)
     bounded = model.predict(mixes, params={"lower_bound": 0.95})
     assert (bounded["lower_bound"] < expected["predicted"]).all()
-    for water, cause in ((0, "it has no water"), (None, "'water' is missing")):
-        with pytest.raises(UserError, match=cause):
+    for water, cause in (
+        (0, "impossible_mixes: it has no water"),
+        (None, "impossible_mixes: 'water' is missing"),
+    ):
+        with refused(cause):
             model.predict(mixes.assign(**{"Water (kg/m3)": water}))
     with pytest.warns(UserWarning, match="Silica fume") as said:
         model.predict(mixes.assign(**{"Silica fume (kg/m3)": 30}))

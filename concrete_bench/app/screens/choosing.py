@@ -11,15 +11,15 @@ from concrete_bench.app.screens.progress import show_progress
 from concrete_bench.app.screens.state import COMPARE, DATA, link_to, tab, wired
 from concrete_bench.app.workspace import Subject, Workspace
 from concrete_bench.columns import DISPLAY_NAMES
-from concrete_bench.data.rows import Data
+from concrete_bench.core.comparison.lookup import best_of
+from concrete_bench.core.data.rows import Data
+from concrete_bench.core.interfaces import Dataset
+from concrete_bench.core.registry import registry
+from concrete_bench.core.store.result import Result
 from concrete_bench.errors import UserError
-from concrete_bench.plugin.card_dataset import own_card
-from concrete_bench.plugin.interfaces import Dataset
-from concrete_bench.plugin.registry import registry
+from concrete_bench.importer.card_dataset import own_card
+from concrete_bench.importer.load import NotDownloadedError
 from concrete_bench.report.numbers import number_text
-from concrete_bench.results.lookup import best_of
-from concrete_bench.results.result import Result
-from concrete_bench.tables.download import NotDownloadedError
 
 
 def take_up(workspace: Workspace, subject: Subject | None) -> None:
@@ -130,10 +130,10 @@ def _usable_runs(workspace: Workspace, data: Data) -> dict[str, tuple[Result, st
     """By name, each run with its description. The one that ``best`` means comes first."""
     runs: dict[str, tuple[Result, str]] = {}
     for place, comparison in enumerate(workspace.comparisons(data)):
-        best = None if place or comparison.is_flattered else best_of(comparison)
+        best = None if place or comparison.has_leakage else best_of(comparison)
         for label, model in sorted(comparison.pooled.items(), key=lambda m: m[1].first is not best):
             run, error = model.first, f"RMSE {number_text(model.rmse)} {data.unit}".rstrip()
-            split = comparison.split_title + " (shuffled rows)" * comparison.is_flattered
+            split = comparison.split_title + " (shuffled rows)" * comparison.has_leakage
             title = comparison.display_names[label] + " (best)" * (run is best)
             runs.setdefault(run.name, (run, f"{title}: {error}, {split}"))
     return runs

@@ -2,20 +2,29 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import streamlit as st
 import yaml
 
+from concrete_bench.app.links import MLFLOW, REPORT
 from concrete_bench.app.screens import show
 from concrete_bench.app.screens.choosing import choose_subject, rows_of
-from concrete_bench.app.screens.leaderboard import show_leaderboards
+from concrete_bench.app.screens.errors import show_error, show_user_errors
 from concrete_bench.app.screens.progress import show_progress
-from concrete_bench.app.screens.troubles import refuse
+from concrete_bench.app.screens.state import DESIGN, PREDICT, link_to
+from concrete_bench.app.wording import app_text
 from concrete_bench.app.workspace import Subject, Workspace
-from concrete_bench.config.presets import packaged, presets
-from concrete_bench.data.rows import Data
-from concrete_bench.plugin.interfaces import Model, Validator
-from concrete_bench.plugin.registry import registry
-from concrete_bench.results.display_names import display_name
+from concrete_bench.core.comparison.ranking import Comparison, display_name
+from concrete_bench.core.config.presets import packaged, presets
+from concrete_bench.core.data.rows import Data
+from concrete_bench.core.interfaces import Model, Validator
+from concrete_bench.core.registry import registry
+from concrete_bench.notes import Note
+from concrete_bench.report.interface import Text
+from concrete_bench.report.outline import OPENING
+from concrete_bench.report.parts import reports
+from concrete_bench.report.text_tables import legend_of, ranking_table
 
 _TESTS = {
     "by_mix": "Mixes that the model has never seen",
@@ -64,10 +73,11 @@ def _show_ending(workspace: Workspace, subject: Subject, data: Data) -> None:
     if sweep and sweep.was_stopped:
         show.notice("info", "Cancelled. Finished runs are kept, and Start does the rest.")
     if sweep and sweep.has_failed:
-        refuse(sweep.complaint)
+        for error in sweep.errors:
+            show_error(error)
     elif workspace.study:
         for name, cause in _of_this_data_set(workspace, data, workspace.study.failures).items():
-            show.notice("error", f"FAILED {name}: {cause}")
+            show_error(Note.of(cause).after(f"FAILED {name}: "))
 
 
 def _offer_sweep(workspace: Workspace, subject: Subject, data: Data) -> None:
@@ -122,3 +132,36 @@ def _choose_models(data: Data) -> list[str]:
         )
         chosen += [name] * is_ticked
     return chosen
+
+
+def show_leaderboards(workspace: Workspace, comparisons: Sequence[Comparison]) -> None:
+    for report in (report for report in reports() if report.order < OPENING):
+        for item in (i for i in report.for_study(comparisons) if isinstance(i, Text)):
+            if item.title:
+                show.heading(item.title)
+            show.text(item.body)
+    with st.container(horizontal=True):
+        link_to(PREDICT, "Predict a mix")
+        link_to(DESIGN, "Design a mix")
+        _offer_report(workspace)
+        st.link_button("Open MLflow", MLFLOW)
+    for comparison in comparisons:
+        board = ranking_table(comparison)
+        cells = board.cells.rename(columns={m.name: m.name.upper() for m in comparison.metrics()})
+        cells["model"] = [comparison.display_names[label] for label in cells["model"]]
+        show.heading(board.title)
+        show.table(cells)
+        # The verdict has said those.
+        show.bullets(app_text(note) for note in board.notes if note not in comparison.erratic_notes)
+    show.note(" ".join(["RMSE and MAE are errors: less is better.", *legend_of(comparisons)]))
+
+
+def _offer_report(workspace: Workspace) -> None:
+    """A comparison that was cancelled has not reached the report."""
+    assert workspace.study
+    if workspace.study.has_current_report:
+        st.link_button("Open the report", REPORT)
+    elif st.button("Write the report"):
+        with show_user_errors(), st.spinner("Writing the report", show_time=True):
+            workspace.study.write_report()
+            st.rerun()

@@ -11,11 +11,12 @@ from concrete_bench import columns
 from concrete_bench.app.draft import Draft
 from concrete_bench.app.screens import show
 from concrete_bench.app.screens.state import wired
+from concrete_bench.app.wording import FILE_CONTROLS
 from concrete_bench.concrete.materials import read_materials
-from concrete_bench.tables.card import Column, DateOrder, Decimal
-from concrete_bench.tables.proposal.questions import MISSING, Question
-from concrete_bench.tables.proposal.settled import meaning_of
-from concrete_bench.tables.values_read import values_read
+from concrete_bench.importer.card import Column, DateOrder, Decimal
+from concrete_bench.importer.proposal.questions import MISSING, Question
+from concrete_bench.importer.proposal.settled import meaning_of
+from concrete_bench.importer.values import values_read
 
 _MEANING_NAMES = {
     **{name: name.replace("_", " ").capitalize() for name in columns.INGREDIENTS},
@@ -71,24 +72,16 @@ UNITS = (
 )
 SPECIMENS = ("cube 150", "cube 100", "cube 50", "cylinder 150x300", "cylinder 100x200")
 ENCODINGS = ("utf-8", "cp1252", "cp1250", "cp1251", "cp1254", "cp1256", "gb18030", "cp932")
-# The title, the usual answers, and whether another may be typed.
-_OF_THE_FILE: dict[str, tuple[str, Sequence[str], bool]] = {
-    "specimen": ("Specimens that were tested", SPECIMENS, True),
-    "convert_to": ("Convert the strengths to", ("cylinder", "cube", "none"), False),
-    "tested_at": ("Age in days, if in no column", tuple(map(str, columns.USUAL_AGES)), False),
-    "amounts": ("Unit of amounts that name none", (*UNITS[:2], "batch"), False),
-    "decimal": ("Decimal mark", get_args(Decimal), False),
-    "dates": ("Order in dates", get_args(DateOrder), False),
-    "missing": ("A value that means not measured", ("-1", "-999", "999"), True),
-    "encoding": ("Encoding of a text file", ENCODINGS, True),
-}
-_SUBJECTS = {
-    "sheet": "Sheet",
-    "blanks": "Its blanks",
-    "basis": "Its figure is",
-    "age": "The age",
-    "read_as": "Read it as",
-    "zero_strength": "A strength of 0 is",
+# The usual answers, and whether another may be typed.
+_OF_THE_FILE: dict[str, tuple[Sequence[str], bool]] = {
+    "specimen": (SPECIMENS, True),
+    "convert_to": (("cylinder", "cube", "none"), False),
+    "tested_at": (tuple(map(str, columns.USUAL_AGES)), False),
+    "amounts": ((*UNITS[:2], "batch"), False),
+    "decimal": (get_args(Decimal), False),
+    "dates": (get_args(DateOrder), False),
+    "missing": (("-1", "-999", "999"), True),
+    "encoding": (ENCODINGS, True),
 }
 _WIDTHS, _COLUMNS_A_PAGE = [5, 4, 2, 5], 40
 
@@ -130,7 +123,7 @@ def offer_corrections(draft: Draft) -> None:
         options = (option for option in _OF_THE_FILE if (option, "") not in shown)
         for position, option in enumerate(options):
             with places[position % len(places)]:
-                title, choices, is_open = _OF_THE_FILE[option]
+                title, (choices, is_open) = FILE_CONTROLS[option], _OF_THE_FILE[option]
                 _ask(draft, Question(option, "", "", ""), title, choices, is_open, is_titled=True)
 
 
@@ -159,10 +152,10 @@ def _page_of(questions: list[Question]) -> list[Question]:
 def _question_row(draft: Draft, question: Question) -> None:
     left, right = st.columns([_WIDTHS[0], sum(_WIDTHS[1:])], vertical_alignment="center")
     right = right.columns([sum(_WIDTHS[1:3]), _WIDTHS[3]])[0]
-    usual = _OF_THE_FILE.get(question.option, ("", (MISSING, "0"), True))[1]
+    usual = _OF_THE_FILE.get(question.option, ((MISSING, "0"), True))[0]
     usual = () if question.option == "age" else usual
     with left:
-        show.text(_OF_THE_FILE.get(question.option, ("",))[0] or _SUBJECTS[question.option])
+        show.text(FILE_CONTROLS[question.option])
     with right:
         title = f"Answer for {question.key or question.option}"
         _ask(draft, question, title, question.choices or usual, not question.choices)

@@ -7,23 +7,21 @@ from pathlib import Path
 import pandas as pd
 import streamlit as st
 
-from concrete_bench.app.draft import Draft, draft_of_card
+from concrete_bench.app.draft import Draft, draft_of_card, free_name, stage
 from concrete_bench.app.screens import show
-from concrete_bench.app.screens.choosing import choose_subject, rows_of
-from concrete_bench.app.screens.corrections import meaning_name
-from concrete_bench.app.screens.importing import show_draft
-from concrete_bench.app.screens.rows import show_check, show_rows
+from concrete_bench.app.screens.choosing import choose_subject, rows_of, take_up
+from concrete_bench.app.screens.corrections import meaning_name, offer_corrections
+from concrete_bench.app.screens.errors import show_error, show_user_errors
+from concrete_bench.app.screens.show import show_cells, show_check, show_rows
 from concrete_bench.app.screens.state import COMPARE, link_to, tab
-from concrete_bench.app.screens.troubles import plainly
-from concrete_bench.app.uploads import stage
 from concrete_bench.app.workspace import Subject, Workspace
-from concrete_bench.data.rows import Data
-from concrete_bench.plugin.card_dataset import CardDataset, own_card
-from concrete_bench.plugin.interfaces import Dataset
-from concrete_bench.plugin.registry import registry
-from concrete_bench.tables.card import read_card
-from concrete_bench.tables.proposal.settled import meaning_of
-from concrete_bench.tables.values_read import values_read
+from concrete_bench.core.data.rows import Data
+from concrete_bench.core.interfaces import Dataset
+from concrete_bench.core.registry import registry
+from concrete_bench.importer.card import read_card
+from concrete_bench.importer.card_dataset import CardDataset, own_card
+from concrete_bench.importer.proposal.settled import meaning_of
+from concrete_bench.importer.values import values_read
 
 
 def draw(workspace: Workspace) -> None:
@@ -31,7 +29,7 @@ def draw(workspace: Workspace) -> None:
         show_draft(workspace, draft)
         return
     left, right = st.columns(2, gap="large")
-    with left, plainly():
+    with left, show_user_errors():
         _offer_upload(workspace)
     with right.container(horizontal=True):
         subject = choose_subject(workspace, "Or choose a data set")
@@ -61,7 +59,7 @@ def _offer_upload(workspace: Workspace) -> None:
 
 def _show_subject(workspace: Workspace, subject: Subject) -> None:
     data = None
-    with plainly():
+    with show_user_errors():
         data = rows_of(workspace, subject)
     if data is not None:
         show.heading(f"{data.name}: {len(data):,} results of {data.mix_count:,} mixes")
@@ -99,3 +97,76 @@ def _show_columns(data: Data) -> None:
         cells = pd.DataFrame(kinds, columns=["Column", "Taken for"])
     show.heading("Columns")
     show.table(cells, has_numbers=False)
+
+
+def show_draft(workspace: Workspace, draft: Draft) -> None:
+    if draft.must_ask:
+        _ask_before_replacing(draft)
+        return
+    show.heading(f"How {draft.place.name} is read")
+    with st.spinner("Reading the file"):
+        reading = draft.reading
+    if reading.problem:
+        show_error(reading.problem)
+    if draft.updates:
+        show.notice(
+            "info",
+            f"This changes the data set {draft.updates}. To keep that as it is, and add another "
+            "sheet for instance, press “Read it as a new data set”.",
+        )
+    _offer_to_accept(workspace, draft)
+    offer_corrections(draft)
+    if reading.data is not None:
+        show_check(reading.data)
+    if reading.table is not None:
+        show_cells(reading.table)
+
+
+def _go_on_with(draft: Draft | None) -> None:
+    tab().draft = draft
+    st.rerun()
+
+
+def _ask_before_replacing(draft: Draft) -> None:
+    users = ", ".join(draft.cards_of_its_place)
+    effect = f" Replacing it changes the data set {users}." * bool(users)
+    show.notice("warning", f"The working folder has another file called {draft.place}.{effect}")
+    with st.container(horizontal=True):
+        if st.button("Keep both", type="primary"):
+            _go_on_with(draft.as_new_data_set(free_name(draft.place)))
+        if st.button("Replace it"):
+            draft.allow_replacing()
+            _go_on_with(draft)
+        if st.button("Cancel"):
+            _go_on_with(None)
+
+
+def _offer_to_accept(workspace: Workspace, draft: Draft) -> None:
+    card = draft.reading.card
+    was_simulated = card is not None and card.origin == "simulated"
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = draft.updates or st.text_input(
+            "Name of the data set",
+            draft.suggested_name,
+            key=f"name {draft.token}",
+            persist_state="session",
+            width=260,
+        )
+        title = show.label(f"Update {name}") if draft.updates else "Use this table"
+        is_accepted = st.button(title, type="primary", disabled=draft.reading.data is None)
+        if draft.updates and st.button("Read it as a new data set"):
+            _go_on_with(draft.as_new_data_set(draft.place))
+        if st.button("Cancel"):
+            _go_on_with(None)
+        draft.is_simulated = st.checkbox(
+            "The rows are simulated, not measured",
+            draft.is_simulated,
+            key=f"simulated {draft.token}",
+            disabled=was_simulated,
+            help="To take this mark off, read it as a new data set." if was_simulated else None,
+        )
+    if is_accepted:
+        with show_user_errors():
+            tab().imports[name] = draft.save(name)
+            take_up(workspace, Subject(name))
+            _go_on_with(None)

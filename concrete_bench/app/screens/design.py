@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,19 +9,18 @@ import streamlit as st
 
 from concrete_bench.app.screens import show
 from concrete_bench.app.screens.choosing import choose_run, take_up
-from concrete_bench.app.screens.design_fields import TITLES
 from concrete_bench.app.screens.design_form import offer_form
 from concrete_bench.app.screens.state import tab
-from concrete_bench.app.screens.troubles import refuse
+from concrete_bench.app.wording import DESIGN_CONTROLS, app_text
 from concrete_bench.app.workspace import Subject, Workspace
 from concrete_bench.concrete.reference_data import OWN_FOLDER
+from concrete_bench.core.files import file_stamp
+from concrete_bench.core.store.result import Result
 from concrete_bench.design.answer.design import Design
-from concrete_bench.design.runs import is_slump
+from concrete_bench.design.answer.page import PAGE, drawn_trade_off, rules_for_readers
+from concrete_bench.design.preconditions import is_slump
 from concrete_bench.errors import UserError
-from concrete_bench.report.design_page import PAGE, drawn_trade_off, rules_for_readers
-from concrete_bench.results.present_rows import file_stamp
-from concrete_bench.results.result import Result
-from concrete_bench.system.shell import option
+from concrete_bench.terminal.commands import options_of
 
 
 @dataclass
@@ -82,12 +80,13 @@ def _ask(workspace: Workspace, run: Result, settings: dict[str, Any]) -> _Answer
     try:
         design = workspace.study.design(run.name, **settings)
     except UserError as error:
-        return _Answer(refusal=str(error))
+        return _Answer(refusal=error.note)
     with_tested = bool(design.request.trials) and not design.simulated
     file = workspace.new_folder() / f"{run.data.name}_{_kind(design)}.xlsx"
     design.save(file, with_tested)
-    command = ["design", run.name, *design.request.as_options(), "--output", file.name]
-    command += ["--with-tested"] * with_tested + workspace.options
+    asked = design.request.model_dump(exclude_defaults=True)
+    options = options_of(asked | {"output": file.name, "with_tested": with_tested})
+    command = ["design", run.name, *options, *workspace.options]
     return _Answer(command, design, file.name, file.read_bytes())
 
 
@@ -97,8 +96,7 @@ def _kind(design: Design) -> str:
 
 def _show(answer: _Answer) -> None:
     if (design := answer.design) is None:
-        refuse(answer.refusal)
-        _explain_options(answer.refusal)
+        show.notice("error", app_text(answer.refusal, DESIGN_CONTROLS))
         return
     if design.simulated:
         show.notice("warning", "This rests on SIMULATED data. Do not cast it.")
@@ -116,7 +114,7 @@ def _show(answer: _Answer) -> None:
         show.heading(chart.title)
         st.image(chart.svg.with_suffix(".png").read_bytes(), width=760, alt=chart.title)
         show.note(chart.caption)
-    show.bullets(design.notes)
+    show.bullets(app_text(note, DESIGN_CONTROLS) for note in design.notes)
     show.command(answer.command)
 
 
@@ -139,13 +137,3 @@ def _offer_downloads(answer: _Answer, design: Design) -> None:
             "Below the trials, the sheet has your tested mixes and their strengths. Fill in the "
             "results and drop it under Data, as a new data set; or add the rows to your own table."
         )
-
-
-def _explain_options(message: str) -> None:
-    """The messages are the command's own, and name its options."""
-    named = set(re.findall(r"--[\w-]+", message))
-    fields = [
-        f"{option(name)} is “{title}”" for name, title in TITLES.items() if option(name) in named
-    ]
-    if fields:
-        show.note(f"In the form above, {', and '.join(fields)}.")

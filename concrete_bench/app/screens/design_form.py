@@ -2,26 +2,37 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import streamlit as st
 
 from concrete_bench import columns
-from concrete_bench.app.calculator import Calculator
+from concrete_bench.app.calculator import Calculator, Dial
 from concrete_bench.app.screens import show
 from concrete_bench.app.screens.corrections import SPECIMENS
-from concrete_bench.app.screens.design_fields import TITLES, Fields
-from concrete_bench.app.screens.design_materials import offer_materials
+from concrete_bench.app.screens.errors import show_user_errors
+from concrete_bench.app.screens.state import factors_key, tab
+from concrete_bench.app.wording import DESIGN_CONTROLS
+from concrete_bench.concrete.materials import OWN_MATERIALS
 from concrete_bench.concrete.properties import COMPRESSIVE
-from concrete_bench.data.rows import Data
-from concrete_bench.design.conditions import condition_names
-from concrete_bench.design.limits.standards import (
+from concrete_bench.concrete.quantities import WATER_BINDER
+from concrete_bench.concrete.units import unit_of
+from concrete_bench.core.data.rows import Data
+from concrete_bench.design.conditions import condition_names, has_levels
+from concrete_bench.design.footprints import Footprints
+from concrete_bench.design.ingredients import Ingredients, keep_factors
+from concrete_bench.design.request import in_unit
+from concrete_bench.design.rules.standards import (
     ACI_318,
     EN_206,
     IS_456,
     Standards,
     read_standards,
 )
+from concrete_bench.errors import UserError
+from concrete_bench.terminal.commands import flag
 
 _MOST_IN_VIEW = 8
 _MEAN = "None: a mean strength"
@@ -31,6 +42,10 @@ _ACI_MPA = (17, 21, 25, 28, 30, 31, 35, 40, 45, 50, 55, 60)
 _SLUMPS = (*(f"{mm}mm" for mm in range(25, 226, 25)), *(f"{inches}in" for inches in range(1, 10)))
 _TENSILE_MEANS = [f"{halves / 2:g} MPa" for halves in range(2, 21)]
 _CHOOSE = "Choose or type"
+
+
+_ROUND_FIGURES = ("0", "0.005", "0.01", "0.02", "0.05", "0.1", "0.2", "0.3", "0.5", "1", "2", "3")
+_BY_INGREDIENT, _WIDTHS = ("co2", "price", "at_least", "at_most"), [4, 3, 3, 3, 3, 2]
 
 
 def offer_form(calculator: Calculator) -> dict[str, Any]:
@@ -69,7 +84,10 @@ def _specification(fields: Fields, rules: Standards, is_in_psi: bool, has_amount
         for name in one.exposure
     ]
     fields.settings["exposure"] = top[2].multiselect(
-        TITLES["exposure"], exposures, placeholder="None", **fields.kept("exposure", standard)
+        DESIGN_CONTROLS["exposure"],
+        exposures,
+        placeholder="None",
+        **fields.kept("exposure", standard),
     )
     aims = list(_AIMS) if has_amounts else ["nothing"]
     fields.choice(top[3], "minimise", aims, aims[0], _AIMS.__getitem__)
@@ -110,7 +128,9 @@ def _kinds_and_curing(fields: Fields) -> None:
         if n in (*condition_names(tested), *properties) or n not in tested.numeric
     ]
     if names := [name for name in names if name not in (columns.AGE, columns.SPECIMEN)]:
-        places = st.expander(TITLES["fix"], expanded=len(names) <= _MOST_IN_VIEW).columns(4)
+        places = st.expander(DESIGN_CONTROLS["fix"], expanded=len(names) <= _MOST_IN_VIEW).columns(
+            4
+        )
         for position, name in enumerate(names):
             fields.fixed_input(places[position % len(places)], name)
 
@@ -128,3 +148,189 @@ def _further_rules(fields: Fields, standards: Standards) -> None:
     for setting in ("slump", "max_slump"):
         fields.choice(next(places), setting, _SLUMPS, hint=_CHOOSE, is_open=True)
     fields.choice(next(places), "slump_confidence", (0.5, 0.8, 0.9, 0.95), None, percent)
+
+
+@dataclass
+class Fields:
+    tested: Data
+    #: The keywords for ``Study.design``, as far as the fields have been drawn.
+    settings: dict[str, Any] = field(default_factory=dict)
+
+    def kept(self, *names: object) -> dict[str, Any]:
+        """Let a field outlast a visit to another screen."""
+        key = " ".join(map(str, ["design", self.tested.name, *names]))
+        return {"key": key, "persist_state": "session"}
+
+    def choice(
+        self,
+        place: Any,
+        setting: str,
+        choices: Sequence[Any],
+        first: Any = None,
+        name_of: Callable[[Any], str] = str,
+        hint: str = "",
+        is_open: bool = False,
+    ) -> None:
+        """If it ``is_open``, another value may be typed."""
+        self.settings[setting] = place.selectbox(
+            DESIGN_CONTROLS[setting],
+            choices,
+            None if first is None else choices.index(first),
+            name_of,
+            help=f"On the command line: `{flag(setting)}`",
+            placeholder=hint,
+            accept_new_options=is_open,
+            **self.kept(setting, choices),
+        )
+
+    def number(self, place: Any, setting: str) -> None:
+        self.settings[setting] = place.number_input(
+            DESIGN_CONTROLS[setting],
+            min_value=0.0,
+            value=None,
+            step=1.0,
+            format="%g",
+            help=f"On the command line: `{flag(setting)}`",
+            **self.kept(setting),
+        )
+
+    def fixed_input(self, place: Any, name: str) -> None:
+        values = self.tested.X[name].dropna()
+        choices = values.unique() if has_levels(values) else values.quantile([0, 0.5, 1])
+        chosen = place.selectbox(
+            show.label(self.tested.display_label(name)),
+            sorted(set(choices)),
+            None,
+            placeholder="Not fixed",
+            accept_new_options=name in self.tested.numeric,
+            **self.kept("fix", name),
+        )
+        if chosen is not None:
+            self.settings.setdefault("fix", {})[name] = str(chosen)
+
+
+def offer_materials(fields: Fields, calculator: Calculator, ingredients: Ingredients) -> None:
+    known, settings = Footprints(ingredients, {}, {}), fields.settings
+    aim = settings["minimise"]
+    is_any_needed = aim != "nothing" and not all(known.factor(n, aim) for n in ingredients.names)
+    settings |= {setting: {} for setting in _BY_INGREDIENT} | {"without": []}
+    # It must not close by itself when the last factor is given.
+    key = f"materials of {fields.tested.name} are open"
+    is_open = st.session_state[key] = st.session_state.get(key, False) or is_any_needed
+    with st.expander("Materials: their CO₂, prices and limits", expanded=is_open):
+        rows, prices = st.container(gap="xsmall"), {}
+        titles = ["", *(DESIGN_CONTROLS[setting] for setting in (*_BY_INGREDIENT, "without"))]
+        for place, title in zip(rows.columns(_WIDTHS), titles, strict=True):
+            place.caption(title)
+        for name in ingredients.names:
+            places = rows.columns(_WIDTHS, vertical_alignment="center")
+            prices[name] = _ingredient_row(fields, places, name, calculator, ingredients, known)
+        if WATER_BINDER in calculator.predictor.domain.quantities and not ingredients.lacking:
+            places = rows.columns(_WIDTHS, vertical_alignment="center")
+            places[0].markdown("Water/binder ratio")
+            _limits(fields, places, "w/b", "w/b", 0.01, "")
+        # `design` drops our prices once it is given one, as they may be in another currency.
+        if settings["price"]:
+            settings["price"] = {name: price for name, price in prices.items() if price is not None}
+        tab().co2[factors_key(fields.tested)] = settings["co2"]
+        currency = ingredients.table.currency
+        currency = f"in {currency}" if currency else "your own"
+        show.note(
+            "A CO₂ factor is in kg CO₂e for a kg, and a price is for a kg, unless the row says "
+            f"otherwise. The prices are {currency}; for another currency, change them all."
+        )
+        with show_user_errors():
+            Footprints(ingredients, settings["co2"], settings["price"])  # It refuses wild ones.
+            _offer_to_keep(ingredients, settings["co2"], settings["price"])
+
+
+def _offer_to_keep(
+    ingredients: Ingredients, co2: dict[str, float], price: dict[str, float]
+) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        is_asked = st.button("Keep my factors", disabled=not (co2 or price))
+        if co2 or price:
+            show.note(f"This saves them in {OWN_MATERIALS}, for every design in this folder.")
+        elif OWN_MATERIALS.exists():
+            show.note(f"These factors are kept in {OWN_MATERIALS}.")
+    if is_asked:
+        keep_factors(ingredients, co2, price)
+        st.rerun()
+
+
+def _ingredient_row(
+    fields: Fields,
+    places: Sequence[Any],
+    name: str,
+    calculator: Calculator,
+    ingredients: Ingredients,
+    known: Footprints,
+) -> float | None:
+    """Return its price."""
+    figures, dial = {}, calculator.dials.get(name)
+    # Where the column is no amount of it, as w/c is none of water, the row is for its mass.
+    if dial is None or dial.is_derived or ingredients.batching[name].includes:
+        label = f"{fields.tested.display_name(ingredients.label(name))} ({columns.MASS_UNIT})"
+        dial = Dial(ingredients.label(name), label, "", unit_of(columns.MASS_UNIT), False, (0, 500))
+    with places[0].container(gap=None):
+        show.text(dial.label)
+        if dial.unit.symbol != columns.MASS_UNIT:
+            show.note(f"Factors are for each {ingredients.charged_unit(name)}")
+    for place, setting, footprint in ((places[1], "co2", "co2"), (places[2], "price", "cost")):
+        title, key = (
+            f"{DESIGN_CONTROLS[setting]} of {dial.label}",
+            (setting, name, factors_key(fields.tested)),
+        )
+        usual = factor.value if (factor := known.factor(name, footprint)) else None
+        if usual is None:
+            hint = "Needed" if footprint == fields.settings["minimise"] == "cost" else "Not known"
+            if footprint == "co2" and name in known.stand_ins:
+                hint = f"At most {known.stand_ins[name].value:g}"
+            figures[setting] = _unknown_figure(place, title, hint, fields.kept(*key, "unknown"))
+        else:
+            figures[setting] = _number(place, title, usual, 0.01, fields.kept(*key))
+        if figures[setting] not in (None, usual):
+            fields.settings[setting][name] = figures[setting]
+    unit = dial.unit.symbol.replace("³", "3") * (dial.unit.factor != 1)
+    _limits(fields, places, dial.name, dial.label, 10 * dial.step, unit)
+    title = show.label(f"Leave out {dial.label}")
+    if places[5].checkbox(title, label_visibility="collapsed", **fields.kept("without", name)):
+        fields.settings["without"].append(name)
+    return figures["price"]
+
+
+def _limits(
+    fields: Fields, places: Sequence[Any], name: str, label: str, step: float, unit: str
+) -> None:
+    for place, setting in zip(places[3:5], ("at_least", "at_most"), strict=True):
+        title = f"{DESIGN_CONTROLS[setting]} of {label}"
+        if (limit := _number(place, title, None, step, fields.kept(setting, label))) is not None:
+            fields.settings[setting][name] = f"{limit:.10g}{unit}"
+
+
+def _number(
+    place: Any, title: str, value: float | None, step: float, kept: dict[str, Any]
+) -> float | None:
+    number = place.number_input(
+        show.label(title), 0.0, None, value, step, "%g", label_visibility="collapsed", **kept
+    )
+    # Steps of 0.01 do not add up exactly.
+    return None if number is None else round(number, 10)
+
+
+def _unknown_figure(place: Any, title: str, hint: str, kept: dict[str, Any]) -> float | None:
+    """A list, since an empty box cannot be filled in with the mouse."""
+    typed = place.selectbox(
+        show.label(title),
+        _ROUND_FIGURES,
+        None,
+        placeholder=hint,
+        accept_new_options=True,
+        label_visibility="collapsed",
+        **kept,
+    )
+    with show_user_errors():
+        if typed is not None and (figure := in_unit(typed, "", title)) < 0:
+            raise UserError(f"{title} cannot be negative.", code="negative_factor")
+        return None if typed is None else figure
+    return None

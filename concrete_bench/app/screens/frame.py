@@ -9,8 +9,8 @@ from pathlib import Path
 import streamlit as st
 
 from concrete_bench.app.screens import compare, data, design, predict
+from concrete_bench.app.screens.errors import catch_all_errors
 from concrete_bench.app.screens.state import COMPARE, DATA, DESIGN, PREDICT, tab
-from concrete_bench.app.screens.troubles import whatever_happens
 from concrete_bench.app.workspace import Workspace
 
 _STYLE = Path(__file__).parents[1] / "templates" / "style.css"
@@ -30,5 +30,5 @@ def draw(workspace: Workspace) -> None:
         for name, (title, screen) in _SCREENS.items()
     }
     page = st.navigation(list(tab().pages.values()), position="top")
-    with whatever_happens(workspace.store), workspace.in_use():
+    with catch_all_errors(workspace.store), workspace.in_use():
         page.run()

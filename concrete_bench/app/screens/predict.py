@@ -3,26 +3,44 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, get_args
 
 import pandas as pd
 import streamlit as st
 
 from concrete_bench import columns
 from concrete_bench.app.calculator import Calculator, EarlyStrength, Mix
+from concrete_bench.app.draft import stage
 from concrete_bench.app.screens import show
 from concrete_bench.app.screens.choosing import choose_run
-from concrete_bench.app.screens.curve import show_curve
-from concrete_bench.app.screens.mix_file import offer_mix_file
-from concrete_bench.app.screens.rows import cell_text
+from concrete_bench.app.screens.corrections import ENCODINGS
+from concrete_bench.app.screens.errors import show_user_errors
+from concrete_bench.app.screens.show import cell_text
 from concrete_bench.app.screens.sliders import Bench, offer_sliders
 from concrete_bench.app.screens.state import factors_key, tab
-from concrete_bench.app.screens.troubles import plainly
+from concrete_bench.app.wording import app_text
 from concrete_bench.app.workspace import Workspace
-from concrete_bench.design.answer.sheets import write_sheet
+from concrete_bench.design.answer.design import write_sheet
 from concrete_bench.errors import UserError
-from concrete_bench.prediction.bounds import strength_texts
+from concrete_bench.importer.card import Decimal
+from concrete_bench.importer.files import sheet_names
+from concrete_bench.importer.layout import read_table
+from concrete_bench.importer.values import ColumnReader
+from concrete_bench.prediction.answers import strength_texts, write_answers
+from concrete_bench.prediction.predictor import Predictor
+from concrete_bench.report.interface import PALETTE
+from concrete_bench.terminal.commands import options_of
 
 _MIX_FILE, _USUAL_EARLY_AGE = "mix.xlsx", 7
+
+#: A point's name, its age and its strength.
+Mark = tuple[str, float | None, float]
+
+_SHOWN_ROWS = 200
 
 
 def draw(workspace: Workspace) -> None:
@@ -31,23 +49,23 @@ def draw(workspace: Workspace) -> None:
     with st.spinner("Loading the model"):
         calculator = workspace.calculator(run)
     one_mix, many_mixes = st.tabs(["One mix", "A file of mixes"], key="predicting")
-    with one_mix, plainly():
+    with one_mix, show_user_errors():
         left, right = st.container(key="calculator").columns([2, 3], gap="large")
         with left:
             bench = offer_sliders(calculator)
             early = _offer_early_result(calculator, bench)
         notes = []
-        with right, plainly():
+        with right, show_user_errors():
             notes = _show_answer(calculator, bench, early)
         left, right = st.columns(2, gap="large")
-        with left, plainly():
+        with left, show_user_errors():
             _show_nearest(calculator, bench.mix)
         with right:
             if notes:
                 show.heading("Notes")
                 show.bullets(notes)
             _offer_the_mix(workspace, calculator, calculator.as_table(bench.mix, early))
-    with many_mixes, plainly():
+    with many_mixes, show_user_errors():
         offer_mix_file(workspace, calculator.predictor)
 
 
@@ -82,7 +100,7 @@ def _show_answer(calculator: Calculator, bench: Bench, early: EarlyStrength | No
     try:
         co2, about_co2 = calculator.co2(mix, tab().co2.get(factors_key(run.data), {}))
     except UserError as error:
-        co2, about_co2 = math.nan, f"{error} The factors are under Design."
+        co2, about_co2 = math.nan, f"{error.note.message} The factors are under Design."
     with st.container(horizontal=True, gap="large"):
         title = run.data.display_name(run.data.target) + " (SIMULATED)" * run.data.simulated
         show.figure(title, f"{predicted} {unit.symbol}")
@@ -108,7 +126,8 @@ def _show_answer(calculator: Calculator, bench: Bench, early: EarlyStrength | No
         marks = [("Forecast", *marks[0][1:]), ("Early result", age, early.value)]
     show_curve(calculator, bench, marks)
     # That the file's units were converted goes without saying here.
-    return [*(n for n in answers.attrs["notes"] if not n.startswith("Converted")), about_co2]
+    notes = (note for note in answers.attrs["notes"] if note.code != "converted")
+    return [*map(app_text, notes), about_co2]
 
 
 def _offer_the_mix(workspace: Workspace, calculator: Calculator, table: pd.DataFrame) -> None:
@@ -133,3 +152,142 @@ def _show_nearest(calculator: Calculator, mix: Mix) -> None:
     names = map(calculator.predictor.domain.neighbours.name_of, rows)
     show.heading("The nearest tested mixes")
     show.table(pd.DataFrame(cells, columns=["", "This mix", *names]))
+
+
+def show_curve(calculator: Calculator, bench: Bench, marks: Sequence[Mark]) -> None:
+    dials, mix, tested = calculator.dials, bench.mix, calculator.tested
+    names = [n for n, d in dials.items() if d.tested and d.tested[0] < d.tested[1]]
+    if not (names := [name for name in names if mix[name] is not None]):
+        return
+    chart, below = st.container(), st.columns([2, 3], vertical_alignment="bottom")
+    names.sort(key=lambda name: name != columns.AGE)
+    name = below[0].selectbox(
+        "Curve against",
+        names,
+        format_func=lambda name: dials[name].label,
+        key=f"curve of {tested.name} {names}",
+        persist_state="session",
+    )
+    curve = calculator.curve(mix, name, bench.kept)
+    is_age = name == columns.AGE
+    points = [
+        {"point": title, "x": age if is_age else mix[name], "predicted": strength}
+        for title, age, strength in (marks if is_age else marks[:1])
+    ]
+    symbol = f" ({calculator.unit.symbol})" * bool(calculator.unit.symbol)
+    strength = tested.display_name(tested.target) + symbol
+    x: dict[str, Any] = {"title": dials[name].label, "scale": {"zero": False, "nice": False}}
+    if is_age and curve["x"].min() > 0:
+        x["scale"] |= {"type": "log"}
+        x["axis"] = {"values": [1, 3, 7, 14, 28, 56, 90, 180, 365], "format": "g"}
+        x["axis"] = x["axis"] if dials[name].unit.factor == 1 else {}
+    mark = {"title": "From SIMULATED data"} if tested.simulated else {}
+    chart.vega_lite_chart(
+        curve.assign(inside=curve["predicted"].where(curve["is_inside"])),
+        _specification(x, strength, "lower" in curve, pd.DataFrame(points)) | mark,
+        height=310,
+        alt=f"{strength} against {dials[name].label}",
+    )
+    with below[1]:
+        band = " The band is its interval." * ("lower" in curve)
+        show.note(f"The line is from the mix alone, and is dashed outside the tested domain.{band}")
+
+
+def _specification(
+    x: dict[str, Any], strength: str, has_interval: bool, points: pd.DataFrame
+) -> dict[str, Any]:
+    def layer(field: str, mark: dict[str, Any], **more: Any) -> dict[str, Any]:
+        y = {"field": field, "type": "quantitative", "title": strength}
+        return {"mark": {"color": PALETTE[0]} | mark, "encoding": {"y": y} | more}
+
+    band = layer("lower", {"type": "area", "opacity": 0.15}, y2={"field": "upper"})
+    dashed = layer("predicted", {"type": "line", "strokeDash": [4, 4], "strokeWidth": 1.5})
+    solid = layer(
+        "inside", {"type": "line", "strokeWidth": 3, "invalid": "break-paths-show-domains"}
+    )
+    dots = layer("predicted", {"type": "circle", "size": 110, "opacity": 1, "color": PALETTE[1]})
+    names = layer(
+        "predicted", {"type": "text", "dy": -14, "color": "black"}, text={"field": "point"}
+    )
+    marks = {"data": {"values": points.to_dict("records")}, "layer": [dots, names]}
+    return {
+        "encoding": {"x": {"field": "x", "type": "quantitative"} | x},
+        "layer": [*[band] * has_interval, dashed, solid, marks],
+    }
+
+
+@dataclass(frozen=True)
+class _Options:
+    """Each is the option of ``predict`` with that name."""
+
+    sheet: str | None
+    lower_bound: float | None
+    decimal: Decimal | None
+    encoding: str | None
+    missing: str | None
+
+
+def offer_mix_file(workspace: Workspace, predictor: Predictor) -> None:
+    upload = st.file_uploader("Drop a table of mixes, with columns like those of the data set")
+    if upload is None:
+        show.note("For a table to fill in, press “Download this mix” under “One mix”.")
+        return
+    if (key := f"staged {upload.file_id}") not in st.session_state:
+        source = stage(upload.name, upload.getvalue(), workspace.new_folder())
+        st.session_state[key] = source, sheet_names(source)
+    source, sheets = st.session_state[key]
+    options = _choose_options(sheets)
+    with st.spinner("Predicting"):
+        answers, output, workbook = _answer(predictor, source, options)
+    outside = int((answers["outside_domain"] != "").sum())
+    unit = f", in {predictor.tested.unit}" * bool(predictor.tested.unit)
+    count = f"Mixes predicted{unit}: {len(answers):,}. Outside the tested domain: {outside:,}."
+    show.notice("warning" if outside else "success", count)
+    st.download_button("Download the answers", workbook, output, type="primary", on_click="ignore")
+    shown = answers.head(_SHOWN_ROWS).drop(columns="domain_margin").round(2).map(cell_text)
+    show.table(shown.reset_index(names="line").rename(columns=_in_words), has_numbers=False)
+    if len(shown) < len(answers):
+        show.note(f"These are the first {len(shown)}. The download has them all.")
+    show.bullets(map(app_text, answers.attrs["notes"]))
+    given = {name: str(value) for name, value in vars(options).items() if value}
+    arguments = ["predict", predictor.result.name, source.name]
+    show.command(
+        [*arguments, *options_of({"output": output, **given}), *workspace.options],
+        "With your file in the working folder, this command gives the same:",
+    )
+
+
+def _in_words(column: str) -> str:
+    return column[0].upper() + column[1:].replace("_", " ")
+
+
+def _choose_options(sheets: list[str]) -> _Options:
+    with st.container(horizontal=True):
+        sheet = st.selectbox("Sheet", sheets) if len(sheets) > 1 else None
+        level = st.selectbox(
+            "Lower bound",
+            (0.9, 0.95, 0.99),
+            None,
+            lambda level: f"Reached by {level:.0%} of results",
+            placeholder="None",
+        )
+        unsaid = "Not stated"
+        decimal = st.selectbox("Decimal mark", get_args(Decimal), None, placeholder=unsaid)
+        encoding = st.selectbox(
+            "Encoding of a text file", ENCODINGS, None, placeholder=unsaid, accept_new_options=True
+        )
+        missing = st.text_input("A value that means not measured") or None
+    return _Options(sheet, level, decimal, encoding, missing)
+
+
+# The screen is drawn again whenever a slider moves.
+@lru_cache(maxsize=1)
+def _answer(
+    predictor: Predictor, source: Path, options: _Options
+) -> tuple[pd.DataFrame, str, bytes]:
+    table = read_table(source, options.sheet, options.encoding, are_to_predict=True)
+    missing = [options.missing] if options.missing else []
+    answers = predictor.predict(table, missing, options.decimal, lower_bound=options.lower_bound)
+    output = source.with_name(f"{source.stem}_predicted.xlsx")
+    write_answers(ColumnReader(table, decimal=options.decimal), answers, predictor.result, output)
+    return answers, output.name, output.read_bytes()

@@ -14,16 +14,29 @@ def show_progress(workspace: Workspace) -> None:
     sweep = workspace.sweep
     if sweep is None or workspace.swept is None or not sweep.is_running:
         st.rerun()
-    progress, (minutes, seconds) = Progress.of(sweep.output), divmod(int(sweep.seconds), 60)
+    progress, (minutes, seconds) = sweep.progress, divmod(int(sweep.seconds), 60)
     show.heading(f"Comparing models on {workspace.swept.name}")
-    count = f"{len(progress.ended)} of {progress.total} runs done, " * bool(progress.total)
+    count = f"{len(progress.ended)} of {progress.to_fit} runs done, " if progress.to_fit else ""
     # The report is the last step.
-    share = len(progress.ended) / ((progress.total or 0) + 1)
+    share = len(progress.ended) / ((progress.to_fit or 0) + 1)
     st.progress(share, f"{count}{minutes} min {seconds} s so far")
-    show.text(progress.activity)
+    show.text(_activity(progress))
     if st.button("Cancel"):
         sweep.stop()
         st.rerun()
     show.note("It goes on if you close this tab, and stops if you stop the app.")
     show.command(sweep.arguments)
-    show.bullets(progress.ended)
+    show.bullets(
+        f"{name}: FAILED" if took is None else f"{name}: done in {took:.1f} s"
+        for name, took in progress.ended.items()
+    )
+
+
+def _activity(progress: Progress) -> str:
+    if progress.to_fit is None:
+        return "Reading the table and planning the runs"
+    if len(progress.ended) == progress.to_fit:
+        return "Writing the report"
+    return (
+        "; ".join(f"{name}: {doing}" for name, doing in progress.activities.items()) or "Starting"
+    )

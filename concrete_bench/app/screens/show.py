@@ -8,16 +8,24 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from html import escape
 from typing import Literal
 
 import pandas as pd
 import streamlit as st
 
-from concrete_bench.system.shell import command_line
+from concrete_bench.app.wording import app_text
+from concrete_bench.core.data.checks import check_data
+from concrete_bench.core.data.rows import Data
+from concrete_bench.importer.layout import Table
+from concrete_bench.terminal.commands import command_line
 
 _HARMLESS = re.compile(r"(?!\d+[.)] )[^\W_]([^\W_]|[ ,()/%°+'=?]|(?<=[^\W_])[_.-](?=[^\W_]))*")
 _MOST_ROWS_UNSCROLLED = 30
+
+
+_MOST_CELLS = 12_000
 
 
 def label(text: str) -> str:
@@ -74,3 +82,37 @@ def table(cells: pd.DataFrame, has_numbers: bool = True) -> None:
 def command(arguments: Iterable[str], introduction: str = "The command for this:") -> None:
     note(introduction)
     st.code(command_line(arguments), language=None, wrap_lines=True)
+
+
+def show_check(data: Data) -> None:
+    heading("Data check")
+    bullets(_findings(data))
+
+
+@lru_cache(maxsize=2)
+def _findings(data: Data) -> list[str]:
+    return [app_text(note) for note in check_data(data)]
+
+
+def show_cells(table: Table) -> None:
+    _show("The file's cells", table.cells)
+
+
+def show_rows(data: Data) -> None:
+    rows = pd.concat([data.X, data.y], axis=1).set_axis(data.lines)
+    _show("The rows, as models see them", rows.rename(columns=data.display_label))
+
+
+def _show(title: str, rows: pd.DataFrame) -> None:
+    """``rows`` are indexed by their line in the file."""
+    shown = rows.head(_MOST_CELLS // rows.shape[1] + 1).map(cell_text)
+    heading(title)
+    table(shown.reset_index(names="Line", allow_duplicates=True))
+    if len(shown) < len(rows):
+        note(f"These are the first {len(shown):,} of {len(rows):,} rows.")
+
+
+def cell_text(value: object) -> str:
+    if pd.isna(value):
+        return ""
+    return f"{value:.7g}" if isinstance(value, float) else str(value)

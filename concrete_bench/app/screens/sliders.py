@@ -9,11 +9,10 @@ from uuid import UUID, uuid4
 import streamlit as st
 
 from concrete_bench import columns
-from concrete_bench.app.calculator import Calculator, Kept, Mix
-from concrete_bench.app.dials import Dial, tidy
+from concrete_bench.app.calculator import Calculator, Dial, Kept, Mix, tidy
 from concrete_bench.app.screens import show
+from concrete_bench.app.screens.errors import show_user_errors
 from concrete_bench.app.screens.state import first_value, retire, wired
-from concrete_bench.app.screens.troubles import plainly
 from concrete_bench.concrete.ingredient import BULK_CLASSES
 
 _MOST_DIALS = 30
@@ -60,7 +59,7 @@ def offer_sliders(calculator: Calculator) -> Bench:
     bench.kept = _choose_sums(calculator)
     with st.container(gap="xsmall"):
         # The controls keep their place on the page whether or not there is a message.
-        with st.container(), plainly():
+        with st.container(), show_user_errors():
             while bench.changes:
                 name = next(iter(bench.changes))
                 value = bench.changes.pop(name)

@@ -11,8 +11,8 @@ import streamlit as st
 from concrete_bench.app.draft import Draft
 from concrete_bench.app.workspace import Subject
 from concrete_bench.concrete.materials import OWN_MATERIALS
-from concrete_bench.data.rows import Data
-from concrete_bench.results.present_rows import file_stamp
+from concrete_bench.core.data.rows import Data
+from concrete_bench.core.files import file_stamp
 
 DATA, COMPARE, PREDICT, DESIGN = "data", "compare", "predict", "design"
 

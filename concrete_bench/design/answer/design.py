@@ -7,10 +7,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from concrete_bench.design.answer.sheets import write_sheet
+from concrete_bench.core.escaping import inert_cells
+from concrete_bench.core.files import replacing
+from concrete_bench.core.store.result import Result
 from concrete_bench.design.request import DesignRequest
 from concrete_bench.errors import UserError
-from concrete_bench.results.result import Result
+
+_BATCH = "Batch weights"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,9 +65,12 @@ class Design:
     def save(self, path: str | Path, with_tested: bool = False) -> None:
         """Write ``mixes`` to a .csv or .xlsx file; below trials, the tested rows too if asked."""
         if with_tested and not self.request.trials:
-            raise UserError("The tested rows go only below trials.")
+            raise UserError("The tested rows go only below trials.", code="needs_trials")
         if with_tested and self.simulated:
-            raise UserError("The table's rows are SIMULATED, and must not be mixed with results.")
+            raise UserError(
+                "The table's rows are SIMULATED, and must not be mixed with results.",
+                code="simulated_rows",
+            )
         rows = [self.mixes, self.tested_rows] if with_tested else [self.mixes]
         mark = {"": "From SIMULATED data"} if self.simulated else {}
         # A sheet of trials is to be imported, which a second table would complicate.
@@ -73,3 +79,24 @@ class Design:
 
     def __repr__(self) -> str:
         return "\n".join([*self.summary, "", self.batch.to_string(index=False), "", *self.notes])
+
+
+def write_sheet(table: pd.DataFrame, path: Path, batch: pd.DataFrame | None = None) -> None:
+    """A workbook opens at the ``batch`` weights, which are for people; programs read sheet one."""
+    if path.suffix.lower() not in (".csv", ".xlsx"):
+        raise UserError("The output must be a .csv or an .xlsx file.", code="output_type")
+    with replacing(path) as draft, draft.open("wb") as file:
+        if path.suffix.lower() == ".csv":
+            # By this encoding's mark, Excel knows it.
+            inert_cells(table).to_csv(file, index=False, encoding="utf-8-sig", float_format="%.10g")
+        else:
+            as_typed = {"options": {"strings_to_formulas": False, "strings_to_urls": False}}
+            with pd.ExcelWriter(file, "xlsxwriter", engine_kwargs=as_typed) as book:
+                table.to_excel(book, sheet_name="Mixes", index=False)
+                if batch is not None:
+                    numbers = batch.apply(pd.to_numeric, errors="coerce").astype(object)
+                    cells = numbers.where(numbers.notna(), batch)
+                    cells.to_excel(book, sheet_name=_BATCH, index=False)
+                    book.sheets[_BATCH].activate()
+                for sheet in book.sheets.values():
+                    sheet.autofit()

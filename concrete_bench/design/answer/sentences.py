@@ -7,12 +7,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from concrete_bench.design.best_tested import MEASURED, MEETS
-from concrete_bench.design.materials.footprints import FOOTPRINTS, LEAST_CO2
+from concrete_bench.design.footprints import FOOTPRINTS, LEAST_CO2
 from concrete_bench.design.problem import ASSURED, Problem
-from concrete_bench.design.rules import keep
-from concrete_bench.design.search.choosing import Choice
+from concrete_bench.design.rules.rule import keep
+from concrete_bench.design.search.choosing import MEASURED, MEETS, Choice
 from concrete_bench.design.search.evolution import Pool
+from concrete_bench.notes import Note, Remedy
 
 # Another seed moves a design's CO₂ by about this share.
 _WORTH_CHANGING = 0.02
@@ -58,9 +58,11 @@ def of_lower_factors(problem: Problem, choice: Choice) -> Iterator[str]:
         )
         return
     most = (theirs - ours)[problem.stand_ins].idxmax()
-    yield (
+    yield Note(
         f"A lower CO₂ factor for {listed} would change the mix. At 0, one with {theirs[most]:.3g} "
-        f"kg/m³ of {ingredients.label(most)} has {saving:.0%} less CO₂. Give yours with --co2."
+        f"kg/m³ of {ingredients.label(most)} has {saving:.0%} less CO₂.",
+        "stand_in_factor",
+        remedies=[Remedy("Give yours", {"co2": None})],
     )
 
 
@@ -114,7 +116,8 @@ def notes(problem: Problem) -> Iterator[str]:
     given |= {rule.name for rule in problem.asked_rules if rule.sense == "exactly"}
     free = [n for n in rows.X if kinds[n] == "property" and rows.X[n].nunique() > 1]
     if free := [name for name in free if name not in given]:
-        yield f"The design also chooses {', '.join(free)}. If you cannot, give yours with --fix."
+        remedy = Remedy("If you cannot, give yours", {"fix": None})
+        yield Note(f"The design also chooses {', '.join(free)}.", "free_inputs", remedies=[remedy])
     calibration = predictor.result.record.calibration
     if calibration and not request.trials:
         yield f"The lower bound comes {calibration.method(request.confidence)}."

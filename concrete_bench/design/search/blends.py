@@ -3,6 +3,8 @@
 A blend keeps every sum that the tested mixes keep, the volume among them, and it is no drier than
 they are. Limits on sums and ratios are linear in its weights, or nearly so, and a linear program
 finds the blend that keeps them and is nearest to a given mix. Each blend is then checked.
+
+A table seldom has its leanest binder in its strongest mix, and no blend of its mixes does either.
 """
 
 from __future__ import annotations
@@ -14,11 +16,13 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import linprog
 
+from concrete_bench import columns
 from concrete_bench.arrays import Floats, Ints
+from concrete_bench.concrete.batch import ratio
+from concrete_bench.concrete.ingredient import BINDER
 from concrete_bench.design.conditions import has_levels
 from concrete_bench.design.problem import Problem
-from concrete_bench.design.rules import ROUNDING, Rule, are_linear, keep, linear_measures
-from concrete_bench.design.search.exchanges import exchanged
+from concrete_bench.design.rules.rule import ROUNDING, Rule, are_linear, keep, linear_measures
 
 _MOST_PARENTS, _MOST_PROJECTIONS = 1_500, 80
 _MOST_TAKERS, _EXCHANGES_EACH = 80, 3
@@ -26,6 +30,11 @@ _SIGNIFICANT_DIGITS, _EXACT_DECIMALS = 4, 6
 _NUDGE = 1e-4
 # The corner of this rank is half as likely to be drawn as the most promising.
 _EVENNESS = 10
+
+# These need no more water than cement does. Finer powders do, so each mix keeps its own.
+_EXCHANGEABLE = (columns.CEMENT, "slag", "fly_ash", "limestone")
+# A sum that the table keeps fixed may move by this share, since densities are not known exactly.
+_BALANCE_SLACK = 0.001
 
 
 @dataclass(frozen=True, eq=False)
@@ -228,3 +237,31 @@ def _inequalities(rule: Rule, mixes: pd.DataFrame) -> Floats:
     rows = [] if rule.sense == "at least" else [rule.quantity.excess(mixes, rule.limit + leeway)]
     rows += [] if rule.sense == "at most" else [-rule.quantity.excess(mixes, rule.limit - leeway)]
     return np.vstack(rows)
+
+
+def exchanged(
+    problem: Problem, takers: pd.DataFrame, givers: pd.DataFrame
+) -> tuple[Ints, pd.DataFrame]:
+    """Give each taker its giver's shares. Return the positions and the mixes that are of use."""
+    ingredients, relations = problem.ingredients, problem.predictor.tested.description.relations
+    batching, description = ingredients.batching, problem.predictor.tested.description
+    names = [name for name in ingredients.of(BINDER) if batching[name].material in _EXCHANGEABLE]
+    if len(names) < 2 or not problem.has_amounts:
+        return np.array([], int), takers.iloc[:0]
+    own, given = (batching.complete(mixes, is_scaled=False) for mixes in (takers, givers))
+    scale = ratio(own.litres(names), given.litres(names))
+    with np.errstate(invalid="ignore"):
+        masses = {name: given.masses[name] * scale for name in names}
+    X = batching.edited(takers, lambda _: masses)
+    X = X.assign(**{relation.name: relation.value(X) for relation in relations.derived})
+    is_same = np.all([np.isclose(masses[name], own.masses[name]) for name in names], axis=0)
+    is_of_use = np.isfinite(scale) & ~is_same
+    for balance in relations.balances:
+        is_of_use &= np.isclose(balance.value(X), balance.value(takers), rtol=_BALANCE_SLACK)
+    # Such a ratio was stated, and would no longer be that of the amounts.
+    following = {relation.name for relation in relations.derived}
+    following |= {ingredient.name for ingredient in (*batching.parts, *batching.statements)}
+    is_of_use &= all(
+        kind != "derived" or name in following for name, kind in description.kinds.items()
+    )
+    return np.flatnonzero(is_of_use), X[is_of_use]

@@ -2,26 +2,38 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from concrete_bench import columns
 from concrete_bench.arrays import Ints
-from concrete_bench.design.problem import ASSURED, Problem
-from concrete_bench.design.rules import Rule, are_linear, keep
+from concrete_bench.design.conditions import condition_names
+from concrete_bench.design.preconditions import MORE_TRIALS
+from concrete_bench.design.problem import ASSURED, ASSURED_EARLY, ASSURED_SLUMP, SLUMP, Problem
+from concrete_bench.design.rules.rule import Rule, are_linear, keep
 from concrete_bench.design.search.blends import Corners
-from concrete_bench.design.search.evolution import Goal, Pool, search
-from concrete_bench.design.search.goals import Goals, by_promise
+from concrete_bench.design.search.evolution import Goal, Goals, Pool, by_promise, search
 from concrete_bench.design.search.relaxing import (
     NoMixError,
     Relaxation,
     single_relaxations,
     without,
 )
+from concrete_bench.errors import UserError
+from concrete_bench.importer.frames import table_of_new_mixes
+from concrete_bench.importer.layout import Table, read_table
+from concrete_bench.importer.new_mixes import read_new_mixes
+from concrete_bench.importer.values import ColumnReader
+from concrete_bench.notes import Remedy
+from concrete_bench.prediction.predictor import mix_label
 
 RECOMMENDED = "recommended"
 _GENERATIONS, _BROOD = 20, 400
@@ -31,7 +43,12 @@ _ALTERNATIVES = 3
 _LEAST_DIFFERENCE = 0.12
 # A rule may be in the way if a good mix is within so many times the slack at which it binds.
 _NEAR = 6
-_MORE_TESTS = "More tests may help: --trials 4 proposes mixes to cast."
+
+MOST_CANDIDATES = 5_000
+Candidates: TypeAlias = pd.DataFrame | ColumnReader | str | os.PathLike[str]
+
+MEASURED, MEASURED_EARLY, MEASURED_SLUMP = "measured", "measured early", "measured slump"
+MEETS = "meets the request"
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,10 +105,10 @@ def _in_the_way(problem: Problem, pool: Pool) -> list[Rule]:
     ]
 
 
-def _advice(problem: Problem, relaxations: Sequence[Relaxation]) -> str:
+def _advice(problem: Problem, relaxations: Sequence[Relaxation]) -> list[Remedy]:
     weaker = [r.limit for r in relaxations if r.rule is problem.strength]
-    served = [problem.class_within(mean) for mean in weaker]
-    return " ".join([*filter(None, served), _MORE_TESTS])
+    served = filter(None, (problem.class_within(mean) for mean in weaker))
+    return [*(Remedy(sentence.removesuffix(".")) for sentence in served), MORE_TRIALS]
 
 
 def _choose(
@@ -118,3 +135,75 @@ def _choose(
             chosen[int(others[0])] = f"alternative {number}"
     labels = [f"{label}: {names[row]}" if names else label for row, label in chosen.items()]
     return Choice(pool.take(list(chosen)), labels, pool)
+
+
+def read_candidates(problem: Problem, given: Candidates) -> tuple[pd.DataFrame, list[str]]:
+    """Give the distinct mixes at the design's age, and their names. Notes go to the problem."""
+    predictor, conditions = problem.predictor, problem.conditions
+    reader = given if isinstance(given, ColumnReader) else ColumnReader(_table(given, problem))
+    if len(reader.table.cells) > MOST_CANDIDATES:
+        raise UserError(
+            f"A design takes at most {MOST_CANDIDATES:,} candidates.", code="too_many_candidates"
+        )
+    recipe = [name for name in predictor.tested.X if name not in conditions.values]
+    new = read_new_mixes(reader, predictor.tested, recipe)
+    # How a candidate is cured is part of what it offers, unless the request fixes that.
+    set_here = (columns.AGE, columns.SPECIMEN, *problem.fixed_conditions)
+    values = {n: v for n, v in conditions.values.items() if n in set_here or n not in new.X}
+    X = new.X.assign(**values)[list(predictor.tested.X)]
+    predictor.refuse_impossible(replace(new, X=X, ages=None))
+    problem.notes += reader.notes
+
+    is_wanted = ~X.duplicated()
+    for name, level in problem.levels.items():
+        is_wanted &= X[name] == level
+    for reason, is_untested in new.untested.items():
+        if is_untested.any():
+            problem.notes.append(f"{is_untested.sum()} candidate(s) are left out: {reason}.")
+            is_wanted &= ~is_untested
+    if not is_wanted.any():
+        raise UserError(
+            "No candidate is of the materials that were tested and asked for.", code="no_candidate"
+        )
+    names = [mix_label(line, new.names[line]) for line in X.index[is_wanted]]
+    return X[is_wanted].reset_index(drop=True), names
+
+
+def _table(given: object, problem: Problem) -> Table:
+    if isinstance(given, pd.DataFrame):
+        return table_of_new_mixes(given, problem.predictor.tested)
+    if isinstance(given, str | os.PathLike):
+        return read_table(Path(given), are_to_predict=True)
+    raise UserError(
+        "Give the candidates as a DataFrame with named columns, or as a file.", code="wrong_type"
+    )
+
+
+def tested_pool(problem: Problem) -> Pool:
+    """Give the problem's parents, with their own results in place of the model's."""
+    tested, request, rows = problem.tested, problem.request, problem.parents
+    X = tested.X.iloc[rows].reset_index(drop=True)
+    measures = problem.measure_inputs(X).assign(**{MEASURED: tested.measured()[rows]})
+    if request.early_age:
+        measures[MEASURED_EARLY] = tested.measured(request.early_age)[rows]
+    if problem.slump:
+        slumps = problem.slump.tested
+        recipe = [name for name in slumps.X if name not in condition_names(slumps)]
+        means = slumps.X[recipe].assign(**{MEASURED_SLUMP: slumps.y})
+        means = means.groupby(recipe, as_index=False, dropna=False).mean()
+        measures[MEASURED_SLUMP] = X[recipe].merge(means, "left")[MEASURED_SLUMP]
+    results = {
+        problem.strength.name: MEASURED,
+        ASSURED_EARLY: MEASURED_EARLY,
+        ASSURED_SLUMP: MEASURED_SLUMP,
+        SLUMP: MEASURED_SLUMP,
+    }
+    by_results = [replace(r, name=results[r.name]) for r in problem.rules if r.name in results]
+    return Pool(X, measures.assign(**{MEETS: keep([*by_results, *problem.asked_rules], measures)}))
+
+
+def best_tested(problem: Problem, tested: Pool) -> int | None:
+    measures = tested.measures
+    aims = measures[problem.objective] if problem.objective else -measures[MEASURED]
+    aims = aims[measures[MEETS] & np.isfinite(aims)]
+    return None if aims.empty else int(pd.Series(aims).idxmin())

@@ -6,9 +6,10 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from concrete_bench.design.rules import Rule, total_breach
+from concrete_bench.design.rules.rule import Rule, total_breach
 from concrete_bench.design.search.evolution import Goal, Pool
 from concrete_bench.errors import UserError
+from concrete_bench.notes import Remedy
 
 # A little beyond the one mix that was found, so that a new search has room to find another.
 _ROOM = 0.02
@@ -37,7 +38,7 @@ class NoMixError(UserError):
         pool: Pool,
         rules: Sequence[Rule],
         among: str,
-        advice: Callable[[Sequence[Relaxation]], str] = lambda _: "",
+        advice: Callable[[Sequence[Relaxation]], Sequence[Remedy]] = lambda _: (),
     ) -> None:
         single = single_relaxations(pool, rules)
         every = [rule for rule in rules if rule.can_be_relaxed]
@@ -53,7 +54,7 @@ class NoMixError(UserError):
             lead = "This would give one:" if self.relaxations else "None is like the tested mixes."
         lines = [f"None of {among} keeps every rule. {lead}"]
         lines += [f"  - {relaxation}." for relaxation in self.relaxations]
-        super().__init__("\n".join([*lines, advice(self.relaxations)]).strip())
+        super().__init__("\n".join(lines), *advice(self.relaxations), code="no_mix")
 
 
 def single_relaxations(pool: Pool, rules: Sequence[Rule]) -> list[Relaxation]:

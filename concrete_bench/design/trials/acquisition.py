@@ -4,22 +4,50 @@ For strength, a candidate's merit is its upper confidence bound, μ + 2σ (Srini
 2010). For a saving, it is the saving times the chance of reaching the required strength (Gardner
 et al., ICML 2014). A batch is picked one mix at a time, and each pick lowers the merit of the
 candidates that it would tell about, as in local penalisation (González et al., AISTATS 2016).
+
+The formulas are those of Rasmussen and Williams, Gaussian Processes for Machine Learning (2006),
+sections 2.2, 4.2 and 5.4. The kernel is a constant + a plane + Matérn's 3/2 + the tests' noise.
+A few mixes cannot show which inputs matter, so their kernel has fixed settings and works on the
+inputs' leading principal components. With more, the settings are learned, input by input.
 """
 
 from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from concrete_bench.arrays import Floats, Ints
-from concrete_bench.design.trials.surrogate import Surrogate, alike, standardise
+
+if TYPE_CHECKING:
+    from sklearn.gaussian_process.kernels import Kernel
+
 
 _CURIOSITY = 2.0
 #: Beyond this many picks, the rest are ordered in one step.
 _MOST_PICKED_IN_TURN = 48
 # Keeps logarithms and divisions finite.
 _TINY = 1e-9
+
+_FEWEST_MIXES_TO_LEARN_FROM = 30
+_COMPONENTS = 10
+_MOST_CATEGORIES = 10
+# A mix repeats another if no input differs by more than this many standard deviations.
+_REPEAT_DISTANCE = 0.1
+# The kernel's settings. Variances are shares of the strengths'; the length is in units of the
+# mixes' root-mean-square distance from their centre.
+_PLANE, _CURVE, _NOISE, _LENGTH = 0.2, 0.8, 0.1, 0.7
+# Learned settings have log-normal priors around those, with this deviation of the logarithm.
+_PRIOR_WIDTH = 0.7
+# A step of learning takes time in proportion to mixes² × settings.
+_MOST_WORK_A_STEP, _MOST_STEPS, _MOST_LENGTHS = 1_200_000, 25, 50
+# How much the strengths of different mixes vary, as a share of their mean, before any is seen.
+_USUAL_VARIATION = 0.25
 
 
 def choose_trials(
@@ -92,3 +120,128 @@ def _pick(
             row = (surrogate.covariance(pick) - factor[:, pick] @ factor) / np.sqrt(left[pick])
             factor, left = np.vstack([factor, row]), left - row**2
     return np.concatenate([np.array(picks, int), ranking()])[:count]
+
+
+def standardise(mixes: pd.DataFrame) -> Floats:
+    """Give each input that varies a mean of 0 and a variance of 1; a gap counts as the mean.
+
+    A text column becomes one input for each of its commonest values.
+    """
+    from sklearn.preprocessing import StandardScaler
+
+    inputs = [np.zeros(len(mixes))]
+    for _, column in mixes.infer_objects().items():
+        if not pd.api.types.is_numeric_dtype(column):
+            commonest = column.value_counts().index[:_MOST_CATEGORIES]
+            inputs += [column.isin([value]).to_numpy(float) for value in commonest]
+        elif column.notna().any():
+            inputs.append(column.to_numpy(float, na_value=np.nan))
+    scaled = np.nan_to_num(StandardScaler().fit_transform(np.column_stack(inputs)))
+    varies = scaled.std(axis=0) > 1e-6
+    # Mixes that are all alike keep the column of zeros, since a kernel needs an input.
+    return scaled[:, varies] if varies.any() else scaled[:, :1]
+
+
+def alike(mixes: Floats, others: Floats) -> NDArray[np.bool_]:
+    """Say, for each standardised mix and each of the others, whether one repeats the other."""
+    from scipy.spatial.distance import cdist
+
+    return cdist(mixes, others, "chebyshev") <= _REPEAT_DISTANCE
+
+
+class Surrogate:
+    """The posterior of the candidates' strengths, given inputs that were standardised together.
+
+    Attributes
+    ----------
+    expected : Each candidate's mean, k*ᵀ (K + σ²I)⁻¹ y.
+    variance : The variance of its true strength, k** − k*ᵀ (K + σ²I)⁻¹ k*.
+    deviation : The standard deviation of a test of it, √(variance + σ²).
+    """
+
+    def __init__(self, tested: Floats, strengths: Floats, candidates: Floats) -> None:
+        from scipy.linalg import cholesky, solve_triangular
+
+        count, scale = len(tested), _spread(strengths)
+        targets = (strengths - strengths.mean()) / scale
+        points, kernel = _points_and_kernel(np.vstack([tested, candidates]), targets)
+        kernel = scale**2 * kernel
+        self._kernel, self._points = kernel, points[count:]
+        lower = cholesky(kernel(points[:count]), lower=True)
+        # Given two sets of points, a scikit-learn kernel leaves out the noise.
+        self._explained = solve_triangular(lower, kernel(points[:count], self._points), lower=True)
+        weights = solve_triangular(lower, scale * targets, lower=True)
+        of_a_test = kernel.diag(self._points) - np.sum(self._explained**2, axis=0)
+        self.expected: Floats = strengths.mean() + weights @ self._explained
+        self.variance: Floats = of_a_test - scale**2 * kernel.k2.k2.noise_level
+        self.deviation: Floats = np.sqrt(of_a_test)
+
+    def covariance(self, candidate: int) -> Floats:
+        """Return the covariance of one candidate's true strength with every candidate's."""
+        prior = self._kernel(self._points[[candidate]], self._points)[0]
+        return prior - self._explained[:, candidate] @ self._explained
+
+
+def _spread(strengths: Floats) -> float:
+    """Return the strengths' standard deviation, with the usual one counted as one more mix."""
+    usual = _USUAL_VARIATION * abs(strengths.mean()) or 1.0
+    return math.sqrt((len(strengths) * strengths.var() + usual**2) / len(strengths))
+
+
+def _points_and_kernel(inputs: Floats, targets: Floats) -> tuple[Floats, Kernel]:
+    """Place the mixes, of which the first are the tested ones, and settle the kernel."""
+    count, width = len(targets), inputs.shape[1]
+    if count < _FEWEST_MIXES_TO_LEARN_FROM:
+        return _components(inputs, _COMPONENTS), _kernel(_LENGTH)
+    points = inputs / math.sqrt(width)
+    if width > _MOST_LENGTHS:
+        points = _components(inputs, _MOST_LENGTHS)
+    usual = _kernel(np.full(points.shape[1], _LENGTH))
+    # Tables often hold one result twice, rounded differently, which would pass for exact tests.
+    distinct = ~np.tril(alike(inputs[:count], inputs[:count]), -1).any(axis=1)
+    return points, _learn(usual, points[:count][distinct], targets[distinct])
+
+
+def _components(inputs: Floats, most: int) -> Floats:
+    """Return the leading principal components, half whitened, with a total variance of 1.
+
+    Unwhitened, a property that many columns repeat outweighs the rest; fully whitened, rounding
+    counts as much as cement. So each component's standard deviation becomes its square root.
+    """
+    directions, sizes, _ = np.linalg.svd(inputs, full_matrices=False)
+    components = directions[:, :most] * np.sqrt(sizes[:most])
+    return components / (math.sqrt(components.var(axis=0).sum()) or 1.0)
+
+
+def _kernel(lengths: float | Floats) -> Kernel:
+    from sklearn.gaussian_process import kernels
+
+    level = kernels.ConstantKernel(1.0, "fixed")
+    plane = _PLANE * kernels.DotProduct(0.0, "fixed")
+    curve = _CURVE * kernels.Matern(lengths, nu=1.5)
+    return level + plane + curve + kernels.WhiteKernel(_NOISE)
+
+
+def _learn(usual: Kernel, points: Floats, targets: Floats) -> Kernel:
+    """Return the kernel that maximises the marginal likelihood times its settings' priors."""
+    from scipy.optimize import minimize
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.gaussian_process import GaussianProcessRegressor
+
+    def most_probable(
+        misfit: Callable[[Floats], tuple[float, Floats]], start: Floats, bounds: Floats
+    ) -> tuple[Floats, float]:
+        def penalised(log_settings: Floats) -> tuple[float, Floats]:
+            (value, gradient), strayed = misfit(log_settings), (log_settings - start) / _PRIOR_WIDTH
+            return value + float(strayed @ strayed) / 2, gradient + strayed / _PRIOR_WIDTH
+
+        options = {"maxfun": _MOST_STEPS, "ftol": 1e-4}
+        found = minimize(penalised, start, jac=True, bounds=bounds, options=options)
+        return found.x, found.fun
+
+    affordable = math.isqrt(_MOST_WORK_A_STEP // usual.n_dims)
+    sample = np.random.default_rng(0).permutation(len(points))[:affordable]
+    process = GaussianProcessRegressor(usual, optimizer=most_probable)
+    # Results without noise drive a setting to its bound, which does no harm.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return process.fit(points[sample], targets[sample]).kernel_

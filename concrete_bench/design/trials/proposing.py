@@ -10,8 +10,7 @@ import pandas as pd
 
 from concrete_bench import columns
 from concrete_bench.arrays import Floats, Ints
-from concrete_bench.design import fitness
-from concrete_bench.design.best_tested import MEETS, best_tested
+from concrete_bench.design import preconditions
 from concrete_bench.design.problem import (
     ASSURED_EARLY,
     ASSURED_SLUMP,
@@ -20,14 +19,14 @@ from concrete_bench.design.problem import (
     SLUMP,
     Problem,
 )
-from concrete_bench.design.rules import Rule, are_linear, keep, linear_measures
+from concrete_bench.design.rules.rule import Rule, are_linear, keep, linear_measures
 from concrete_bench.design.search.blends import Blends, Corners
-from concrete_bench.design.search.choosing import Choice
-from concrete_bench.design.search.evolution import WIDTH, Pool, mutated
-from concrete_bench.design.search.goals import by_promise
+from concrete_bench.design.search.choosing import MEETS, Choice, best_tested
+from concrete_bench.design.search.evolution import WIDTH, Pool, by_promise, mutated
 from concrete_bench.design.search.relaxing import NoMixError
 from concrete_bench.design.trials.acquisition import choose_trials
 from concrete_bench.errors import UserError
+from concrete_bench.notes import Remedy
 
 EXPECTED, CHANCE = "expected strength", "chance of reaching the strength"
 _DRAWN, _MOST_CANDIDATES = 12_000, 2_500
@@ -50,11 +49,10 @@ class Trials:
         self.seeks_saving = bool(problem.objective and self.tested.measures[MEETS].any())
         if self.seeks_saving:
             try:
-                fitness.check_amounts(problem.ingredients, problem.predictor.result)
+                preconditions.check_amounts(problem.ingredients, problem.predictor.result)
             except UserError as error:
-                raise UserError(
-                    f"{error}\nOr seek strength alone, with --minimise nothing."
-                ) from None
+                remedy = Remedy("Or seek strength alone", {"minimise": "nothing"})
+                raise UserError(error.note, remedy) from None
         self._strengths = problem.tested.at_design_age()
         # A trial is cast to find out, so its prediction need only reach these limits.
         predicted = {ASSURED_EARLY: EARLY, ASSURED_SLUMP: SLUMP, SLUMP: SLUMP}
@@ -102,7 +100,9 @@ class Trials:
         if not len(pool := self._drawn(corners, firm, may_go_beyond=True)):
             raise UserError(
                 "Trials are made from two or more different mixes of the same materials, and the "
-                "table has none. List the mixes that you could cast, and give them as --candidates."
+                "table has none.",
+                Remedy("List the mixes that you could cast", {"candidates": None}),
+                code="too_few_mixes",
             )
         raise NoMixError(pool, rules, "the mixes near the tested ones")
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,15 +10,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import sympy
+import xlsxwriter
 from numpy.typing import NDArray
 
 from concrete_bench.columns import POSITIVE
-from concrete_bench.data.findings import name_lines
-from concrete_bench.data.rows import Data
+from concrete_bench.core.data.rows import Data
+from concrete_bench.core.evaluation.fitting import predict
 from concrete_bench.errors import UserError
 from concrete_bench.estimators import learned_levels
-from concrete_bench.evaluation.fitting import predict
+from concrete_bench.notes import name_lines
 from concrete_bench.prediction.formulas import printers
+from concrete_bench.prediction.formulas.printers import as_excel
 from concrete_bench.prediction.formulas.steps import (
     Steps,
     Variable,
@@ -26,7 +29,6 @@ from concrete_bench.prediction.formulas.steps import (
     step_values,
     variables_of,
 )
-from concrete_bench.prediction.formulas.workbook import write_calculator
 from concrete_bench.prediction.impossible import impossibilities
 
 _CHECKED_ROWS = 2_000
@@ -56,6 +58,8 @@ def is_level(mix, name, level, known):
     return (levels == level) * 1.0
 """
 
+_RESULT_ROW, _FIRST_INPUT_ROW = 3, 6
+
 
 def export_formula(regressor: Any, data: Data, folder: Path) -> None:
     """Write ``formula.txt``, ``.tex``, ``.mathml``, ``.py`` and ``.xlsx``."""
@@ -64,7 +68,9 @@ def export_formula(regressor: Any, data: Data, folder: Path) -> None:
     symbols = set().union(*(part.free_symbols for part in (expression, *where.values())))
     variables = variables_of({symbol.name for symbol in symbols} - set(where), data.X)
     if empty := [v.column for v in variables if data.X[v.column].isna().all()]:
-        raise UserError(f"It needs '{empty[0]}', which has no value in any row.")
+        raise UserError(
+            f"It needs '{empty[0]}', which has no value in any row.", code="empty_input"
+        )
     steps = [*where.items(), *split_into_steps(expression, data.target, taken=[*data.X, *where])]
     short = _fewest_digits(steps, variables, regressor, data)
     remark = "The formula holds only within the ranges that it was fitted on."
@@ -119,7 +125,8 @@ def _fewest_digits(
         raise UserError(
             "The model's formula() does not give the numbers that its predict() does, at "
             + name_lines(data.lines[: len(X)][is_off])
-            + "".join(f". On line {data.lines[row]}, {why}" for row, why in causes.head(1).items())
+            + "".join(f". On line {data.lines[row]}, {why}" for row, why in causes.head(1).items()),
+            code="formula_differs",
         )
     candidates = (rounded(steps, digits) for digits in range(4 if usable.any() else 15, 16))
     return next((short for short in candidates if not differs(short, _TYPESET).any()), steps)
@@ -165,3 +172,40 @@ def _python(
 
 def _equation(name: str, step: Any) -> str:
     return f"\\[ {printers.as_latex(sympy.Symbol(name))} = {printers.as_latex(step)} \\]\n"
+
+
+def write_calculator(
+    path: Path, steps: Steps, variables: Sequence[Variable], data: Data, remark: str
+) -> None:
+    columns = {variable.name: variable.values(data.X) for variable in variables}
+    example = {
+        name: float(values.fillna(values.mean()).iloc[0]) for name, values in columns.items()
+    }
+    names = [*columns, *(name for name, _ in steps[:-1])]
+    rows = {name: row for row, name in enumerate(names, _FIRST_INPUT_ROW)}
+    cells = {name: f"B{row}" for name, row in rows.items()}
+    with xlsxwriter.Workbook(
+        path, {"strings_to_formulas": False, "strings_to_urls": False}
+    ) as book:
+        sheet, bold = book.add_worksheet("Formula"), book.add_format({"bold": True})
+        entry = book.add_format({"bg_color": "#FFF6D5", "border": 1})
+        sheet.set_column(0, 0, 30)
+        sheet.set_column(1, 5, 16)
+        sheet.write_string("A1", f"Type a mix into the yellow cells. {remark}")
+        heading = ["Input", "Value", "Unit", "Valid from", "Valid to", "Check"]
+        sheet.write_row(f"A{_FIRST_INPUT_ROW - 1}", heading, bold)
+        for variable in variables:
+            row, values = rows[variable.name], columns[variable.name]
+            unit = data.units.get(variable.name, "") if variable.level is None else "1 yes, 0 no"
+            sheet.write_string(f"A{row}", variable.name)
+            sheet.write_number(f"B{row}", example[variable.name], entry)
+            sheet.write_string(f"C{row}", unit)
+            sheet.write_row(f"D{row}", [values.min(), values.max()])
+            is_valid = f"AND(ISNUMBER(B{row}),B{row}>=D{row},B{row}<=E{row})"
+            sheet.write_formula(f"F{row}", f'=IF({is_valid},"ok","OUT OF RANGE")', None, "ok")
+        for (name, step), value in zip(steps, step_values(steps, example), strict=True):
+            row, style = (rows[name], None) if name in rows else (_RESULT_ROW, bold)
+            sheet.write_string(f"A{row}", name, style)
+            shown = float(value) if math.isfinite(value) else 0
+            sheet.write_formula(f"B{row}", f"={as_excel(step, cells)}", style, shown)
+        sheet.write_string(f"C{_RESULT_ROW}", data.unit)

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import sympy
+from sympy.printing.jscode import JavascriptCodePrinter
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.mathml import MathMLPresentationPrinter
 from sympy.printing.str import StrPrinter
 
-from concrete_bench.results.escaping import latex_text
+from concrete_bench.core.escaping import latex_text
+from concrete_bench.prediction.formulas.steps import Steps, Variable
 
 
 class _Infix(StrPrinter):
@@ -105,3 +107,24 @@ def as_mathml(name: str, expression: Any) -> str:
         operator = f'<mo form="infix">{sign}</mo>' if sign else ""
         pieces.append(operator + printer.doprint(-term if is_negative else term))
     return " ".join(f'<math displaystyle="true">{piece}</math>' for piece in pieces)
+
+
+class _JavaScript(JavascriptCodePrinter):
+    def __init__(self, spellings: Mapping[str, str]) -> None:
+        super().__init__({"strict": True})
+        self.spellings = spellings
+
+    def _print_Symbol(self, symbol: Any) -> str:
+        return self.spellings[symbol.name]
+
+    def _print_Float(self, number: Any) -> str:
+        return repr(float(number))
+
+
+def as_statements(steps: Steps, variables: Sequence[Variable]) -> list[str]:
+    """Give the body of a function of ``x``, which lists the variables' values."""
+    spellings = {variable.name: f"x[{place}]" for place, variable in enumerate(variables)}
+    spellings |= {name: f"step{place}" for place, (name, _) in enumerate(steps)}
+    printer = _JavaScript(spellings)
+    lines = [f"const {spellings[name]} = {printer.doprint(step)};" for name, step in steps]
+    return [*lines, f"return {spellings[steps[-1][0]]};"]

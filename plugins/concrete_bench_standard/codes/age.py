@@ -7,8 +7,7 @@ import numpy as np
 from concrete_bench import Data
 from concrete_bench.columns import AGE, STANDARD_AGE
 from concrete_bench_standard.codes import equations
-from concrete_bench_standard.codes.baselines import Baseline, Baselines
-from concrete_bench_standard.codes.scope import outside_scope
+from concrete_bench_standard.codes.baselines import Baseline, Baselines, outside_scope
 
 _GIVEN = "fc28 and the age"
 

@@ -8,8 +8,7 @@ import pandas as pd
 
 from concrete_bench import Comparison, Item, Table, Text
 from concrete_bench_standard.codes.age import gain_with_age
-from concrete_bench_standard.codes.baselines import Baseline, Baselines
-from concrete_bench_standard.codes.scoring import Score, score
+from concrete_bench_standard.codes.baselines import Baseline, Baselines, Score, score
 from concrete_bench_standard.codes.tension import TENSILE_STRENGTHS, tensile_strength
 
 
@@ -30,7 +29,7 @@ def items(comparison: Comparison) -> Iterator[Item]:
         body = " ".join(["No held-out row can be scored by the codes.", *notes])
         yield Text(baselines.title, body, detail=True)
         return
-    is_folded = comparison.is_flattered
+    is_folded = comparison.has_leakage
     yield Text(baselines.title, _summary(comparison, baselines, codes, models), detail=is_folded)
     caption = [
         "All are scored on the same held-out rows, and nothing in the codes is fitted. Bias is "

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from concrete_bench import Data, specimen_in, usual_factor
+from concrete_bench import Data, Note, Remedy, specimen_in, usual_factor
 from concrete_bench.arrays import Floats
 from concrete_bench.columns import AGE, SPECIMEN, STANDARD_AGE
 from concrete_bench_standard.codes import equations
-from concrete_bench_standard.codes.baselines import Baseline, Baselines
-from concrete_bench_standard.codes.scope import outside_scope
+from concrete_bench_standard.codes.baselines import Baseline, Baselines, outside_scope
 
 TENSILE_STRENGTHS = ("splitting", "flexural")
 
@@ -152,15 +151,13 @@ def _about_source(data: Data, measured: _Measured) -> str:
 
 
 def _about_specimens(data: Data, measured: _Measured) -> list[str]:
-    said, source = [], data.in_file.compressive
+    said, source = list[str](), data.in_file.compressive
     if "" in measured.specimens:
-        cure = 'Name it in the header, as in "Cube strength (MPa)".'
+        remedy = Remedy('Name it in the header, as in "Cube strength (MPa)"')
         if source and source.is_target:
-            cure = (
-                f"To set it: concrete-bench import FILE --name {data.name.split(' (')[0]} --update "
-                '--specimen "cube 150", or "cylinder 150x300".'
-            )
-        said.append(f"Its specimen is not known, so both readings are given. {cure}")
+            remedy = Remedy("Say which it was", {"specimen": "cube 150"}, "import")
+        message = "Its specimen is not known, so both readings are given."
+        said.append(Note(message, "no_specimen", remedies=[remedy]))
     wanted = [_CYLINDER, _CUBE] if data.target == "flexural" else [_CYLINDER]
     tested = [name for s in measured.specimens for name in ([s] if s else [_CUBE, _CYLINDER])]
     factors = {(s, w): usual_factor(s, w) for s in tested for w in wanted}

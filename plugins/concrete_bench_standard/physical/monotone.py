@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from sklearn.utils import Tags, check_random_state
 from concrete_bench import grouped_folds
 from concrete_bench.arrays import Floats, Ints
 from concrete_bench.estimators import MixRegressor
-from concrete_bench_standard.physical import weights
+from concrete_bench.measures import specimen_weights
 from concrete_bench_standard.physical.kernels import FAMILIES, SMOOTH
 from concrete_bench_standard.physical.laboratory import Laboratory
 from concrete_bench_standard.physical.migration import migrated
@@ -27,6 +27,16 @@ from concrete_bench_standard.physical.wrong_rows import find_wrong_rows
 FOLDS = 5
 # Comparing amounts one by one is slow, and few of so many would be equal.
 MAX_FAMILY_INPUTS = 60
+
+PROCESSES = ("amounts", "proportions", "families")
+#: From this many mixes the prior has no say, and below this many the errors have none.
+PRIOR_FADED, FEWEST_TO_JUDGE = 64, 10
+# A weight goes as the mean squared error to minus this power, which is half as much at these mixes.
+POWER, HALF_POWER_MIXES = 3.5, 25
+# An error beyond this many times the median counts by its size, and not by its square.
+LARGE_ERROR = 3
+# A member that has less is not worth its time in every prediction.
+LEAST_WEIGHT = 0.02
 
 
 class MonotoneRegressor(MixRegressor):
@@ -87,15 +97,15 @@ class MonotoneRegressor(MixRegressor):
         asked = [self.leave_out] if isinstance(self.leave_out, str) else self.leave_out
         sources, prior = prior_without({*asked, *seen})
         laboratory = Laboratory(self.recipes_, matrix)
-        shares = weights.expected_shares(mixes, laboratory.terms.suit_the_table)
-        splits = grouped_folds(mix, FOLDS, seed) if mixes >= weights.FEWEST_TO_JUDGE else []
+        shares = expected_shares(mixes, laboratory.terms.suit_the_table)
+        splits = grouped_folds(mix, FOLDS, seed) if mixes >= FEWEST_TO_JUDGE else []
         folds = [split.test for split in splits]
         fits = list(self._fit_own_members(matrix, y, mix, folds, seed))
         if shares["prior"]:
             fits.append(("prior", laboratory, laboratory.fit(prior, matrix, y, mix, folds)))
 
         errors = {name: held_out - y for name, _, held_out in fits}
-        self.weights_ = weights.learned_weights(shares, errors, mix, len(self.columns_))
+        self.weights_ = learned_weights(shares, errors, mix, len(self.columns_))
         self.members_ = {name: member for name, member, _ in fits if name in self.weights_}
         self.prior_ = sources if "prior" in self.weights_ else ""
 
@@ -127,3 +137,32 @@ class MonotoneRegressor(MixRegressor):
         tags = super().__sklearn_tags__()
         tags.target_tags.positive_only = True
         return tags
+
+
+def expected_shares(mixes: int, suits_the_prior: bool) -> dict[str, float]:
+    """Return the weights before any error is seen. Trees need many mixes, and the prior few."""
+    own = dict.fromkeys(PROCESSES, 1.0) | {"trees": 2 * (mixes + 6) / (mixes + 16)}
+    prior = (0.9 if suits_the_prior else 0.4) * max(1 - mixes / PRIOR_FADED, 0) ** 2
+    rest = (1 - prior) / sum(own.values())
+    return {name: rest * share for name, share in own.items()} | {"prior": prior}
+
+
+def learned_weights(
+    shares: Mapping[str, float], errors: Mapping[str, Floats], mix: Ints, inputs: int
+) -> dict[str, float]:
+    """Move the shares towards the members with the least ``errors``, in which NaN is unknown.
+
+    Least squares would follow the luck of the folds: this cannot, as it has nothing to fit.
+    """
+    names, table = list(errors), np.column_stack(list(errors.values()))
+    weights, mixes = np.array([shares[name] for name in names]), mix.max() + 1
+    if (known := ~np.isnan(table).any(axis=1)).any():
+        size = np.maximum(np.sqrt((table[known] ** 2).mean(axis=1)), TINY)
+        counts = specimen_weights(mix)[known]
+        counts *= np.minimum(1, LARGE_ERROR * np.median(size) / size)
+        mse = np.maximum(counts @ table[known] ** 2, TINY)
+        # A process's kernel was fitted on the held-out mixes too, with lengths for every input.
+        mse *= np.exp(np.isin(names, PROCESSES) * min(inputs / mixes, 0.25))
+        weights *= (mse / mse.min()) ** -(POWER * mixes / (mixes + HALF_POWER_MIXES))
+    weights[weights < LEAST_WEIGHT * weights.sum()] = 0
+    return {name: float(w / weights.sum()) for name, w in zip(names, weights, strict=True) if w}

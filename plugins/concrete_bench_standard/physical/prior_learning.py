@@ -1,13 +1,12 @@
 """Learn the priors from the built-in data sets.
 
-``python -m concrete_bench_standard.physical.prior_learning`` writes them to ``learned.py``.
+``python -m concrete_bench_standard.physical.prior_learning`` writes them to ``data/``.
 """
 
 from __future__ import annotations
 
-import textwrap
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+import json
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -105,24 +104,6 @@ def built_in_sources() -> dict[str, list[Data]]:
     return sources | {third: own[start :: len(THIRDS)] for start, third in enumerate(THIRDS)}
 
 
-def as_module(priors: pd.DataFrame, marks: Mapping[str, Sequence[str]]) -> str:
-    """As code, the numbers are part of a run's key, wherever the package is installed."""
-
-    def indented(text: str) -> list[str]:
-        return textwrap.wrap(text, 100, initial_indent=" " * 8, subsequent_indent=" " * 8)
-
-    lines = ['"""The priors, as ``prior_learning`` wrote them."""', "", "# fmt: off"]
-    lines += ["#: What each prior was learned from.", "SOURCES = ("]
-    lines += [f'    "{sources}",' for sources in priors]
-    lines += [")", "#: Each number of each prior, in that order.", "NUMBERS = {"]
-    for label, row in priors.iterrows():
-        lines += [f'    "{label}": (', *indented(" ".join(f"{n:.3f}," for n in row)), "    ),"]
-    lines += ["}", "#: The checksums of each source's mixes.", "MARKS = {"]
-    for source, own in marks.items():
-        lines += [f'    "{source}": """', *indented(" ".join(own)), '    """,']
-    return "\n".join([*lines, "}", "# fmt: on", ""])
-
-
 def main() -> None:
     sources, columns = built_in_sources(), {}
     for left_out in LEFT_OUT:
@@ -131,11 +112,14 @@ def main() -> None:
         heading = shipped_priors.JOINER.join(used) or shipped_priors.NO_SOURCE
         columns[heading] = np.concatenate([prior.means, prior.spreads, *prior.chances])
     marks = {
-        name: sorted({mark for data in laboratories for mark in shipped_priors.marks_of(data.X)})
+        name: " ".join(
+            sorted({mark for data in laboratories for mark in shipped_priors.marks_of(data.X)})
+        )
         for name, laboratories in sources.items()
     }
-    text = as_module(pd.DataFrame(columns, shipped_priors.LABELS).round(3), marks)
-    Path(__file__).with_name("learned.py").write_text(text, encoding="utf-8", newline="\n")
+    priors = pd.DataFrame(columns, pd.Index(shipped_priors.LABELS, name="number"))
+    priors.to_csv(shipped_priors.PRIORS_FILE, float_format="%.3f", lineterminator="\n")
+    shipped_priors.SOURCES_FILE.write_text(json.dumps(marks, indent=1) + "\n", newline="\n")
 
 
 if __name__ == "__main__":

@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+import json
 import zlib
 from collections.abc import Collection
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from concrete_bench.columns import CEMENT, WATER
-from concrete_bench_standard.physical.learned import MARKS, NUMBERS, SOURCES
 from concrete_bench_standard.physical.prior import LEVELS, TERMS, Prior
 
+#: Each number of each prior, under the sources that the prior was learned from.
+PRIORS_FILE = Path(__file__).parents[1] / "data" / "priors.csv"
+#: The checksums of each source's mixes.
+SOURCES_FILE = PRIORS_FILE.with_name("prior_sources.json")
+_PRIORS = pd.read_csv(PRIORS_FILE, index_col="number", float_precision="round_trip")
+MARKS: dict[str, str] = json.loads(SOURCES_FILE.read_bytes())
 JOINER, NO_SOURCE = "+", "textbook"
 LABELS = (
     *(f"{what} of {term}" for what in ("mean", "spread") for term in TERMS),
@@ -37,9 +44,9 @@ def sources_of(X: pd.DataFrame) -> set[str]:
 def prior_without(sources: Collection[str]) -> tuple[str, Prior]:
     """Return the name and the numbers of the first prior that was learned from none of these."""
     barred = {source for asked in sources for source in _sources_called(asked)}
-    name = next(name for name in SOURCES if barred.isdisjoint(name.split(JOINER)))
+    name = next(name for name in _PRIORS if barred.isdisjoint(name.split(JOINER)))
     sizes = [len(TERMS), len(TERMS), *map(len, LEVELS.values())]
-    numbers = np.array([NUMBERS[label][SOURCES.index(name)] for label in LABELS])
+    numbers = np.array(_PRIORS.loc[list(LABELS), name])
     means, spreads, *chances = np.split(numbers, np.cumsum(sizes)[:-1])
     return name, Prior(means, spreads, chances)
 

@@ -18,10 +18,10 @@ class Verdict(Report):
     order = 0
 
     def for_study(self, comparisons: Sequence[Comparison]) -> Iterable[Item]:
-        from concrete_bench_standard.reports import mean_ranks, verdict
+        from concrete_bench_standard.reports import ranking, verdict
 
         yield from verdict.items(comparisons)
-        yield from mean_ranks.items(comparisons)
+        yield from ranking.mean_ranks(comparisons)
 
 
 class ModelComparison(Report):
@@ -47,10 +47,10 @@ class RunDetails(Report):
     order = 20
 
     def for_run(self, result: Result) -> Iterable[Item]:
-        from concrete_bench_standard.reports import fit, importance, tuning
+        from concrete_bench_standard.reports import fit, tuning
 
         yield from fit.items(result)
-        yield from importance.items(result)
+        yield from fit.importance_items(result)
         yield from tuning.of_run(result)
 
 

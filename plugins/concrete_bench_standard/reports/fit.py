@@ -1,4 +1,4 @@
-"""How close one run's predictions are, and the model behind them."""
+"""One run's fit: its predictions, its model and its permutation importance."""
 
 from __future__ import annotations
 
@@ -7,15 +7,23 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
-from concrete_bench import PALETTE, Figure, Formula, Item, Result, Text, number_text
+from concrete_bench import PALETTE, Data, Figure, Formula, Item, Result, Text, number_text
 from concrete_bench.measures import correlation, ratio, rmse, sum_of_products, sum_of_squares
 from concrete_bench_standard.reports import ages
-from concrete_bench_standard.reports.axes import GREY, lay_out_quickly
+from concrete_bench_standard.reports.axes import (
+    GREY,
+    MOST_INPUTS,
+    lay_out_quickly,
+    name_rows,
+    rows_height,
+)
 from concrete_bench_standard.reports.words import amount, with_unit
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Page
+
 
 _MOST_POINTS = 4_000
 # More points than this make an SVG slow, and are put in as a picture.
@@ -105,3 +113,36 @@ def _draw_errors(result: Result, page: Page) -> None:
     errors.locator_params(axis="y", nbins=4)
     errors.locator_params(axis="x", integer=True)
     errors.set(xlabel="Row", ylabel=with_unit("Error", data))
+
+
+def importance_items(result: Result) -> Iterator[Item]:
+    if len(result.importance):
+        inputs = result.table("importance").drop_duplicates("input")
+        groups = inputs.groupby(inputs.get("group", inputs["input"]))["input"].agg(" + ".join)
+        rises = result.importance[lambda rises: rises.index.isin(groups.index)].rename(groups)
+        caption = "On held-out rows, with an input, or tied ones, taken from other mixes."
+        yield _bars("importance", "Permutation importance", rises, result.data, caption)
+    if not (sensitivity := result.table("sensitivity")).empty:
+        errors = sensitivity.set_index("without")["rmse"]
+        rises = (errors.iloc[1:] - errors.iloc[0]).sort_values(ascending=False)
+        caption = "After refitting without each input, or without a group of collinear ones."
+        yield _bars("sensitivity", "Sensitivity", rises, result.data, caption)
+
+
+def _bars(name: str, title: str, rises: pd.Series, data: Data, caption: str) -> Figure:
+    shown = rises.head(MOST_INPUTS)
+    names = [
+        " + ".join(map(data.display_name, [label] if label in data.X else label.split(" + ")))
+        for label in shown.index
+    ]
+
+    def draw(page: Page) -> None:
+        lay_out_quickly(page)
+        axes = page.subplots()
+        axes.barh(range(len(shown)), shown.where(np.isfinite(shown), 0), height=0.65)
+        name_rows(axes, names)
+        axes.axvline(0, color=GREY, linewidth=0.6)
+        axes.set_xlabel(with_unit("Rise in RMSE", data))
+
+    caption += f" The first {len(shown)} of {len(rises)}." * (len(shown) < len(rises))
+    return Figure(name, title, draw, caption, (4.8, rows_height(names)), detail=True)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from concrete_bench import Comparison, Item, Model, Text, display_name
-from concrete_bench_standard.reports import references
+from concrete_bench_standard.reports import words
 from concrete_bench_standard.reports.words import listed
 
 
@@ -66,7 +66,7 @@ def _split(comparison: Comparison, cite: _Bibliography) -> str:
     folds, tested = first.predictions["fold"].nunique(), len(first.predictions)
     shape = f"{folds} folds" if folds > 1 else f"one split with {tested:,} test rows"
     share = comparison.seen_mix_share
-    grouped = "" if share or comparison.data.held_out.any() else cite(references.GROUPED_VALIDATION)
+    grouped = "" if share or comparison.data.held_out.any() else cite(words.GROUPED_VALIDATION)
     overlap = f"{share:.0%} of the test rows" if share else "no test row"
     runs = {result.spec.model.name: result for result in comparison.results}
     models = [_model(name, comparison) + cite(*runs[name].references) for name in sorted(runs)]
@@ -90,7 +90,7 @@ def _tuning(comparisons: Sequence[Comparison], cite: _Bibliography) -> list[str]
         tuned.setdefault(budget, set()).add(_model(spec.model.name, comparisons[0]))
     return [
         f"Tuned runs of {listed(sorted(names))} used {trials} trials of Optuna's TPE sampler"
-        f"{cite(references.OPTUNA, references.TPE)} within the training rows of each fold, scored "
+        f"{cite(words.OPTUNA, words.TPE)} within the training rows of each fold, scored "
         f"on up to {folds} inner folds that were grouped like the outer ones."
         for (trials, folds), names in tuned.items()
     ] or ["No model was tuned."]
@@ -99,7 +99,7 @@ def _tuning(comparisons: Sequence[Comparison], cite: _Bibliography) -> list[str]
 def _software(comparisons: Sequence[Comparison], cite: _Bibliography) -> str:
     used = {pair for c in comparisons for r in c.results for pair in r.request.versions.items()}
     named = [
-        f"{name} {version}" + (cite(references.SCIKIT_LEARN) if name == "scikit-learn" else "")
+        f"{name} {version}" + (cite(words.SCIKIT_LEARN) if name == "scikit-learn" else "")
         for name, version in sorted(used)
         if not name.startswith("source.")
     ]
@@ -109,17 +109,17 @@ def _software(comparisons: Sequence[Comparison], cite: _Bibliography) -> str:
 def _comparing(comparisons: Sequence[Comparison], cite: _Bibliography) -> str:
     return (
         "Scores are pooled over the held-out rows. R² is the square of Pearson's r, and NSE the "
-        f"Nash-Sutcliffe efficiency{cite(references.EFFICIENCY)}; the Taylor diagram"
-        f"{cite(references.TAYLOR)} sums them up. The RMSE has a 95% bootstrap-t interval"
-        f"{cite(references.BOOTSTRAP)} from 2,000 resamples of whole mixes, or of whole studies "
+        f"Nash-Sutcliffe efficiency{cite(words.EFFICIENCY)}; the Taylor diagram"
+        f"{cite(words.TAYLOR)} sums them up. The RMSE has a 95% bootstrap-t interval"
+        f"{cite(words.BOOTSTRAP)} from 2,000 resamples of whole mixes, or of whole studies "
         "where those were held out. Models are compared by a paired sign-flip test on each mix's "
         "squared error, with 2,000 draws, corrected for all pairs by the largest statistic"
-        f"{cite(references.LARGEST_STATISTIC)}. Both take the fitted models as given: they allow "
+        f"{cite(words.LARGEST_STATISTIC)}. Both take the fitted models as given: they allow "
         "for the choice of test mixes, not for that of training mixes."
         + " Over repeats, each mix's squared error is averaged first."
         * any(c.is_repeated for c in comparisons)
         + f" Prediction intervals are calibrated on held-out errors, after conformal prediction"
-        f"{cite(references.CONFORMAL)}. The parametric study and the SHAP values"
-        f"{cite(references.SHAP)} are those of the final model, which was refitted on all rows"
+        f"{cite(words.CONFORMAL)}. The parametric study and the SHAP values"
+        f"{cite(words.SHAP)} are those of the final model, which was refitted on all rows"
         + (" but another table's." if any(c.data.held_out.any() for c in comparisons) else ".")
     )

@@ -63,7 +63,7 @@ def items(result: Result) -> Iterator[Item]:
         partial(_draw, study, labels, data),
         f"Lines are the final model's, which has seen the {data.origin} means (marks)."
         + _how_varied(study, data)
-        + (band if has_band else " This run has no intervals; validator=by_mix gives them."),
+        + (band if has_band else " This run has no intervals; the validator by_mix gives them."),
         (width, height + legend_height(lines, _across(lines, width))),
     )
     if doses := [(label, c) for label, c in zip(labels, study, strict=True) if len(c.best)]:

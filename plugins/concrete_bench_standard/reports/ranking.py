@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from concrete_bench import PALETTE, Comparison, Figure, Item, Table, p_text
+from concrete_bench import PALETTE, Comparison, Figure, Item, Note, Table, p_text
 from concrete_bench_standard.reports.axes import GREY, lay_out_quickly, name_rows, rows_height
 from concrete_bench_standard.reports.verdict import FEW_MIXES
 from concrete_bench_standard.reports.words import listed, with_unit
@@ -72,7 +73,7 @@ def every_metric(comparison: Comparison) -> Table:
     unit = comparison.data.unit
     caption = (
         f"Errors are in {unit}. " * bool(unit)
-        + "The command concrete-bench list defines each metric."
+        + "concrete_bench's list of plugins defines each metric."
     )
     return Table("metrics", "Every metric on held-out rows", frame, caption, detail=True)
 
@@ -101,7 +102,7 @@ def _ranking(comparison: Comparison) -> pd.DataFrame:
                     for rule, share in scores.broken_rules.items()
                 },
                 "Run": repeats.first.request.key[:8],
-                **({"Note": _first_sentences(repeats.cautions)} if has_cautions else {}),
+                **({"Note": _without_remedies(repeats.cautions)} if has_cautions else {}),
             }
         )
     return pd.DataFrame(rows, dtype=object)
@@ -117,9 +118,9 @@ def _standing(comparison: Comparison, label: str) -> str:
     return "tied" if run["tied"] else "erratic" if run["erratic"] else "worse"
 
 
-def _first_sentences(cautions: list[str]) -> str:
-    """Enough for the table to be understood away from its page, which gives the rest."""
-    return "; ".join(caution.split(". ")[0].rstrip(".") for caution in cautions)
+def _without_remedies(cautions: Sequence[Note]) -> str:
+    """Join the cautions for a cell of the table. The page gives their remedies."""
+    return "; ".join(caution.message.rstrip(".") for caution in cautions)
 
 
 def _draw_ranking(comparison: Comparison, page: matplotlib.figure.Figure) -> None:
@@ -137,3 +138,38 @@ def _draw_ranking(comparison: Comparison, page: matplotlib.figure.Figure) -> Non
     )
     axes.set_xlim(0, min(axes.get_xlim()[1], 2 * ranking["rmse"].max()) or None)
     axes.grid(axis="x", color="#e3e7eb")
+
+
+def mean_ranks(comparisons: Sequence[Comparison]) -> Iterator[Table]:
+    deciding = [next(group) for _, group in groupby(comparisons, key=lambda c: c.data_title)]
+    # A test on another table is no further data set.
+    deciding = [comparison for comparison in deciding if not comparison.data.held_out.any()]
+    for simulated in (False, True):
+        judged = [c for c in deciding if not c.seen_mix_share and c.data.simulated == simulated]
+        if len(judged) > 1:
+            yield from _leaderboard(judged, simulated)
+
+
+def _leaderboard(comparisons: Sequence[Comparison], simulated: bool) -> Iterator[Table]:
+    errors = pd.DataFrame(
+        {
+            with_unit(f"RMSE, {c.title}", c.data): c.ranking["rmse"].groupby(_identities(c)).first()
+            for c in comparisons
+        }
+    ).dropna()
+    if len(errors) < 2:
+        return
+    first = comparisons[0]
+    labels = dict(zip(_identities(first), first.labelled, strict=True))
+    table = pd.DataFrame([first.model_columns(labels[key]) for key in errors.index], errors.index)
+    table = table.assign(**{"Mean rank": errors.rank().mean(axis=1)}).join(errors)
+    yield Table(
+        f"mean_ranks{'_simulated' * simulated}",
+        f"Leaderboard over {len(comparisons)} data sets{' (SIMULATED)' * simulated}",
+        table.sort_values("Mean rank"),
+        "Ranks by RMSE on unseen mixes, among the models that were run on every data set.",
+    )
+
+
+def _identities(comparison: Comparison) -> list[str]:
+    return [result.spec.model_digest for result in comparison.results]

@@ -6,13 +6,15 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from concrete_bench import Comparison, Item, Text, number_text, p_text
-from concrete_bench_standard.reports.bias import bias_warning
+from concrete_bench import Comparison, Item, Repeats, Text, number_text, p_text
 from concrete_bench_standard.reports.words import amount, full_name, listed
 
 #: So few mixes cannot rank models.
 FEW_MIXES = 12
 _CLEAR_P, _MOST_NAMED = 0.01, 3
+
+#: As a share of the RMSE. Less is not worth a reader's attention, however certain it is.
+_NOTICEABLE = 0.25
 
 
 def items(comparisons: Sequence[Comparison]) -> Iterator[Item]:
@@ -21,8 +23,10 @@ def items(comparisons: Sequence[Comparison]) -> Iterator[Item]:
     for _, grouped in groupby(comparisons, key=lambda comparison: comparison.data_title):
         main, *others = group = list(grouped)
         yield Text(f"Verdict for {main.display_title}", _joined(_deciding(main, group)))
-        if not main.is_flattered and main.best.label != main.ranking.index[0]:
-            yield Text("", f"`predict best` takes the safer choice: {main.remarks_for_readers[1]}")
+        if not main.has_leakage and main.best.label != main.ranking.index[0]:
+            yield Text(
+                "", f"The run for predictions is the safer choice: {main.remarks_for_readers[1]}"
+            )
         for other in others:
             yield Text("", _joined(_further(main, other, group)))
         for caution in main.pooled[main.best.label].cautions:
@@ -34,8 +38,8 @@ def _joined(sentences: Iterator[str]) -> str:
 
 
 def _deciding(main: Comparison, group: Sequence[Comparison]) -> Iterator[str]:
-    share, advice = main.seen_mix_share, "Use validator=by_mix to learn which model is best for a"
-    if main.is_flattered:
+    share, advice = main.seen_mix_share, "The validator by_mix tells which model is best for a"
+    if main.has_leakage:
         yield (
             f"No run was tested on unseen mixes only: under {main.split_title}, {share:.0%} of the "
             f"test rows have their mix in training. {advice} new mix."
@@ -46,7 +50,7 @@ def _deciding(main: Comparison, group: Sequence[Comparison]) -> Iterator[str]:
             "to rank models: one more mix could change the order."
         )
     yield from _standing(main, group)
-    if share and not main.is_flattered:
+    if share and not main.has_leakage:
         yield (
             f"{share:.0%} of those rows are of a mix that had been cast before, so this is the "
             f"verdict for continued production. {advice} new mix."
@@ -81,7 +85,7 @@ def _standing(comparison: Comparison, group: Sequence[Comparison]) -> Iterator[s
 def _where(comparison: Comparison) -> str:
     if comparison.tests_later_batches:
         return "On batches that were cast after all its training rows"
-    if comparison.is_flattered:
+    if comparison.has_leakage:
         return "On shuffled rows"
     if comparison.data.held_out.any():
         return "On another table's rows"
@@ -165,16 +169,47 @@ def _against_the_main(main: Comparison, other: Comparison) -> str:
     ]
     seen = f"{other.seen_mix_share:.0%} of these test rows have their mix in training"
     if not pairs:
-        return f"{seen}, so this does not hold for new mixes." * other.is_flattered
+        return f"{seen}, so this does not hold for new mixes." * other.has_leakage
     label, first, second = pairs[0]
     changes = [100 * (second / first - 1) for _, first, second in pairs]
-    is_flattered = other.is_flattered and not main.is_flattered and second < first
-    effect = "which flatters it by" if is_flattered else "a change of"
+    has_leakage = other.has_leakage and not main.has_leakage and second < first
+    effect = "which flatters it by" if has_leakage else "a change of"
     text = (
         f"{main.display_names[label]} scores {number_text(second)} here instead of "
         f"{amount(first, main.data)} under {main.split_title}, {effect} "
-        + (f"{-changes[0]:.0f}%" if is_flattered else f"{changes[0]:+.0f}%")
+        + (f"{-changes[0]:.0f}%" if has_leakage else f"{changes[0]:+.0f}%")
     )
     moves = f"{min(changes):+.0f}% to {max(changes):+.0f}%"
     spread = f" (the RMSE of all {len(pairs)} models moves by {moves})" * (len(pairs) > 1)
-    return f"{seen}. " * other.is_flattered + f"{text}{spread}."
+    return f"{seen}. " * other.has_leakage + f"{text}{spread}."
+
+
+def bias_warning(comparison: Comparison) -> str:
+    """Speak of the leader and of the run that ``best`` chooses."""
+    biases = {label: _bias(model) for label, model in comparison.pooled.items()}
+    leading = dict.fromkeys([comparison.ranking.index[0], comparison.best.label])
+    if not (biased := [label for label in leading if biases[label]]):
+        return ""
+    claims = [
+        f"{comparison.display_names[label]} {'over' if biases[label] > 0 else 'under'}predicts "
+        f"these rows by {amount(abs(biases[label]), comparison.data)} on average"
+        for label in biased
+    ]
+    alike = sum(bias * biases[biased[0]] > 0 for bias in biases.values())
+    warning = f"Beware of bias: {listed(claims)}"
+    if not alike == len(biases) > 1:
+        return f"{warning}."
+    are_apart = comparison.data.held_out.any() or comparison.tests_later_batches
+    cause = " The test rows may differ in something that the inputs do not hold." * int(are_apart)
+    return f"{warning}, and all {alike} models err the same way.{cause}"
+
+
+def _bias(model: Repeats) -> float:
+    """The mean error, if it is noticeable and over two standard errors among mixes; else 0."""
+    rows = model.predictions
+    errors = rows["predicted"] - rows["observed"]
+    bias = float(errors.mean())
+    by_mix = (errors - bias).groupby(rows["mix"]).sum()
+    count = len(by_mix)
+    doubt = math.sqrt((by_mix**2).sum() * count / max(count - 1, 1)) / len(errors)
+    return bias if abs(bias) > max(2 * doubt, _NOTICEABLE * model.rmse, 1e-9) else 0.0

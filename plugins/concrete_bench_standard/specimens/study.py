@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import re
 import statistics
+from collections import Counter
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from concrete_bench import Data
+from concrete_bench.arrays import Ints
 from concrete_bench.columns import AGE, STRENGTH_UNIT
 from concrete_bench_standard.specimens.controls import Controls, find_controls
-from concrete_bench_standard.specimens.dunnett import Difference, dunnett
-from concrete_bench_standard.specimens.mixes import named_mixes
 
 MOST_MIXES = 16
 # Beyond these, a table is a record of production, or its conditions are measured and not set.
@@ -24,6 +28,15 @@ class Conditions(NamedTuple):
     #: All but the age, in words, such as "Curing: water". Empty if they never vary.
     setting: str
     age: float | None
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A mean less the control's. The intervals of one test all hold at once, 95 times in 100."""
+
+    low: float
+    high: float
+    p: float
 
 
 @dataclass(frozen=True)
@@ -175,3 +188,96 @@ def _against_controls(groups: list[Group], controls: Controls) -> tuple[Group, .
             series += [replace(g, difference=d) for g, d in zip(testable, tests, strict=True)]
         found |= {(group.mix, group.conditions): group for group in series}
     return tuple(found.values())
+
+
+def dunnett(control: Sequence[float], groups: Sequence[Sequence[float]]) -> list[Difference] | None:
+    """Compare each group with the control by Dunnett's test; None if no values have any scatter."""
+    from scipy import stats
+
+    if not any(np.ptp(values) > 1e-9 * np.abs(values).max() for values in (control, *groups)):
+        return None
+    # Seeded, as SciPy integrates at random.
+    test = stats.dunnett(*groups, control=control, rng=0)
+    interval = test.confidence_interval()
+    return [Difference(*map(float, ends)) for ends in zip(*interval, test.pvalue, strict=True)]
+
+
+def named_mixes(
+    data: Data, tests: Sequence[Hashable], is_mean: Sequence[bool]
+) -> tuple[Ints, pd.DataFrame]:
+    """Give each row's mix, and the mixes' inputs by their names, in the order of the file.
+
+    ``tests`` says under which conditions each row was tested, and ``is_mean`` whether it is known
+    to be the mean of several specimens.
+    """
+    written = [data.in_file.mix_names.get(line, "") for line in data.lines.tolist()]
+    labels = [(0, "")] * len(data)
+    for mix in range(data.mix_count):
+        rows = np.flatnonzero(data.mix == mix).tolist()
+        own = pd.Series([written[row] or None for row in rows]).ffill().bfill().fillna("").tolist()
+        spelling = {name.casefold(): name for name in reversed(own)}
+        own = [spelling[name.casefold()] for name in own]
+        if not _name_several_mixes(own, [tests[r] for r in rows], [is_mean[r] for r in rows]):
+            own = [_shared_name(own)] * len(rows)
+        for row, name in zip(rows, own, strict=True):
+            labels[row] = mix, name
+    places = {label: place for place, label in enumerate(dict.fromkeys(labels))}
+    mix_of_row = np.array([places[label] for label in labels])
+    first_rows = np.unique(mix_of_row, return_index=True)[1]
+    recipes = data.X.drop(columns=list(data.conditions), errors="ignore").iloc[first_rows]
+    names = [f"Mix {name}" if name.isdigit() else name for _, name in places]
+    names = names if len(set(names)) > 1 else _by_dose(data, recipes)
+    return mix_of_row, recipes.set_axis(_distinct(names, data.lines[first_rows]))
+
+
+def _by_dose(data: Data, recipes: pd.DataFrame) -> list[str]:
+    """Where the file names no mix, an addition may, as in "Fly ash 10%"."""
+    numbers = recipes.select_dtypes("number").dropna(axis=1)
+    doses = [name for name, values in numbers.items() if values.min() == 0 < values.max()]
+    doses = doses if len(doses) == 1 else [name for name in doses if numbers[name].is_unique]
+    if not doses:
+        return [""] * len(recipes)
+    dose = min(doses, key=lambda name: data.unit_of(name) != "%")
+    name, unit = data.display_name(dose).split(" (")[0], data.unit_of(dose)
+    return [f"{name} {value:,.10g}{' ' * (unit != '%')}{unit}".strip() for value in numbers[dose]]
+
+
+def _distinct(names: list[str], lines: Ints) -> list[str]:
+    counts = Counter(names)
+    distinct = [
+        f"Line {line}" if not name else name if counts[name] == 1 else f"{name} (line {line})"
+        for name, line in zip(names, lines, strict=True)
+    ]
+    if len(set(distinct)) < len(distinct):  # One line holds a series of mixes.
+        return [f"{name or 'Mix'} #{place}" for place, name in enumerate(names, 1)]
+    return distinct
+
+
+def _name_several_mixes(names: list[str], tests: list[Hashable], is_mean: list[bool]) -> bool:
+    """Whether one recipe's names are of mixes that no input tells apart, and not of specimens."""
+    rows = Counter(zip(names, tests, strict=True))
+    if len(rows) == len(set(tests)):  # No two names meet at one age, so they may well name the age.
+        return False
+    replicated = {name for (name, _), count in rows.items() if count > 1}
+    if all(is_mean) or replicated == set(names):
+        return True
+    # "A-1" and "A-2", or "1" and "2", are specimens even if they are used again at each age.
+    are_words = all(len(name) > 1 and not name.isdigit() for name in names)
+    return are_words and not _shared_name(list(set(names))) and min(Counter(names).values()) > 1
+
+
+def _shared_name(names: list[str]) -> str:
+    """Take what the names of one mix's specimens have in common.
+
+    >>> _shared_name(["FA10-7a", "FA10-7b", "FA10-28a"]), _shared_name(["11", "12", "13"])
+    ('FA10', '')
+    """
+    usual, count = Counter(names).most_common(1)[0]
+    if count > len(names) / 2:  # Any other is a slip of the pen.
+        return usual
+    shared = takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
+    start = "".join(letters[0] for letters in shared)
+    # The digits that FA10-11 and FA10-12 share are still part of the specimen's number.
+    if any(name[len(start) :][:1].isdigit() for name in names):
+        start = start.rstrip("0123456789")
+    return re.sub(r"[\s_./(#-]+$", "", start)

@@ -8,10 +8,10 @@ import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
 from concrete_bench import Choice, Model, build_model, load_dataset
-from concrete_bench.data.checks import collinear_groups
-from concrete_bench.plugin.registry import registry
+from concrete_bench.core.data.checks import collinear_groups
+from concrete_bench.core.registry import registry
 from concrete_bench_bacterial.models import MODELS
-from concrete_bench_bacterial.printed import equation_8
+from concrete_bench_bacterial.paper import equation_8
 
 NAMES = [*(model.name for model in MODELS), "linear"]
 GRADE = ["cement", "fine_aggregate", "coarse_aggregate", "water_binder"]

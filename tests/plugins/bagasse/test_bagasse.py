@@ -1,7 +1,8 @@
 import pytest
 
-from concrete_bench import UserError, build_model, load_dataset
-from concrete_bench_bagasse.printed import equation_values, table
+from concrete_bench import build_model, load_dataset
+from concrete_bench_bagasse.paper import equation_values, table
+from helpers import refused
 
 
 @pytest.mark.parametrize(
@@ -30,5 +31,5 @@ def test_mep_classic_has_table_1_as_its_defaults():
 
 
 def test_a_bad_option_is_refused_before_any_fit():
-    with pytest.raises(UserError, match="mep: operators must be"):
+    with refused("invalid_value: mep: operators must be"):
         build_model("mep", operators=["add", "sine"])

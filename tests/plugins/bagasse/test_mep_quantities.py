@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sympy
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from concrete_bench import build_model
 from concrete_bench.columns import INGREDIENTS

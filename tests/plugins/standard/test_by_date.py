@@ -6,15 +6,15 @@ from datetime import date
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from sklearn.model_selection import TimeSeriesSplit
 
 from concrete_bench import Data, UserError, open_study, with_test_rows
-from concrete_bench.results.comparison import compare
+from concrete_bench.core.comparison.ranking import compare
 from concrete_bench.testing import example_data
 from concrete_bench_standard.reports import verdict
 from concrete_bench_standard.validators import ByDate
+from helpers import refused
 from planning import fitted
 
 START = np.datetime64("2024-01-01")
@@ -63,14 +63,14 @@ def test_training_precedes_testing_and_no_batch_is_split(days, folds, gap):
 @pytest.mark.parametrize(
     ("days", "options", "message"),
     [
-        ([None] * 4, {}, "has no dates"),
-        ([3, 3, 3, None], {}, "too few dates.*1 day"),
-        ([0, 0, 9, 9], {"gap": 28}, "gap=28"),
-        ([0, 0, 9, 9], {"folds": 0}, "folds must be at least 1"),
+        ([None] * 4, {}, "no_dates"),
+        ([3, 3, 3, None], {}, "too_few_dates: too few dates.*1 day"),
+        ([0, 0, 9, 9], {"gap": 28}, "too_few_dates: gap=28"),
+        ([0, 0, 9, 9], {"folds": 0}, "invalid_value: folds must be at least 1"),
     ],
 )
 def test_what_cannot_be_split_is_named(days, options, message):
-    with pytest.raises(UserError, match=message):
+    with refused(message):
         ByDate(**options).split(cast_on(days))
 
 

@@ -3,12 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from structuralcodes.codes import ec2_2004
 
 from concrete_bench import Data, load_dataset, with_test_rows
-from concrete_bench.results.comparison import compare
+from concrete_bench.core.comparison.ranking import compare
 from concrete_bench_standard.codes import equations, table
 from concrete_bench_standard.codes.age import gain_with_age
 from concrete_bench_standard.codes.tension import tensile_strength
@@ -74,7 +73,7 @@ def test_an_unknown_specimen_gets_both_readings_and_the_cure(tmp_path):
     found = predictions(baselines)
     assert found["IS 456, if cubes"] == pytest.approx(0.7 * FC**0.5)
     assert found["IS 456, if cylinders"] == pytest.approx(0.7 * (FC / 0.8) ** 0.5)
-    assert '--update --specimen "cube 150"' in " ".join(baselines.notes)
+    assert "specimen = cube 150" in " ".join(baselines.notes)
 
 
 def test_weak_concrete_mortar_and_small_cubes_are_left_out(tmp_path):
@@ -138,7 +137,7 @@ def test_repeats_are_scored_on_their_own_rows_and_a_flattering_split_is_folded(h
         assert frame.loc[name, "RMSE (MPa)"] == pytest.approx(expected, abs=1e-3)
     assert len(tested) == 2
     assert text.detail
-    assert comparison.is_flattered
+    assert comparison.has_leakage
 
 
 @pytest.mark.slow

@@ -6,8 +6,8 @@ from scipy import stats
 from sklearn import metrics as reference
 
 from concrete_bench import Metric, Part
-from concrete_bench.evaluation.scores import score_part
-from concrete_bench.plugin.registry import registry
+from concrete_bench.core.evaluation.scores import score_part
+from concrete_bench.core.registry import registry
 
 RANDOM = np.random.default_rng(0)
 M = RANDOM.uniform(15, 70, 50)

@@ -5,8 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import skops.io
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from scipy.optimize import approx_fprime, isotonic_regression
 from sklearn.metrics import r2_score, root_mean_squared_error
 from sklearn.model_selection import PredefinedSplit, cross_val_predict

@@ -7,14 +7,14 @@ from scipy.special import softmax
 from scipy.stats import multivariate_normal
 
 from concrete_bench import Data, Model, Validator, build_model, load_dataset
-from concrete_bench.evaluation.folds import evaluate
-from concrete_bench.evaluation.specification import PluginChoice, RunSpecification, Tuning
-from concrete_bench.plugin.registry import registry
+from concrete_bench.core.evaluation.folds import evaluate
+from concrete_bench.core.evaluation.specification import PluginChoice, RunSpecification, Tuning
+from concrete_bench.core.registry import registry
 from concrete_bench_standard.physical import prior_learning, shipped_priors
 from concrete_bench_standard.physical.laboratory import Laboratory, Posterior
+from concrete_bench_standard.physical.monotone import expected_shares
 from concrete_bench_standard.physical.prior import TERMS
 from concrete_bench_standard.physical.recipes import Recipes
-from concrete_bench_standard.physical.weights import expected_shares
 from helpers import outside_file
 
 PLAIN = pd.DataFrame(

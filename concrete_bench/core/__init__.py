@@ -1,0 +1,1 @@
+"""The framework: plugins, hooks, evaluation, the store, comparison, config and the sweep."""

@@ -1,0 +1,92 @@
+"""A run's settings and scores under MLflow's names, and a table of them for a whole study."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+
+import pandas as pd
+
+from concrete_bench.core.comparison.repeats import Repeats, pool
+from concrete_bench.core.evaluation.scores import COUNTS, SPAN
+from concrete_bench.core.evaluation.specification import RunSpecification
+from concrete_bench.core.store.result import Result
+
+
+def named_settings(spec: RunSpecification) -> dict[str, object]:
+    found: dict[str, object] = {}
+    for group in ("dataset", "model", "validator"):
+        choice = getattr(spec, group)
+        found[group] = choice.name
+        found |= {f"{group}.{option}": value for option, value in choice.options.items()}
+    found |= {"tuning": spec.tuning.name, "tuning.trials": spec.tuning.trials}
+    plain = {"seed", "drop", "sensitivity", "intervals", "interval_level"}
+    return found | spec.model_dump(include=plain)
+
+
+def named_scores(result: Result) -> dict[str, float]:
+    scores, wanted = result.scores, result.request.metrics
+    found = {"seen_mix_share": result.record.seen_mix_share}
+    found |= {f"test_{rule}": share for rule, share in scores.broken_rules.items()}
+    for part, values in (("test", scores.test), ("train", scores.train)):
+        for name, value in values.items():
+            if wanted is None or name in wanted:
+                found[f"{part}_{name}"] = value
+                if part == "test" and math.isfinite(spread := scores.spread(name)):
+                    found[f"test_{name}_std"] = spread
+    return found
+
+
+def named_age_scores(result: Result) -> dict[str, float]:
+    """Name the scores of each age as ``age_28d/test_rmse``, which MLflow shows as a group."""
+    table, wanted = result.scores_by_age.set_index(SPAN), result.request.metrics
+    return {
+        f"age_{age.replace(' ', '_')}d/test_{name}": float(value)
+        for (age, *_), scores in table.iterrows()
+        for name, value in scores.dropna().items()
+        if wanted is None or name in (*wanted, *COUNTS)
+    }
+
+
+def scores_table(results: Iterable[Result]) -> pd.DataFrame:
+    """Give a row to each model on each data set and validator, with the means of its repeats."""
+    models = sorted(pool(results), key=lambda repeats: (_place(repeats), repeats.rmse))
+    settings = pd.DataFrame([_settings(repeats) for repeats in models], dtype=object)
+    rows = [_row(repeats) for repeats in models]
+    table = pd.DataFrame(rows, columns=None if rows else ["dataset", "model", "validator"])
+    # A setting gets a column only where it tells two rows of one plugin apart.
+    for name, values in settings.items():
+        plugins = table.get(name.partition(".")[0], table["model"])
+        if name not in table and values.map(repr).groupby(plugins).nunique().max() > 1:
+            table.insert(table.columns.get_loc("repeats"), name, values.infer_objects())
+    return table
+
+
+def _place(repeats: Repeats) -> tuple[str, str, bool, str]:
+    data, validator = repeats.first.data, repeats.first.spec.validator.name
+    return repeats.first.spec.dataset.name, data.target, repeats.seen_mix_share > 0, validator
+
+
+def _row(repeats: Repeats) -> dict[str, object]:
+    spec, data = repeats.first.spec, repeats.first.data
+    means = repeats.mean([named_scores(run) for run in repeats.runs])
+    return {
+        "dataset": spec.dataset.name,
+        "dataset.target": data.target,
+        "model": spec.model.name,
+        "validator": spec.validator.name,
+        "tuning": spec.tuning.name if spec.searched else "none",
+        "origin": data.origin,
+        "repeats": len(repeats.runs),
+        "test_rmse": repeats.rmse,
+        "test_rmse_repeat_std": repeats.rmse_spread,
+        **means,
+        "run": repeats.first.name,
+        "warnings": " ".join(repeats.warnings),
+    }
+
+
+def _settings(repeats: Repeats) -> dict[str, object]:
+    settings = named_settings(repeats.first.spec)
+    del settings["seed"], settings["validator.seed"]
+    return settings

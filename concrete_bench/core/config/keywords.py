@@ -1,0 +1,222 @@
+"""Turn the keywords of ``run_study`` into overrides, and its objects into named plugins."""
+
+from __future__ import annotations
+
+import inspect
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from itertools import count
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+from hydra.core.override_parser.types import Quote, QuotedString
+from omegaconf import OmegaConf
+
+from concrete_bench.core.config.sources import GROUPS, PLUGIN_GROUPS
+from concrete_bench.core.data.rows import Data
+from concrete_bench.core.estimator_model import default_name, model_from_regressor
+from concrete_bench.core.interfaces import Dataset, Plugin
+from concrete_bench.core.registry import check_name, defaults, is_valid_name, load_dataset, registry
+from concrete_bench.errors import UserError
+
+_SEQUENCE = (list, tuple, range, np.ndarray)
+
+
+def as_overrides(keywords: Mapping[str, Any], inline: InlinePlugins) -> list[str]:
+    """A list makes a sweep, unless the setting is itself a list. Objects get names."""
+    found = []
+    for key, value in keywords.items():
+        if key in (*GROUPS, "plugins", "metrics", "options") and value is None:
+            continue
+        if key.removesuffix("s") in GROUPS and key not in GROUPS:
+            raise UserError(
+                f"The setting is called {key.removesuffix('s')}, even for a list.",
+                code="plural_setting",
+            )
+        if key in PLUGIN_GROUPS:
+            named = (
+                value.items() if isinstance(value, Mapping) else ((None, v) for v in _each(value))
+            )
+            found.append(_sweep(key, [inline.choice(key, item, name) for name, item in named]))
+        elif key in GROUPS or key.startswith("hydra/"):
+            found.append(_sweep(key, list(map(str, _each(value)))))
+        elif key == "plugins":
+            files = [item for item in _each(value) if isinstance(item, str | os.PathLike)]
+            inline.classes += [item for item in _each(value) if item not in files]
+            found += [f"plugins={as_literal(key, files)}"] if files else []
+        elif key == "metrics":
+            names = [inline.choice("metric", item) for item in _each(value)]
+            found.append(f"metrics={as_literal(key, names)}")
+        elif key == "options":
+            found += [f"++{path}={as_literal(path, item)}" for path, item in _leaves(key, value)]
+        elif key == "output_dir" and isinstance(value, str | os.PathLike):
+            found.append(f"{key}={as_literal(key, Path(value).expanduser())}")
+        else:
+            values = [value] if _holds_a_list(key, inline) else _each(value)
+            found.append(_sweep(key, [as_literal(key, item) for item in values]))
+    return found
+
+
+def _each(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, _SEQUENCE) else [value]
+
+
+def _sweep(key: str, values: list[str]) -> str:
+    if not values:
+        raise UserError(f"{key} is an empty list, so there is nothing to run.", code="empty_list")
+    return f"{key}={','.join(values)}"
+
+
+def _holds_a_list(key: str, inline: InlinePlugins) -> bool:
+    group, _, option = key.partition(".")
+    known = [*(entries[0].cls for entries in registry().entries.values()), *inline.classes]
+    values = (defaults(cls).get(option) for cls in known if getattr(cls, "kind", None) == group)
+    return key == "drop" or any(isinstance(value, list | tuple) for value in values)
+
+
+def _leaves(path: str, value: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, Mapping):
+        for key, item in value.items():
+            yield from _leaves(f"{path}.{key}", item)
+    else:
+        yield path, value
+
+
+def as_literal(key: str, value: Any) -> str:
+    """Write a value in Hydra's grammar. Text stays text, whatever it holds."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if value is None or isinstance(value, bool | int | float):
+        return "null" if value is None else repr(value).lower()
+    if isinstance(value, _SEQUENCE):
+        return f"[{','.join(as_literal(key, item) for item in value)}]"
+    if not isinstance(value, str | os.PathLike):
+        raise UserError(
+            f"{key} cannot be a {type(value).__name__}: give a number, text or a list.",
+            code="wrong_type",
+        )
+    return QuotedString(_uninterpolated(os.fspath(value)), Quote.single).with_quotes()
+
+
+def as_config_text(config: Mapping[str, Any]) -> str:
+    """Write a config as YAML in which Hydra takes text for text, whatever it holds."""
+    return OmegaConf.to_yaml(_uninterpolated(config))
+
+
+def _uninterpolated(value: Any) -> Any:
+    """Escape each ``${`` in a text, or in the texts of a list or a mapping."""
+    if isinstance(value, Mapping):
+        return {key: _uninterpolated(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_uninterpolated, value))
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", value) if isinstance(value, str) else value
+
+
+@dataclass
+class InlinePlugins:
+    """The objects that were handed to ``run_study``, as plugins that a config can name."""
+
+    classes: list[type[Plugin]] = field(default_factory=list)
+    #: The config of each plugin that came with options, by ``group/choice``.
+    configured: dict[str, dict[str, Any]] = field(default_factory=dict)
+    #: The rows that were given as ``Data``, and are no known data set.
+    tables: list[Data] = field(default_factory=list)
+
+    def choice(self, kind: str, item: Any, name: str | None = None) -> str:
+        """Return what to write after ``kind=``. Only data and regressors can be given a name."""
+        cls: Any = item if inspect.isclass(item) else type(item)
+        if isinstance(item, str) or (issubclass(cls, Plugin) and cls.kind == kind):
+            own = item if isinstance(item, str) else getattr(cls, "name", cls.__name__)
+            if name not in (None, own):
+                raise UserError(
+                    f"The {kind} '{own}' has its name, and cannot be called '{name}'.",
+                    code="already_named",
+                )
+            return own if isinstance(item, str) else self._plugin(cls, own, item)
+        if name is not None:
+            check_name(name, kind)
+            if self._is_taken(kind, name):
+                raise UserError(
+                    f"Another {kind} is called '{name}'. Choose another name.", code="name_taken"
+                )
+        if kind == "dataset" and isinstance(item, Data):
+            return self._dataset(item, name)
+        if kind == "model":
+            if item is cls:
+                raise UserError(
+                    f"Give a regressor and not its class: {cls.__name__}(...).", code="wrong_type"
+                )
+            name = name or self._free_name(kind, default_name(item))
+            self.classes.append(model_from_regressor(item, name))
+            return name
+        hint = ", Data(X, y)" if kind == "dataset" else ""
+        raise UserError(
+            f"A {kind} is a name{hint} or a plugin of that kind, not a {cls.__name__}.",
+            code="wrong_type",
+        )
+
+    def _plugin(self, cls: type[Plugin], name: str, item: Any) -> str:
+        if item is not cls and cls.kind == "metric":
+            raise UserError(
+                f"A metric is scored at its defaults: give its class, {cls.__name__}.",
+                code="wrong_type",
+            )
+        self.classes.append(cls)
+        changed = {} if item is cls else _changed_options(item)
+        return self._configure(cls.kind, name, changed) if changed else name
+
+    def _dataset(self, data: Data, name: str | None) -> str:
+        if name is None and (options := _options_that_load(data)) is not None:
+            return self._configure("dataset", data.name, options)
+        self.tables.append(data)
+        name = name or data.name
+        if not is_valid_name(name) or self._is_taken("dataset", name):
+            # Under one name, a later table would replace this one in the report.
+            stem = "_".join(re.findall("[A-Za-z0-9]+", name)).lstrip("0123456789_")[:40]
+            name = self._free_name("dataset", f"{stem or 'data'}_{data.digest[:6]}")
+        self.classes.append(type(name, (_GivenData,), {"name": name, "data": data}))
+        return self._configure("dataset", name, {"target": data.target})
+
+    def _configure(self, kind: str, name: str, options: dict[str, Any]) -> str:
+        choice = self._free_name(kind, f"{name}_configured")
+        self.configured[f"{kind}/{choice}"] = {"defaults": [name, "_self_"], **options}
+        return choice
+
+    def _is_taken(self, kind: str, name: str) -> bool:
+        own = {(getattr(cls, "kind", ""), getattr(cls, "name", "")) for cls in self.classes}
+        return (kind, name) in {*own, *registry().entries} or f"{kind}/{name}" in self.configured
+
+    def _free_name(self, kind: str, stem: str) -> str:
+        names = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
+        return next(name for name in names if not self._is_taken(kind, name))
+
+
+@dataclass(frozen=True)
+class _GivenData(Dataset):
+    """Rows from Python."""
+
+    data: ClassVar[Data]
+    target: str | None = None
+
+    def load(self) -> Data:
+        if self.target not in (None, self.data.target):
+            raise UserError(f"Its only target is '{self.data.target}'.", code="only_target")
+        return self.data
+
+
+def _changed_options(plugin: Plugin) -> dict[str, Any]:
+    usual = defaults(type(plugin))
+    return {name: value for name, value in asdict(plugin).items() if value != usual[name]}
+
+
+def _options_that_load(data: Data) -> dict[str, Any] | None:
+    """If these are a known data set's very rows, they should share its runs."""
+    with suppress(UserError):
+        has_targets = "target" in defaults(registry().find(Dataset, data.name))
+        options = {"target": data.target} if has_targets else {}
+        if load_dataset(data.name, **options).digest == data.digest:
+            return options
+    return None

@@ -1,0 +1,92 @@
+"""Parse Hydra overrides and expand their sweeps, with one clear message for each mistake."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from itertools import islice, product
+from math import prod
+
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override
+from hydra.errors import HydraException
+
+from concrete_bench.core.config.sources import GROUPS, PLUGIN_GROUPS, ROOT_CONFIG
+from concrete_bench.core.registry import registry
+from concrete_bench.errors import UserError, unknown_name
+
+MAX_RUNS = 100_000
+
+
+def parse(arguments: Iterable[str]) -> dict[str, Override]:
+    """Key the overrides by what they set; the last of a key wins."""
+    parser = OverridesParser.create(GlobalHydra.instance().config_loader())
+    parsed = {}
+    for argument in arguments:
+        try:
+            (override,) = parser.parse_overrides([argument])
+        except HydraException:
+            raise UserError(
+                f"'{argument}' is not a setting of the form key=value. Text with accents, "
+                "brackets or commas needs inner quotes: \"output_dir='résultats (2)'\".",
+                code="invalid_override",
+            ) from None
+        parsed[override.key_or_group] = override
+    return parsed
+
+
+def group_options(key: str) -> list[str]:
+    options = GlobalHydra.instance().config_loader().get_group_options(key)
+    return [option for option in options if not option.startswith(ROOT_CONFIG)]
+
+
+def choices(override: Override) -> list[str]:
+    """Return one single-valued override for each value of a sweep."""
+    key = override.key_or_group
+    if override.is_delete():
+        return [str(override.input_line)]
+    if not override.is_sweep_override():
+        values = [override.get_value_element_as_str()]
+    elif not override.is_discrete_sweep():
+        raise UserError(
+            f"'{override.input_line}' is no list of values. To search, use tuning=.",
+            code="not_a_list",
+        )
+    else:
+        swept = islice(override.sweep_string_iterator(), MAX_RUNS + 1)
+        values = [value for value in swept if not value.startswith(ROOT_CONFIG)]
+    if not values:
+        valid = ", ".join(group_options(key))
+        hint = f" Choices: {valid}." if valid else ""
+        raise UserError(f"'{override.input_line}' matches nothing.{hint}", code="no_match")
+    if key in (*GROUPS, "hydra/launcher"):
+        for value in values:
+            _check_option(key, value.strip("'\""))
+    return [f"{override.get_key_element()}={value}" for value in dict.fromkeys(values)]
+
+
+def expand(overrides: dict[str, Override]) -> list[dict[str, str]]:
+    """Return the overrides of each job, by key."""
+    values = [choices(override) for override in overrides.values()]
+    check_size(prod(map(len, values)))
+    return [dict(zip(overrides, job, strict=True)) for job in product(*values)]
+
+
+def check_size(runs: int) -> None:
+    if runs > MAX_RUNS:
+        raise UserError(
+            f"This sweep has more than the limit of {MAX_RUNS:,} runs.", code="too_many_runs"
+        )
+
+
+def _check_option(group: str, name: str) -> None:
+    if group in PLUGIN_GROUPS:
+        # Any other option is a preset, whose plugin is checked once it is composed.
+        if (group, name) in registry().entries or name not in group_options(group):
+            registry().find(PLUGIN_GROUPS[group], name)
+    elif name.startswith(("submitit", "slurm")) and "submitit_slurm" not in group_options(group):
+        raise UserError(
+            "This launcher needs: pip install hydra-submitit-launcher", code="missing_library"
+        )
+    elif name not in group_options(group) and (group, name) != ("experiment", "null"):
+        raise unknown_name(group, name, group_options(group))

@@ -1,0 +1,193 @@
+"""Where Hydra finds configs: folders, the plugins' groups and the root config.
+
+A user's file may be a whole copy of ours, a few settings, or ``defaults: [config, ...]`` and then
+some overrides. Hydra would refuse a group that two such files both choose, so they are merged here.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import yaml
+from hydra import version
+from hydra._internal.core_plugins.file_config_source import FileConfigSource
+from hydra._internal.hydra import Hydra
+from hydra._internal.sources_registry import SourcesRegistry
+from hydra._internal.utils import create_config_search_path
+from hydra.core.config_search_path import SearchPathQuery
+from hydra.core.config_store import ConfigStore
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.plugins import Plugins
+from hydra.core.singleton import Singleton
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from concrete_bench.core.config.presets import packaged, presets
+from concrete_bench.core.interfaces import (
+    DATASET_FOLDER,
+    PROJECT,
+    Dataset,
+    Model,
+    Plugin,
+    Validator,
+)
+from concrete_bench.core.registry import defaults, registry
+from concrete_bench.errors import UserError, one_line, unknown_name
+
+PLUGIN_GROUPS: dict[str, type[Plugin]] = {k.kind: k for k in (Dataset, Model, Validator)}
+GROUPS = (*PLUGIN_GROUPS, "tuning", "experiment")
+
+#: The name of every node that is stored here starts so, and is hidden from users.
+ROOT_CONFIG = "concrete_bench_root"
+UNCHOSEN = f"{ROOT_CONFIG}_unchosen"
+USUAL_NAME = "config"
+_SELF = "_self_"
+
+
+class _WithoutCards(FileConfigSource):
+    """A ``conf`` folder. Its cards are no configs: Hydra would interpolate their headers."""
+
+    @staticmethod
+    def scheme() -> str:
+        return "conf"
+
+    def is_group(self, config_path: str) -> bool:
+        return config_path != DATASET_FOLDER.name and super().is_group(config_path)
+
+    def is_config(self, config_path: str) -> bool:
+        return not config_path.startswith(f"{DATASET_FOLDER.name}/") and super().is_config(
+            config_path
+        )
+
+
+def config_folders(config_dir: Path | None) -> list[Path]:
+    """List where configs are looked for. The first that has a file wins."""
+    if config_dir is not None and not config_dir.is_dir():
+        raise UserError(f"There is no folder {config_dir} to take configs from.", code="no_folder")
+    folders = filter(None, [config_dir, DATASET_FOLDER.parent, packaged("conf")])
+    return list(dict.fromkeys(folder.resolve() for folder in folders if folder.is_dir()))
+
+
+@contextmanager
+def hydra_session(folders: list[Path]) -> Iterator[Hydra]:
+    # Launchers store their configs as they are first found, which the host must keep.
+    Plugins.instance()
+    hosts = Singleton._instances
+    Singleton.set_state(Singleton.get_state())
+    try:
+        GlobalHydra.instance().clear()
+        version.setbase("1.3")
+        SourcesRegistry.instance().register(_WithoutCards)
+        search_path = create_config_search_path(None)
+        with_cards = (DATASET_FOLDER.parent.resolve(), packaged("conf").resolve())
+        for folder in folders:
+            scheme = _WithoutCards.scheme() if folder in with_cards else "file"
+            search_path.prepend(PROJECT, f"{scheme}://{folder}", SearchPathQuery("schema"))
+        yield Hydra.create_main_hydra2(PROJECT, search_path)
+    finally:
+        Singleton._instances = hosts
+
+
+def store_experiments(folders: list[Path]) -> None:
+    """``experiments/`` is no group's folder, so its files are stored unless one has the name."""
+    for name, path in presets("experiment").items():
+        if not any((folder / "experiment" / path.name).exists() for folder in folders):
+            ConfigStore.instance().store(name, read_config(path), "experiment", "_global_")
+
+
+def store_plugins(configured: Mapping[str, Mapping[str, Any]]) -> None:
+    """Store every plugin at its defaults, and the ``configured`` nodes, by ``group/option``."""
+    for group, kind in PLUGIN_GROUPS.items():
+        for name in registry().names(kind):
+            cls = registry().entries[group, name][0].cls
+            ConfigStore.instance().store(name, {"name": name, **defaults(cls)}, group)
+    for path, node in configured.items():
+        group, _, option = path.partition("/")
+        ConfigStore.instance().store(option, dict(node), group)
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    try:
+        content = OmegaConf.to_container(OmegaConf.load(path))
+    except (OSError, UnicodeError, yaml.YAMLError, OmegaConfBaseException) as error:
+        raise UserError(
+            f"{path} cannot be read: {one_line(error)}", code="unreadable_file"
+        ) from None
+    if not isinstance(content, dict):
+        raise UserError(f"{path} must hold keys and values.", code="invalid_config")
+    return {str(key): value for key, value in content.items()}
+
+
+def store_root_config(folders: list[Path], name: str) -> None:
+    chosen: dict[str, Any] = {}
+    included: list[Any] = []
+    *bases, top = _layers(folders, name.removesuffix(".yaml"))
+    _refuse_slips([*bases, top])
+    for number, body in enumerate([*bases, top]):
+        entries, node = body.pop("defaults", None) or [], f"{ROOT_CONFIG}_{number}"
+        for entry in entries if _SELF in entries else [*entries, _SELF]:
+            key, option = next(iter(entry.items())) if isinstance(entry, dict) else (entry, None)
+            group = str(key).removeprefix("override ").lstrip("/")
+            if entry == _SELF:
+                included.append(_SELF if body is top else node)
+            elif group in GROUPS:
+                chosen[group] = option
+            elif str(key).startswith("override "):
+                chosen[f"override {group}"] = option
+            elif group != USUAL_NAME:
+                included.append(entry)
+        chosen |= _choices_in(body, node)
+        ConfigStore.instance().store(node, body)
+    for group in GROUPS:
+        ConfigStore.instance().store(UNCHOSEN, {}, group)
+    if several := [group for group in GROUPS if isinstance(chosen[group], list)]:
+        raise UserError(
+            f"A config chooses one {several[0]}. Sweep under hydra.sweeper.params.",
+            code="invalid_config",
+        )
+    picks = [{group: chosen.pop(group)} for group in GROUPS]
+    # An experiment's settings win over the root config's.
+    defaults = [*picks[:-1], *included, picks[-1], *({k: v} for k, v in chosen.items())]
+    ConfigStore.instance().store(ROOT_CONFIG, {"defaults": defaults, **top})
+
+
+def _layers(folders: list[Path], name: str) -> list[dict[str, Any]]:
+    paths = [path for folder in folders if (path := folder / f"{name}.yaml").is_file()]
+    if not paths:
+        found = {path.stem for folder in folders for path in folder.glob("*.yaml")}
+        raise unknown_name("config", name, found)
+    body, ours = read_config(paths[0]), packaged("conf").resolve() / f"{USUAL_NAME}.yaml"
+    entries = body.get("defaults") or []
+    if not isinstance(entries, list) or not all(isinstance(e, str | dict) and e for e in entries):
+        raise UserError(
+            f"In {paths[0]}, defaults must be a list, such as [{{model: NAME}}].",
+            code="invalid_config",
+        )
+    if name != USUAL_NAME and {USUAL_NAME, f"/{USUAL_NAME}"} & set(map(str, entries)):
+        return [*_layers(folders, USUAL_NAME), body]
+    return [read_config(ours), body] if paths[0] != ours else [body]
+
+
+def _refuse_slips(layers: list[dict[str, Any]]) -> None:
+    """A key of the user's own is allowed, unless it is nearly one of ours and nothing uses it."""
+    ours = [*layers[0], *GROUPS]
+    for key in (key for body in layers[1:] for key in body if key not in ours):
+        if get_close_matches(key, ours, cutoff=0.8) and f"${{{key}" not in str(layers):
+            raise unknown_name("setting", key, ours)
+
+
+def _choices_in(body: dict[str, Any], preset: str) -> dict[str, Any]:
+    """Take ``model: NAME``, or a block with a ``name``, as a choice that a command can replace."""
+    chosen = {}
+    for group in GROUPS:
+        if isinstance(value := body.get(group), str | list):
+            chosen[group] = body.pop(group)
+        elif isinstance(value, dict) and "name" in value:
+            node = {"defaults": [value["name"], _SELF], **body.pop(group)}
+            ConfigStore.instance().store(preset, node, group)
+            chosen[group] = preset
+    return chosen

@@ -1,0 +1,1 @@
+"""``Data``, its splits and the data check."""

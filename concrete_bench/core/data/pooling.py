@@ -1,0 +1,102 @@
+"""Add another data set's rows, to be tested on and never fitted."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from concrete_bench.columns import AGE, SPECIMEN
+from concrete_bench.concrete.mixes import join_mixes
+from concrete_bench.concrete.specimens import are_unlike
+from concrete_bench.core.data.metadata import DAY, Days
+from concrete_bench.core.data.rows import Data
+from concrete_bench.errors import UserError
+from concrete_bench.notes import CAUTION, Note, Remedy
+
+
+def with_test_rows(data: Data, other: Data) -> Data:
+    """Append ``other`` as held-out rows, if its ages, specimens and inputs can be compared."""
+    other, notes = _at_like_ages(data, other)
+    other, doubts = _on_like_specimens(data, other)
+    if absent := [name for name in data.X if name not in other.X]:
+        raise UserError(
+            f"{other.name} lacks the inputs {', '.join(absent)}. Add them to its file, or give "
+            f"them the role ignore in the card of {data.name}.",
+            code="missing_inputs",
+        )
+    for name in [*data.X, data.target]:
+        units = {source.units.get(name) for source in (data, other)} - {None, ""}
+        if len(units) > 1 or (name in data.numeric) != (name in other.numeric):
+            raise UserError(
+                f"'{name}' has another unit or type in {other.name}.", code="unlike_units"
+            )
+    X = pd.concat([data.X, other.X[list(data.X)]], ignore_index=True)
+    held_out = np.arange(len(X)) >= len(data)
+    own_mixes = np.concatenate([data.mix, other.mix + data.mix_count])
+    notes += doubts + [caution.after(f"{other.name}: ") for caution in other.noted_cautions]
+    kinds = other.description.kinds
+    unused = [
+        n for n in other.X if n not in data.X and kinds[n] != "derived" and other.X[n].nunique() > 1
+    ]
+    if unused:
+        notes.append(f"{other.name} also varies what the model cannot see: {', '.join(unused)}")
+    return replace(
+        data.without([]),
+        X=X,
+        y=pd.concat([data.y, other.y]).rename(data.target),
+        mix=join_mixes(X, data.conditions, own_mixes, source=held_out),
+        study=None,
+        lines=np.concatenate([data.lines, other.lines]),
+        held_out=held_out,
+        date=np.concatenate([_dates(data), _dates(other)]),
+        origin="simulated" if other.simulated else data.origin,
+        name=f"{data.name} (tested on {other.name})",
+        citation="; ".join(filter(None, [data.citation, other.citation])),
+        notes=(*data.notes, *(n if isinstance(n, Note) else Note(n, CAUTION) for n in notes)),
+        relations=data.description.relations,
+    )
+
+
+def _dates(data: Data) -> Days:
+    return np.full(len(data), "NaT", DAY) if data.date is None else data.date
+
+
+def _at_like_ages(data: Data, other: Data) -> tuple[Data, list[str]]:
+    if AGE in data.X or data.tested_age is None:
+        is_known = AGE not in other.X and other.tested_age is not None
+        return replace(other, X=other.X.assign(age=other.tested_age)) if is_known else other, []
+    if AGE not in other.X and other.tested_age is None:
+        return other, [f"The age of {other.name} is not known, and is taken to be {data.name}'s"]
+    is_like = other.X.get(AGE, pd.Series(other.tested_age, other.X.index)) == data.tested_age
+    age = f"{data.tested_age:g} days, the only age of {data.name}"
+    if not is_like.any():
+        raise UserError(f"{other.name} has no result at {age}.", code="unlike_ages")
+    notes = [] if is_like.all() else [f"{other.name} is tested only at {age}"]
+    return other.take(is_like.to_numpy()), notes
+
+
+def _on_like_specimens(data: Data, other: Data) -> tuple[Data, list[str]]:
+    if SPECIMEN in data.X and SPECIMEN not in other.X and other.specimen:
+        other = replace(other, X=other.X.assign(specimen=other.specimen))
+    ours, theirs = data.specimens, other.specimens
+    if not (ours and theirs):
+        known, unknown = (data, other) if ours else (other, data)
+        doubt = (
+            f"{known.name} was tested on {', '.join(ours or theirs)} specimens, and those of "
+            f"{unknown.name} are not known. If they differ, so do the strengths"
+        )
+        return other, [doubt] if ours or theirs else []
+    if unlike := [s for s in theirs if all(are_unlike(s, own) for own in ours)]:
+        raise UserError(
+            f"{data.name} was tested on {', '.join(ours)} specimens, and {other.name} on "
+            f"{', '.join(unlike)}.",
+            Remedy(
+                "Convert one of them to cylinder or cube, by importing its file again",
+                {"update": True, "convert_to": "cylinder"},
+                "import",
+            ),
+            code="unlike_specimens",
+        )
+    return other, []

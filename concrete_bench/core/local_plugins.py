@@ -1,0 +1,138 @@
+"""Plugins that are not installed: files that the user names, and classes of the running program."""
+
+from __future__ import annotations
+
+import inspect
+import os
+import pickle
+import re
+import sys
+import traceback
+from collections.abc import Iterable
+from contextlib import ExitStack
+from functools import cache
+from importlib.machinery import SourceFileLoader
+from importlib.util import find_spec, module_from_spec, spec_from_loader
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from concrete_bench.core.interfaces import Dataset, Plugin
+from concrete_bench.core.registry import THIS_PROGRAM, Registry, Source, registry, using
+from concrete_bench.errors import UserError, one_line
+
+LocalPlugin = str | os.PathLike[str] | type[Plugin]
+
+_for_the_life_of_the_process = ExitStack()
+_file_modules: set[str] = set()
+
+
+def with_local(plugins: Iterable[Any]) -> Registry:
+    """Return the current plugins with these files and classes added."""
+    extended = registry().copy()
+    for plugin in plugins:
+        if isinstance(plugin, str | os.PathLike):
+            path = Path(plugin).expanduser().absolute()
+            if path.suffix != ".py" or not path.is_file():
+                raise UserError(
+                    f"There is no Python file {plugin} to take plugins from.", code="no_file"
+                )
+            _add_file(extended, path, path.read_bytes())
+        elif isinstance(plugin, Plugin):
+            raise UserError(
+                f"plugins takes classes, such as {type(plugin).__name__}, not instances.",
+                code="wrong_type",
+            )
+        elif not extended.holds(plugin):
+            extended.add(plugin, THIS_PROGRAM)
+            extended.local_classes.append(plugin)
+    has_new_files = extended.local_files != registry().local_files
+    # Their hooks may find further data sets in the folder.
+    return extended.in_folder(Path.cwd()) if has_new_files else extended
+
+
+def pack_local_plugins() -> bytes:
+    """Gather what another process needs to have the current plugins. Data travels as files."""
+    import cloudpickle
+
+    classes = []
+    for cls in registry().local_classes:
+        try:
+            classes += [] if issubclass(cls, Dataset) else [cloudpickle.dumps(cls)]
+        except Exception as error:
+            raise UserError(
+                f"The {cls.kind} '{cls.name}' cannot be sent to the process that fits "
+                f"({one_line(error)}). Keep open files, connections and locks out of it.",
+                code="cannot_be_pickled",
+            ) from None
+    import_path = [str(Path(folder).absolute()) for folder in sys.path] if classes else None
+    return pickle.dumps((import_path, registry().local_files, classes))
+
+
+@cache
+def adopt_local_plugins(packed: bytes) -> None:
+    """Take up, in a helper process, what its own command has packed."""
+    import_path, files, classes = pickle.loads(packed)
+    sys.path[:] = import_path or sys.path
+    adopted = registry().copy()
+    for path, source in files.items():
+        _add_file(adopted, path, source)
+    for cls in classes:
+        adopted.add(pickle.loads(cls), THIS_PROGRAM)
+    _for_the_life_of_the_process.enter_context(using(adopted))
+
+
+def _add_file(plugins: Registry, path: Path, source: bytes) -> None:
+    if path in plugins.local_files:
+        return
+    name = re.sub(r"\W", "_", path.stem)
+    other = None if name in _file_modules or name == "__main__" else find_spec(name)
+    is_taken = (
+        other is not None
+        and other.origin is not None
+        and Path(other.origin).resolve() != path.resolve()
+    )
+    if is_taken or name == "__main__" or path.stem in (f.stem for f in plugins.local_files):
+        raise UserError(
+            f"Rename {path.name}: Python has another module called {name}.",
+            code="module_name_taken",
+        )
+    try:
+        module = _run(name, path, source)
+        origin = Source("file", f"the file {path.name}")
+        if "concrete_bench_plugins" not in plugins.add_module(module, origin):
+            for cls in _defined_in(module):
+                plugins.add(cls, origin)
+    except (Exception, SystemExit) as error:
+        lines = [
+            f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)
+        ]
+        place = f"{path.name}, line {lines[-1]}" if lines else path.name
+        cause = one_line(error)
+        if isinstance(error, ImportError) and path.with_name(f"{error.name}.py").is_file():
+            cause += f". Name {error.name}.py among the plugins too, before {path.name}."
+        raise UserError(f"{place}: {cause}", code="broken_plugin") from None
+    plugins.local_files[path] = source
+
+
+def _run(name: str, path: Path, source: bytes) -> ModuleType:
+    """Run just this file. Its folder stays off the import path, so that nothing else there runs."""
+    import cloudpickle
+
+    spec = spec_from_loader(name, SourceFileLoader(name, str(path)))
+    assert spec is not None
+    module = sys.modules[name] = module_from_spec(spec)
+    _file_modules.add(name)
+    # A launcher sends Hydra's callbacks to processes that cannot import the file.
+    cloudpickle.register_pickle_by_value(module)
+    exec(compile(source, str(path), "exec", dont_inherit=True), vars(module))
+    return module
+
+
+def _defined_in(module: ModuleType) -> list[type[Plugin]]:
+    return [
+        cls
+        for cls in vars(module).values()
+        if inspect.isclass(cls) and issubclass(cls, Plugin)
+        if cls.__module__ == module.__name__ and ("name" in vars(cls) or not cls.__subclasses__())
+    ]

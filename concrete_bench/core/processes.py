@@ -1,0 +1,64 @@
+"""Leave no process behind, even after ``kill -9``: each helper watches whoever it works for."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from typing import Any, NoReturn
+
+import psutil
+
+_POLL_SECONDS = 0.25
+
+
+@contextmanager
+def joblib_pool_options() -> Iterator[dict[str, Any]]:
+    """Yield options for ``joblib.Parallel``, whose processes then end with this block."""
+    from joblib.externals.loky import get_reusable_executor
+
+    try:
+        yield {"initializer": exit_with, "initargs": (os.getpid(),)}
+    finally:
+        # Left idle in a notebook, they would fit the next study with the code of this one.
+        get_reusable_executor(reuse=True).shutdown()
+
+
+@cache
+def exit_with(pid: int) -> None:
+    """Make this process and its descendants end as soon as the process ``pid`` has."""
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            owner = psutil.Process(pid)
+            while owner.is_running() and owner.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(_POLL_SECONDS)
+        exit_now()
+
+    if pid != os.getpid():
+        threading.Thread(target=watch, daemon=True).start()
+
+
+def deaf_to_ctrl_c() -> dict[str, Any]:
+    """Give the options for ``Popen``. Windows has no sessions, and ignores a request for one."""
+    if group := getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0):
+        return {"creationflags": group}
+    return {"start_new_session": True}
+
+
+def exit_now() -> NoReturn:
+    kill_descendants(os.getpid())
+    os._exit(0)
+
+
+def kill_descendants(pid: int) -> None:
+    with suppress(psutil.NoSuchProcess):
+        for process in psutil.Process(pid).children(recursive=True):
+            with suppress(psutil.Error):
+                # A resource tracker ends by itself, once it has tidied up after the others.
+                if not any("resource_tracker" in word for word in process.cmdline()):
+                    process.kill()

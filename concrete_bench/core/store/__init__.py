@@ -1,0 +1,1 @@
+"""The results folder: runs' keys and files, saved models, migrations and staleness."""

@@ -1,0 +1,109 @@
+"""The files that a model opens. Its run is reused only while they stay the same."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import sys
+import sysconfig
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from importlib import metadata
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+from concrete_bench import compiling
+from concrete_bench.concrete import reference_data
+
+_EVENTS = {"open", "os.listdir", "os.scandir", "sqlite3.connect"}
+# Code and libraries are in a run's key already, and the system's own files are no model's data.
+_CODE_ENDINGS = (".py", ".pyc", ".nbi", ".nbc", "__pycache__", ".egg-info", ".dist-info")
+_NOT_DATA = tuple(
+    str(folder) + os.sep for folder in (sysconfig.get_path("stdlib"), "/dev", "/proc", "/sys")
+)
+# These hash files, or read the materials, whose batching is in a run's key.
+_OUR_READERS = (__file__, compiling.__file__, metadata.__file__, reference_data.__file__)
+
+
+def is_installed(path: str) -> bool:
+    return bool({"site-packages", "dist-packages"} & {*Path(path).parts})
+
+
+def content_digest(path: str | Path) -> str:
+    """Hash a file's bytes, or the names in a folder."""
+    with suppress(OSError, ValueError):
+        if Path(path).is_dir():
+            names = sorted(child.name for child in Path(path).iterdir())
+            return hashlib.sha256(repr(names).encode()).hexdigest()[:16]
+        if Path(path).is_file():
+            with Path(path).open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    return "absent"
+
+
+@dataclass
+class _Read:
+    digest: str
+    #: The models that were being fitted, and the source files that were running.
+    readers: set[str] = field(default_factory=set)
+
+
+@dataclass
+class ReadLog:
+    """It spans a worker's runs, since code may read a file once, on import, and keep it."""
+
+    _reads: dict[str, _Read] = field(default_factory=dict)
+    _written: set[str] = field(default_factory=set)
+    _model: str = ""
+
+    def start(self) -> None:
+        sys.addaudithook(self._hear)
+
+    @contextmanager
+    def fitting(self, model: str) -> Iterator[None]:
+        self._model = model
+        try:
+            yield
+        finally:
+            self._model = ""
+
+    def read_by(self, model: str, hashed: Collection[str]) -> dict[str, str]:
+        """Return the first digest of each file that a model or its ``hashed`` code has read."""
+        return {
+            path: read.digest
+            for path, read in sorted(self._reads.items())
+            if path not in self._written and path not in hashed and read.readers & {model, *hashed}
+        }
+
+    def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event not in _EVENTS or isinstance(arguments[0], int):
+            return
+        path = str(Path(os.fsdecode(arguments[0] or ".")).absolute())
+        if event == "open" and arguments[2] & os.O_CREAT:
+            self._written.add(path)
+        elif _may_be_data(path) and (readers := self._readers(sys._getframe(1))):
+            if path not in self._reads:
+                self._reads[path] = _Read(content_digest(path))
+            self._reads[path].readers |= readers
+
+    def _readers(self, frame: FrameType | None) -> set[str]:
+        files: set[str] = set()
+        while frame is not None:
+            file = frame.f_code.co_filename
+            # Python's search for modules is nobody's reading.
+            is_search = file.startswith("<frozen importlib") and not files
+            if is_search or file in _OUR_READERS:
+                return set()
+            if frame.f_code.co_name == "<module>" and frame.f_globals.get("__name__") != "__main__":
+                # What an import reads belongs to that module, whichever model first needed it.
+                return {file}
+            files.add(file)
+            frame = frame.f_back
+        return {self._model, *files} if self._model else set()
+
+
+def _may_be_data(path: str) -> bool:
+    is_code = any(part.endswith(_CODE_ENDINGS) for part in Path(path).parts[-2:])
+    return not (is_code or path.startswith(_NOT_DATA) or is_installed(path))

@@ -1,0 +1,278 @@
+"""Hashes of the code behind a result, which decide whether it can be reused.
+
+Code is hashed by the whole package: to fit again too often is harmless, and a stale result is not.
+Nothing is imported here, as a model's libraries would take seconds and could crash the command.
+"""
+
+from __future__ import annotations
+
+import ast
+import os
+import re
+import sys
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from importlib import metadata
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+from concrete_bench.core.evaluation.specification import RunSpecification, digest
+from concrete_bench.core.interfaces import PROJECT, Metric, Model, Plugin, packages_of
+from concrete_bench.core.registry import Registry
+from concrete_bench.core.store.files_read import content_digest, is_installed
+from concrete_bench.core.store.live_code import is_importable, read_live_class
+from concrete_bench.errors import one_line
+
+_NUMERICAL = ("numpy", "pandas", "sklearn", "scipy")
+# Recorded so that a saved model can be opened elsewhere, but no part of a key.
+_STORING = ("concrete-bench", "skops")
+_HOOKS_OF_A_RUN = ("concrete_bench_after_fold", "concrete_bench_after_run")
+_CODE_ENDINGS = (".py", ".pyd", ".so")
+_UNSEEN_CALL = re.compile(r"\b(__import__|import_module|run_path|run_module|(?<!\.)(eval|exec))\(")
+
+
+@dataclass(frozen=True)
+class Code:
+    """What a run's code is: its hash, and the versions and files behind that."""
+
+    digest: str
+    versions: dict[str, str]
+    #: Why the code could not be hashed, if so. The digest is then new in every command.
+    doubt: str | None
+    #: The paths of the files that were hashed for the model and the hooks.
+    files: frozenset[str]
+
+    @property
+    def place(self) -> str:
+        """A hash of where the code runs, since from another folder it may read other files."""
+        return digest(str(Path.cwd()), sorted(self.files))
+
+
+def model_code(plugins: Registry, spec: RunSpecification) -> Code:
+    """Hash a run's code. For data sets and validators, the rows and folds are hashed instead."""
+    model, hooks = _of_model(plugins, spec.model.name), _of_hooks(plugins)
+    tuners = ["optuna"] if spec.searched else []
+    versions = _versions(plugins, [*_NUMERICAL, *model.libraries, *tuners])
+    versions["python"] = f"{sys.version_info.major}.{sys.version_info.minor}"
+    versions["source.concrete_bench"] = product_digest(plugins)
+    versions["source.model"] = _model_digest(plugins, model, spec)
+    versions["source.hooks"] = digest(sorted(hooks.digests))
+    versions["source.imports"] = digest(_versions(plugins, model.imported | hooks.imported))
+    stored = versions | _versions(plugins, _STORING)
+    files = frozenset(model.files | hooks.files)
+    return Code(digest(versions), stored, model.doubt or hooks.doubt, files)
+
+
+def has_other_code(plugins: Registry, spec: RunSpecification, versions: Mapping[str, str]) -> bool:
+    """Return whether the model's own code is known to differ from that of these versions."""
+    model = _of_model(plugins, spec.model.name)
+    return not model.doubt and _model_digest(plugins, model, spec) != versions.get("source.model")
+
+
+def scoring_digest(plugins: Registry) -> str:
+    """Hash all the code that can change a score."""
+    return plugins_digest(plugins, Metric)
+
+
+# Each study has a registry of its own, so these answers last for one study, even in a notebook.
+@lru_cache(maxsize=8)
+def plugins_digest(plugins: Registry, kind: type[Plugin]) -> str:
+    """Hash every plugin of a kind, with the product that they work in."""
+    classes = [type(plugin) for plugin in plugins.every(kind)]
+    found = _dependencies(plugins, classes)
+    versions = _versions(plugins, found.libraries | found.imported)
+    names = [cls.name for cls in classes]
+    return digest(names, sorted(found.digests), versions, product_digest(plugins))
+
+
+@lru_cache(maxsize=8)
+def product_digest(_: Registry) -> str:
+    """Hash concrete_bench itself, without the configs that only a wheel puts inside it."""
+    root = Path(__file__).parents[2]
+    parts = (path for path in root.iterdir() if path.name not in ("conf", "experiments"))
+    return digest(sorted(content_digest(file) for part in parts for file in _files_under(part)))
+
+
+def imported_packages(source: bytes) -> set[str]:
+    """Return the top-level packages that a module's source imports, inside functions too."""
+    found, statements = set[str](), list[ast.AST]()
+    with suppress(
+        SyntaxError, ValueError
+    ):  # Such a module cannot be imported, and so runs nothing.
+        statements += ast.parse(source).body
+    while statements:
+        match statement := statements.pop():
+            case ast.Import():
+                found.update(alias.name.partition(".")[0] for alias in statement.names)
+            case ast.ImportFrom(module=str(module), level=0):
+                found.add(module.partition(".")[0])
+        statements += (n for n in ast.iter_child_nodes(statement) if not isinstance(n, ast.expr))
+    return found
+
+
+@dataclass
+class _Dependencies:
+    """The packages that some plugins use. Those that are no libraries are hashed, file by file."""
+
+    plugins: Registry
+    #: Of each file. No folder enters them, so that a moved study keeps its keys.
+    digests: set[str] = field(default_factory=set)
+    files: set[str] = field(default_factory=set)
+    #: The libraries that the plugins name, and those that their packages merely import.
+    libraries: set[str] = field(default_factory=set)
+    imported: set[str] = field(default_factory=set)
+    #: Why the digests may miss something, if they may.
+    doubt: str | None = None
+    _visited: set[str] = field(default_factory=set)
+
+    def add_plugin(self, cls: type[Plugin]) -> None:
+        self.libraries.update(getattr(cls, "libraries", ()))
+        if is_importable(cls):
+            for package in packages_of(cls):
+                self.add_package(package)
+            return
+        try:
+            live = read_live_class(cls)
+        except Exception as error:
+            self.doubt = one_line(error)[:200]
+            return
+        self.digests.add(live.digest)
+        self._add_calls(" ".join(f"{name}()" for name in sorted(live.names)))
+        for package in live.packages:
+            self.add_package(package)
+        self.libraries |= self.imported & live.packages
+
+    def add_package(self, name: str) -> None:
+        if name in (PROJECT, *self._visited) or name in sys.stdlib_module_names:
+            return
+        self._visited.add(name)
+        places = _places(name)
+        if not places and name in sys.modules:
+            self.doubt = f"the module {name} has no file"
+        if (
+            any(is_installed(str(place)) for place in places)
+            and name not in self._plugin_packages()
+        ):
+            self.imported.add(name)
+            return
+        for place in places:
+            # A plain folder of modules, or one that holds the study, has more than their data.
+            is_package = (place / "__init__.py").exists() and not Path.cwd().is_relative_to(place)
+            for file in _files_under(place):
+                if is_package or file.suffix in _CODE_ENDINGS:
+                    self._add_file(file, file.relative_to(place.parent).as_posix())
+
+    def _add_file(self, file: Path, name: str) -> None:
+        self.files.add(str(file))
+        self.digests.add(f"{name} {content_digest(file)}")
+        if file.suffix == ".py":
+            source = file.read_bytes()
+            self._add_calls(source.decode(errors="replace"))
+            for package in _imports_of(source):
+                self.add_package(package)
+
+    def _add_calls(self, code: str) -> None:
+        if unseen := _UNSEEN_CALL.search(code):
+            self.doubt = f"it calls {unseen[1]}"
+        if "build_model" in code:
+            # It builds other plugins by name, and the name may come from anywhere.
+            for model in self.plugins.every(Model):
+                if is_importable(type(model)):
+                    self.add_package(type(model).__module__.partition(".")[0])
+
+    def _plugin_packages(self) -> set[str]:
+        """Name the packages that offer plugins or hooks. They are hashed, even when installed."""
+        modules = [getattr(module, "__name__", "") for module in self.plugins.modules.values()]
+        classes = (entry.cls for entries in self.plugins.entries.values() for entry in entries)
+        return {name.partition(".")[0] for name in modules}.union(*map(packages_of, classes))
+
+
+_imports_of = lru_cache(maxsize=1024)(imported_packages)
+
+
+@lru_cache(maxsize=1024)
+def _of_model(plugins: Registry, name: str) -> _Dependencies:
+    return _dependencies(plugins, [plugins.find(Model, name)])
+
+
+@lru_cache(maxsize=8)
+def _of_hooks(plugins: Registry) -> _Dependencies:
+    hooks = (hook for name in _HOOKS_OF_A_RUN for hook in plugins.hooks(name))
+    return _dependencies(plugins, packages=[hook.package for hook in hooks])
+
+
+def _dependencies(
+    plugins: Registry, classes: Iterable[type[Plugin]] = (), packages: Iterable[str] = ()
+) -> _Dependencies:
+    found = _Dependencies(plugins)
+    for cls in classes:
+        found.add_plugin(cls)
+    for package in packages:
+        found.add_package(package)
+    if found.doubt:
+        found.digests.add(uuid.uuid4().hex)
+    return found
+
+
+def _model_digest(plugins: Registry, model: _Dependencies, spec: RunSpecification) -> str:
+    libraries = sorted(model.libraries | model.imported)
+    builds = sorted(filter(None, (_installed(plugins, name).build for name in libraries)))
+    named = [content_digest(path) for path in _files_among(spec.model.options.values())]
+    return digest(sorted(model.digests), builds, named)
+
+
+def _places(package: str) -> list[Path]:
+    """Return a top-level package's folders, or a module's file."""
+    try:
+        spec = find_spec(package)
+    except ValueError:  # It was made in memory, as a notebook's own module is.
+        return []
+    if spec is None:
+        return []
+    return [Path(place) for place in spec.submodule_search_locations or filter(None, [spec.origin])]
+
+
+def _files_under(place: Path) -> Iterator[Path]:
+    if place.name.startswith((".", "__pycache__")) or place.suffix == ".log":
+        return
+    if place.is_dir():
+        for child in place.iterdir():
+            yield from _files_under(child)
+    elif place.is_file():
+        yield place
+
+
+def _files_among(options: Iterable[object]) -> list[Path]:
+    """Return the files that these options name, which compiled code may open unseen."""
+    items = (item for v in options for item in (v if isinstance(v, list | tuple) else [v]))
+    paths = (Path(item) for item in items if isinstance(item, str | Path))
+    # Path.is_file raises on text that no file system would take.
+    return [path for path in paths if path.suffix and os.path.isfile(path)]  # noqa: PTH113
+
+
+class _Library(NamedTuple):
+    name: str
+    version: str
+    #: The list of its files, if it was installed from a folder, and so may change in one version.
+    build: str
+
+
+def _versions(plugins: Registry, libraries: Iterable[str]) -> dict[str, str]:
+    found = (_installed(plugins, name) for name in sorted(libraries))
+    return {library.name: library.version for library in found}
+
+
+@lru_cache(maxsize=256)
+def _installed(_: Registry, name: str) -> _Library:
+    # Some packages are installed under another name than they are imported by.
+    name = "scikit-learn" if name == "sklearn" else name
+    if not any(metadata.distributions(name=name)):
+        name = metadata.packages_distributions().get(name, [name])[0]
+    if (found := next(iter(metadata.distributions(name=name)), None)) is None:
+        return _Library(name, "unknown", "")
+    build = found.read_text("direct_url.json") and found.read_text("RECORD")
+    return _Library(name, found.version, build or "")

@@ -1,0 +1,49 @@
+"""A command's wish to have a run: first as Hydra composed it, then bound to its data and code."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from pydantic import Field
+
+from concrete_bench.core.evaluation.specification import Frozen, RunSpecification
+
+
+class ComposedRun(Frozen):
+    """One point of a sweep, as Hydra composed it."""
+
+    spec: RunSpecification
+    overrides: tuple[str, ...]
+    #: The resolved config, as YAML.
+    config: str
+    #: The metrics to track and show; all of them if None.
+    metrics: tuple[str, ...] | None
+    #: The files of ``experiments/`` that have asked for this run.
+    experiments: tuple[str, ...]
+
+
+class RunRequest(ComposedRun):
+    """A run bound to its data and code. Asking again renews it; the result never changes."""
+
+    #: A hash of the specification, data, folds and code.
+    key: str
+    name: str
+    data_digest: str
+    simulated: bool
+    #: A hash of the code and libraries that can change the numbers.
+    code_digest: str
+    versions: dict[str, str]
+    mlflow_experiment: str
+    requested_at: float
+    #: Where the command ran, and so where its cards are: seen from the results folder, and in full.
+    working_folders: tuple[str, ...]
+
+
+class StudySettings(Frozen):
+    """Choices that hold for a whole command and change no prediction."""
+
+    output_dir: str
+    mlflow_experiment: Annotated[str, Field(min_length=1)]
+    figures: bool
+    report: bool
+    time_limit: Annotated[float, Field(gt=0)] | None

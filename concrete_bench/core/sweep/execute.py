@@ -1,0 +1,240 @@
+"""Run a sweep: plan it, fit the runs that are missing, and let the hooks publish the results."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from concrete_bench.core.comparison.lookup import folder_notes
+from concrete_bench.core.config.launch import ComposedStudy
+from concrete_bench.core.local_plugins import pack_local_plugins
+from concrete_bench.core.registry import Hook, registry
+from concrete_bench.core.store.result import Result
+from concrete_bench.core.store.staleness import Outcome, PresentRows, current, review, review_folder
+from concrete_bench.core.store.store import FailedRun, Store
+from concrete_bench.core.sweep import events
+from concrete_bench.core.sweep.plan import Plan, make_plan
+from concrete_bench.core.sweep.supervisor import ENDED, Supervisor, stop_worker
+from concrete_bench.errors import UserError, cause_of, one_line
+from concrete_bench.notes import Note
+
+_LAUNCH_ATTEMPTS = 3
+_POLL_SECONDS = 0.25
+_NO_RESULT = Note("Its result is missing.", "no_result")
+
+
+class Sweep:
+    """The runs of one command, as the hooks see them.
+
+    Attributes
+    ----------
+    settings : StudySettings
+        ``output_dir``, ``mlflow_experiment``, ``figures``, ``report`` and ``time_limit``.
+    folder : Path
+        The results folder.
+    results : list of Result
+        Once the runs have ended, those that finished, with the reused ones.
+
+    Examples
+    --------
+    >>> import concrete_bench as cb
+    >>> @cb.hookimpl
+    ... def concrete_bench_after_sweep(sweep):
+    ...     path = sweep.folder / "names.txt"
+    ...     path.write_text(" ".join(result.name for result in sweep.results))
+    ...     sweep.emit(cb.events.Published("Names", str(path)))
+    """
+
+    def __init__(self, composed: ComposedStudy, listener: events.Listener) -> None:
+        self._composed, self._listeners = composed, [listener]
+        self.settings = composed.settings
+        self.store = Store(Path(self.settings.output_dir).expanduser().absolute())
+        self.present = PresentRows(self.store.root)
+        #: How each run has ended, in the order of the sweep.
+        self.outcomes: list[Outcome] = []
+
+    @property
+    def folder(self) -> Path:
+        return self.store.root
+
+    @property
+    def results(self) -> list[Result]:
+        return [outcome for outcome in current(self.outcomes) if isinstance(outcome, Result)]
+
+    def emit(self, event: events.Event) -> None:
+        """Pass an event to every listener."""
+        for listener in self._listeners:
+            listener(event)
+
+    def run(self) -> None:
+        """Fit and publish. A mistake raises ``UserError`` before anything is fitted."""
+        plan = self._plan()
+        self._composed.notify_start()
+        with self._hooks_listening():
+            self.outcomes = review(self._fit(plan), self.present)
+        failures = [o for o in current(self.outcomes) if isinstance(o, FailedRun)]
+        try:
+            self.emit(events.Scored(self.results))
+            everything = review_folder(self.store, self.present, self.outcomes)
+            for note in folder_notes(self.store, everything, self.outcomes):
+                self.emit(events.Noted(note))
+            self._publish()
+        finally:
+            for failure in failures:
+                log = self.store.log(failure.name)
+                has_log = log.exists() and log.stat().st_size
+                self.emit(events.RunFailed(failure.name, failure.cause, log if has_log else None))
+        first = self.outcomes[0]
+        self._composed.notify_end(
+            first.name if isinstance(first, Result) else UserError(first.cause)
+        )
+
+    def _plan(self) -> Plan:
+        runs = self._composed.runs
+        plan = make_plan(runs, self.store, self.settings.mlflow_experiment)
+        for name, doubt in plan.unhashed.items():
+            message = f"{name} is fitted every time, as its code cannot be hashed: {doubt}."
+            self.emit(events.Noted(Note(message, "not_hashed")))
+        if self._composed.is_tuning_asked and not any(run.spec.searched for run in runs):
+            message = "Nothing is tuned, as no model has an option left to search."
+            self.emit(events.Noted(Note(message, "not_tuned")))
+        reused = len(plan.requests) - len(plan.pending) - len(plan.refused)
+        self.emit(events.Planned(len(plan.requests), len(plan.pending), reused))
+        return plan
+
+    @contextmanager
+    def _hooks_listening(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            stack.callback(self.emit, events.FittingEnded())
+            for hook in registry().hooks("concrete_bench_during_sweep"):
+                with _blaming(hook):
+                    context = hook(sweep=self)
+                    listener = None if context is None else stack.enter_context(context)
+                if listener is not None:
+                    self._listeners.append(listener)
+                    stack.callback(self._listeners.remove, listener)
+            yield
+
+    def _publish(self) -> None:
+        errors = []
+        for hook in registry().hooks("concrete_bench_after_sweep"):
+            try:
+                with _blaming(hook):
+                    hook(sweep=self)
+            except (UserError, OSError) as error:
+                errors.append(error)
+        for later in errors[1:]:
+            self.emit(events.Noted(cause_of(later)))
+        if errors:
+            raise errors[0]
+
+    def _fit(self, plan: Plan) -> list[Outcome]:
+        store, causes = self.store, dict(plan.refused)
+        for request in plan.requests.values():
+            store.save_request(request)
+        for name, cause in causes.items():
+            store.save_failure(name, cause)
+        if plan.pending:
+            runs = tuple(plan.stage_data(store).items())
+            with TemporaryDirectory("", "progress-", store.state, True) as board:
+                cores, plugins = self._composed.cores_a_job, pack_local_plugins()
+                task = Supervisor(
+                    store, runs, Path(board), self.settings, len(plan.requests), cores, plugins
+                )
+                try:
+                    with self._watching(plan, task.board):
+                        causes |= _launch(plan, self._composed, task)
+                finally:
+                    stop_worker()
+        return [
+            store.result(name) or FailedRun(request, causes.get(name, _NO_RESULT))
+            for name, request in plan.requests.items()
+        ]
+
+    @contextmanager
+    def _watching(self, plan: Plan, board: Path) -> Iterator[None]:
+        """Follow the jobs through the files that they leave, whichever machine they are on."""
+        stop, ended = threading.Event(), set[str]()
+
+        def look() -> None:
+            names = {path.name for path in board.iterdir()}
+            for name in sorted({n.removesuffix(ENDED) for n in names if n.endswith(ENDED)} - ended):
+                ended.add(name)
+                outcome = self.store.outcome(name) or FailedRun(plan.requests[name], _NO_RESULT)
+                self.emit(events.RunEnded(outcome))
+            running = sorted(name for name in names - ended if not name.endswith(ENDED))
+            activities = {name: (board / name).read_text("utf-8", "replace") for name in running}
+            self.emit(events.Progressed(activities))
+
+        def follow() -> None:
+            is_last = False
+            while not is_last:
+                is_last = stop.wait(_POLL_SECONDS)
+                with suppress(OSError):
+                    look()
+
+        thread = threading.Thread(target=follow, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            thread.join()
+
+
+@contextmanager
+def _blaming(hook: Hook) -> Iterator[None]:
+    """Turn an unexpected error in a hook into a message that names its plugin."""
+    try:
+        yield
+    except (UserError, OSError):
+        raise
+    except Exception as error:
+        raise UserError(
+            f"A hook of {hook.source} failed: {one_line(error)}", code="hook_failed"
+        ) from error
+
+
+def _launch(plan: Plan, composed: ComposedStudy, task: Supervisor) -> dict[str, Note]:
+    """Launch the task's runs in batches, and return the cause of each failure."""
+    causes, size = dict[str, Note](), composed.batch_size
+    for start in range(0, len(task.runs), size):
+        batch = replace(task, runs=task.runs[start : start + size])
+        causes |= _launch_batch(plan, composed, batch, start)
+    for name, cause in causes.items():
+        # A job that was lost, or never started, could not say so itself.
+        if not task.has_ended(name) and task.store.result(name) is None:
+            with suppress(OSError):
+                task.store.save_failure(name, cause)
+    return causes
+
+
+def _launch_batch(
+    plan: Plan, composed: ComposedStudy, task: Supervisor, start: int
+) -> dict[str, Note]:
+    causes: dict[str, Note] = {}
+    for _ in range(_LAUNCH_ATTEMPTS):
+        task = replace(task, runs=tuple(run for run in task.runs if not task.has_ended(run[0])))
+        if not (names := [name for name, _ in task.runs]):
+            break
+        try:
+            errors = composed.launch([plan.requests[name] for name in names], task, start)
+            causes |= {name: cause_of(e) for name, e in zip(names, errors, strict=True) if e}
+            break
+        except Exception as error:
+            for name in names:
+                causes[name] = Note(
+                    f"The launcher stopped: {one_line(error)[:300]}", "launcher_stopped"
+                )
+                outcome = task.store.outcome(name)
+                if isinstance(outcome, FailedRun) and task.has_ended(name):
+                    causes[name] = outcome.cause
+            # joblib abandons every job when one of its own processes is killed.
+            if not isinstance(error, BrokenExecutor):
+                break
+    return causes

@@ -1,0 +1,195 @@
+"""Bind each run to its data and code, and find out which still need fitting."""
+
+from __future__ import annotations
+
+import hashlib
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from concrete_bench.concrete.words import words_of
+from concrete_bench.core.data.rows import Data
+from concrete_bench.core.data.splits import check_splits, digest_splits
+from concrete_bench.core.evaluation.specification import PluginChoice, RunSpecification, digest
+from concrete_bench.core.files import replacing, seen_from
+from concrete_bench.core.interfaces import Model, Validator
+from concrete_bench.core.registry import load_dataset, registry
+from concrete_bench.core.store.files_read import content_digest
+from concrete_bench.core.store.keys import Code, model_code
+from concrete_bench.core.store.requests import ComposedRun, RunRequest
+from concrete_bench.core.store.result import RunRecord
+from concrete_bench.core.store.store import Store
+from concrete_bench.errors import UserError, cause_of, unknown_name
+from concrete_bench.notes import Note
+
+
+@dataclass
+class Plan:
+    #: By run name, in the order of the sweep.
+    requests: dict[str, RunRequest] = field(default_factory=dict)
+    #: The data of each run that is still to be fitted.
+    pending: dict[str, Data] = field(default_factory=dict)
+    #: Why a run cannot even start.
+    refused: dict[str, Note] = field(default_factory=dict)
+    #: Why a model's code could not be hashed, by the model's name.
+    unhashed: dict[str, str] = field(default_factory=dict)
+
+    def stage_data(self, store: Store) -> dict[str, Path]:
+        """Save each data set once. Jobs then need no download, and no edit can reach them."""
+        files: dict[Data, Path] = {}
+        for data in set(self.pending.values()):
+            content = data.to_parquet()
+            # Named by its content, so that one file serves every command.
+            files[data] = store.staged_data(hashlib.sha256(content).hexdigest()[:16])
+            with replacing(files[data]) as draft:
+                draft.write_bytes(content)
+        return {name: files[data] for name, data in self.pending.items()}
+
+
+def make_plan(runs: Sequence[ComposedRun], store: Store, mlflow_experiment: str) -> Plan:
+    plan, loader = Plan(), _Loader()
+    for run in runs:
+        data, splits_digest, cause = None, "", Note("")
+        try:
+            data, splits_digest = loader.load(run.spec)
+            run = run.model_copy(update={"spec": _checked_against(run.spec, data)})
+        except UserError as error:
+            cause = cause_of(error)
+        code = model_code(registry(), run.spec)
+        if code.doubt:
+            plan.unhashed[run.spec.model.name] = code.doubt
+        rows = (data.digest, data.description_digest) if data else ()
+        key = digest(run.spec.digest, *rows, splits_digest, code.digest)
+        # Which files a model reads is known only from a run. If they changed, the key moves on.
+        while (result := store.result(_name(run.spec, data, key))) and (
+            change := _change_in_files(result.record, code)
+        ):
+            key = digest(key, change)
+        request = _bind(run, data, key, code, store, mlflow_experiment)
+        plan.requests[request.name] = request
+        if data is None or cause:
+            plan.refused[request.name] = cause
+        elif result is None:
+            plan.pending[request.name] = data
+        else:
+            with suppress(OSError):
+                result.files.restore_copies()
+    _refuse_hopeless(plan)
+    return plan
+
+
+def _refuse_hopeless(plan: Plan) -> None:
+    """Stop if no run can start, or if one cannot whose validator needs every run."""
+    causes = list(dict.fromkeys(plan.refused.values()))
+    validators = {plan.requests[name].spec.validator.name for name in plan.refused}
+    needy = [name for name in validators if registry().find(Validator, name).needs_every_run]
+    if needy or len(plan.refused) == len(plan.requests):
+        opening = [f"Nothing was fitted, as {name} needs every one of its runs." for name in needy]
+        raise UserError(
+            "\n".join([*opening, *(cause.message for cause in causes)]),
+            *(remedy for cause in causes for remedy in cause.remedies),
+            code=causes[0].code,
+            lines=causes[0].lines,
+        )
+
+
+@dataclass
+class _Loader:
+    """Loads each data set, and tries each way of splitting it, once."""
+
+    loaded: dict[str, Data | UserError] = field(default_factory=dict)
+    split: dict[str, tuple[Data, str] | UserError] = field(default_factory=dict)
+
+    def load(self, spec: RunSpecification) -> tuple[Data, str]:
+        """Give the rows, and a hash of how they are split and grouped."""
+        key = spec.dataset.model_dump_json() + spec.validator.model_dump_json()
+        if key not in self.split:
+            try:
+                rows = self._rows(spec.dataset)
+                validator = registry().create(
+                    Validator, spec.validator.name, **spec.validator.options
+                )
+                data = validator.extend(rows)
+                check_splits(splits := validator.split(data), data.held_out)
+                self.split[key] = data, digest_splits(splits, validator.groups(data))
+            except (Exception, SystemExit) as error:
+                self.split[key] = UserError(cause_of(error).after(f"{spec.dataset.name}: "))
+        if isinstance(found := self.split[key], UserError):
+            raise found
+        return found
+
+    def _rows(self, dataset: PluginChoice) -> Data:
+        """A download that has timed out is not waited for again with each repeat."""
+        if (source := dataset.model_dump_json()) not in self.loaded:
+            try:
+                self.loaded[source] = load_dataset(dataset.name, **dataset.options)
+            except UserError as error:
+                self.loaded[source] = error
+        if isinstance(found := self.loaded[source], UserError):
+            raise found
+        return found
+
+
+def _checked_against(spec: RunSpecification, data: Data) -> RunSpecification:
+    """Check the spec against the data, and spell the dropped inputs as the data does."""
+    limit = registry().find(Model, spec.model.name).max_rows
+    if limit is not None and len(data) > limit:
+        able = [m.name for m in registry().every(Model) if (m.max_rows or len(data)) >= len(data)]
+        raise UserError(
+            f"{spec.model.name} takes at most {limit:,} rows, and {data.name} has {len(data):,}. "
+            f"These models take that many: {', '.join(sorted(able))}.",
+            code="too_many_rows",
+        )
+    dropped = set()
+    for name in spec.drop:
+        # Hydra's grammar would need quotes around many a column's real name.
+        alike = [column for column in data.X if words_of(column) == words_of(name)]
+        if name not in data.X and len(alike) != 1:
+            raise unknown_name(f"input of {data.name} called", name, data.X)
+        dropped.add(name if name in data.X else alike[0])
+    if len(dropped) == data.X.shape[1]:
+        raise UserError("drop leaves no input.", code="no_inputs")
+    return spec.model_copy(update={"drop": tuple(sorted(dropped))})
+
+
+def _change_in_files(record: RunRecord, code: Code) -> str | None:
+    now = {path: content_digest(path) for path in record.files_read}
+    is_same = not now or (now, code.place) == (record.files_read, record.read_from)
+    return None if is_same else digest(now, code.place)
+
+
+def _name(spec: RunSpecification, data: Data | None, key: str) -> str:
+    is_unmarked = data is not None and data.simulated and "simulated" not in spec.dataset.name
+    target = str(spec.dataset.options.get("target") or "")
+    parts = [
+        spec.dataset.name,
+        "simulated" if is_unmarked else "",
+        "" if target == "compressive" else "_".join(words_of(target).split())[:20],
+        spec.model.name,
+        spec.validator.name,
+        "tuned" if spec.searched else "",
+        key[:8],
+    ]
+    return "-".join(filter(None, parts))
+
+
+def _bind(
+    run: ComposedRun, data: Data | None, key: str, code: Code, store: Store, mlflow_experiment: str
+) -> RunRequest:
+    name = _name(run.spec, data, key)
+    earlier = store.request(name)
+    experiments = sorted({*run.experiments, *(earlier.experiments if earlier else ())})
+    return RunRequest(
+        **dict(run.model_copy(update={"experiments": experiments})),
+        key=key,
+        name=name,
+        data_digest="" if data is None else data.digest,
+        simulated=data is not None and data.simulated,
+        code_digest=code.digest,
+        versions=code.versions,
+        mlflow_experiment=mlflow_experiment,
+        requested_at=time.time(),
+        working_folders=(seen_from(store.root, Path.cwd()), Path.cwd().as_posix()),
+    )

@@ -1,0 +1,210 @@
+"""Fit one requested run and write its folder."""
+
+from __future__ import annotations
+
+import errno
+import hashlib
+import shutil
+import time
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+
+from concrete_bench.core.data.checks import data_check_text
+from concrete_bench.core.data.rows import Data
+from concrete_bench.core.escaping import inert_cells
+from concrete_bench.core.evaluation.fitting import probe
+from concrete_bench.core.evaluation.folds import Evaluation, evaluate
+from concrete_bench.core.evaluation.scores import score_sensitivity
+from concrete_bench.core.files import rename
+from concrete_bench.core.interfaces import Metric, Model, Validator
+from concrete_bench.core.registry import registry
+from concrete_bench.core.store.files_read import ReadLog, content_digest
+from concrete_bench.core.store.keys import model_code
+from concrete_bench.core.store.requests import RunRequest
+from concrete_bench.core.store.result import (
+    DATA,
+    DERIVED,
+    MODEL,
+    ORIGINALS,
+    RECORD,
+    TRAINING_PREDICTIONS,
+    Result,
+    RunFiles,
+    RunRecord,
+    checksum,
+)
+from concrete_bench.core.store.saved_models import save_model
+from concrete_bench.core.store.store import Store
+from concrete_bench.errors import UserError, one_line
+from concrete_bench.notes import Note
+
+_ANSWERS_KEPT = 50
+
+
+def fit_and_store(
+    store: Store,
+    request: RunRequest,
+    data_file: Path,
+    progress: Callable[[str], None],
+    reads: ReadLog,
+) -> None:
+    """Evaluate a run and give it its folder, whole or not at all. The caller holds its lock."""
+    draft, folder = store.state / "drafts" / request.key, store.folder(request.name)
+    if not _is_finished(draft):
+        shutil.rmtree(draft, ignore_errors=True)
+        try:
+            _write_draft(draft, request, data_file, progress, reads)
+        except BaseException:
+            shutil.rmtree(draft, ignore_errors=True)
+            raise
+    try:
+        folder.parent.mkdir(exist_ok=True)
+        # Any folder of this name is damaged, or the run would not have been fitted.
+        store.set_aside(request.name, "damaged")
+        rename(draft, folder)
+    except PermissionError as error:
+        raise UserError(
+            f"Its fit is finished and kept, but another program holds {error.filename}. Repeat "
+            "the command to store it.",
+            code="file_in_use",
+        ) from None
+
+
+def _is_finished(draft: Path) -> bool:
+    """Return whether an earlier attempt has left a whole draft, which it could not rename."""
+    record = RunRecord.read(draft)
+    return (
+        record is not None
+        and not Result(draft, record, record.request).damaged_files
+        and all(content_digest(path) == was for path, was in record.files_read.items())
+    )
+
+
+def _write_draft(
+    draft: Path,
+    request: RunRequest,
+    data_file: Path,
+    progress: Callable[[str], None],
+    reads: ReadLog,
+) -> None:
+    spec, started_at = request.spec, time.time()
+    data = Data.open(data_file)
+    model = registry().create(Model, spec.model.name, **spec.model.options)
+    validator = registry().create(Validator, spec.validator.name, **spec.validator.options)
+    with reads.fitting(model.name):
+        evaluation = evaluate(spec, data, model, validator, progress)
+    code = model_code(registry(), spec)
+    progress("saving")
+    draft.mkdir(parents=True)
+    shutil.copyfile(data_file, draft / DATA)
+    notes = list(evaluation.notes)
+    if reason := save_model(evaluation.regressor, draft / MODEL):
+        message = f"{model.name} was scored but not saved, so it cannot predict: {reason}."
+        notes.append(Note(message, "model_not_saved"))
+    _write_files(draft, request, data, evaluation)
+    notes += _add_plugins_files(draft, evaluation)
+    record = RunRecord(
+        request=request,
+        folds_digest=_folds_digest(evaluation),
+        inputs=tuple(evaluation.data.X),
+        options=asdict(evaluation.model),
+        seen_mix_share=evaluation.seen_mix_share,
+        calibration=evaluation.calibration,
+        rows_set_aside=evaluation.rows_set_aside,
+        notes=tuple(notes),
+        files_read=reads.read_by(model.name, code.files),
+        read_from=code.place,
+        known_answers=_known_answers(evaluation),
+        started_at=started_at,
+        seconds=time.time() - started_at,
+        files={path.name: checksum(path) for path in sorted(draft.iterdir()) if path.is_file()},
+    )
+    RunFiles(draft, record.files).keep_originals()
+    (draft / RECORD).write_text(record.model_dump_json(indent=1), encoding="utf-8")
+
+
+def _write_files(folder: Path, request: RunRequest, data: Data, evaluation: Evaluation) -> None:
+    tables = dict(evaluation.tables)
+    tested = tables["predictions"]
+    tested["group"] = pd.factorize(tested["group"])[0]
+    tables["folds"] = tested[["row", "mix", "fold"]].assign(line=data.lines[tested["row"]])
+    if "sensitivity_predictions" in tables:
+        headline = [metric for metric in registry().every(Metric) if metric.headline]
+        tables["sensitivity"] = score_sensitivity(
+            headline, tested, tables["sensitivity_predictions"]
+        )
+    # Nine times the size of the rest under ten folds, and seldom read by people.
+    tables.pop("training_predictions").to_parquet(folder / TRAINING_PREDICTIONS)
+    for name, table in tables.items():
+        if not table.empty:
+            marked = table.assign(origin=data.origin) if data.simulated else table
+            inert_cells(marked).to_csv(folder / f"{name}.csv", index=False)
+    (folder / "data_check.txt").write_text(data_check_text(data), encoding="utf-8")
+    (folder / "config.yaml").write_text(request.config, encoding="utf-8")
+
+
+def _add_plugins_files(folder: Path, evaluation: Evaluation) -> list[Note]:
+    """Add the files of the model and of the hooks. A failure is noted, and costs no fit."""
+    writers: dict[str, Callable[..., object]] = {evaluation.model.name: _write_artifacts}
+    writers |= {hook.source: hook for hook in registry().hooks("concrete_bench_after_run")}
+    notes = []
+    for source, write in writers.items():
+        with TemporaryDirectory(dir=folder, ignore_cleanup_errors=True) as own:
+            try:
+                write(run=evaluation, folder=Path(own))
+                _move_files(Path(own), folder)
+            except Exception as error:
+                if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EFBIG):
+                    raise
+                cause = one_line(error)[:400].rstrip(".")
+                # One of our own errors says for itself what could not be written.
+                opening = "" if isinstance(error, UserError) else f"{source} wrote no files: "
+                notes.append(Note(f"{opening}{cause}.", "export_failed"))
+    return notes
+
+
+def _move_files(source: Path, folder: Path) -> None:
+    """Move all the files into a run's folder, or none if any would take the place of another."""
+    present = (path.name for path in folder.iterdir())
+    taken = {name.casefold() for name in (RECORD, MODEL, ORIGINALS, DERIVED, *present)}
+    paths = sorted(source.iterdir())
+    for path in paths:
+        if path.name.casefold() in taken or not path.is_file():
+            raise UserError(
+                f"A run's file cannot be called '{path.name}', nor be a folder.",
+                code="reserved_name",
+            )
+    for path in paths:
+        rename(path, folder / path.name)
+
+
+def _write_artifacts(run: Evaluation, folder: Path) -> None:
+    for name, text in run.model.artifacts(run.regressor).items():
+        if Path(name).name != name:
+            raise UserError(f"A model's artifact cannot be called '{name}'.", code="reserved_name")
+        if run.data.simulated and name.endswith(".txt"):
+            text = f"Fitted to SIMULATED data.\n\n{text}"
+        (folder / name).write_text(text, encoding="utf-8")
+
+
+def _known_answers(evaluation: Evaluation) -> dict[int, float]:
+    """From the weakest row to the strongest, since an edit may move only one end."""
+    data = evaluation.data.take(~evaluation.data.held_out)
+    places = np.linspace(0, len(data) - 1, _ANSWERS_KEPT, dtype=int)
+    rows = np.unique(np.argsort(data.y.to_numpy(), kind="stable")[places])
+    first, again = (probe(evaluation.regressor, data.X.iloc[rows]) for _ in range(2))
+    # A model that draws its answers at random cannot be checked by them.
+    is_steady = np.allclose(first, again, rtol=1e-9)
+    return dict(zip(rows.tolist(), first.tolist(), strict=True)) if is_steady else {}
+
+
+def _folds_digest(evaluation: Evaluation) -> str:
+    digest = hashlib.sha256()
+    for name in ("predictions", "training_predictions"):
+        digest.update(evaluation.tables[name][["row", "fold"]].to_numpy("int64").tobytes())
+    return digest.hexdigest()[:16]

@@ -1,0 +1,140 @@
+"""The process that fits. It takes orders on standard input and answers on standard output."""
+
+from __future__ import annotations
+
+import faulthandler
+import json
+import logging
+import os
+import queue
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, TextIO
+
+from concrete_bench.core.local_plugins import adopt_local_plugins
+from concrete_bench.core.processes import exit_now
+from concrete_bench.core.registry import registry
+from concrete_bench.core.store.files_read import ReadLog
+from concrete_bench.core.store.requests import StudySettings
+from concrete_bench.core.store.result import Result
+from concrete_bench.core.store.store import Store
+from concrete_bench.errors import UserError, cause_of
+from concrete_bench.notes import Note
+
+_SECONDS_BETWEEN_UPDATES = 0.5
+
+
+def main() -> None:
+    # Private copies, so that a model which prints or reads cannot disturb the exchange.
+    orders_in, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for descriptor in (0, 1, 2):
+        os.dup2(nowhere, descriptor)
+    # On Windows the old streams write only to a console, and in its encoding.
+    sys.stdout, sys.stderr = (
+        os.fdopen(descriptor, "w", 1, "utf-8", "replace", closefd=False) for descriptor in (1, 2)
+    )
+    faulthandler.enable()
+    # Optuna's line for each trial would bury the model's own words in the log.
+    logging.disable(logging.INFO)
+    orders: queue.SimpleQueue[str] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(orders_in, orders), daemon=True).start()
+
+    def answer(event: str, cause: Note | None = None) -> None:
+        message = {"event": event, "cause": None if cause is None else cause.to_dict()}
+        print(json.dumps(message), file=answers, flush=True)
+
+    reads = ReadLog()
+    reads.start()
+    while True:
+        try:
+            _carry_out(json.loads(orders.get()), answer, reads)
+            answer("ended")
+        except SystemExit as error:
+            message = f"The model tried to exit the program, with code {error.code}."
+            answer("ended", Note(message, "exit"))
+        except BaseException as error:
+            answer("ended", cause_of(error))
+
+
+def _listen(source: TextIO, orders: queue.SimpleQueue[str]) -> None:
+    for line in source:
+        orders.put(line)
+    # The job's process is gone, and its lock with it: stop at once, even in mid-fit.
+    exit_now()
+
+
+def _carry_out(order: dict[str, Any], answer: Callable[[str], None], reads: ReadLog) -> None:
+    from concrete_bench.core.sweep.run_folder import fit_and_store
+
+    store, name = Store(Path(order["root"])), order["name"]
+    progress = _progress_to(Path(order["progress_file"]))
+    with _logging_to(store.log(name)):
+        adopt_local_plugins(bytes.fromhex(order["local_plugins"]))
+        if store.result(name) is None:
+            request = store.request(name)
+            if request is None:
+                raise UserError(
+                    f"{store.root} is not reachable from the machine of this job.",
+                    code="unreachable_folder",
+                )
+            answer("started")
+            fit_and_store(store, request, Path(order["data_file"]), progress, reads)
+        answer("stored")
+        if result := store.result(name):
+            progress("finishing")
+            _after_store(result, StudySettings(**order["settings"]), order["sweep_size"])
+
+
+def _after_store(result: Result, settings: StudySettings, runs: int) -> None:
+    """Score a run and call its hooks here, where jobs run side by side."""
+    with suppress(Exception):  # The command will try again, and say what is wrong.
+        _ = result.scores
+    for hook in registry().hooks("concrete_bench_after_store"):
+        try:
+            hook(result=result, settings=settings, runs=runs)
+        except Exception:  # The result is safe.
+            traceback.print_exc()
+
+
+def _progress_to(path: Path) -> Callable[[str], None]:
+    last = -_SECONDS_BETWEEN_UPDATES
+
+    def progress(text: str) -> None:
+        nonlocal last
+        if time.monotonic() - last >= _SECONDS_BETWEEN_UPDATES:
+            last = time.monotonic()
+            with suppress(OSError):
+                path.write_text(text, encoding="utf-8")
+
+    return progress
+
+
+@contextmanager
+def _logging_to(path: Path) -> Iterator[None]:
+    """Catch native libraries' output too. An empty log is not kept."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w") as log:
+        os.dup2(log.fileno(), 1)
+        os.dup2(log.fileno(), 2)
+    try:
+        yield
+    except BaseException:
+        with suppress(OSError):
+            traceback.print_exc()
+        raise
+    finally:
+        with suppress(OSError):
+            sys.stdout.flush()
+            sys.stderr.flush()
+            if not path.stat().st_size:
+                path.unlink()
+
+
+if __name__ == "__main__":
+    main()

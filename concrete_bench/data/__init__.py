@@ -1,1 +1,0 @@
-"""``Data``, its mixes and splits, and what the core knows of concrete."""

@@ -1,1 +1,0 @@
-"""Each ingredient, with its density, CO₂ and price."""

@@ -1,0 +1,120 @@
+"""The exposure classes that a mix must suit, and the strictest of their limits."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from concrete_bench.concrete.reference_data import OWN_FOLDER, plain_name
+from concrete_bench.design.rules.standards import (
+    STANDARDS_FILE,
+    ExposureClass,
+    Standards,
+)
+from concrete_bench.design.rules.strength import StrengthClass, read_strength
+from concrete_bench.errors import UserError, unknown_name
+
+HANDBOOKS = "The standard's figures come from handbooks, not its own text, and national rules bind."
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """The classes that a mix must suit, all of one standard. Of each limit, the strictest holds."""
+
+    standard: str
+    classes: dict[str, ExposureClass]
+    standards: Standards
+    #: The largest aggregate in mm, if the user has said.
+    aggregate_size: float | None = None
+
+    @classmethod
+    def named(
+        cls,
+        names: Sequence[str],
+        strength: StrengthClass | float,
+        standards: Standards,
+        aggregate_size: float | None = None,
+    ) -> Exposure:
+        known = {
+            plain_name(name): (title, name)
+            for title, standard in standards.standards.items()
+            for name in standard.exposure
+        }
+        # "XC4 XD1" is two classes, and "very severe" is one.
+        parts = [p for n in names for p in ([n] if plain_name(n) in known else n.split())]
+        if unknown := [part for part in parts if plain_name(part) not in known]:
+            raise unknown_name("exposure class", unknown[0], (name for _, name in known.values()))
+        found = [known[plain_name(part)] for part in parts]
+        named = [(strength.standard, strength.name)] if isinstance(strength, StrengthClass) else []
+        if len(titles := dict(named + found)) > 1:
+            whose = ", and ".join(f"{name} is of {title}" for title, name in titles.items())
+            raise UserError(
+                f"{whose}. Keep to one standard, or give the strength as a mean.",
+                code="mixed_standards",
+            )
+        classes = {name: standards.standards[title].exposure[name] for title, name in found}
+        return cls(next(iter(titles), ""), classes, standards, aggregate_size)
+
+    def strictest(self, limit: str, sign: int = 1) -> tuple[float, str] | None:
+        """Give the greatest value of a limit, or for -1 the least, with its source."""
+        given = [(getattr(c, limit), f"{n} ({c.source})") for n, c in self.classes.items()]
+        return max((g for g in given if g[0] is not None), key=lambda g: sign * g[0], default=None)
+
+    def least_cement(self) -> tuple[float, str] | None:
+        """Give the least content, adjusted for the aggregate's size where the standard does so."""
+        if not (limit := self.strictest("min_cement")) or self.aggregate_size is None:
+            return limit
+        more = _at_size(self.standards.standards[self.standard].more_cement, self.aggregate_size)
+        return limit[0] + more, limit[1] + (
+            f", for {self.aggregate_size:g} mm aggregate" if more else ""
+        )
+
+    def least_air(self) -> tuple[float, str] | None:
+        """Give the least air: that for the smallest aggregate, if the size is not known."""
+        limits = []
+        for name, own in self.classes.items():
+            size = self.aggregate_size or min(own.more_air, default=0)
+            source = f"{name} ({own.source})"
+            if own.more_air:
+                said = "" if self.aggregate_size else ", as no size is given"
+                source += f", for {size:g} mm aggregate{said}"
+            limits += [(own.min_air + _at_size(own.more_air, size), source)] if own.min_air else []
+        return max(limits, key=lambda limit: limit[0], default=None)
+
+    def governing(self, asked: StrengthClass | float) -> tuple[StrengthClass | float, list[str]]:
+        """Raise a class to the least that the exposure allows, and say what is left unchecked."""
+        is_in_psi = isinstance(asked, StrengthClass) and asked.is_in_psi
+        least = []
+        for name, limits in self.classes.items():
+            text = (is_in_psi and limits.min_class_psi) or limits.min_class
+            needed = read_strength(text, self.standards) if text else None
+            if isinstance(needed, StrengthClass) and needed.standard == self.standard:
+                least.append((needed, name))
+            elif text:
+                raise UserError(
+                    f"{OWN_FOLDER / STANDARDS_FILE} is wrong at {name}: min_class should be a "
+                    f"class of {self.standard}, and not '{text}'.",
+                    code="invalid_file",
+                )
+        if not least:
+            return asked, []
+        needed, name = max(least, key=lambda pair: pair[0].rank)
+        if not isinstance(asked, StrengthClass):
+            note = f"{name} also needs at least {needed.name}, which a bare mean does not check."
+            return asked, [note]
+        if needed.rank > asked.rank:
+            note = f"{name} needs at least {needed.name}, so that holds in place of {asked.name}."
+            return needed, [note]
+        return asked, []
+
+    def notes(self) -> list[str]:
+        if not self.standard:
+            return []
+        unchecked = self.standards.standards[self.standard].unchecked * bool(self.classes)
+        return [f"{HANDBOOKS} {unchecked}".strip()]
+
+
+def _at_size(figures: Mapping[float, float], size: float) -> float:
+    """Give the figure of the largest listed size that is no larger, or else of the smallest."""
+    listed = [own for own in sorted(figures) if own <= size] or sorted(figures)[:1]
+    return figures[listed[-1]] if listed else 0.0

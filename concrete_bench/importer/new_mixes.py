@@ -1,0 +1,274 @@
+"""Read a file of new mixes as the inputs that a model was fitted on."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from concrete_bench import columns
+from concrete_bench.concrete.relations import Derived
+from concrete_bench.concrete.specimens import are_unlike
+from concrete_bench.concrete.units import Unit
+from concrete_bench.concrete.words import words_of
+from concrete_bench.core.data.rows import Data
+from concrete_bench.errors import UserError
+from concrete_bench.importer.assemble import names_in, naming_header
+from concrete_bench.importer.card import Column, input_columns
+from concrete_bench.importer.cells import as_text, level_key
+from concrete_bench.importer.early_results import EarlyResult, early_headers, read_early_results
+from concrete_bench.importer.files.text import NAME_THE_ENCODING
+from concrete_bench.importer.headers import parse_header, specimen_in
+from concrete_bench.importer.layout import Table
+from concrete_bench.importer.proposal.ages import choose_age
+from concrete_bench.importer.proposal.column_materials import name_by_words
+from concrete_bench.importer.proposal.columns import KNOWN_NAMES, describe_input
+from concrete_bench.importer.proposal.header_evidence import judge_headers
+from concrete_bench.importer.proposal.verdicts import Verdict, profile_columns
+from concrete_bench.importer.stacking import missing_values, read_inputs, rows_that_continue
+from concrete_bench.importer.values import ColumnReader
+from concrete_bench.notes import Note
+
+_MOST_LEVELS = 8
+
+_KINDS_OF_EVIDENCE = 7
+
+
+@dataclass(frozen=True, eq=False)
+class NewMixes:
+    """Each table here is indexed by the lines of the file."""
+
+    #: The model's inputs, and any others of its data set that the file has.
+    X: pd.DataFrame
+    #: The header and the unit under which the file gives each of those.
+    headers: dict[str, str]
+    units: dict[str, Unit]
+    names: pd.Series
+    #: By reason, the rows that ask for something which the data set never had.
+    untested: dict[str, pd.Series]
+    #: In days, if the file has ages and the data set has none.
+    ages: pd.Series | None
+    #: As the file states it, if that is no input.
+    water_binder: pd.Series | None
+    #: The unit of any strengths that the file holds already.
+    strength_unit: str
+    early_results: list[EarlyResult]
+
+
+def read_new_mixes(reader: ColumnReader, tested: Data, inputs: Sequence[str]) -> NewMixes:
+    """Match columns by name, never by order. The reader's notes name every column left over."""
+    table, verdicts = reader.table, named_columns(reader)
+    listed = input_columns(tested)
+    originals, relations = (
+        {name: listed.get(name) for name in tested.X},
+        tested.description.relations,
+    )
+    matches = match_columns(originals, verdicts, [relation.name for relation in relations.derived])
+    matches = {name: found for name, found in matches.items() if len(found) == 1 or name in inputs}
+    derived = relations.workable_from(matches)
+    left = [v for v in verdicts if not any(v in found for found in matches.values())]
+    early = early_headers([v.header for v in left], tested) if columns.AGE in inputs else []
+    # Whoever brings a result at 7 days, and names no age, asks about 28.
+    implied = [columns.AGE] * any((h.age or 0) < columns.STANDARD_AGE for h in early)
+    given = {*matches, *(relation.name for relation in derived), *implied}
+    if absent := [name for name in inputs if name not in given]:
+        raise _no_column_for(absent, table, tested)
+    described = [
+        describe_match(name, found, originals[name], tested) for name, found in matches.items()
+    ]
+    X = read_inputs(reader, described, table.cells.index)
+    if implied and columns.AGE not in X:
+        X[columns.AGE] = columns.STANDARD_AGE
+        note = f"There is no column of ages, so every answer is for {columns.STANDARD_AGE:g} days"
+        reader.notes.append(Note(note, "layout"))
+    early_results = read_early_results(reader, early, X[columns.AGE].max(), tested) if early else []
+    age = (
+        None
+        if columns.AGE in tested.X
+        else match_columns({columns.AGE: None}, left).get(columns.AGE)
+    )
+    ages = reader.read(describe_input(age[0], columns.AGE)) if age else None
+    reader.refuse_bad_cells()
+    for name in X.select_dtypes(exclude="number"):
+        # The reader gives lower case, and a data set written in Python may not.
+        levels = {level_key(level): level for level in tested.X[name].dropna().unique()}
+        typed = X[name].dropna().unique()
+        X[name] = X[name].replace({text: levels.get(level_key(text), text) for text in typed})
+    for relation in derived:
+        _work_out(relation, X, reader)
+    naming = naming_header(table, [verdict.header.text for verdict in left])
+    used = {naming, *(c.header for c in described if c.label in inputs)}
+    used |= {header for result in early_results for header in result.cells}
+    if unused := [f"'{header}'" for header in table.cells if header not in used]:
+        reader.notes.append(Note(f"Not used by the model: {', '.join(unused)}", "layout"))
+    strange = [v for v in left if v.header.text not in tested.in_file.other_headers]
+    ratios = (v for v in strange if v.meaning == columns.WATER_BINDER)
+    return NewMixes(
+        X=X,
+        headers={column.label: column.header for column in described},
+        units={column.label: column.file_unit for column in described},
+        names=_names(reader, naming, described),
+        untested=dict(filter(None, (_untested(verdict, reader, tested) for verdict in strange))),
+        ages=ages,
+        water_binder=next((_numbers(reader, v.header.text) for v in ratios), None),
+        strength_unit=next((v.header.unit for v in left if v.meaning == tested.target), ""),
+        early_results=early_results,
+    )
+
+
+def _no_column_for(absent: Sequence[str], table: Table, tested: Data) -> UserError:
+    def label(name: str) -> str:
+        levels = [] if name in tested.numeric else tested.X[name].dropna().unique()[:_MOST_LEVELS]
+        return tested.label(name) + f" ({' or '.join(levels)})" * bool(len(levels))
+
+    remedies = [NAME_THE_ENCODING] if table.may_be_garbled else []
+    return UserError(
+        f"{table.source} has no column for {', '.join(map(label, absent))}. "
+        f"Add one under that name. Its columns: {', '.join(table.cells)}."
+        + (" They may be garbled." if remedies else ""),
+        *remedies,
+        code="missing_column",
+    )
+
+
+def _work_out(relation: Derived, X: pd.DataFrame, reader: ColumnReader) -> None:
+    given = X.get(relation.name, pd.Series(np.nan, X.index))
+    value = relation.value(X).replace([np.inf, -np.inf], np.nan)
+    X[relation.name] = given.fillna(value)
+    if (is_new := given.isna() & value.notna()).any():
+        outdated = missing_values(relation.name, given)
+        reader.notes[:] = [note for note in reader.notes if note not in outdated]
+        reader.notes += Note.for_lines(X.index[is_new], "changed", f"Worked out {relation}")
+
+
+def _names(reader: ColumnReader, header: str | None, inputs: Sequence[Column]) -> pd.Series:
+    """A row with no mix of its own continues the one above, unless it is called otherwise."""
+    names, continues = names_in(reader.table, header), rows_that_continue(reader, inputs)
+    above = names.mask(continues).ffill().fillna("")
+    is_another = continues & (names != "") & (names.str.casefold() != above.str.casefold())
+    # Specimens of one mix have names of their own.
+    if header and is_another.any() and not parse_header(header).terms.has("specimen"):
+        line = is_another.idxmax()
+        raise UserError(
+            f"{reader.table.source}, line {line}: the mix {names[line]} has no amounts.",
+            code="empty_mix",
+            lines=[line],
+        )
+    return names.where(names != "", above)
+
+
+def _numbers(reader: ColumnReader, header: str) -> pd.Series:
+    readings = reader.readings(header)
+    values = np.where(
+        reader.kinds(readings) == "number", readings.values(reader.mark(readings)), np.nan
+    )
+    return pd.Series(values[readings.codes], reader.table.cells.index)
+
+
+def _untested(verdict: Verdict, reader: ColumnReader, tested: Data) -> tuple[str, pd.Series] | None:
+    """Judge a column that is no input: the model would pass over it, but concrete would not."""
+    header = verdict.header
+    if verdict.meaning == columns.SPECIMEN and tested.specimen:
+        readings = reader.readings(header.text)
+        shapes = [specimen_in(as_text(cell)) for cell in readings.cells]
+        is_other = np.array([bool(s) and are_unlike(s, tested.specimen) for s in shapes])
+        reason = f"only {tested.specimen} specimens were tested"
+        return reason, pd.Series(is_other[readings.codes], reader.table.cells.index)
+    is_bare = words_of(header.name.lower()) in ("aggregate", "aggregates", "paste")
+    is_binder = verdict.terms.has("total_binder") and verdict.terms.only("total_binder", "mass")
+    is_sum = is_bare or is_binder or verdict.terms.has("total")
+    is_known = not verdict.is_unknown or header.standard_unit in (*columns.AMOUNT_UNITS, "%")
+    if verdict.kind != "ingredient" or is_sum or not is_known:
+        return None
+    return f"'{header.text}' was never tested", _numbers(reader, header.text).fillna(0) != 0
+
+
+def named_columns(reader: ColumnReader) -> list[Verdict]:
+    """Judge the columns of a table that need have no target."""
+    verdicts = judge_headers(profile_columns(reader))
+    choose_age(verdicts)
+    name_by_words(verdicts)
+    return verdicts
+
+
+def match_columns(
+    originals: Mapping[str, Column | None],
+    verdicts: Sequence[Verdict],
+    workable: Collection[str] = (),
+) -> dict[str, list[Verdict]]:
+    """Give each input the columns that could be it. The surest evidence goes first, and a column
+    serves one input only. Inputs that are ``workable`` from others take no doubtful column.
+    """
+    evidence = {
+        name: list(_candidates(name, column, verdicts)) for name, column in originals.items()
+    }
+    matches: dict[str, list[Verdict]] = {}
+    for rank in range(_KINDS_OF_EVIDENCE):
+        # Where "ash" could be the amount or its percentage, it is the amount.
+        for name in sorted(evidence.keys() - matches.keys(), key=lambda n: (n in workable, n)):
+            taken = [found[0] for found in matches.values() if len(found) == 1]
+            free = [verdict for verdict in evidence[name][rank] if verdict not in taken]
+            if free and not (name in workable and rank == _KINDS_OF_EVIDENCE - 1):
+                matches[name] = free
+    return {name: matches[name] for name in originals if name in matches}
+
+
+def _candidates(
+    name: str, original: Column | None, verdicts: Sequence[Verdict]
+) -> Iterator[list[Verdict]]:
+    """With a few rows there is no evidence from the values, so only the words count."""
+    spellings = {words_of(name.lower())}
+    if original:
+        spellings.add(words_of(parse_header(original.header).name.lower()))
+    plain = [v for v in verdicts if not v.terms.unknown and v.header.unit != "%"]
+    spelled = [v for v in verdicts if words_of(v.header.name.lower()) in spellings]
+    is_percent = bool(original and original.unit == "%")
+    yield [v for v in verdicts if original and v.header.text == original.header]
+    yield [v for v in verdicts if v.header.text == name]
+    yield [v for v in plain if v.terms.has(name) and v.terms.only(name, "ratio")]
+    yield [v for v in plain if v.meaning == name and not v.doubt]
+    yield [v for v in spelled if (v.header.unit == "%") == is_percent]
+    yield [v for v in plain if name == columns.AGE and _is_a_plain_time(v)]
+    yield spelled or [
+        v for v in plain if name == columns.WATER_BINDER and v.terms.has("water_cement")
+    ]
+
+
+def _is_a_plain_time(verdict: Verdict) -> bool:
+    is_timed = (
+        verdict.header.standard_unit in ("", columns.AGE_UNIT) and verdict.role == "condition"
+    )
+    return is_timed and verdict.terms.only("time", "curing") and not verdict.profile.is_text
+
+
+def describe_match(
+    name: str, found: list[Verdict], original: Column | None, tested: Data
+) -> Column:
+    if len(found) > 1:
+        headers = " and ".join(f"'{verdict.header.text}'" for verdict in found)
+        raise UserError(
+            f"Both {headers} could be '{name}'. Remove or rename one.", code="ambiguous_column"
+        )
+    (verdict,) = found
+    # A blank w/b or percentage is to be worked out, and is not none.
+    is_derived = name in (relation.name for relation in tested.description.relations.derived)
+    if original and original.header == verdict.header.text:
+        return original.model_copy(update={"zero_if": ()}) if is_derived else original
+    meaning = name if name in KNOWN_NAMES else tested.description.kinds[name]
+    column = describe_input(replace(verdict, meaning=meaning, unit=""), name)
+    unit = tested.units.get(name, "")
+    if not original and column.header == name and column.file_unit.factor != 1:
+        # A data set from Python is fitted as it stands, whatever unit its header names.
+        column = column.model_copy(update={"unit": ""})
+    if column.unit in ("lb", "gal") and original and original.file_unit.factor != 1:
+        column = column.model_copy(update={"unit": f"{column.unit}/yd³"})
+    if unit and column.unit not in ("", "kg") and column.file_unit.standard != unit:
+        raise UserError(
+            f"'{column.header}' is in {column.unit}, but the model needs {unit}.", code="wrong_unit"
+        )
+    has_own_gaps = not original and tested.X[name].isna().any()
+    zero_if = () if has_own_gaps or is_derived else (original or column).zero_if
+    facts = {"text": name not in tested.numeric, "zero_if": zero_if}
+    return column.model_copy(update=facts)

@@ -1,0 +1,381 @@
+"""Decide which columns hold the strengths, and at which age and on which specimen."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby, takewhile
+
+import numpy as np
+import pandas as pd
+
+from concrete_bench import columns
+from concrete_bench.concrete.ingredient import BINDER
+from concrete_bench.concrete.properties import COMPRESSIVE, STRENGTHS
+from concrete_bench.concrete.specimens import LOAD_UNITS, load_as_stress
+from concrete_bench.errors import UserError
+from concrete_bench.importer.headers import MATERIALS, specimen_in, strength_in, without_age
+from concrete_bench.importer.layout import EXPECTED_LAYOUT
+from concrete_bench.importer.proposal.questions import Answers, Question
+from concrete_bench.importer.proposal.verdicts import Verdict, having
+from concrete_bench.importer.vocabulary import vocabulary
+
+# Above this, a strength with no unit may well be in kgf/cm², and above ten times this in psi.
+_MOST_MPA = {"compressive": 110, "splitting": 20, "flexural": 35}
+_MOST_KGF_CM2 = {"compressive": 1200, "splitting": 100, "flexural": 150}
+_UHPC_BINDER = 600
+
+_NUMBER = r"\d+(?:\.\d+)?"
+_COUNTER = re.compile(rf"{_NUMBER}|\b(?:[A-E]|I{{1,3}})\b")
+# Specimens of one batch do not differ this much on average.
+_LIKE_REPLICATES = 1.25
+
+_SPECIMENS = ("cube 150", "cylinder 150x300", "cube 100", "cylinder 100x200", "cube 50")
+# In MPa. The first specimen on which the loads give at least this is proposed.
+_LEAST_USUAL_STRENGTH = 15
+
+
+class NoTargetError(UserError):
+    """Nothing in the table looks like a result."""
+
+
+def choose_targets(verdicts: Sequence[Verdict], only_the_chosen: bool) -> None:
+    _date_the_means(verdicts)
+    for kind in STRENGTHS:
+        found = [verdict for verdict in having(verdicts, kind) if not verdict.is_settled]
+        settled = [verdict for verdict in having(verdicts, kind) if verdict.is_settled]
+        if only_the_chosen or settled:
+            kept = [] if only_the_chosen else _at_other_ages(found, settled)
+        else:
+            kept = _narrow([verdict for verdict in found if not verdict.profile.is_empty], verdicts)
+        for verdict in found:
+            # An empty column of a series will be filled in when the specimens are that old.
+            is_awaited = verdict.profile.is_empty and kept and verdict.header.age is not None
+            if verdict not in kept and not is_awaited:
+                verdict.revise("result", "" if only_the_chosen or settled else verdict.doubt)
+    if not having(verdicts, "target", *STRENGTHS):
+        _fall_back(verdicts)
+    elif not having(verdicts, "target", STRENGTHS[0]):
+        # Beside a tensile strength, the compressive one may hide under a name that we do not know.
+        _propose_by_values(verdicts)
+    else:
+        _prefer_what_varies(verdicts)
+
+
+def _date_the_means(verdicts: Sequence[Verdict]) -> None:
+    """A mean that names no age has that of the columns before it, which it averages."""
+    for place, verdict in enumerate(verdicts):
+        terms = verdict.terms
+        if (
+            verdict.profile.is_text
+            or verdict.header.age is not None
+            or not (terms.has("mean") and terms.only("mean", *STRENGTHS, "strength"))
+        ):
+            continue
+        age = verdicts[place - 1].header.age if place else None
+        before = _of_one_age(verdicts[:place][::-1], age)
+        if age is None or len(before) < 2 or not _is_mean_of(verdict, before):
+            continue
+        verdict.profile = replace(verdict.profile, header=replace(verdict.header, age=age))
+        if not verdict.is_settled and before[0].meaning in STRENGTHS:
+            verdict.revise(before[0].meaning)
+            verdict.unit = "" if verdict.header.unit else before[0].header.unit
+
+
+def _of_one_age(verdicts: Sequence[Verdict], age: float | None) -> list[Verdict]:
+    return list(takewhile(lambda v: v.header.age == age and not v.profile.is_text, verdicts))
+
+
+def _is_mean_of(verdict: Verdict, others: Sequence[Verdict]) -> bool:
+    mean = pd.concat([other.profile.values for other in others], axis=1).mean(axis=1)
+    return bool((verdict.profile.values / mean - 1).abs().median() < 0.01)
+
+
+def give_units(verdicts: Sequence[Verdict]) -> None:
+    """Find the unit of each strength that has none."""
+    amounts = (
+        v for v in verdicts if v.ingredient and v.ingredient.is_amount and not v.ingredient.stated
+    )
+    binder = sum(
+        np.nan_to_num(v.profile.typical)
+        for v in amounts
+        if v.ingredient and v.ingredient.group == BINDER
+    )
+    compressive = having(verdicts, STRENGTHS[0])
+    for kind in STRENGTHS:
+        # A mean often has no unit of its own, beside replicates that do.
+        siblings = {
+            v.header.unit
+            for v in verdicts
+            if v.header.strength == kind and v.kind == "result" and not v.profile.is_text
+            if v.header.standard_unit == columns.STRENGTH_UNIT
+        }
+        bare = [v for v in having(verdicts, kind) if not (v.unit or v.header.unit)]
+        typical = pd.Series([verdict.profile.typical for verdict in bare], dtype=float).max()
+        most = COMPRESSIVE.most_typical if binder > _UHPC_BINDER else _MOST_MPA[kind]
+        for verdict in bare:
+            verdict.unit = columns.STRENGTH_UNIT
+            if typical > most and siblings - {columns.STRENGTH_UNIT} and len(siblings) == 1:
+                (verdict.unit,) = siblings
+            elif (
+                typical > most
+                and kind != STRENGTHS[0]
+                and verdict.is_open
+                and _rivals(verdict, compressive)
+            ):
+                verdict.unit = ""
+                verdict.revise("property", "no concrete has such a strength, but a material may")
+            elif typical > most:
+                # Ultra-high-performance concrete is as strong in MPa as plain concrete in kgf/cm².
+                is_possible = typical < 160 and kind == STRENGTHS[0]
+                other = "psi" if typical > _MOST_KGF_CM2[kind] else "kgf/cm2"
+                verdict.unit = columns.STRENGTH_UNIT if is_possible else other
+                verdict.doubt = f"it has no unit, and is typically {verdict.profile.typical:.0f}"
+                verdict.doubts_unit = True
+            elif siblings == {"ksi"}:
+                verdict.unit = "ksi"
+
+
+def _rivals(tensile: Verdict, compressive: Sequence[Verdict]) -> bool:
+    """No concrete is half as strong in tension as in compression."""
+    return any(tensile.profile.typical > verdict.profile.typical / 2 for verdict in compressive)
+
+
+def _at_other_ages(found: Sequence[Verdict], settled: Sequence[Verdict]) -> list[Verdict]:
+    ages = {verdict.header.age for verdict in settled}
+    others = [v for v in found if None not in ages and v.header.age not in {None, *ages}]
+    # A question that is still open stays open, whatever is said of its neighbours.
+    if all(verdict.terms.has("curing") for verdict in [*found, *settled]) or differ_by_number(
+        [*found, *settled]
+    ):
+        others = list(found)
+    return _narrow(others, [])
+
+
+def _narrow(found: list[Verdict], verdicts: Sequence[Verdict]) -> list[Verdict]:
+    """Keep one column for each age and specimen, or its replicates. Doubts go on the verdicts."""
+    _trust_rising_ages(found)
+    clear = [verdict for verdict in found if not verdict.doubt or differ_by_number(found)]
+    found = clear or [v for v in found if v.header.age is not None] or found
+    # "Average" belongs with "Cube 1" and "Cube 2".
+    specimens = {_specimen(verdict) for verdict in found} - {""}
+    usual = min(specimens) if len(specimens) == 1 else ""
+    tests = {v: (age, _specimen(v) or usual) for v, age in zip(found, ages_of(found), strict=True)}
+    kept = []
+    for _, group in groupby(sorted(found, key=lambda v: str(tests[v])), key=tests.get):
+        rivals = list(group)
+        kept += _one_test(rivals, verdicts)
+        if kept[-1].terms.has("mean") or len(rivals) == 1:
+            kept[-1].specimen = tests[rivals[0]][1]
+    if len(specimens) > 1:
+        for verdict in [
+            verdict for verdict in kept if not (_specimen(verdict) or verdict.specimen)
+        ]:
+            verdict.doubt = "the other strengths name their specimens, and it does not"
+            kept.remove(verdict)
+    dated = [verdict for verdict in kept if tests.get(verdict, (None,))[0] is not None]
+    if dated and len(dated) < len(kept):
+        has_age = any(v.terms.has("age") and v.role == "condition" for v in verdicts)
+        chosen = [verdict for verdict in kept if (verdict in dated) != has_age]
+        for verdict in kept:
+            verdict.doubt = "some of the strengths name their age, and some do not"
+        return chosen
+    return kept
+
+
+def _one_test(rivals: list[Verdict], verdicts: Sequence[Verdict]) -> list[Verdict]:
+    if len(rivals) == 1:
+        return rivals
+    for verdict in having(verdicts, "result"):
+        is_bare_mean = verdict.is_open and verdict.terms.has("mean") and verdict.terms.only("mean")
+        if is_bare_mean and _is_mean_of(verdict, rivals):
+            verdict.revise(rivals[0].meaning)
+            verdict.unit = "" if verdict.header.unit else rivals[0].header.unit
+            return [verdict]
+    rivals = [verdict for verdict in rivals if verdict.terms.has("mean")] or rivals
+    if len(rivals) == 1 or are_replicates(rivals):
+        return rivals
+    if differ_by_number(rivals) or all(verdict.terms.has("curing") for verdict in rivals):
+        for verdict in rivals:
+            verdict.doubt = "it seems to be one of a series, which an input will tell apart"
+        return rivals
+    best = min(rivals, key=_plainness)
+    for verdict in rivals:
+        ratio = verdict.profile.values / best.profile.values
+        # The same strength in another unit is no rival.
+        if verdict is not best and not ratio.std() < 0.005 * ratio.mean():
+            verdict.doubt = best.doubt = f"several columns could be the {best.meaning} strength"
+    return [best]
+
+
+def _plainness(verdict: Verdict) -> tuple[bool, int, bool]:
+    extra = len(verdict.terms.unknown) + verdict.terms.has("condition", "residual")
+    return not verdict.terms.has(*STRENGTHS), extra, verdict.header.unit != columns.STRENGTH_UNIT
+
+
+def _specimen(verdict: Verdict) -> str:
+    return specimen_in(verdict.header.text)
+
+
+def _trust_rising_ages(found: Sequence[Verdict]) -> None:
+    """Columns headed only "7 days" and "28 days" are strengths if they grow as strengths do."""
+    bare = [v for v in found if v.doubt and v.header.age is not None and not v.header.strength]
+    typical = [v.profile.typical for v in sorted(bare, key=lambda v: v.header.age or 0)]
+    is_rising = len(bare) > 1 and bool((np.diff(typical) > 0).all())
+    if len(bare) == len(found) and is_rising and 10 < typical[-1] < _MOST_MPA[STRENGTHS[0]]:
+        for verdict in bare:
+            verdict.doubt = ""
+
+
+def _prefer_what_varies(verdicts: Sequence[Verdict]) -> None:
+    """A strength before exposure is repeated on each row that gives one after it."""
+    chosen = having(verdicts, STRENGTHS[0])
+    if len(chosen) != 1 or (first := chosen[0]).is_settled:
+        return
+    for verdict in having(verdicts, "result"):
+        is_strength = verdict.header.strength is not None and verdict.is_open
+        is_like = is_strength and 0.4 < verdict.profile.typical / first.profile.typical < 1.3
+        is_same_unit = verdict.header.unit == first.header.unit and not verdict.terms.has("spread")
+        is_repeated = len(verdict.profile.levels) >= 1.8 * len(first.profile.levels)
+        if is_like and is_same_unit and is_repeated and _is_a_sequel(verdict):
+            verdict.revise(STRENGTHS[0], f"it varies where '{first.header.text}' is repeated")
+            first.revise("result", f"it is repeated where '{verdict.header.text}' varies")
+            return
+
+
+def _is_a_sequel(verdict: Verdict) -> bool:
+    """As against a replicate, beside its mean."""
+    return bool(verdict.doubt) or verdict.terms.has("residual", "condition")
+
+
+def _propose_by_values(verdicts: Sequence[Verdict]) -> None:
+    tensile = having(verdicts, *STRENGTHS)[0].profile
+    for verdict in verdicts:
+        if verdict.is_unknown and verdict.is_open and not verdict.header.unit:
+            is_like = 4 < verdict.profile.typical / tensile.typical < 16
+            if is_like and verdict.profile.values.corr(tensile.values) > 0.6:
+                verdict.revise(STRENGTHS[0], "its values are those of a compressive strength")
+                return
+
+
+def _fall_back(verdicts: Sequence[Verdict]) -> None:
+    """Like WEKA, propose the last column that could be a result."""
+    possible = [
+        verdict
+        for verdict in verdicts
+        if verdict.is_open and (len(verdict.profile.values) == 1 or not verdict.profile.is_constant)
+        if verdict.kind == "result" or verdict.is_unknown or verdict.header.strength
+    ]
+    for verdict in verdicts:
+        if verdict.profile.is_empty and verdict.header.strength == STRENGTHS[0]:
+            raise NoTargetError(
+                f"The column '{verdict.header.text}' has no values to learn from.", code="no_target"
+            )
+    if not possible:
+        raise NoTargetError(
+            f"No column is a strength or any other result. {EXPECTED_LAYOUT}", code="no_target"
+        )
+
+    def promise(verdict: Verdict) -> tuple[bool, bool, bool, int]:
+        header, is_spread = verdict.header, verdict.terms.has("spread")
+        is_stress = header.standard_unit in ("", columns.STRENGTH_UNIT)
+        is_strength = strength_in(header) is not None and not is_spread
+        is_nameless = is_stress and (verdict.is_unknown or verdict.terms.only("outcome", "mean"))
+        return is_strength, header.strength == STRENGTHS[0], is_nameless, verdict.profile.position
+
+    best = max(possible, key=promise)
+    is_strength, _, is_nameless, _ = promise(best)
+    meaning = (best.header.strength or STRENGTHS[0]) if is_strength or is_nameless else "target"
+    best.revise(meaning, "no column is clearly a strength")
+
+
+def ages_of(targets: Sequence[Verdict]) -> list[float | None]:
+    """Give the ages that the headers of one target name, as in CS1, CS3, CS7 and CS28."""
+    numbers = _differing_numbers([verdict.header.name for verdict in targets])
+    is_bare = all(
+        verdict.terms.only("strength", "compressive", "splitting", "flexural", "time")
+        for verdict in targets
+    )
+    if numbers and is_bare and set(numbers) <= set(columns.USUAL_AGES) and not _count_up(numbers):
+        return [verdict.header.age or days for verdict, days in zip(targets, numbers, strict=True)]
+    return [verdict.header.age for verdict in targets]
+
+
+def differ_by_number(verdicts: Sequence[Verdict]) -> bool:
+    return len({_COUNTER.sub("#", _with_room(verdict.header.text)) for verdict in verdicts}) == 1
+
+
+def are_replicates(verdicts: Sequence[Verdict]) -> bool:
+    """Whether columns of one age and specimen are merely counted, and hold like values."""
+    numbers = _differing_numbers([_with_room(verdict.header.text) for verdict in verdicts])
+    typical = [verdict.profile.typical for verdict in verdicts if not verdict.profile.is_empty]
+    are_alike = not typical or max(typical) < _LIKE_REPLICATES * min(typical)
+    return differ_by_number(verdicts) and (not numbers or _count_up(numbers)) and are_alike
+
+
+def series_facts(targets: Sequence[Verdict]) -> list[dict[str, dict[str, float | str]]]:
+    """Give each column the ``ingredient`` or ``condition`` that its header sets."""
+    texts = [_with_room(without_age(verdict.header.name)) for verdict in targets]
+    numbers = _differing_numbers(texts)
+    if not numbers:
+        words = [text.split() for text in texts]
+        start = _shared_words(words)
+        end = _shared_words([own[start:][::-1] for own in words])
+        levels = [" ".join(own[start : len(own) - end]).casefold() or "plain" for own in words]
+        return [{"condition": {"series": level}} for level in levels]
+    dose = re.search(rf"{_NUMBER}\s*%\s*(.+)", texts[0])
+    if dose and vocabulary().terms(dose[1]).has(*MATERIALS):
+        return [{"ingredient": {f"{dose[1]} (%)": number}} for number in numbers]
+    name = "temperature" if re.search(r"\d\s*[°º]?C\b", texts[0]) else "series"
+    return [{"condition": {name: number}} for number in numbers]
+
+
+def _with_room(text: str) -> str:
+    """Let room temperature stand in a series of temperatures."""
+    text = re.sub(r"\b(RT|[Aa]mbient|[Rr]oom temp\w*)\b", "20°C", text)
+    return re.sub(r"(?<=\d)\s+(?=°C)", "", text)
+
+
+def _differing_numbers(texts: Sequence[str]) -> list[float]:
+    """Give the one number in which the texts differ; nothing if they differ otherwise."""
+    if len({re.sub(_NUMBER, "#", text) for text in texts}) > 1:
+        return []
+    places = zip(*(re.findall(_NUMBER, text) for text in texts), strict=True)
+    differing = [numbers for numbers in places if len(set(numbers)) > 1]
+    return [float(number) for number in differing[0]] if len(differing) == 1 else []
+
+
+def _shared_words(texts: Sequence[Sequence[str]]) -> int:
+    """Count the words with which all the texts begin."""
+    return len(list(takewhile(lambda words: len(set(words)) == 1, zip(*texts, strict=False))))
+
+
+def _count_up(numbers: Sequence[float]) -> bool:
+    return list(numbers) == [numbers[0] + step for step in range(len(numbers))]
+
+
+def choose_loads(verdicts: Sequence[Verdict], answers: Answers) -> list[Question]:
+    """A load is a strength over the specimen's area, so an unknown size is asked for."""
+    loads = [
+        v for v in verdicts if (v.unit or v.header.unit) in LOAD_UNITS and not v.profile.is_text
+    ]
+    if not (answers.target or having(verdicts, "target", *STRENGTHS)):
+        for verdict in loads:
+            if verdict.is_open and not verdict.terms.has(*STRENGTHS[1:], "spread"):
+                verdict.revise(COMPRESSIVE.name)
+    loads = having(loads, COMPRESSIVE.name)
+    named = [verdict.specimen or specimen_in(verdict.header.text) for verdict in loads]
+    if all(load_as_stress("kN", specimen_in(answers.specimen) or specimen) for specimen in named):
+        return []
+    shape = specimen_in(answers.specimen) or named[0]
+    possible = [specimen for specimen in _SPECIMENS if specimen.startswith(shape)] or _SPECIMENS
+    load = np.nanmax([verdict.profile.typical for verdict in loads])
+
+    def is_plausible(specimen: str) -> bool:
+        unit = load_as_stress(loads[0].unit or loads[0].header.unit, specimen)
+        return unit is not None and load * unit.factor >= _LEAST_USUAL_STRENGTH
+
+    proposal = next(filter(is_plausible, possible), possible[0])
+    reason = "the results are loads, which give strengths only over the specimen's size"
+    return [Question("specimen", "", reason, proposal)]

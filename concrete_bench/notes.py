@@ -1,0 +1,211 @@
+"""Notes and their remedies: what a layer has to tell the user, as data.
+
+No layer names a flag, a keyword or a button. It names a setting, and the terminal, Python, the
+report and the app each spell that in their own way, by passing ``Note.in_words`` a function.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any
+
+#: The code of a note on a data set that is shown wherever its scores are.
+CAUTION = "caution"
+_SHOWN_RANGES = 8
+# The function that does a command's work in Python. ``import`` has none.
+_FUNCTIONS = {
+    "run": "run_study",
+    "open": "open_study",
+    "design": "Study.design",
+    "remove": "Study.remove",
+    "report": "Study.write_report",
+}
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """The settings that would mend what a note is about.
+
+    Parameters
+    ----------
+    advice : str
+        What to do, as a sentence with no full stop that names no flag or keyword.
+    settings : mapping
+        A value or an example for each setting, by its name in Python. True stands for a switch,
+        and None for a setting that is only named.
+    command : str
+        The command that has those settings, such as ``"import"`` or ``"run"``; ``"open"`` for
+        any that opens a results folder. By default, the one that gave the note.
+    subject : str
+        What that command is to be given first, such as the file to import.
+
+    Examples
+    --------
+    >>> remedy = Remedy("Tune it", {"tuning": "quick"}, "run")
+    >>> print(in_python(remedy), in_prose(remedy), sep="\\n")
+    Tune it: run_study(tuning='quick').
+    Tune it (run setting: tuning = quick).
+    """
+
+    advice: str
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    command: str = ""
+    subject: str = ""
+
+
+def in_python(remedy: Remedy) -> str:
+    """Word a remedy for a caller in Python."""
+    if remedy.command and remedy.command not in _FUNCTIONS:
+        return in_prose(remedy)
+    if not remedy.command and remedy.settings and all(v is None for v in remedy.settings.values()):
+        return f"{remedy.advice} (keyword: {', '.join(remedy.settings)})."
+    keywords = ", ".join(_keyword(name, value) for name, value in remedy.settings.items())
+    call = f"{_FUNCTIONS[remedy.command]}({keywords})" if remedy.command else keywords
+    return f"{remedy.advice}: {call}." if call else f"{remedy.advice}."
+
+
+def in_prose(remedy: Remedy) -> str:
+    """Word a remedy for a page or a stored text, whose reader may use any interface."""
+    names = [
+        f"{name} = {value}" if type(value) in (str, int, float) else name
+        for name, value in remedy.settings.items()
+    ]
+    if not names:
+        return (
+            f"{remedy.advice} (command: {remedy.command})."
+            if remedy.command
+            else f"{remedy.advice}."
+        )
+    kind = f"{remedy.command.removeprefix('open')} setting{'s' if len(names) > 1 else ''}".strip()
+    return f"{remedy.advice} ({kind}: {', '.join(names)})."
+
+
+def _keyword(name: str, value: object) -> str:
+    if "." in name:
+        return f"overrides=['{name}={'...' if value is None else value}']"
+    return f"{name}={'...' if value is None else repr(value)}"
+
+
+class Note(str):
+    """A remark for the user, with its code, the lines that it concerns and its remedies.
+
+    A note is also a string, its own text, so it can go wherever text can.
+
+    Parameters
+    ----------
+    message : str
+        What was found.
+    code : str
+        A short name for this kind of note, for programs and tests to go by.
+    lines : iterable of int
+        The lines of the user's file that it concerns.
+    remedies : iterable of Remedy
+        Ways to mend it.
+    word : callable
+        How the string words each remedy.
+
+    Examples
+    --------
+    >>> note = Note("2 rows have no strength", "dropped", [4, 5])
+    >>> note, note.code, note.lines
+    ('2 rows have no strength (lines 4-5)', 'dropped', (4, 5))
+    """
+
+    message: str
+    code: str
+    lines: tuple[int, ...]
+    remedies: tuple[Remedy, ...]
+
+    def __new__(
+        cls,
+        message: str,
+        code: str = "",
+        lines: Iterable[int] = (),
+        remedies: Iterable[Remedy] = (),
+        word: Callable[[Remedy], str] = in_prose,
+    ) -> Note:
+        lines, remedies = tuple(map(int, lines)), tuple(remedies)
+        note = super().__new__(cls, _text(message, lines, map(word, remedies)))
+        note.message, note.code, note.lines, note.remedies = message, code, lines, remedies
+        return note
+
+    @classmethod
+    def of(cls, text: str) -> Note:
+        """Return a note as it is, and any other text as a note with no code."""
+        return text if isinstance(text, Note) else cls(text)
+
+    @classmethod
+    def for_lines(
+        cls, lines: Iterable[int], code: str, message: str, *remedies: Remedy
+    ) -> list[Note]:
+        """Return one note, or none if there are no lines. ``{n}`` stands for their count."""
+        found = sorted({int(line) for line in lines})
+        text = message.replace("{n}", str(len(found)), 1)
+        return [cls(text, code, found, remedies)] if found else []
+
+    def in_words(self, word: Callable[[Remedy], str]) -> Note:
+        """Return the same note, whose text has each remedy as ``word`` puts it."""
+        return Note(self.message, self.code, self.lines, self.remedies, word)
+
+    def with_every_line(self, word: Callable[[Remedy], str] = in_prose) -> str:
+        """Return the text with all its lines, where the usual one names only the first few."""
+        return _text(self.message, self.lines, map(word, self.remedies), every_line=True)
+
+    def after(self, opening: str) -> Note:
+        """Return this note with some words before its message."""
+        return Note(opening + self.message, self.code, self.lines, self.remedies)
+
+    def as_sentence(self) -> Note:
+        """Return this note with a full stop after its message."""
+        return Note(f"{self.message.removesuffix('.')}.", self.code, self.lines, self.remedies)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return plain values, which can be stored as JSON."""
+        remedies = [vars(remedy) for remedy in self.remedies]
+        return vars(self) | {"remedies": remedies}
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> Note:
+        """Undo ``to_dict``."""
+        remedies = (Remedy(**remedy) for remedy in stored.get("remedies", ()))
+        return cls(stored["message"], stored["code"], stored["lines"], remedies)
+
+
+def _text(
+    message: str, lines: tuple[int, ...], remedies: Iterable[str], every_line: bool = False
+) -> str:
+    # A message of several sentences names its lines itself, where they belong.
+    is_phrase = not message.endswith((".", "?")) and "\n" not in message
+    text = f"{message} ({name_lines(lines, every_line)})" if lines and is_phrase else message
+    remedies = list(dict.fromkeys(remedies))
+    if remedies and is_phrase:
+        text += "."
+    for remedy in remedies:
+        # A command to paste ends with no full stop, and must end its line.
+        text += " " if text.endswith((".", "?")) and "\n" not in text else "\n"
+        text += remedy
+    return text
+
+
+def name_lines(lines: Iterable[int], every_line: bool = False) -> str:
+    """Write rising line numbers as ranges.
+
+    >>> name_lines([2, 3, 4, 9])
+    'lines 2-4, 9'
+    """
+    numbers = list(lines)
+    ranges: list[str] = []
+    for _, pairs in groupby(enumerate(numbers), key=lambda pair: pair[1] - pair[0]):
+        if len(ranges) == _SHOWN_RANGES and not every_line:
+            ranges.append("...")
+            break
+        run = [line for _, line in pairs]
+        ranges.append(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]))
+    return ("lines " if len(numbers) > 1 else "line ") + ", ".join(ranges)
+
+
+def python_notes(texts: Iterable[str]) -> list[str]:
+    """Return these notes in the words for a caller in Python."""
+    return [Note.of(text).in_words(in_python) for text in texts]

@@ -1,0 +1,183 @@
+"""The page's sections and items as plain values, with their layout and their files' names."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import compress, count
+from numbers import Integral, Real
+from pathlib import Path, PurePosixPath
+
+import pandas as pd
+from rich.cells import cell_len
+
+from concrete_bench.report.interface import Formula, Table, Text
+from concrete_bench.report.numbers import column_texts
+
+Cell = int | float | str | None
+
+# In characters. Longer text is folded.
+_WIDEST_TEXT, _GAP = 22, 2
+_NUMBER = re.compile(r"[<>+−-]? ?[\d.,]+(e[+-]\d+)?( ± [\d.]+)?")
+
+# Windows stops at 260 characters for a whole path.
+_LONGEST = 60
+_DEVICES = re.compile(r"con|prn|aux|nul|(com|lpt)\w", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Drawn:
+    title: str
+    caption: str
+    svg: Path
+    inches: float
+    detail: bool = False
+
+
+@dataclass(frozen=True)
+class Tabulated:
+    title: str
+    caption: str
+    headers: list[str]
+    rows: list[list[Cell]]
+    detail: bool = False
+    simulated: bool = False
+
+    @classmethod
+    def of(cls, table: Table, simulated: bool = False) -> Tabulated:
+        rows = [[_plain(cell) for cell in row] for row in table.frame.to_numpy(object)]
+        title, headers = table.title + " (SIMULATED)" * simulated, list(map(str, table.frame))
+        return cls(title, table.caption, headers, rows, table.detail, simulated)
+
+    @property
+    def lines(self) -> list[list[Cell]]:
+        """The headers and the rows for a spreadsheet, where a row may be parted from the title."""
+        if not self.simulated:
+            return [[*self.headers], *self.rows]
+        return [[*self.headers, "origin"], *([*row, "simulated"] for row in self.rows)]
+
+
+Shown = Text | Formula | Drawn | Tabulated
+
+
+@dataclass(eq=False)
+class Section:
+    title: str
+    #: That of its heading; 0 for the opening, which has none.
+    level: int = 0
+    #: Says whose files these are, away from the page. It begins their paths.
+    subject: str = ""
+    warnings: list[str] = field(default_factory=list)
+    items: list[Shown] = field(default_factory=list)
+    is_folded: bool = False
+
+
+def _plain(cell: object) -> Cell:
+    if cell is None or cell is pd.NA:
+        return None
+    if isinstance(cell, bool) or not isinstance(cell, Real):
+        return str(cell)
+    return int(cell) if isinstance(cell, Integral) else float(cell)
+
+
+@dataclass(frozen=True)
+class Column:
+    header: str
+    cells: list[str]
+    is_numeric: bool
+    #: In characters, with the header folded at its spaces.
+    width: int
+
+    @property
+    def folds(self) -> bool:
+        return any(cell_len(cell) > self.width for cell in self.cells)
+
+    @property
+    def style(self) -> str:
+        """The class of its cells on the page."""
+        return "long" if self.folds else "number" * self.is_numeric
+
+
+def blocks(table: Tabulated, page_width: int) -> list[list[Column]]:
+    """Each block repeats the leading columns, as many as it takes to tell the rows apart."""
+    columns = [
+        _column(header, column_texts([row[place] for row in table.rows]))
+        for place, header in enumerate(table.headers)
+    ]
+    leading = columns[:1]
+    for column in columns[1:3]:
+        rows = list(zip(*(c.cells for c in leading), strict=True))
+        if len(set(rows)) < len(rows) and _width([*leading, column]) < page_width * 0.6:
+            leading.append(column)
+        else:
+            break
+    found = [list(leading)]
+    for column in columns[len(leading) :]:
+        if len(found[-1]) > len(leading) and _width([*found[-1], column]) > page_width:
+            found.append(list(leading))
+        found[-1].append(column)
+    return [found[0], *(_without_empty_rows(block, len(leading)) for block in found[1:])]
+
+
+def _without_empty_rows(block: list[Column], leading: int) -> list[Column]:
+    filled = [any(row) for row in zip(*(c.cells for c in block[leading:]), strict=True)]
+    return [replace(column, cells=list(compress(column.cells, filled))) for column in block]
+
+
+def _column(header: str, cells: list[str]) -> Column:
+    filled = [cell for cell in cells if cell not in ("", "undefined")]
+    is_numeric = 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in filled) > len(filled)
+    # A header may take three lines.
+    widths = [*map(cell_len, [*cells, *header.split()]), cell_len(header) // 3 + 1]
+    return Column(header, cells, is_numeric, min(max(widths), _WIDEST_TEXT))
+
+
+def _width(columns: list[Column]) -> int:
+    return sum(column.width + _GAP for column in columns)
+
+
+def slug(text: str, longest: int = _LONGEST) -> str:
+    """Keep the letters and digits.
+
+    >>> slug("Scores by age (MPa)"), slug("../抗压强度"), slug("Nul")
+    ('Scores-by-age-MPa', '抗压强度', 'Nul_')
+    """
+    text = unicodedata.normalize("NFC", text).replace("'", "")
+    kept = "".join(c if c == "_" or unicodedata.category(c)[0] in "LMN" else " " for c in text)
+    name = "-".join(kept.split())[:longest].rstrip("-") or "untitled"
+    return name + "_" * bool(_DEVICES.fullmatch(name))
+
+
+def subject_slug(subject: str) -> str:
+    """A subject begins with its data set and ends with its model, so its middle gives way."""
+    whole = slug(subject, longest=len(subject) + 1)
+    return whole if len(whole) <= _LONGEST else f"{whole[:24]}-{whole[25 - _LONGEST :]}"
+
+
+class FileNames:
+    """Gives each figure and table a path of its own in the report, without an ending."""
+
+    def __init__(self, sections: Sequence[Section]) -> None:
+        self._paths: dict[int, PurePosixPath] = {}
+        subjects, paths = set[str](), set[str]()
+        for section in sections:
+            if filed := [item for item in section.items if isinstance(item, Drawn | Tabulated)]:
+                subject = _free(subject_slug(section.subject), subjects)
+                for item in filed:
+                    start = (
+                        f"figures/{subject}/" if isinstance(item, Drawn) else f"tables/{subject}-"
+                    )
+                    self._paths[id(item)] = PurePosixPath(_free(start + slug(item.title), paths))
+
+    def of(self, item: Shown) -> PurePosixPath:
+        return self._paths[id(item)]
+
+
+def _free(name: str, taken: set[str]) -> str:
+    """Windows and macOS take names that differ in case for the same."""
+    candidates = (name if number == 1 else f"{name}-{number}" for number in count(1))
+    free = next(candidate for candidate in candidates if candidate.casefold() not in taken)
+    taken.add(free.casefold())
+    return free

@@ -1,0 +1,191 @@
+"""Rankings and leaderboards as tables of text, for a terminal, a notebook and the app."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from concrete_bench.benchmark.leaderboard import ALL_TASKS, YOURS, Leaderboard
+from concrete_bench.core.comparison.ranking import Comparison, compare
+from concrete_bench.core.store.result import Result
+from concrete_bench.notes import Note, Remedy, in_prose, python_notes
+from concrete_bench.report.numbers import p_text
+
+_MOST_ROWS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class TextTable:
+    title: str
+    cells: pd.DataFrame
+    notes: Sequence[str] = ()
+    #: Lines after the notes, which are no warnings.
+    footer: Sequence[str] = ()
+
+    def print(self, out: Console, word: Callable[[Remedy], str] = in_prose) -> None:
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+        table.add_column(self.cells.columns[0], overflow="fold")
+        for name in self.cells.columns[1:]:
+            table.add_column(name, justify="right", no_wrap=True)
+        for row in self.cells.to_numpy():
+            table.add_row(*map(Text, row))
+        out.print(f"\n{self.title}", style="bold")
+        if not self.cells.empty:
+            out.print(table, soft_wrap=False)
+        for note in self.notes:
+            out.print(f"Note: {Note.of(note).in_words(word)}", style="yellow")
+        for line in self.footer:
+            out.print(line)
+
+    def as_html(self) -> str:
+        table = "" if self.cells.empty else self.cells.to_html(index=False, border=0)
+        lines = paragraphs([*python_notes(self.notes), *self.footer])
+        return f"<p><b>{html.escape(self.title)}</b></p>{table}{lines}"
+
+
+def paragraphs(lines: Sequence[str]) -> str:
+    return "".join(f"<p>{html.escape(line)}</p>" for line in lines)
+
+
+def print_rankings(results: Sequence[Result], out: Console, word: Callable[[Remedy], str]) -> None:
+    """Print the ranking of each comparison among these runs, and any benchmark's leaderboard."""
+    comparisons = compare(results)
+    for table in _boards(comparisons):
+        table.print(out, word)
+    if legend := legend_of(comparisons):
+        out.print("", *legend, sep="\n")
+    for benchmark in Leaderboard.of(results):
+        for table in benchmark_tables(benchmark):
+            table.print(out, word)
+
+
+def leaderboards_as_html(
+    comparisons: Sequence[Comparison], benchmarks: Sequence[Leaderboard], notes: Sequence[str]
+) -> str:
+    body = "".join(board.as_html() for board in _boards(comparisons))
+    body += paragraphs(legend_of(comparisons))
+    body += "".join(table.as_html() for b in benchmarks for table in benchmark_tables(b))
+    # Those classes keep Jupyter from typesetting a name that has dollar signs.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{body}{paragraphs(notes)}</div>'
+
+
+def _boards(comparisons: Sequence[Comparison]) -> Iterator[TextTable]:
+    for comparison in comparisons:
+        yield ranking_table(comparison)
+        for label, repeats in comparison.pooled.items():
+            if not (scores := repeats.sensitivity).empty:
+                cells = scores.set_index("without").map(_number).reset_index()
+                yield TextTable(f"Sensitivity of {label}; the report has that of every run", cells)
+                break
+
+
+def ranking_table(comparison: Comparison) -> TextTable:
+    shown = dict(list(comparison.pooled.items())[:_MOST_ROWS])
+    is_chosen = all(repeats.first.request.metrics for repeats in shown.values())
+    metrics = [m.name for m in comparison.metrics() if m.headline or is_chosen]
+    rows = []
+    for label, repeats in shown.items():
+        scores, row = repeats.scores, {"model": label}
+        for name in metrics:
+            row[name] = _number(scores.test[name]) if name in scores.test else ""
+            if name == "rmse" and comparison.is_repeated:
+                row["±"] = _number(repeats.rmse_spread) if len(repeats.runs) > 1 else ""
+        shares = (scores.broken_rules.get(check) for check in _checks(comparison))
+        row["unphysical"] = "/".join("-" if share is None else f"{share:.0%}" for share in shares)
+        if comparison.is_repeated:
+            row["repeats"] = str(len(repeats.runs))
+        rows.append(row | {"run": repeats.first.request.key[:8]})
+    notes: list[str] = list(
+        dict.fromkeys(text for repeats in shown.values() for text in repeats.warnings)
+    )
+    if len(shown) > 1:
+        notes += comparison.erratic_notes
+        if not comparison.has_leakage and comparison.best.label != rows[0]["model"]:
+            notes.append(f"The safer choice is not the first. {comparison.best.reason}")
+    if hidden := len(comparison.models) - len(shown):
+        notes.insert(0, f"{hidden} more are not shown.")
+    title = f"{comparison.title}: held-out rows, errors in {comparison.data.unit}"
+    return TextTable(title, pd.DataFrame(rows), notes)
+
+
+def legend_of(comparisons: Sequence[Comparison]) -> list[str]:
+    lines = []
+    if any(comparison.is_repeated for comparison in comparisons):
+        lines.append("Scores are means over the repeats, ± their SD. The run is the first repeat.")
+    for checks in dict.fromkeys(" / ".join(_checks(comparison)) for comparison in comparisons):
+        if checks:
+            lines.append(f"unphysical: mixes whose predicted strength {checks.replace('_', ' ')}.")
+    return lines
+
+
+def _checks(comparison: Comparison) -> list[str]:
+    """Name the checks that any of a comparison's runs has had."""
+    return list(
+        dict.fromkeys(name for run in comparison.results for name in run.scores.broken_rules)
+    )
+
+
+def _number(value: float) -> str:
+    return (f"{value:#.3g}" if 1e-9 < abs(value) < 0.01 else f"{value:.3f}").replace(
+        "nan", "undefined"
+    )
+
+
+def benchmark_tables(board: Leaderboard) -> Iterator[TextTable]:
+    """The leaderboard comes last, where the eye rests when a command ends."""
+    for label, tests in board.paired_tests.groupby("model", sort=False):
+        yield _by_task(board, str(label), tests[tests["task"] != ALL_TASKS])
+        if not (overall := tests[tests["task"] == ALL_TASKS]).empty:
+            yield _against_references(str(label), overall)
+    scored = board.table.dropna(subset="score")
+    title = f"Leaderboard of the {board.protocol.title}"
+    if not scored.empty:
+        title += f": RMSE relative to {board.protocol.baseline}'s"
+    cells = {
+        "model": scored["model"],
+        "entry": scored["entry"],
+        "rank": scored["rank"].map(str),
+        "score": scored["score"].map("{:.3f}".format),
+        "95% interval": _intervals(scored),
+    }
+    to_cite = [f"To cite: {sentence}" for sentence in board.citations]
+    yield TextTable(title, pd.DataFrame(cells), board.notes, to_cite)
+
+
+def _by_task(board: Leaderboard, label: str, tests: pd.DataFrame) -> TextTable:
+    table, baseline = board.table, board.protocol.baseline
+    own = table[(table["model"] == label) & (table["entry"] == YOURS)].iloc[0]
+    rows = [
+        {
+            "task": test.task,
+            "rmse": f"{own[test.task]:.3f}",
+            "ratio": f"{test.ratio:.3f}",
+            "p": p_text(test.p),
+            "verdict": test.verdict,
+        }
+        for test in tests[tests["reference"] == baseline].itertuples()
+    ]
+    return TextTable(f"Your {label} against the reference {baseline}, by task", pd.DataFrame(rows))
+
+
+def _against_references(label: str, tests: pd.DataFrame) -> TextTable:
+    cells = {
+        "reference": tests["reference"],
+        "ratio": tests["ratio"].map("{:.3f}".format),
+        "95% interval": _intervals(tests),
+        "p": tests["p"].map(p_text),
+        "verdict": tests["verdict"],
+    }
+    return TextTable(f"Your {label} against each reference, over all tasks", pd.DataFrame(cells))
+
+
+def _intervals(table: pd.DataFrame) -> list[str]:
+    ends = zip(table["low"], table["high"], strict=True)
+    return [f"{low:.3f} to {high:.3f}" if low < high else "" for low, high in ends]

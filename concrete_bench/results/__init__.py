@@ -1,1 +1,0 @@
-"""What is stored: runs' keys and folders, saved models, migrations, and comparisons of runs."""

@@ -1,0 +1,107 @@
+"""Command lines that a user can paste, and remedies in the command line's words."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from concrete_bench.notes import Note, Remedy
+
+if TYPE_CHECKING:
+    from concrete_bench.importer.proposal.questions import Question
+
+# The settings that the command line calls otherwise than Python does.
+_FLAG_NAMES = {"folder": "output_dir"}
+
+
+def terminal_text(text: str) -> str:
+    """Return a note with its remedies as flags and commands. Other text stays as it is."""
+    return Note.of(text).in_words(in_terminal)
+
+
+def in_terminal(remedy: Remedy) -> str:
+    """Word a remedy as the flags to add, or as the command to run.
+
+    >>> print(in_terminal(Remedy("Say what was tested", {"specimen": "cube 100"})))
+    Say what was tested: --specimen "cube 100"
+    >>> print(in_terminal(Remedy("Tune it", {"tuning": "quick"}, "run")))
+    Tune it: concrete-bench run tuning=quick
+    """
+    if remedy.command == "run":
+        words = [_override(name, value) for name, value in remedy.settings.items()]
+    else:
+        words = options_of({_FLAG_NAMES.get(k, k): v for k, v in remedy.settings.items()})
+    if remedy.command in ("", "open"):
+        typed = " ".join(map(_quoted, words))
+    else:
+        subject = remedy.subject or ("FILE" if remedy.command == "import" else "")
+        typed = command_line([remedy.command, *filter(None, [subject]), *words])
+    # No full stop follows, which would be pasted with it.
+    return f"{remedy.advice}: {typed}" if typed else f"{remedy.advice}."
+
+
+def command_line(arguments: Iterable[str]) -> str:
+    """Join a command's arguments, with the quotes that any usual shell needs."""
+    return " ".join(["concrete-bench", *map(_quoted, arguments)])
+
+
+def flag(setting: str) -> str:
+    """Return the flag of a setting, such as ``--at-most`` for ``at_most``."""
+    return f"--{setting.replace('_', '-')}"
+
+
+def options_of(settings: Mapping[str, Any]) -> list[str]:
+    """Write settings as a command's arguments.
+
+    >>> options_of({"age": 56.0, "co2": {"ash": 0.05}, "missing": ["-1"], "update": True})
+    ['--age', '56', '--co2', 'ash=0.05', '--missing=-1', '--update']
+    """
+    words = []
+    for setting, given in settings.items():
+        if given is None or isinstance(given, bool):
+            words += [] if given is False else [flag(setting)]
+            continue
+        if isinstance(given, Mapping):
+            given = [f"{key}={_value_text(value)}" for key, value in given.items()]
+        for value in map(_value_text, given if isinstance(given, list | tuple) else [given]):
+            # A value that begins with a dash would pass for another flag.
+            is_dashed = value.startswith("-")
+            words += [f"{flag(setting)}={value}"] if is_dashed else [flag(setting), value]
+    return words
+
+
+def accepting(question: Question) -> list[str]:
+    """Return the arguments of ``import`` that accept a question's proposal."""
+    if not question.key:
+        return options_of({question.option: question.proposal})
+    is_usable = _is_safe_in_quotes(question.key) and not question.key.startswith("-")
+    key = question.key if is_usable else question.place
+    return options_of({question.option: {key: question.proposal}})
+
+
+def _value_text(value: object) -> str:
+    return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def _override(name: str, value: object) -> str:
+    if value is None or isinstance(value, bool):
+        return f"{name}={'...' if value is None else str(value).lower()}"
+    return (
+        f"{name}={value}" if re.fullmatch(r"[\w.-]+", str(value), re.ASCII) else f"{name}='{value}'"
+    )
+
+
+def _is_safe_in_quotes(text: str) -> bool:
+    """Return whether double quotes make this mere text to cmd, PowerShell and POSIX shells."""
+    return re.fullmatch(r"[\w .,:;=+~*#@'<>&|()\[\]{}/°³²?-]+", text) is not None
+
+
+def _quoted(argument: str) -> str:
+    if re.fullmatch(r"[\w./=:-]+", argument, re.ASCII):
+        return argument
+    if _is_safe_in_quotes(argument) or os.name == "nt":
+        return '"{}"'.format(argument.replace('"', '""'))
+    return shlex.quote(argument)

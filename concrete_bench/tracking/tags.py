@@ -1,0 +1,81 @@
+"""What changes on a logged run: its standing, its warnings and its benchmark score."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+
+from mlflow import MlflowClient
+from mlflow.entities import Run
+
+from concrete_bench.benchmark.leaderboard import Leaderboard
+from concrete_bench.core.comparison.lookup import best_of, deciding
+from concrete_bench.core.comparison.ranking import compare
+from concrete_bench.core.store.result import Result, superseded_note
+from concrete_bench.core.store.staleness import Outcome, current
+
+STANDING, WARNINGS = "standing", "warnings"
+BEST, SUPERSEDED = "best", "superseded"
+_NOTE, _EXPERIMENT = "mlflow.note.content", "experiment"
+_LONGEST = 4_000
+
+BENCHMARK_SCORE = "benchmark_score"
+
+
+def best_runs(outcomes: Sequence[Outcome]) -> list[Result]:
+    """Those that ``best`` means, on each data set."""
+    results = [outcome for outcome in current(outcomes) if isinstance(outcome, Result)]
+    return [best_of(comparison) for comparison in deciding(compare(results))]
+
+
+def marks_of(outcome: Outcome, is_best: bool) -> dict[str, str]:
+    if isinstance(outcome, Result):
+        standing, lines = BEST if is_best else "current", outcome.warnings
+    else:
+        superseded = [superseded_note(outcome.superseded)] if outcome.superseded else []
+        standing, lines = "failed", [*superseded, outcome.cause]
+    return {
+        STANDING: SUPERSEDED if outcome.superseded else standing,
+        WARNINGS: "\n".join(lines)[:_LONGEST],
+        _EXPERIMENT: ", ".join(outcome.request.experiments),
+    }
+
+
+def marks_of_removed() -> dict[str, str]:
+    return {STANDING: SUPERSEDED, WARNINGS: "SUPERSEDED: it is no longer in the results folder."}
+
+
+def changes(marks: Mapping[str, str], tags: Mapping[str, str]) -> dict[str, str]:
+    """Give the tags to set on a run that has these ``tags``."""
+    wanted, note = dict(marks), tags.get(_NOTE, "")
+    if WARNINGS in tags:
+        is_note_ours = note == _as_note(tags[WARNINGS])
+    else:  # Format 1 and 2 kept the warnings in the note alone.
+        is_note_ours = all(line.startswith("    ") for line in note.splitlines())
+    if is_note_ours:
+        wanted[_NOTE] = _as_note(marks[WARNINGS])
+    listed = set(filter(None, tags.get(_EXPERIMENT, "").split(", ")))
+    if not listed <= set(marks.get(_EXPERIMENT, "").split(", ")):
+        wanted.pop(_EXPERIMENT, None)
+    return {key: value for key, value in wanted.items() if tags.get(key, "") != value}
+
+
+def _as_note(text: str) -> str:
+    """An indented block, so that users' text in it is not read as Markdown."""
+    return "".join(f"    {line}\n" for line in text.splitlines())[:5_000]
+
+
+def benchmark_scores(outcomes: Sequence[Outcome]) -> dict[str, float]:
+    """By the run's key."""
+    boards = Leaderboard.of(o for o in current(outcomes) if isinstance(o, Result))
+    scored = ((e, board.score(e)) for board in boards for e in board.entries if not e.flaw)
+    return {result.request.key: score for entry, score in scored for result in entry.results}
+
+
+def log_score(client: MlflowClient, run: Run, score: float | None) -> None:
+    """MLflow cannot delete a metric, so a score that no longer stands becomes NaN."""
+    logged = run.data.metrics.get(BENCHMARK_SCORE, math.nan)
+    if score is None and not math.isnan(logged):
+        client.log_metric(run.info.run_id, BENCHMARK_SCORE, math.nan, synchronous=True)
+    elif score is not None and score != logged:
+        client.log_metric(run.info.run_id, BENCHMARK_SCORE, score, synchronous=True)
