@@ -1,7 +1,8 @@
-"""All that we know of concrete: materials, the batch, properties, specimens and units.
+"""Domain knowledge about concrete: materials, batches, properties, specimens and units.
 
-A ``materials`` table gives each material its class. A ``batch.Batching`` says what each input of a
-table is, and completes every row to kg/m³, from which the ``quantities`` are read. ``readings``
-chooses among the possible batchings by the ``physics`` of concrete, from the clues that the
-importer or plain ``names`` give. Nothing here reads a file, but for our own tables in ``conf/``.
+The ``materials`` table gives each material its class. A ``batch.Batching`` says what each input of
+a table is, and converts every row to masses in kg/m³, from which the ``quantities`` are computed.
+``readings`` chooses among the possible batchings by the ``physics`` of concrete, from clues that
+come from the importer or from the inputs' ``names``. No file is read here, except the reference
+data in ``conf/``.
 """

@@ -1,8 +1,8 @@
-"""Complete a table's rows to batches in kg/m³, from whatever its columns give.
+"""Convert a table's rows to masses in kg/m³, whatever mixture of amounts and ratios it holds.
 
-Each input is one linear equation in the masses: its material, with all that its figure includes,
-is the figure times its basis. They are solved with +, −, × and ÷ alone. So the same code serves
-arrays of mixes, and the symbols of a formula.
+Each input is one linear equation in the masses: the mass of its material, plus any others that it
+includes, equals its value times its basis. The equations are solved with +, −, × and ÷ alone, so
+the same code serves arrays of mixes and the symbols of a formula.
 """
 
 from __future__ import annotations
@@ -32,21 +32,29 @@ from concrete_bench.concrete.ingredient import (
 #: An array with a value for each mix, a number, or a symbolic expression.
 Amount = Any
 Masses = dict[str, Amount]
-#: The part that a table of shares leaves unsaid, such as the cement beside 20% of ash.
+#: The name of the binder that a table of shares leaves out, such as the cement beside 20% of ash.
 REST = "rest of the binder"
 #: In litres: the air of concrete with 19 mm aggregate and no air entrainer, by ACI 211.1.
 ENTRAPPED_AIR = 20.0
 _NOMINAL_BINDER = 100.0
-# Shares are rounded, so they may miss their whole by this much.
-_WHOLE = 0.98
+# Shares are rounded, so those that sum to at least this are taken to be the whole binder.
+_MIN_FULL_SHARE = 0.98
 
 # A linear form: the coefficient of each unknown mass, and under None the constant.
-_Form = dict[str | None, Amount]
+_LinearForm = dict[str | None, Amount]
 
 
 @dataclass(frozen=True)
 class Batching:
-    """How a table's inputs give a batch. ``Data.batching`` has each table's.
+    """The description of how a table's inputs give the mass of each material.
+
+    ``Data.batching`` holds the batching of a data set.
+
+    Attributes
+    ----------
+    ingredients : tuple of Ingredient
+        One for each input that bears on the batch. Those whose masses can be solved for are the
+        ``parts``.
 
     Examples
     --------
@@ -65,7 +73,7 @@ class Batching:
     def of(
         cls, ingredients: Iterable[Ingredient], inputs: Any, densities: Mapping[str, float]
     ) -> Batching:
-        """Add the rest of the binder to a table that has only shares and ratios."""
+        """Build a batching, adding the rest of the binder if there are only shares and ratios."""
         given = cls(tuple(ingredients))
         sources = [i for i in given.ingredients if i.measure and not i.stated]
         shares = [i for i in sources if i.share_of in (BINDER, "cement")]
@@ -75,19 +83,29 @@ class Batching:
         said = _total(figures(i.name) * i.factor for i in shares if i.is_replacement)
         is_activated = any(i.material_class == "activator" for i in given.ingredients)
         kind: Any = "addition" if is_activated else "cement"
-        material = "" if np.mean(said >= _WHOLE) > 0.9 else kind
+        material = "" if np.mean(said >= _MIN_FULL_SHARE) > 0.9 else kind
         rest = Ingredient(REST, material, kind, "kg", PER_BATCH, "group", density=densities[kind])
         return cls((rest, *given.ingredients))
 
     def complete(self, inputs: Any, is_scaled: bool = True) -> Batch:
-        """Give the batch of a DataFrame, or of a mapping from the inputs' names to their values.
+        """Return the masses of some mixes as a ``Batch``.
 
-        Unless it ``is_scaled``, the amounts of a relative table stay as they are given.
+        Parameters
+        ----------
+        inputs : DataFrame or mapping
+            The values of the inputs, by name: numbers, arrays or symbols.
+        is_scaled : bool, default True
+            Whether a table that gives only proportions is scaled to fill a cubic metre.
+
+        Returns
+        -------
+        Batch
+            The masses, with their totals and ratios.
         """
         return Batch(self, inputs, is_scaled)
 
     def among(self, inputs: Collection[str]) -> Batching:
-        """Keep to these inputs, as for a model that is not given the others."""
+        """Return the batching of only the named inputs, for a model that is given no others."""
         kept = [i for i in self.ingredients if i.name in inputs]
         rest = [i for i in self.ingredients if i.name == REST and kept]
         return Batching((*rest, *kept))
@@ -96,24 +114,35 @@ class Batching:
 
     @cached_property
     def parts(self) -> tuple[Ingredient, ...]:
-        """The ingredients whose amounts follow from the inputs."""
+        """The ingredients whose masses can be computed from the inputs."""
         solved = {i.name for i in self._equations if i.material}
         return tuple(i for i in self.ingredients if i.name in solved)
 
     @cached_property
     def doses(self) -> tuple[Ingredient, ...]:
-        """The ingredients whose amounts do not follow, such as bacteria in cells/ml."""
+        """The ingredients whose masses cannot be computed, such as bacteria in cells/ml."""
         known = (i for i in self.ingredients if i.material and not i.stated and i.basis != "kind")
         return tuple(ingredient for ingredient in known if ingredient not in self.parts)
 
     @cached_property
     def statements(self) -> tuple[Ingredient, ...]:
-        """The inputs that say again what the parts give."""
+        """The redundant inputs: totals and ratios that can be computed from the parts."""
         stated = (i for i in self.ingredients if i.stated and i.measure and self.stated_by(i))
         return tuple(i for i in stated if not i.share_of or self.names(i.share_of))
 
     def names(self, *groups: str) -> list[str]:
-        """Name the parts that are in any of these groups or classes, or of these materials."""
+        """Return the names of the parts that belong to any of the given groups.
+
+        Parameters
+        ----------
+        *groups : str
+            Groups, classes or materials, such as ``"binder"``, ``"water"`` or ``"fly_ash"``.
+
+        Returns
+        -------
+        list of str
+            Keys of ``Batch.masses``.
+        """
         return [part.name for part in self.parts if not part.groups.isdisjoint(groups)]
 
     def __getitem__(self, name: str) -> Ingredient:
@@ -123,7 +152,10 @@ class Batching:
         return name in self._by_name
 
     def label(self, name: str) -> str:
-        """Name a part's mass: after its input if that is the mass, or else after its material."""
+        """Return a label for a part's mass: its input's name if that is a mass, or its material.
+
+        The input's name is also used where the material is generic, or shared with another part.
+        """
         part = self[name]
         rivals = [p for p in self.parts if part.material in (p.material, p.name) and p is not part]
         is_vague = part.material in VAGUE_MATERIALS and not part.includes
@@ -132,7 +164,7 @@ class Batching:
         return name
 
     def is_weighed(self, name: str) -> bool:
-        """Whether an input is itself the amount of its material in kg/m³."""
+        """Return whether an input's value is exactly the mass of its material in kg/m³."""
         part = self._by_name.get(name)
         is_plain = part is not None and part.basis == PER_CUBIC_METRE and part in self.parts
         return is_plain and self[name].factor == 1 and not self.held_by(self[name])
@@ -145,19 +177,20 @@ class Batching:
 
     @property
     def is_of_paste(self) -> bool:
-        """Whether its cubic metre is one of paste: it is relative, and has no aggregate."""
+        """Whether the cubic metre is of paste: the table is relative and has no aggregate."""
         return self.is_relative and not self.names(AGGREGATE)
 
     @cached_property
     def water_ratios(self) -> list[Ingredient]:
-        """The inputs that are w/b or w/c, whether or not the water follows from them."""
+        """The inputs that are w/b or w/c, whether or not the water is computed from them."""
         ratios = (i for i in self.ingredients if i.share_of in (BINDER, "cement"))
         return [i for i in ratios if i.material == "water" and not i.inverted]
 
     def replaced_by(self, name: str, inputs: Any) -> str | None:
-        """Name the part that gives way to this one: the main one of its group, in these mixes.
+        """Return the part that ``name`` replaces in the given mixes, or None.
 
-        That is the cement or the natural aggregate if there is any, and otherwise the largest.
+        That is the main part of its group: the cement or the natural aggregate if there is any, and
+        otherwise the largest.
         """
         part, batch = self[name], self.complete(inputs, is_scaled=False)
         if part.material_class not in BULK_CLASSES:
@@ -171,7 +204,7 @@ class Batching:
         return None if main == name or part.is_plain else main
 
     def held_by(self, ingredient: Ingredient) -> list[str]:
-        """Name the other inputs whose materials are inside this one's figure."""
+        """Return the names of the other inputs whose masses an ingredient's value includes."""
         if not (ingredient.includes or ingredient.is_plain):
             return []
         others = [i for i in self._sources if i.name != ingredient.name]
@@ -188,7 +221,7 @@ class Batching:
         return held
 
     def stated_by(self, statement: Ingredient) -> list[str]:
-        """Name the parts whose sum a stated input gives."""
+        """Return the names of the parts whose sum a redundant input gives."""
         if statement.includes == "group":
             return self.names(statement.group)
         alike = [part for part in self.parts if part.material_class == statement.material_class]
@@ -204,18 +237,20 @@ class Batching:
     # ---- Changing a mix
 
     def edited(self, X: pd.DataFrame, edit: Callable[[Batch], Masses]) -> pd.DataFrame:
-        """Give parts the new masses that ``edit`` returns, and write the inputs to match."""
+        """Return ``X`` with its inputs updated to match the new masses that ``edit`` returns."""
         before = self.complete(X, is_scaled=False)
         after = self.complete(X, is_scaled=False)
         after.masses = before.masses | edit(before)
         written = [*self._equations, *self.statements]
-        return _moved(X, [i for i in written if i.name in X], before, after)
+        return _shift_inputs(X, [i for i in written if i.name in X], before, after)
 
     def restated(self, before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
-        """Let the stated inputs follow a change in the others, unless they were changed too."""
+        """Return ``after`` with its redundant inputs updated, except those already changed."""
         stale = [i for i in self.statements if i.name in after and i.name in before]
         stale = [i for i in stale if after[i.name].equals(before[i.name])]
-        return _moved(after, stale, self.complete(before, False), self.complete(after, False))
+        return _shift_inputs(
+            after, stale, self.complete(before, False), self.complete(after, False)
+        )
 
     # ---- Storing it
 
@@ -235,11 +270,12 @@ class Batching:
 
     @cached_property
     def _sources(self) -> list[Ingredient]:
+        """The inputs that each give an equation: they have a usable unit and are not redundant."""
         return [i for i in self.ingredients if i.measure and not i.stated]
 
     @cached_property
     def _equations(self) -> list[Ingredient]:
-        """The inputs that lead back to an amount, each after one that it is a share of."""
+        """The inputs that can be solved for, each listed after one that it is a share of."""
         found = [i for i in self._sources if not i.share_of]
         while more := [
             i
@@ -253,12 +289,12 @@ class Batching:
         return [i.name for i in self._equations if i.belongs_to(group)]
 
     def _solve(self, figure: Callable[[str], Amount]) -> Masses:
-        """Eliminate each unknown in turn, and then substitute back."""
-        solved: dict[str, _Form] = {}
+        """Return the parts' masses, by Gaussian elimination and back substitution."""
+        solved: dict[str, _LinearForm] = {}
         known = {ingredient.name for ingredient in self._equations}
 
-        def sum_of(names: Iterable[str]) -> _Form:
-            form: _Form = {name: 1 for name in names if name in known}
+        def sum_of(names: Iterable[str]) -> _LinearForm:
+            form: _LinearForm = {name: 1 for name in names if name in known}
             for name in solved if form else ():
                 if name in form:
                     form = _plus(form, solved[name], form.pop(name))
@@ -267,7 +303,7 @@ class Batching:
         for ingredient in self._equations:
             value = figure(ingredient.name)
             value = _times(1 / value if ingredient.inverted else value, ingredient.factor)
-            basis: _Form = {None: 1}
+            basis: _LinearForm = {None: 1}
             if ingredient.share_of:
                 basis = sum_of(self._members(ingredient.share_of))
             form = _plus(_plus({}, basis, value), sum_of(self.held_by(ingredient)), -1)
@@ -279,10 +315,13 @@ class Batching:
         for name, form in reversed(solved.items()):
             terms = (term if of is None else _times(masses[of], term) for of, term in form.items())
             masses[name] = _total(terms)
-        return {p.name: _times(masses[p.name], self._bulking(p)) for p in self.parts}
+        return {p.name: _times(masses[p.name], self._density_ratio(p)) for p in self.parts}
 
-    def _bulking(self, part: Ingredient) -> float:
-        """One that replaces by volume is solved for as the mass that it displaces."""
+    def _density_ratio(self, part: Ingredient) -> float:
+        """Return a part's density over that of what it replaces by volume; otherwise 1.
+
+        Such a part is solved for as the mass that it displaces.
+        """
         if not part.replaces_by_volume:
             return 1
         displaced = next(i for i in self._equations if i.belongs_to(part.share_of))
@@ -290,18 +329,34 @@ class Batching:
 
 
 class Batch:
-    """Some mixes in kg/m³. A value is NaN where an input that it needs is missing.
+    """The masses of some mixes in kg/m³, as ``Batching.complete`` returns them.
+
+    Each value is an array, a number or a symbolic expression, as the inputs are. It is NaN where an
+    input that it needs is missing.
 
     Attributes
     ----------
-    masses : That of each of the batching's parts, by the name of its input. Air is in litres.
+    masses : dict
+        The mass of each of the batching's parts, by the name of its input. Air is in litres.
+    batching : Batching
+        What each input is.
+    inputs : DataFrame or mapping
+        The values of the inputs, by name.
+
+    Examples
+    --------
+    >>> cement = Ingredient("OPC", "cement", "cement", "kg/m³", "m3", density=3.2)
+    >>> water = Ingredient("w/c", "water", "water", "", "cement")
+    >>> batch = Batching((cement, water)).complete({"OPC": 400, "w/c": 0.5})
+    >>> batch.total("water"), batch.paste
+    (200.0, 325.0)
     """
 
     def __init__(self, batching: Batching, inputs: Any, is_scaled: bool = True) -> None:
         self.batching, self.inputs, self._is_scaled = batching, inputs, is_scaled
 
     def figure(self, name: str) -> Amount:
-        """Give an input as the table has it."""
+        """Return an input's values in the table's own unit; NaN if a DataFrame lacks it."""
         if name == REST:
             return _NOMINAL_BINDER
         if not isinstance(self.inputs, pd.DataFrame):
@@ -324,55 +379,70 @@ class Batch:
             return {name: mass if name in fixed else mass * scale for name, mass in masses.items()}
 
     def mass(self, names: Iterable[str]) -> Amount:
+        """Return the total mass of the named parts, in kg/m³."""
         return _total(self.masses[name] for name in names)
 
     def litres(self, names: Iterable[str]) -> Amount:
+        """Return the total volume of the named parts, in litres."""
         return self._litres(self.masses, names)
 
     def total(self, *groups: str) -> Amount:
-        """Give the mass of some groups, classes or materials, such as ``fine_aggregate``."""
+        """Return the total mass of the parts that belong to any of the given groups.
+
+        Parameters
+        ----------
+        *groups : str
+            Groups, classes or materials, such as ``"binder"`` or ``"fine_aggregate"``.
+
+        Returns
+        -------
+        array, number or expression
+            In kg/m³; 0 if there is no such part.
+        """
         return self.mass(self.batching.names(*groups))
 
     @property
     def binder(self) -> Amount:
-        """The cement and every addition, fillers too."""
+        """The mass of the cement and every addition, including fillers."""
         return self.total(BINDER)
 
     @property
     def water(self) -> Amount:
-        """All the water, with ice, wash water and moisture, but not that in admixtures."""
+        """The mass of water, with ice, wash water and moisture, but not that in admixtures."""
         return self.total("water")
 
     @property
     def liquid(self) -> Amount:
-        """The water and the activators, whose own water a table seldom gives."""
+        """The mass of the water and the activators, whose own water a table seldom gives."""
         return self.total("water", "activator")
 
     @property
     def water_binder(self) -> Amount:
+        """The water/binder ratio, by mass."""
         return ratio(self.water, self.binder)
 
     @property
     def liquid_binder(self) -> Amount:
+        """The liquid/binder ratio, by mass."""
         return ratio(self.liquid, self.binder)
 
     @property
     def paste(self) -> Amount:
-        """In litres."""
+        """The volume of the binder, the water and the activators, in litres."""
         return self.litres(self.batching.names(BINDER, "water", "activator"))
 
     @property
     def volume(self) -> Amount:
-        """In litres, with the air if the table gives it."""
+        """The total volume in litres, with the air if the table gives it."""
         return self.litres(self.masses)
 
     def written(self, ingredient: Ingredient) -> Amount:
-        """Give the figure that these masses make for an input."""
+        """Return the value that an input would have in the table, computed from the masses."""
         batching = self.batching
 
         def displaced(names: Iterable[str]) -> Amount:
             known = (name for name in names if name in self.masses)
-            return _total(self.masses[n] / batching._bulking(batching[n]) for n in known)
+            return _total(self.masses[n] / batching._density_ratio(batching[n]) for n in known)
 
         if ingredient.stated and ingredient.replaces_by_volume:
             above = self.litres(batching.stated_by(ingredient))
@@ -390,15 +460,18 @@ class Batch:
 
 
 def ratio(above: Amount, below: Amount) -> Amount:
-    """Divide, with infinity or NaN and no warning for a mix that has nothing below."""
+    """Return ``above / below``; a zero denominator gives infinity or NaN, with no warning."""
     with np.errstate(all="ignore"):
         return above / (np.float64(below) if isinstance(below, int | float) else below)
 
 
-def _moved(
+def _shift_inputs(
     X: pd.DataFrame, ingredients: Iterable[Ingredient], before: Batch, after: Batch
 ) -> pd.DataFrame:
-    """Move inputs as far as their figures have moved, so that their rounding stays as it was."""
+    """Return ``X`` with each input shifted by the change in its value between two batches.
+
+    Shifting, unlike recomputing, keeps the rounding of the table.
+    """
     moved = {}
     for ingredient in ingredients:
         with np.errstate(invalid="ignore"):
@@ -409,19 +482,20 @@ def _moved(
 
 
 def _total(terms: Iterable[Amount]) -> Amount:
+    """Return the sum of the terms, with no leading 0 to lengthen a formula."""
     listed = list(terms)
     return reduce(add, listed) if listed else 0
 
 
 def _times(value: Amount, factor: Amount) -> Amount:
-    """Leave out a factor of 1, which would only lengthen a formula."""
+    """Return a product, leaving out a factor of 1, which would only lengthen a formula."""
     if isinstance(factor, int | float) and factor == 1:
         return value
     return factor if isinstance(value, int | float) and value == 1 else value * factor
 
 
-def _plus(form: _Form, other: _Form, factor: Amount) -> _Form:
-    """Give ``form + factor × other``, without the terms that cancel."""
+def _plus(form: _LinearForm, other: _LinearForm, factor: Amount) -> _LinearForm:
+    """Return ``form + factor × other``, without the terms that cancel."""
     found = dict(form)
     for name, term in other.items():
         found[name] = found[name] + _times(term, factor) if name in found else _times(term, factor)

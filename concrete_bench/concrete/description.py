@@ -15,19 +15,34 @@ from concrete_bench.concrete.ingredient import BINDER, MOISTURE
 from concrete_bench.concrete.relations import Derived, Kind, Relations, total
 from concrete_bench.errors import UserError, unknown_name
 
-# As a share of the value asked for; the table's own mixes are rounded about this much.
-_AGREEMENT = 0.02
+# The relative error allowed in a requested value. Tables are rounded by about this much.
+_TOLERANCE = 0.02
 
 
 @dataclass(frozen=True)
 class MixDescription:
-    """Whatever invents a mix does so through ``change``, so that the mix could be cast.
+    """The kinds of a data set's inputs and the relations between them.
+
+    ``Data.description`` holds that of a data set. Make new mixes with ``change``, which keeps the
+    totals, shares and ratios consistent with the amounts.
 
     Attributes
     ----------
-    kinds : What each input is: ingredient, property, derived or condition.
-    relations : The derived quantities' formulas, and the sums that stay fixed.
-    batching : How the inputs give a batch, from which the totals and ratios that it states follow.
+    kinds : mapping of str to str
+        What each input is: ``"ingredient"``, ``"property"``, ``"derived"`` or ``"condition"``.
+    relations : Relations
+        The formulas of the derived inputs, and the sums that stay fixed.
+    batching : Batching
+        How the inputs give a batch, from which the redundant totals and ratios are updated.
+
+    Examples
+    --------
+    >>> ratio = Derived(name="w/c", of=["water"], per=["cement"])
+    >>> kinds = {"cement": "ingredient", "water": "ingredient", "w/c": "derived"}
+    >>> mix = pd.DataFrame({"cement": [400], "water": [200], "w/c": [0.5]})
+    >>> MixDescription(kinds, Relations(derived=[ratio])).change(mix, {"w/c": 0.4})
+       cement  water  w/c
+    0   400.0  160.0  0.4
     """
 
     kinds: Mapping[str, Kind]
@@ -35,18 +50,27 @@ class MixDescription:
     batching: Batching = field(default_factory=Batching)
 
     def change(self, mixes: pd.DataFrame, changes: Mapping[str, Any]) -> pd.DataFrame:
-        """Give each mix new values, a number or one a row, and let the other inputs follow.
+        """Return the mixes with some inputs set to new values, and the others adjusted to match.
 
         A new total scales its parts, a new share is taken from the largest other part, and a new
-        ratio moves its numerator. Balances are kept, unless all their terms are given. The result
-        may need less than nothing of something, which ``can_be_cast`` tells.
+        ratio moves its numerator. Fixed sums are kept, unless all their terms are given.
 
-        >>> ratio = Derived(name="w/c", of=["water"], per=["cement"])
-        >>> kinds = {"cement": "ingredient", "water": "ingredient", "w/c": "derived"}
-        >>> mix = pd.DataFrame({"cement": [400], "water": [200], "w/c": [0.5]})
-        >>> MixDescription(kinds, Relations(derived=[ratio])).change(mix, {"w/c": 0.4})
-           cement  water  w/c
-        0   400.0  160.0  0.4
+        Parameters
+        ----------
+        mixes : DataFrame
+            The inputs, with a row for each mix.
+        changes : mapping
+            The new values by input name: one for all mixes, or one for each.
+
+        Returns
+        -------
+        DataFrame
+            The changed mixes. An amount may be negative, which ``can_be_cast`` detects.
+
+        Raises
+        ------
+        UserError
+            If a name is not an input, or the changes contradict each other.
         """
         if unknown := [name for name in changes if name not in mixes]:
             raise unknown_name("input", unknown[0], mixes)
@@ -65,8 +89,8 @@ class MixDescription:
         for relation in sorted(
             asked, key=lambda r: (len(r.of) == 1 or bool(r.per), not r.is_share)
         ):
-            moved |= _reach(relation, after, held, changes)
-            moved |= _keep_their_total(relation, relations, before, after, changes)
+            moved |= _solve_for_derived(relation, after, held, changes)
+            moved |= _keep_ratio_total(relation, relations, before, after, changes)
         denominators = {name for r in asked if not r.is_share for name in r.per}
         _rebalance(relations, before, after, moved, spared=denominators)
         for relation in relations.derived:
@@ -79,13 +103,39 @@ class MixDescription:
     def followed(
         self, before: pd.DataFrame, after: pd.DataFrame, held: Collection[str] = ()
     ) -> pd.DataFrame:
-        """Let the derived inputs follow a change in the amounts, each with the rounding it had."""
+        """Return the changed mixes with their derived inputs updated, keeping their rounding.
+
+        Parameters
+        ----------
+        before, after : DataFrame
+            The same mixes, before and after a change in their amounts.
+        held : collection of str
+            The derived inputs to leave as they are in ``after``.
+
+        Returns
+        -------
+        DataFrame
+            A copy of ``after``, with each derived input shifted by the change in its formula.
+        """
         derived = [r for r in self.relations.among(list(after)).derived if r.name not in held]
         moved = {r.name: before[r.name] + (r.value(after) - r.value(before)) for r in derived}
         return after.assign(**{name: values.fillna(after[name]) for name, values in moved.items()})
 
     def with_water_times(self, X: pd.DataFrame, factors: Floats) -> pd.DataFrame:
-        """Multiply each mix's water by its factor, even where a w/c gives no amount of it."""
+        """Return the mixes with their water scaled, even where it is given only as a w/c.
+
+        Parameters
+        ----------
+        X : DataFrame
+            The inputs, with a row for each mix.
+        factors : ndarray
+            The factor on each mix's water.
+
+        Returns
+        -------
+        DataFrame
+            The changed mixes, with their derived inputs updated.
+        """
         batching = self.batching
         waters = [
             ingredient
@@ -100,7 +150,18 @@ class MixDescription:
         return self.followed(X, batching.restated(X, X.assign(**scaled)))
 
     def can_be_cast(self, mixes: pd.DataFrame) -> pd.Series:
-        """Mark the mixes with no negative amount, and no ratio to nothing."""
+        """Return a mask of the mixes that have no negative amount and no infinite value.
+
+        Parameters
+        ----------
+        mixes : DataFrame
+            The inputs, with a row for each mix.
+
+        Returns
+        -------
+        Series of bool
+            False where a mix is impossible, as when a ratio has a denominator of zero.
+        """
         numeric = mixes.select_dtypes("number")
         amounts = [name for name in numeric if self.kinds.get(name) == "ingredient"]
         is_short = (numeric[amounts] < -1e-9).any(axis=1) | np.isinf(numeric).any(axis=1)
@@ -116,7 +177,11 @@ def _rebalance(
     moved: set[str],
     spared: Collection[str] = (),
 ) -> None:
-    # One balance may disturb the next.
+    """Restore each fixed sum in ``after``, in place, by adjusting its first unchanged term.
+
+    The adjusted inputs are added to ``moved``. Those in ``spared`` are never adjusted.
+    """
+    # Restoring one balance may disturb another, so there is a pass for each.
     for balance in relations.balances * len(relations.balances):
         free = [name for name in balance.weights if name not in {*moved, *spared}]
         main = next(iter(balance.weights))
@@ -128,14 +193,17 @@ def _rebalance(
                 moved.add(free[0])
 
 
-def _keep_their_total(
+def _keep_ratio_total(
     ratio: Derived,
     relations: Relations,
     before: pd.DataFrame,
     after: pd.DataFrame,
     given: Collection[str],
 ) -> set[str]:
-    """Where just the two sides of a ratio have a fixed sum, as two activators do, both move."""
+    """Rescale both sides of a ratio in place if their sum is fixed, as for two activators.
+
+    Return the names of the inputs that were changed.
+    """
     sides = [*ratio.of, *ratio.per]
     if ratio.is_share or not ratio.per or set(sides) & set(given):
         return set()
@@ -145,10 +213,10 @@ def _keep_their_total(
     return set()
 
 
-def _reach(
+def _solve_for_derived(
     relation: Derived, mixes: pd.DataFrame, held: set[str], given: Collection[str]
 ) -> set[str]:
-    """Move amounts until a derived quantity has its value, and name them."""
+    """Change amounts in place until a derived input has its value, and return their names."""
     wanted = mixes[relation.name] / relation.factor
     per = total(mixes, relation.per) if relation.per else 1
     movable = [name for name in relation.of if name not in held]
@@ -173,13 +241,15 @@ def _reach(
 
 
 def _scale(mixes: pd.DataFrame, names: list[str], wanted: pd.Series) -> None:
+    """Scale the named columns in place, in proportion, so that they sum to ``wanted``."""
     shares = mixes[names].div(total(mixes, names), axis=0).fillna(1 / len(names))
     mixes[names] = shares.mul(wanted, axis=0)
 
 
 def _refuse_contradiction(relation: Derived, mixes: pd.DataFrame) -> None:
+    """Raise UserError if a derived input's formula does not give its requested value."""
     value, wanted = relation.value(mixes), mixes[relation.name]
-    if (is_off := (value - wanted).abs() > _AGREEMENT * wanted.abs() + 1e-9).any():
+    if (is_off := (value - wanted).abs() > _TOLERANCE * wanted.abs() + 1e-9).any():
         raise UserError(
             f"These changes contradict each other: {relation} gives {value[is_off].iloc[0]:.4g}, "
             f"not {wanted[is_off].iloc[0]:.4g}.",
@@ -188,7 +258,7 @@ def _refuse_contradiction(relation: Derived, mixes: pd.DataFrame) -> None:
 
 
 def with_water_binder(batching: Batching, X: pd.DataFrame, wanted: Floats) -> pd.DataFrame:
-    """Move the main water until all the water is this ratio of the binder."""
+    """Return the mixes with their main water changed to give the ``wanted`` w/b."""
     main = batching.names("water")[0]
     return batching.edited(X, lambda b: {main: b.masses[main] + wanted * b.binder - b.water})
 
@@ -196,7 +266,7 @@ def with_water_binder(batching: Batching, X: pd.DataFrame, wanted: Floats) -> pd
 def with_share(
     batching: Batching, X: pd.DataFrame, name: str, main: str, percent: Floats
 ) -> pd.DataFrame:
-    """Let a part replace ``main`` until it is this share of its group.
+    """Return the mixes with ``name`` replacing ``main`` to make up ``percent`` of its group.
 
     The binder keeps its mass, and weighed aggregates keep their volume.
     """
@@ -225,7 +295,7 @@ def with_share(
 def with_volume_of(
     batching: Batching, X: pd.DataFrame, others: pd.DataFrame, filling: str
 ) -> pd.DataFrame:
-    """Let the part ``filling`` give each mix the volume that its counterpart in ``others`` has."""
+    """Return the mixes with the part ``filling`` changed to match the volumes of ``others``."""
     volume, density = batching.complete(others).volume, batching[filling].density
 
     def edit(batch: Batch) -> Masses:

@@ -1,4 +1,4 @@
-"""What one input of a table says of a mix: a material, and the basis of its figure."""
+"""The description of one input of a table: its material, and the basis of its values."""
 
 from __future__ import annotations
 
@@ -9,15 +9,15 @@ from typing import Literal
 from concrete_bench.concrete.materials import MaterialClass
 from concrete_bench.concrete.units import Measure, measure_of
 
-#: The bases of an amount.
+#: The two bases of an absolute amount: a cubic metre, or one batch of any size.
 PER_CUBIC_METRE, PER_BATCH = "m3", "batch"
 #: The basis of a share of the concrete's volume, as for fibres and air.
 OF_VOLUME = "volume"
-#: As the basis of a column of text: it names the kind of its material.
+#: The basis of a text column that names the type of its material, such as the type of cement.
 KIND = "kind"
 
 BINDER, AGGREGATE = "binder", "aggregate"
-#: The sums of several classes. Any other group is one class.
+#: The groups that span several classes. Any other group is one class.
 GROUPS: dict[str, tuple[MaterialClass, ...]] = {
     BINDER: ("cement", "addition"),
     AGGREGATE: ("fine_aggregate", "coarse_aggregate"),
@@ -26,7 +26,7 @@ GROUPS: dict[str, tuple[MaterialClass, ...]] = {
 BULK_CLASSES = (*GROUPS[BINDER], "water", *GROUPS[AGGREGATE])
 #: The materials of plain concrete, which the others join or replace.
 PLAIN_MATERIALS = ("cement", "blended_cement", "water", AGGREGATE, *GROUPS[AGGREGATE])
-#: These say only that a material is of some class, so two columns of one may differ.
+#: Generic materials, which give only a class. Two columns with one of these may differ in material.
 VAGUE_MATERIALS = (
     "addition",
     "admixture",
@@ -50,23 +50,39 @@ Includes = Literal["", "replacements", "group"]
 
 @dataclass(frozen=True)
 class Ingredient:
-    """How one input enters the batch.
+    """The description of how one input enters the batch.
 
     Attributes
     ----------
-    name : The input.
-    material : An entry of the table of materials. Empty for a total that adds nothing of its own.
-    material_class : Its class.
-    unit : That of the input's values; empty for a plain ratio.
-    basis : What the figure is for: ``m3``, ``batch`` or the concrete's ``volume``; or the group,
-        class or material that it is a share of, such as ``binder``. ``fine_aggregate_volume`` is a
-        share of that class by volume. Empty if it is not known.
-    includes : What the figure holds besides the material: the ``replacements`` that are given as
-        shares of its group, or all the rest of its ``group``.
-    stated : Whether it only says again what other inputs give, as w/b does beside the water.
-    inverted : Whether the figure is the basis over the material, as c/w is.
-    density : In kg a litre. A ``Batching`` is given it from the table of materials.
-    doubt : Why this reading may be wrong, if no one has confirmed it.
+    name : str
+        The name of the input.
+    material : str
+        An entry of the table of materials. Empty for a total that adds no material of its own.
+    material_class : str
+        The material's class, such as ``"cement"``, ``"addition"`` or ``"fine_aggregate"``.
+    unit : str
+        The unit of the input's values; empty for a plain ratio.
+    basis : str
+        What the values are relative to: ``"m3"``, ``"batch"``, the concrete's ``"volume"``, or the
+        group, class or material that they are a share of, such as ``"binder"``.
+        ``"fine_aggregate_volume"`` is a share of that class by volume. Empty if it is not known.
+    includes : {"", "replacements", "group"}
+        What the values include besides the material: nothing, the replacements that are given as
+        shares of its group, or all the rest of its group.
+    stated : bool
+        Whether the input is redundant, as w/b is beside the amounts of water and binder.
+    inverted : bool
+        Whether the values are the basis over the material, as c/w is.
+    density : float
+        In kg a litre. A data set's ingredients take it from the table of materials.
+    doubt : str
+        Why this description may be wrong, if no one has confirmed it.
+
+    Examples
+    --------
+    >>> ash = Ingredient("RHA", "rice_husk_ash", "addition", unit="%", basis="binder")
+    >>> str(ash), ash.group, ash.is_replacement
+    ('rice_husk_ash, % of binder', 'binder', True)
     """
 
     name: str
@@ -82,38 +98,40 @@ class Ingredient:
 
     @cached_property
     def group(self) -> str:
-        """The sum that it is a part of, within which one material replaces another."""
+        """The group within which this material can replace another, such as ``binder``."""
         if self.material_class in GROUPS[BINDER]:
             return BINDER
         return AGGREGATE if self.material == AGGREGATE else self.material_class
 
     @property
     def is_plain(self) -> bool:
-        """Whether it is cement, water or natural aggregate, which the others join or replace."""
+        """Whether the material is one of plain concrete: cement, water or natural aggregate."""
         return self.material in PLAIN_MATERIALS
 
     @property
     def is_amount(self) -> bool:
+        """Whether the values are absolute amounts, for a cubic metre or a batch."""
         return self.basis in (PER_CUBIC_METRE, PER_BATCH)
 
     @cached_property
     def share_of(self) -> str:
-        """The group, class or material that it is given as a share of, if any."""
+        """The group, class or material that the values are a share of; empty if none."""
         is_share = not (self.is_amount or self.basis in (OF_VOLUME, KIND))
         return self.basis.removesuffix(_BY_VOLUME) if is_share else ""
 
     @property
     def replaces_by_volume(self) -> bool:
+        """Whether the values are a share of a class's volume, and not of its mass."""
         return self.basis.endswith(_BY_VOLUME)
 
     @cached_property
     def is_replacement(self) -> bool:
-        """Whether it is given as a share of a sum that it is itself a part of."""
+        """Whether the values are a share of a group that includes the material itself."""
         return self.material != MOISTURE and self.belongs_to(self.share_of)
 
     @cached_property
     def measure(self) -> Measure | None:
-        """How its figure gives kg or litres; None if its unit does not suit its basis."""
+        """The conversion of the values to kg or litres; None if unit and basis do not match."""
         if self.basis in ("", KIND):
             return None
         kind = self.basis if self.is_amount else "share"
@@ -124,22 +142,34 @@ class Ingredient:
 
     @property
     def factor(self) -> float:
-        """The kg that one unit of its figure stands for, for each unit of its basis."""
+        """The kg that one unit of the input stands for, for each unit of its basis."""
         assert self.measure
         factor, is_volume = self.measure
         return factor * self.density if is_volume else factor
 
     @cached_property
     def groups(self) -> frozenset[str]:
-        """Its material, its class, and any group that the class is in."""
+        """The material, its class, and any group that the class is in."""
         sums = (group for group, classes in GROUPS.items() if self.material_class in classes)
         return frozenset(filter(None, [self.material, self.material_class, *sums]))
 
     def belongs_to(self, group: str) -> bool:
+        """Return whether the ingredient is of a given group, class or material.
+
+        Parameters
+        ----------
+        group : str
+            Such as ``"binder"``, ``"addition"`` or ``"fly_ash"``.
+
+        Returns
+        -------
+        bool
+            Whether ``group`` is among ``groups``.
+        """
         return group in self.groups
 
     def __str__(self) -> str:
-        """Say what it is, as in ``rice_husk_ash, % of binder``."""
+        """Return a short description, such as ``rice_husk_ash, % of binder``."""
         what, notes = self.material, []
         if self.includes == "group" and not (self.share_of and what == "water"):
             what = f"all {self.group.replace('_', ' ')}"
@@ -158,5 +188,5 @@ class Ingredient:
 
 
 def by_volume(material_class: str) -> str:
-    """Give the basis of a share of this class's volume."""
+    """Return the name of the basis for a share of a class's volume."""
     return material_class + _BY_VOLUME

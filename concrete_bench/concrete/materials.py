@@ -38,12 +38,12 @@ MaterialClass = Literal[
 ]
 #: The class of an ingredient of which nothing is known.
 UNCLASSED: MaterialClass = "ingredient"
-# Steel has 7.9.
-_GREATEST_DENSITY = 20
+# In kg a litre. Steel has 7.9, so a larger value is in another unit.
+_MAX_DENSITY = 20
 
 
 class Material(Entry):
-    """An entry of the table. One with no class only changes the figures of another."""
+    """One entry of the table of materials. An entry with no class only amends another."""
 
     material_class: MaterialClass | None = Field(default=None, alias="class")
     kind: Literal["hydraulic", "pozzolanic", "filler"] | None = None
@@ -56,7 +56,7 @@ class Material(Entry):
     @field_validator("density")
     @classmethod
     def _is_relative(cls, density: Sourced | None) -> Sourced | None:
-        if density and not 0 < density.value < _GREATEST_DENSITY:
+        if density and not 0 < density.value < _MAX_DENSITY:
             raise ValueError("it should be in kg a litre, such as 3.15")
         return density
 
@@ -74,14 +74,14 @@ class Material(Entry):
         return self
 
     def under(self, other: Material) -> Material:
-        """Give these figures, but for those that the other has."""
+        """Return a copy in which every field that ``other`` sets takes its value from ``other``."""
         return self.model_copy(update={name: value for name, value in other if value})
 
 
 class Materials(Entry):
-    """Our table, with a laboratory's own laid over it."""
+    """The table of materials: the shipped one, merged with a laboratory's own file."""
 
-    #: That of the laboratory's file. Format 1 had no classes.
+    #: The format of the laboratory's file. Format 1 had no classes.
     format: Literal[1, 2]
     #: Empty if a laboratory gives prices and names no currency.
     currency: str
@@ -95,13 +95,13 @@ class Materials(Entry):
 
     @cached_property
     def densities(self) -> dict[str, float]:
-        """The density of each material. Air is counted in litres, and so has 1."""
+        """The density of each material in kg a litre. Air is counted in litres, and so has 1."""
         figures = {name: self.density(name, kind) for name, kind in self.classes.items()}
         return {name: figure.value if figure else 1.0 for name, figure in figures.items()}
 
     @cached_property
     def amendments(self) -> dict[str, Material]:
-        """A laboratory's entries that name a column, or a material by another of its names."""
+        """The laboratory's entries with no class, which name a column or a material's synonym."""
         return {name: entry for name, entry in self.materials.items() if name not in self.classes}
 
     @cached_property
@@ -114,7 +114,7 @@ class Materials(Entry):
         return found
 
     def called(self, name: str) -> list[str]:
-        """Give the materials that go by a name, the likeliest first.
+        """Return the materials that a name may mean, the likeliest first.
 
         >>> read_materials().called("GGBS"), read_materials().called("Limestone")[:2]
         (['slag'], ['limestone', 'coarse_aggregate'])
@@ -122,12 +122,16 @@ class Materials(Entry):
         return self._by_spelling.get(plain_name(name), [])
 
     def amendments_for(self, material: str, spellings: Collection[str]) -> list[str]:
-        """Name the amendments to a material, and then those to a column of these spellings."""
+        """Return the names of the amendments to a material, then those to a column's spellings."""
         of_column = [name for name in self.amendments if plain_name(name) in spellings]
         return [name for name in self.amendments if self.called(name)[:1] == [material]] + of_column
 
     def figures(self, material: str, spellings: Collection[str] = ()) -> Material:
-        """Give what is known of a material, in the column that has these plain spellings."""
+        """Return a material's entry with its amendments applied.
+
+        ``spellings`` are the plain names of the column that holds it, which may have amendments
+        too.
+        """
         found = self.materials.get(material, Material())
         for name in self.amendments_for(material, spellings):
             found = found.under(self.amendments[name])
@@ -136,11 +140,11 @@ class Materials(Entry):
     def density(
         self, material: str, material_class: MaterialClass, spellings: Collection[str] = ()
     ) -> Sourced | None:
-        """Give a material's own density, or else that of its class. Air has none."""
+        """Return a material's density, or else that of its class. Air has none."""
         return self.figures(material, spellings).density or self.materials[material_class].density
 
     def highest_co2(self, material_class: MaterialClass) -> tuple[str, Sourced]:
-        """Give the material of a class that has the highest known CO₂ factor, and that factor."""
+        """Return the material of a class with the highest known CO₂ factor, and that factor."""
         factors = {
             name: factor
             for name, own_class in self.classes.items()
@@ -150,15 +154,16 @@ class Materials(Entry):
 
 
 def read_materials(has_own_prices: bool = False) -> Materials:
-    """Give the table as it is now, in the working folder.
+    """Return the table of materials, with the working folder's current changes.
 
-    Our prices stay beside a laboratory's only if it says that its own are in our currency.
+    The shipped prices are kept beside a laboratory's own only if it says that its currency is the
+    same.
     """
     return _materials(own_file(MATERIALS_FILE), has_own_prices)
 
 
 def shipped_materials() -> Materials:
-    """Give the table without any laboratory's changes."""
+    """Return the table of materials without any laboratory's changes."""
     return _materials(b"", False)
 
 
@@ -177,5 +182,6 @@ def _materials(own_text: bytes, has_own_prices: bool) -> Materials:
     return theirs
 
 
-#: The density of each of the commonest materials, in kg a litre.
+#: The shipped density of each of the commonest materials in kg a litre, by its name, as in
+#: ``DENSITIES["cement"]``. A laboratory's own file of materials does not change it.
 DENSITIES = {name: shipped_materials().densities[name] for name in INGREDIENTS}

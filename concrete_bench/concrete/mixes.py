@@ -13,25 +13,44 @@ from scipy.spatial import KDTree
 from concrete_bench.arrays import Floats, Ints
 from concrete_bench.columns import AGE
 
-# Two amounts agree if they differ by less than both of these shares. Neither has a unit.
+# Two amounts agree if they differ by less than both of these shares: of the column's range, and of
+# the larger amount. Both are relative, so the unit does not matter.
 SHARE_OF_RANGE = 0.02
 SHARE_OF_AMOUNT = 0.3
 
-# Few recipes have more neighbours than this, and one search finds these for all.
+# One query finds this many neighbours for every recipe. The few that have more are queried again.
 _NEIGHBOURS = 10
 
 
 def find_mixes(
     X: pd.DataFrame, conditions: Collection[str] = (AGE,), source: ArrayLike | None = None
 ) -> Ints:
-    """Number the mixes of ``X`` from 0, in order of first appearance.
+    """Return the number of the mix that each row belongs to.
 
-    Rows are one mix if every input, other than the ``conditions`` of the test, agrees. That
-    catches copies which another author rounded. Each row must agree with the first recipe of its
+    Rows are one mix if every input other than the conditions agrees to within a tolerance, which
+    catches copies that another author rounded. Each row must agree with the first recipe of its
     mix, not merely with a neighbour, so that dense data cannot chain into one giant mix.
 
-    Given each row's ``source``, such as its study, the mixes of each are found as if it stood
-    alone, and then those that recur in several are joined.
+    Parameters
+    ----------
+    X : DataFrame
+        The inputs, with a row for each result.
+    conditions : collection of str, default ("age",)
+        The inputs that describe the test and not the mix.
+    source : array-like, optional
+        Each row's source, such as its study. The mixes of each source are found separately, and
+        then those that recur in several are joined.
+
+    Returns
+    -------
+    ndarray of int
+        The mixes, numbered from 0 in order of first appearance.
+
+    Examples
+    --------
+    >>> X = pd.DataFrame({"cement": [300, 300.4, 400], "age": [7, 28, 28]})
+    >>> find_mixes(X).tolist()
+    [0, 0, 1]
     """
     recipe = X.drop(columns=[name for name in conditions if name in X])
     if recipe.columns.empty:
@@ -48,7 +67,10 @@ def find_mixes(
 
 
 def join_mixes(X: pd.DataFrame, conditions: Collection[str], mix: Ints, source: ArrayLike) -> Ints:
-    """Give one number to a mix that recurs in several sources, and never to two of one source."""
+    """Renumber the mixes so that one which recurs in several sources has a single number.
+
+    Two mixes of the same source are never joined.
+    """
     recipe = X.drop(columns=[name for name in conditions if name in X])
     if recipe.columns.empty:
         return pd.factorize(mix)[0]
@@ -58,7 +80,10 @@ def join_mixes(X: pd.DataFrame, conditions: Collection[str], mix: Ints, source: 
 
 
 def _positions(recipe: pd.DataFrame, sources: Ints) -> Floats:
-    """Scale each column so that amounts within one unit of each other are close for its range."""
+    """Return the recipes as coordinates, scaled so that 1 is each column's tolerance.
+
+    Different categories, and missing values, are placed further apart than that.
+    """
     columns = []
     for _, values in recipe.items():
         if not pd.api.types.is_numeric_dtype(values):
@@ -73,7 +98,11 @@ def _positions(recipe: pd.DataFrame, sources: Ints) -> Floats:
 
 
 def _leaders(recipes: Floats, sources: NDArray[Any] | None = None) -> Ints:
-    """Let each recipe in turn, if it is still free, lead the free ones that agree with it."""
+    """Cluster the recipes by the leader algorithm, and return the index of each one's leader.
+
+    Each unassigned recipe in turn takes the unassigned ones that agree with it. Given ``sources``,
+    it takes only the closest of each source.
+    """
     tree = KDTree(recipes, balanced_tree=False)
     gaps, nearest = np.empty((2, len(recipes), _NEIGHBOURS))
     # In the tree's own order, one search follows nearly the same path as the last.
@@ -103,5 +132,6 @@ def _leaders(recipes: Floats, sources: NDArray[Any] | None = None) -> Ints:
 
 
 def _agree(one: Floats, other: Floats) -> NDArray[np.bool_]:
+    """Return a mask of the rows whose amounts all agree to within ``SHARE_OF_AMOUNT``."""
     larger = np.maximum(np.abs(one), np.abs(other))
     return np.all(np.abs(one - other) <= SHARE_OF_AMOUNT * larger, axis=-1)

@@ -1,4 +1,4 @@
-"""Work a batch out from the inputs' names, where no card says what they are."""
+"""Infer a table's batching from the names of its inputs, where no card says what they are."""
 
 from __future__ import annotations
 
@@ -22,10 +22,10 @@ from concrete_bench.errors import unknown_name
 WATER_BINDER_NAMES = ("wb", "wcm", "waterbinder", "waterbinderratio", "watertobinderratio")
 WATER_CEMENT_NAMES = ("wc", "watercement", "watercementratio", "watertocementratio")
 BINDER_NAMES = ("binder", "totalbinder", "bindercontent")
-#: How unlikely it is that a material's own name means another, as "limestone" may the stone.
-ANOTHER_MEANING = 2.5
+#: The penalty for reading a material's own name as another material, such as "limestone" as stone.
+_OTHER_MEANING_PENALTY = 2.5
 _UNIT = re.compile(r"\s*[(\[]([^()\[\]]*)[)\]]\s*$|[\s_]*(%|(?<![a-z])(?:percent|pct))$")
-_SAYS_NOTHING = re.compile(r"\b(content|dosage|replacement|natural|crushed|\d+|mm)\b")
+_FILLER_WORDS = re.compile(r"\b(content|dosage|replacement|natural|crushed|\d+|mm)\b")
 
 
 def batching_of(
@@ -35,15 +35,24 @@ def batching_of(
     kinds: Mapping[str, str] | None = None,
     spellings: Mapping[str, Collection[str]] | None = None,
 ) -> Batching:
-    """Give the batching of a table.
+    """Return the batching of a table.
 
     Parameters
     ----------
-    X : The inputs.
-    units : Those that are known. An amount with none is in kg/m³.
-    known : The reading, or the material, of some inputs. The rest go by their names.
-    kinds : What some inputs are known to be, such as ``ingredient`` or ``property``.
-    spellings : Other plain names by which a laboratory's file of materials may mean an input.
+    X : DataFrame
+        The inputs.
+    units : mapping, optional
+        The units that are known, by input. An amount with none is in kg/m³.
+    known : mapping, optional
+        The ``Ingredient``, or just the material, of some inputs. The rest are read by name.
+    kinds : mapping, optional
+        What some inputs are known to be, such as ``"ingredient"`` or ``"property"``.
+    spellings : mapping, optional
+        Other plain names by which a laboratory's file of materials may refer to an input.
+
+    Returns
+    -------
+    Batching
 
     Examples
     --------
@@ -53,8 +62,8 @@ def batching_of(
     """
     materials, known = read_materials(), {n: i for n, i in (known or {}).items() if n in X}
     given = {name: one for name, one in known.items() if isinstance(one, Ingredient)}
-    # A card lists every ingredient, and what it leaves out is none.
     kinds = kinds or {}
+    # A card describes every ingredient, so with one, the other inputs are not read by name.
     unread = [
         n for n in X if n not in given and (not given or kinds.get(n) == "ingredient" or n in known)
     ]
@@ -75,9 +84,12 @@ def batching_of(
     )
 
 
-def ranked(materials: Collection[str], is_own_name: bool) -> dict[str, float]:
-    """Say how unlikely each of the materials that share a name is, given in their order."""
-    step = ANOTHER_MEANING if is_own_name else 0.0
+def rank_penalties(materials: Collection[str], is_own_name: bool) -> dict[str, float]:
+    """Return a prior penalty for each material that a name may mean, given the likeliest first.
+
+    If the name is the first material's own, the others are penalised more.
+    """
+    step = _OTHER_MEANING_PENALTY if is_own_name else 0.0
     return {name: (step + 0.3 * at if at else 0.0) for at, name in enumerate(materials)}
 
 
@@ -88,6 +100,7 @@ def _by_names(
     kinds: Mapping[str, str],
     materials: Materials,
 ) -> dict[str, Ingredient]:
+    """Return an ``Ingredient`` for each input that its name and its values identify as one."""
     found, clues = {}, []
     for name in map(str, X):
         words = words_of(name).split()
@@ -114,6 +127,7 @@ def _by_names(
 def _clue(
     name: str, unit: str, material: object, kind: str | None, materials: Materials
 ) -> Clue | None:
+    """Return what an input's name says about its material; None if it is no ingredient."""
     # An earlier card could make the air an input only as a property.
     if (
         kind in ("property", "condition")
@@ -138,12 +152,12 @@ def _clue(
         return Clue(
             name, {"cement": 0.0}, unit or columns.MASS_UNIT, includes="group", as_nothing=3
         )
-    short = _SAYS_NOTHING.sub(" ", words_of(stem))
+    short = _FILLER_WORDS.sub(" ", words_of(stem))
     called = materials.called(stem) or materials.called(short)
     as_nothing = 2.0 if kind == "derived" else None
     if called:
         unit = unit or (columns.MASS_UNIT if name in columns.INGREDIENTS else "")
-        options = ranked(called, plain_name(called[0]) in (plain, plain_name(short)))
+        options = rank_penalties(called, plain_name(called[0]) in (plain, plain_name(short)))
         return Clue(name, options, unit, as_nothing=as_nothing)
     is_weighed = unit in columns.AMOUNT_UNITS or unit == "%"
     return (

@@ -1,5 +1,7 @@
-"""How far a batch is from any concrete: it must weigh what concrete weighs, fill a cubic metre,
-and agree with its table's own totals and ratios.
+"""Physical checks on a batch, and the misfit that scores a reading of a table's inputs.
+
+A batch must hold usual amounts, fill a cubic metre, and agree with its table's own totals and
+ratios.
 """
 
 from __future__ import annotations
@@ -24,7 +26,7 @@ from concrete_bench.concrete.ingredient import (
 )
 from concrete_bench.concrete.units import FRACTION
 
-#: What a table's typical mix holds of one material, if it holds any, in kg/m³. Air is in litres.
+#: The usual range of one material's median amount where it is used, in kg/m³. Air is in litres.
 _USUAL_PARTS = {
     "cement": (20, 1400),
     "addition": (4, 750),
@@ -36,7 +38,7 @@ _USUAL_PARTS = {
     "fibre": (0.2, 250),
     "air": (5, 400),
 }
-#: The same for all of a group.
+#: The same for the total of a group.
 _USUAL_TOTALS = {
     BINDER: (150, 1500),
     "water": (80, 380),
@@ -49,27 +51,27 @@ _USUAL_BINDER, _USUAL_WATER = USUAL_MIX["cement"], USUAL_MIX["water"]
 _USUAL_WATER_BINDER = (0.15, 1.0)
 #: In litres. Beyond these a table is not of cubic metres; pervious concrete has the least.
 LEAST_PASTE, LEAST_VOLUME, MOST_VOLUME = 100, 700, 1300
-#: In litres: what other densities than ours, and unlisted air, can make of a true cubic metre.
+#: In litres: the computed volumes of a true cubic metre, given other densities and unlisted air.
 CLOSED_VOLUME = (900, 1050)
 _POSSIBLE_WATER_BINDER = (0.12, 2.5)
 
-# A misfit is the sum of these penalties. About 1.5 tells one reading from another.
+# A misfit is the sum of these penalties. A difference of about 1.5 tells two readings apart.
 _OUT_OF_RANGE, _FOR_EACH_E_FOLD, _ABSENT, _IMPOSSIBLE = 1.0, 4.0, 4.0, 20.0
 _DISAGREEMENT, _AGREEMENT, _NOT_COMPLETED, _SELDOM = 6.0, -1.5, 1.5, 2.0
-_LITRES_A_POINT, _FREE_LITRES, _MOST_FOR_VOLUME = 30, 12, 2.5
+_LITRES_PER_PENALTY, _VOLUME_TOLERANCE, _MAX_VOLUME_PENALTY = 30, 12, 2.5
 # Totals and ratios are rounded, by a share or by half of their last digit.
 _ROUNDING, _LAST_DIGIT = 0.025, {"": 0.0051, FRACTION: 0.0051, "%": 0.51}
 
 
 def typical(values: Amount) -> float:
-    """Give the median of the values that are known and above 0; 0 if none is."""
+    """Return the median of the finite, positive values; 0 if there are none."""
     known = np.atleast_1d(values)
     known = np.sort(known[np.isfinite(known) & (known > 0)])
     return float(known[len(known) // 2]) if len(known) else 0.0
 
 
 def lacking(batching: Batching, inputs: Any) -> str:
-    """Say why a table's rows are no batches; nothing, if they are."""
+    """Return the reason why a table's rows are not plausible batches; empty if they are."""
     batch = batching.complete(inputs)
     if not _has_binder(batch):
         return "it has no amount of cement or other binder"
@@ -89,12 +91,15 @@ def lacking(batching: Batching, inputs: Any) -> str:
 
 
 def _has_binder(batch: Batch) -> bool:
-    """Where many mixes have none, the main binder is not in the table."""
+    """Return whether at least three quarters of the mixes have some binder.
+
+    Where many have none, the main binder is not in the table.
+    """
     return bool(typical(batch.binder) and np.mean(np.atleast_1d(batch.binder) <= 0) <= 0.25)
 
 
 def disagreeing(batch: Batch, statement: Ingredient) -> NDArray[np.bool_]:
-    """Mark the mixes whose amounts do not give a total or a ratio that the table states."""
+    """Return a mask of the mixes whose amounts contradict a total or ratio in the table."""
     figure = batch.figure(statement.name)
     allowed = _ROUNDING * np.abs(figure) + np.minimum(
         _LAST_DIGIT.get(statement.unit, 0), 0.1 * np.abs(figure)
@@ -104,15 +109,21 @@ def disagreeing(batch: Batch, statement: Ingredient) -> NDArray[np.bool_]:
 
 
 def misfit(batching: Batching, inputs: dict[str, Floats]) -> float:
-    """Score a reading of some mixes. It is about 0 for a sound one, and lower is better."""
+    """Return how implausible a batching makes some mixes: about 0 if sound, and more if not."""
     batch = batching.complete(inputs)
-    checks = (_of_structure, _of_amounts, _of_volume, _of_statements, _of_replacement)
+    checks = (
+        _structure_penalties,
+        _amount_penalties,
+        _volume_penalties,
+        _statement_penalties,
+        _replacement_penalties,
+    )
     with np.errstate(all="ignore"):
         return float(sum(penalty for check in checks for penalty in check(batch)))
 
 
-def _of_structure(batch: Batch) -> Iterator[float]:
-    """Each material is given once, and a mix has a binder and something to wet it."""
+def _structure_penalties(batch: Batch) -> Iterator[float]:
+    """Yield penalties for a material given twice, or a lack of binder, liquid or sand."""
     batching = batch.batching
     sources = [i for i in batching.ingredients if not i.stated]
     totals = [ingredient.group for ingredient in sources if ingredient.includes]
@@ -140,7 +151,7 @@ def _of_structure(batch: Batch) -> Iterator[float]:
 
 
 def _are_one_material(batch: Batch, one: Ingredient, other: Ingredient) -> bool:
-    """Whether an amount and a share have one material, by name or by the mixes that have none."""
+    """Return whether an amount and a share are of one material, by name or by their zeros."""
     materials = {one.material, other.material}
     if materials.isdisjoint(VAGUE_MATERIALS):
         return len(materials) == 1
@@ -152,7 +163,8 @@ def _are_one_material(batch: Batch, one: Ingredient, other: Ingredient) -> bool:
     return bool(agreeing > 0.95 * len(ours) and 0 < none < len(ours))
 
 
-def _of_amounts(batch: Batch) -> Iterator[float]:
+def _amount_penalties(batch: Batch) -> Iterator[float]:
+    """Yield penalties for masses and ratios that are impossible or outside their usual ranges."""
     batching = batch.batching
     scale = _USUAL_BINDER / (typical(batch.binder) or 1) if batching.is_of_paste else 1
     is_known = np.isfinite(
@@ -161,7 +173,7 @@ def _of_amounts(batch: Batch) -> Iterator[float]:
     for part in batching.parts:
         mass = scale * batch.masses[part.name]
         if usual := _USUAL_PARTS.get(part.material_class):
-            yield _beyond(typical(mass), usual)
+            yield _range_penalty(typical(mass), usual)
         if not batching.is_weighed(part.name):
             yield _DISAGREEMENT * np.mean(is_known & ~(np.isfinite(mass) & (mass > -1)))
         if part.includes == "group" and typical(batch.masses[part.name]) < 0.03 * typical(
@@ -174,7 +186,7 @@ def _of_amounts(batch: Batch) -> Iterator[float]:
         yield (
             0
             if is_beside_activator or is_absent
-            else _beyond(scale * typical(batch.total(group)), usual)
+            else _range_penalty(scale * typical(batch.total(group)), usual)
         )
     fine, coarse = (typical(batch.total(group)) for group in GROUPS[AGGREGATE])
     yield 0.3 if fine > coarse > 0 else 0  # Little else tells the two apart.
@@ -184,40 +196,42 @@ def _of_amounts(batch: Batch) -> Iterator[float]:
         yield 0.5 * max(abs(math.log(scale * typical(batch.binder) / _USUAL_BINDER)) - 0.3, 0)
         yield _DISAGREEMENT * np.mean(batch.binder <= 0)
         yield _DISAGREEMENT * np.mean(batch.liquid <= 0) if batching.names("water") else 0
-        yield _beyond(typical(batch.liquid_binder), _USUAL_WATER_BINDER)
+        yield _range_penalty(typical(batch.liquid_binder), _USUAL_WATER_BINDER)
     for ratio in (
         ratio for ratio in batching.water_ratios if ratio in batching.doses and ratio.measure
     ):
-        yield _beyond(typical(batch.figure(ratio.name)) * ratio.factor, _USUAL_WATER_BINDER)
+        yield _range_penalty(typical(batch.figure(ratio.name)) * ratio.factor, _USUAL_WATER_BINDER)
 
 
-def _of_volume(batch: Batch) -> Iterator[float]:
+def _volume_penalties(batch: Batch) -> Iterator[float]:
+    """Yield penalties for mixes that do not fill a cubic metre, and a bonus for a steady volume."""
     batching = batch.batching
     full = 1000 - (0 if batching.names("air") else ENTRAPPED_AIR)
     volumes = np.atleast_1d(0.3 * full if batching.is_of_paste else batch.volume)
     if not len(volumes := volumes[np.isfinite(volumes) & (volumes > 0)]):
-        yield _MOST_FOR_VOLUME
+        yield _MAX_VOLUME_PENALTY
         return
-    gaps = np.maximum(np.abs(volumes - full) - _FREE_LITRES, 0)
-    penalties = np.minimum(gaps / _LITRES_A_POINT, _MOST_FOR_VOLUME)
+    gaps = np.maximum(np.abs(volumes - full) - _VOLUME_TOLERANCE, 0)
+    penalties = np.minimum(gaps / _LITRES_PER_PENALTY, _MAX_VOLUME_PENALTY)
     penalties += 1.5 * _FOR_EACH_E_FOLD * np.clip(np.abs(np.log(volumes / full)) - 0.2, 0, 3)
     if not (_has_binder(batch) and all(map(batching.names, ["water", *GROUPS[AGGREGATE]]))):
         # A table may leave a material out, and so fall short.
-        penalties = np.where(volumes < full, _MOST_FOR_VOLUME * gaps / full, penalties)
+        penalties = np.where(volumes < full, _MAX_VOLUME_PENALTY * gaps / full, penalties)
     elif not batching.is_relative and len(volumes) > 2:
-        # A laboratory closes each mix to the same volume, which a wrong reading spoils.
-        scatter = min(np.mean(np.abs(volumes - np.median(volumes))), _FREE_LITRES)
-        yield 0.8 * np.log((scatter + 1) / (_FREE_LITRES + 1))
+        # A laboratory designs each mix to the same volume, which a wrong reading spoils.
+        scatter = min(np.mean(np.abs(volumes - np.median(volumes))), _VOLUME_TOLERANCE)
+        yield 0.8 * np.log((scatter + 1) / (_VOLUME_TOLERANCE + 1))
         # A compilation's mixes scatter, but around a cubic metre.
         yield _SELDOM if np.median(volumes) > CLOSED_VOLUME[1] else 0
     yield penalties.mean()
 
 
-def _of_statements(batch: Batch) -> Iterator[float]:
+def _statement_penalties(batch: Batch) -> Iterator[float]:
+    """Yield a bonus for each redundant input that fits the amounts, and a penalty otherwise."""
     batching = batch.batching
     for statement in batching.statements:
         figure = batch.figure(statement.name)
-        # A dose of none agrees with any reading.
+        # A dose of zero agrees with any reading.
         is_telling = np.isfinite(figure) & ((figure != 0) | (batch.written(statement) > 0))
         share = disagreeing(batch, statement)[is_telling].mean() if is_telling.any() else 1
         yield _AGREEMENT + _DISAGREEMENT * share
@@ -227,8 +241,11 @@ def _of_statements(batch: Batch) -> Iterator[float]:
             yield _AGREEMENT + _DISAGREEMENT * np.mean(disagreeing(batch, total))
 
 
-def _of_replacement(batch: Batch) -> Iterator[float]:
-    """Where one material replaces another, their sum is steadier than the one that gives way."""
+def _replacement_penalties(batch: Batch) -> Iterator[float]:
+    """Yield a bonus for each group whose total varies less than its main part, or a penalty.
+
+    Where one material replaces another, their sum is steadier than the replaced one.
+    """
     batching = batch.batching
     for group in (BINDER, *GROUPS[AGGREGATE]):
         parts = [batching[name] for name in batching.names(group)]
@@ -246,18 +263,19 @@ def _of_replacement(batch: Batch) -> Iterator[float]:
         together = unscaled.mass(part.name for part in parts)
         is_known = np.isfinite(alone + together)
         if is_known.sum() > 2:
-            gain = _unsteadiness(together[is_known]) - _unsteadiness(alone[is_known])
+            gain = _variability(together[is_known]) - _variability(alone[is_known])
             yield float(np.clip(np.nan_to_num(gain), -4, 2))
 
 
-def _unsteadiness(amounts: Floats) -> float:
-    """Grow with the number of distinct levels, and with their scatter."""
+def _variability(amounts: Floats) -> float:
+    """Return a score that grows with the number of distinct amounts and with their scatter."""
     ordered = np.sort(amounts)
     levels = 1 + np.sum(np.diff(ordered) > 0.004 * ordered.mean())
     return 1.2 * np.log(levels) + 1.5 * np.log(ordered.std() + 0.03 * ordered.mean())
 
 
-def _beyond(value: float, usual: tuple[float, float]) -> float:
+def _range_penalty(value: float, usual: tuple[float, float]) -> float:
+    """Return the penalty for a value outside its usual range; 0 for a value of 0."""
     if not value or usual[0] <= value <= usual[1]:
         return 0.0
     return _OUT_OF_RANGE + _FOR_EACH_E_FOLD * min(abs(math.log(value / end)) for end in usual)

@@ -1,4 +1,4 @@
-"""What a target can measure: its unit, what is plausible, and how water and age move it."""
+"""The properties that a target can measure, with their units, limits and trends."""
 
 from __future__ import annotations
 
@@ -15,16 +15,28 @@ Direction = Literal[-1, 0, 1]
 
 @dataclass(frozen=True)
 class Property:
-    """A property of concrete.
+    """A measurable property of concrete, such as its compressive strength or its slump.
 
     Attributes
     ----------
-    name : As a card gives it.
-    title : As a reader would say it.
-    units : The units that it is measured in, the usual one first, each as a multiple of that one.
-    most : No single result is above this, in the usual unit.
-    most_typical : A table whose median is above this is in another unit than it seems.
-    with_water, with_age : The direction in which more of each moves it.
+    name : str
+        The name that a card uses.
+    title : str
+        The name in running text.
+    units : mapping of str to float
+        The units that it is measured in, the usual one first, each as a multiple of that one.
+    most : float
+        The largest plausible single result, in the usual unit.
+    most_typical : float
+        The largest plausible median. A table with a larger one is in another unit than it seems.
+    with_water, with_age : {-1, 0, 1}
+        Whether it falls (-1) or rises (1) with more water, and with age; 0 if there is no rule.
+
+    Examples
+    --------
+    >>> slump = Property("slump", "slump", {"mm": 1.0, "cm": 10.0}, most=900, with_water=1)
+    >>> slump.unit, slump.greatest("cm")
+    ('mm', 90.0)
     """
 
     name: str
@@ -37,14 +49,39 @@ class Property:
 
     @property
     def unit(self) -> str:
+        """The usual unit; empty if the property has none."""
         return next(iter(self.units), "")
 
     def greatest(self, unit: str) -> float:
-        """Give the greatest plausible result in a unit; infinity in one that is not known."""
+        """Return the largest plausible result in a given unit.
+
+        Parameters
+        ----------
+        unit : str
+            The unit of the result.
+
+        Returns
+        -------
+        float
+            Infinity if the unit is not among ``units``.
+        """
         return self.most / self.units[unit] if unit in self.units else math.inf
 
     def is_plausible(self, median: float, unit: str) -> bool:
-        """Whether a table with this median can be in this unit."""
+        """Return whether a table's median result is plausible in a given unit.
+
+        Parameters
+        ----------
+        median : float
+            The median of the results.
+        unit : str
+            The unit that they seem to be in.
+
+        Returns
+        -------
+        bool
+            False if the median is above ``most_typical``. True for a unit that is not known.
+        """
         return not median * self.units.get(unit, 0) > self.most_typical
 
 

@@ -1,4 +1,4 @@
-"""The sums and ratios that govern concrete. Every feature reads them from here."""
+"""The sums and ratios that govern concrete, such as w/b, defined once for every feature."""
 
 from __future__ import annotations
 
@@ -17,44 +17,49 @@ from concrete_bench.concrete.ingredient import AGGREGATE, BINDER
 
 WATER_BINDER, VOLUME = "w/b", "volume"
 LITRES = "l/m³"
-
 LIQUID_BINDER = "liquid/binder"
 
 
 @dataclass(frozen=True, eq=False)
 class Quantity:
-    """What can be worked out from a mix with no model: ``of`` over ``per``."""
+    """A sum or ratio that is computed from a mix with no model: ``of`` divided by ``per``."""
 
     name: str
     unit: str
     batching: Batching
     of: Callable[[Batch], Amount]
     per: Callable[[Batch], Amount] | None = None
-    #: The greatest that it can be, as 100 is for a share.
+    #: The upper bound, such as 100 for a share.
     most: float = math.inf
-    #: Whether it is the input of that name.
+    #: Whether the quantity is simply the input called ``name``.
     is_an_input: bool = False
 
     @classmethod
     def of_input(cls, name: str, unit: str, batching: Batching) -> Quantity:
+        """Return the quantity that is one input's own value."""
         return cls(name, unit, batching, lambda batch: batch.figure(name), is_an_input=True)
 
     def formula(self, inputs: Any) -> Amount:
-        """Work it out from the inputs' values or symbols, by their names."""
+        """Compute the quantity from a mapping of the inputs' names to values or symbols."""
         batch = self.batching.complete(inputs)
         return ratio(self.of(batch), self.per(batch)) if self.per else self.of(batch)
 
     def value(self, X: pd.DataFrame) -> Floats:
+        """Return the quantity for each row of ``X``."""
         return np.zeros(len(X)) + self.formula(X)
 
     def excess(self, X: pd.DataFrame, limit: float) -> Floats:
-        """Give what is negative where it is under ``limit``, and is linear in the batch."""
+        """Return ``of − limit × per`` for each row of ``X``.
+
+        It is negative where the quantity is under ``limit`` and, unlike a ratio, linear in the
+        masses.
+        """
         batch = self.batching.complete(X)
         return np.zeros(len(X)) + self.of(batch) - limit * (self.per(batch) if self.per else 1)
 
 
 def governing(batching: Batching) -> dict[str, Quantity]:
-    """Give ``w/b``, ``binder`` and ``volume``, as far as a table tells them.
+    """Return those of ``w/b``, ``binder`` and ``volume`` that a table gives, by name.
 
     Activated mixes have ``liquid/binder`` in place of ``w/b``.
     """
@@ -75,7 +80,7 @@ def governing(batching: Batching) -> dict[str, Quantity]:
 
 
 def mass_of(batching: Batching, name: str, parts: Iterable[str]) -> Quantity:
-    """Give the sum of some parts, in kg/m³."""
+    """Return the quantity that is the total mass of some parts, in kg/m³."""
     names = list(parts)
     return Quantity(name, MASS_UNIT, batching, lambda batch: batch.mass(names))
 
@@ -83,7 +88,7 @@ def mass_of(batching: Batching, name: str, parts: Iterable[str]) -> Quantity:
 def share_of(
     batching: Batching, parts: Iterable[str], whole: Iterable[str], title: str
 ) -> Quantity:
-    """Give some parts in % of others, whose sum is called ``title``."""
+    """Return the quantity that is ``parts`` in % of ``whole``, whose sum is called ``title``."""
     above, below = list(parts), list(whole)
     name = f"{' + '.join(map(batching.label, above))} in % of {title}"
     most = 100 if set(above) <= set(below) else math.inf
@@ -93,7 +98,7 @@ def share_of(
 
 
 def share_of_group(batching: Batching, name: str) -> Quantity:
-    """Give a part in % of the binder, or of its own class of aggregate."""
+    """Return the quantity that is a part in % of the binder, or of its class of aggregate."""
     part = batching[name]
     group = part.material_class if part.belongs_to(AGGREGATE) else BINDER
     return share_of(batching, [name], batching.names(group), group.replace("_", " "))

@@ -1,4 +1,4 @@
-"""Read a file of figures from ``conf/``, with a laboratory's own laid over it."""
+"""Read a shipped file of reference data from ``conf/``, and merge a laboratory's own over it."""
 
 from __future__ import annotations
 
@@ -20,6 +20,8 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 class Entry(BaseModel):
+    """The base of the pydantic models of reference data: frozen, and with no unknown keys."""
+
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True
     )
@@ -42,11 +44,12 @@ Contents = TypeVar("Contents", bound=Entry)
 
 @cache
 def shipped_figures(name: str) -> dict[str, Any]:
+    """Return the parsed contents of a YAML file in the package's ``conf/``."""
     return yaml.load((files("concrete_bench.conf") / name).read_bytes(), _LOADER)
 
 
 def own_file(name: str) -> bytes:
-    """Give the contents of a laboratory's file, whose name may end in .yml too; empty if none."""
+    """Return the bytes of a laboratory's file, whose name may end in .yml too; empty if none."""
     paths = _own_paths(name)
     found = [path for path in paths if path.is_file()]
     if len(found) > 1:
@@ -62,10 +65,12 @@ def _own_paths(name: str) -> tuple[Path, Path]:
 
 
 def own_figures(name: str) -> dict[str, Any]:
+    """Return the parsed contents of a laboratory's file; empty if there is none."""
     return parsed_figures(name, own_file(name))
 
 
 def parsed_figures(name: str, text: bytes) -> dict[str, Any]:
+    """Parse the text of a laboratory's file. Raise UserError if it is not a YAML mapping."""
     path = OWN_FOLDER / name
     try:
         content = yaml.load(text, _LOADER)
@@ -78,15 +83,16 @@ def parsed_figures(name: str, text: bytes) -> dict[str, Any]:
             f"{path} must hold keys and their values. The manual has an example.",
             code="invalid_file",
         )
-    # In a clone of the project, that path is our own file.
+    # In a clone of the project, that path may be the shipped file itself.
     return {} if content == shipped_figures(name) else content or {}
 
 
 def combined(
     kind: type[Contents], name: str, shipped: dict[str, Any], own: dict[str, Any]
 ) -> Contents:
+    """Merge a laboratory's data over the shipped data, and validate the result as ``kind``."""
     try:
-        return kind.model_validate(_overlaid(shipped, own))
+        return kind.model_validate(_deep_merge(shipped, own))
     except ValidationError as error:
         place = ", ".join(map(str, error.errors()[0]["loc"])) or "its top"
         raise UserError(
@@ -96,7 +102,7 @@ def combined(
 
 @lru_cache(maxsize=4096)
 def plain_name(name: object) -> str:
-    """Spell a name so that letter case, spaces and punctuation do not matter.
+    """Return a name normalised so that letter case, spaces and punctuation do not matter.
 
     >>> plain_name("Fly ash") == plain_name("fly_ash"), plain_name("very severe")
     (True, 'verysevere')
@@ -104,16 +110,17 @@ def plain_name(name: object) -> str:
     return words_of(str(name)).replace(" ", "")
 
 
-def _overlaid(shipped: Any, own: Any) -> Any:
+def _deep_merge(shipped: Any, own: Any) -> Any:
+    """Merge ``own`` over ``shipped`` recursively, matching keys by their plain names."""
     if not (isinstance(shipped, dict) and isinstance(own, dict)):
         return own
     keys, merged = {plain_name(key): key for key in shipped}, dict(shipped)
     for key, value in own.items():
         key = keys.get(plain_name(key), key)
-        merged[key] = _overlaid(shipped.get(key), value)
+        merged[key] = _deep_merge(shipped.get(key), value)
         if key == "also_called" and isinstance(value, list):
             merged[key] = [*shipped.get(key, ()), *value]
-    # A changed figure must not go on under the handbook's name.
+    # A changed value must not still be credited to the shipped source.
     if merged != shipped and "source" in shipped and merged["source"] == shipped["source"]:
         merged["source"] = (
             OWN_SOURCE if "value" in shipped else f"{shipped['source']}, as you changed it"

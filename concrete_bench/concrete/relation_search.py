@@ -1,4 +1,7 @@
-"""Find the relations that a table's inputs keep, to within their rounding, and the ties."""
+"""Find the exact relations between a table's inputs, and the groups of inputs that they tie.
+
+A relation need hold only to within the rounding of the table. A recipe is a distinct row of inputs.
+"""
 
 from __future__ import annotations
 
@@ -16,20 +19,20 @@ from concrete_bench.concrete.batch import Batching
 from concrete_bench.concrete.ingredient import AGGREGATE, BINDER
 from concrete_bench.concrete.relations import Balance, Derived, Relations, total
 
-#: A relation holds if this share of the recipes keep it. The rest are reported as slips.
+#: A relation holds if this share of the recipes satisfy it. The rest are reported as errors.
 SHARE_KEPT = 0.95
 
 _SEARCHED_RECIPES, _CHECKED_RECIPES = 40, 2_000
-_MOST_AMOUNTS, _MOST_COMBINED, _MOST_OTHERS = 30, 14, 60
+_MAX_AMOUNTS, _MAX_COMBINED, _MAX_OTHERS = 30, 14, 60
 # Whole numbers such as 5 and 10% are exact, so rounding is never taken for more than this share.
-_MOST_ROUNDING, _LEAST_ROUNDING = 0.025, 1e-5
+_MAX_ROUNDING, _MIN_ROUNDING = 0.025, 1e-5
 # With fewer distinct values than this, some of the many unlikely formulas would fit by chance.
 _VALUES_FOR_ANY_FORMULA, _VALUES_FOR_A_SLOPE = 5, 4
 
-# One material can replace another, volume for volume, that is this much denser.
+# The largest ratio of densities between two materials that replace each other by volume.
 _DENSITY_RATIO = 3
 _PERFECT_CORRELATION = 0.9999
-_OF_AMOUNTS = ("", "%", *columns.AMOUNT_UNITS)
+_UNITS_OF_AMOUNTS = ("", "%", *columns.AMOUNT_UNITS)
 
 Names = tuple[str, ...]
 
@@ -40,9 +43,9 @@ def find_relations(
     units: Mapping[str, str],
     batching: Batching,
 ) -> Relations:
-    """Relate the numeric inputs that are not conditions."""
+    """Return the formulas and fixed sums among the numeric inputs that are not conditions."""
     names = [n for n in X.select_dtypes("number") if kinds[n] != "condition" and X[n].any()]
-    recipes = _spread_over(X[names].drop_duplicates(), _CHECKED_RECIPES)
+    recipes = _even_sample(X[names].drop_duplicates(), _CHECKED_RECIPES)
     if len(recipes) < 2:
         return Relations()
     weighed = [
@@ -52,9 +55,11 @@ def find_relations(
     ]
     weighed = sorted(weighed, key=lambda n: (n not in columns.INGREDIENTS, -recipes[n].mean()))
     binders, aggregates = batching.names(BINDER), batching.names(AGGREGATE)
-    search = _Search(recipes, _rounding(recipes), weighed[:_MOST_AMOUNTS], binders, aggregates)
+    search = _RelationSearch(
+        recipes, _rounding(recipes), weighed[:_MAX_AMOUNTS], binders, aggregates
+    )
     derived = []
-    # The largest first: a total must leave the amounts before its parts are looked at.
+    # The largest first, so that a total is removed from the amounts before its parts are tried.
     for name in sorted(search.amounts, key=lambda name: -recipes[name].mean()):
         if found := search.best(name, search.sums(name)):
             derived.append(found)
@@ -74,9 +79,9 @@ def find_relations(
     others = [
         n
         for n in names
-        if n not in weighed and (kinds[n] != "property" or units.get(n, "") in _OF_AMOUNTS)
+        if n not in weighed and (kinds[n] != "property" or units.get(n, "") in _UNITS_OF_AMOUNTS)
     ]
-    for name in others[:_MOST_OTHERS]:
+    for name in others[:_MAX_OTHERS]:
         is_expected = kinds[name] != "property"
         if found := search.best(name, search.formulas(name, is_expected)):
             derived.append(found)
@@ -86,19 +91,23 @@ def find_relations(
 
 
 def slips(relation: Derived | Balance, X: pd.DataFrame, *alike: pd.DataFrame) -> pd.Series:
-    """Mark the rows that break a relation by more than their rounding, or ``alike``'s, can."""
+    """Return a mask of the rows that break a relation by more than rounding can explain.
+
+    The rounding is the coarsest of that in ``X`` and in the ``alike`` tables.
+    """
     names = sorted(relation.inputs)
     roundings = [_rounding(rows[names].head(20_000)) for rows in (X, *alike)]
-    return _excess(relation, X[names], pd.concat(roundings, axis=1).max(axis=1)) > 1
+    return _scaled_error(relation, X[names], pd.concat(roundings, axis=1).max(axis=1)) > 1
 
 
-def _generality(balance: Balance) -> tuple[bool, int]:
+def _balance_order(balance: Balance) -> tuple[bool, int]:
+    """Return a sort key: fixed totals, shortest first; then totals by series, longest first."""
     in_series = balance.total is None
     return in_series, -len(balance.weights) if in_series else len(balance.weights)
 
 
-def _excess(relation: Derived | Balance, X: pd.DataFrame, rounding: pd.Series) -> pd.Series:
-    """Give each row's error, as a multiple of what rounding allows; NaN where it is unknown."""
+def _scaled_error(relation: Derived | Balance, X: pd.DataFrame, rounding: pd.Series) -> pd.Series:
+    """Return each row's error as a multiple of what rounding allows; NaN where it is unknown."""
     value = relation.value(X)
     if isinstance(relation, Balance):
         allowed = sum(abs(weight) * rounding[name] for name, weight in relation.weights.items())
@@ -110,26 +119,29 @@ def _excess(relation: Derived | Balance, X: pd.DataFrame, rounding: pd.Series) -
 
 
 def _rounding(X: pd.DataFrame) -> pd.Series:
-    """Give half of each column's last digit."""
+    """Return each column's rounding error: half a unit in its last digit, within limits."""
     halves = {}
     for name, column in X.items():
         values = np.abs(column.dropna().to_numpy())
         typical = np.median(values[values > 0]) if values.any() else 1.0
         digits = next((d for d in range(7) if np.allclose(values, values.round(d), 0, 1e-9)), 7)
-        limits = _LEAST_ROUNDING * typical, _MOST_ROUNDING * typical
+        limits = _MIN_ROUNDING * typical, _MAX_ROUNDING * typical
         # Amounts converted from pounds have many digits, and were rounded all the same.
         halves[name] = np.clip(0.501 * 10.0**-digits if digits < 7 else typical / 1000, *limits)
     return pd.Series(halves, dtype=float)
 
 
-def _spread_over(rows: pd.DataFrame, count: int) -> pd.DataFrame:
+def _even_sample(rows: pd.DataFrame, count: int) -> pd.DataFrame:
+    """Return at most ``count`` evenly spaced rows."""
     return (
         rows if len(rows) <= count else rows.iloc[np.linspace(0, len(rows) - 1, count, dtype=int)]
     )
 
 
 @dataclass
-class _Search:
+class _RelationSearch:
+    """The search for relations. It screens candidates on a sample, then checks every recipe."""
+
     recipes: pd.DataFrame
     rounding: pd.Series
     amounts: list[str]
@@ -138,11 +150,11 @@ class _Search:
 
     def __post_init__(self) -> None:
         self.totals: list[Names] = []
-        self.sample = _spread_over(self.recipes, _SEARCHED_RECIPES)
+        self.sample = _even_sample(self.recipes, _SEARCHED_RECIPES)
         self._sums: dict[Names, Floats] = {}
 
     def groups(self) -> list[Names]:
-        """The sums by which mixes are designed, the likeliest first."""
+        """Return the sets of amounts by whose sums mixes are designed, the likeliest first."""
         binders = [name for name in self.amounts if name in self.binders]
         aggregates = [name for name in self.amounts if name in self.aggregates]
         cement = [name for name in binders if name == columns.CEMENT]
@@ -151,15 +163,20 @@ class _Search:
         return list(dict.fromkeys(tuple(group) for group in found if group))
 
     def sums(self, name: str) -> Iterator[Derived]:
+        """Yield the candidate formulas that make an amount the sum of other amounts."""
         varies = self._distinct(name) >= _VALUES_FOR_A_SLOPE
         if name in columns.INGREDIENTS and not varies:
             return
         groups = [tuple(part for part in group if part != name) for group in self.groups()]
         combined = [*self._subsets(2), *self._subsets(3)] if varies else []
         sets = [names for names in groups + combined if len(names) > 1 and name not in names]
-        yield from self._close(name, [(names, ()) for names in sets], (1,))
+        yield from self._screen(name, [(names, ()) for names in sets], (1,))
 
     def formulas(self, name: str, is_expected: bool) -> Iterator[Derived]:
+        """Yield the candidate sums, shares and ratios for an input, the likeliest first.
+
+        If the input ``is_expected`` to be derived, fewer distinct values are enough evidence.
+        """
         groups, singles, pairs = self.groups(), self._subsets(1), self._subsets(2)
         distinct = self._distinct(name)
         likely: list[tuple[Names, Names]] = []
@@ -171,22 +188,22 @@ class _Search:
             likely += product(numerators, groups)
         if is_expected and distinct > 1:
             likely += [((part,), pair) for pair in pairs for part in pair]
-        if distinct >= _VALUES_FOR_ANY_FORMULA - 2 * is_expected:
+        if distinct >= (_VALUES_FOR_ANY_FORMULA - 2 if is_expected else _VALUES_FOR_ANY_FORMULA):
             likely += [*product(singles, singles), *product(groups, singles + groups)]
         if distinct >= _VALUES_FOR_ANY_FORMULA:
             likely += [*product(singles, pairs), *product(pairs, singles + groups)]
             likely += [(names, ()) for names in pairs + self._subsets(3)]
-        yield from self._close(name, [(of, per) for of, per in likely if of != per], (1, 100))
+        yield from self._screen(name, [(of, per) for of, per in likely if of != per], (1, 100))
         if is_expected and distinct >= _VALUES_FOR_A_SLOPE - 1:
             # Another unit, such as fibres in % of the volume or ounces per 100 lb of binder.
-            yield from self._close(name, list(product(singles, [(), *groups[:1]])), ())
+            yield from self._screen(name, list(product(singles, [(), *groups[:1]])), ())
 
     def best(self, name: str, candidates: Iterator[Derived]) -> Derived | None:
-        """Choose the formula that the most recipes keep; among equals, the likeliest."""
+        """Return the first formula that the most recipes satisfy; None if too few do."""
         best, most = None, SHARE_KEPT - 1e-9
         for _, relation in zip(range(40), candidates, strict=False):
-            excess = _excess(relation, self.recipes, self.rounding)
-            # A dose of none fits any formula.
+            excess = _scaled_error(relation, self.recipes, self.rounding)
+            # A dose of zero fits any formula.
             kept = self._share_kept(excess[(self.recipes[name] != 0) | (excess > 1)])
             if kept > most:
                 best, most = relation, kept
@@ -195,6 +212,8 @@ class _Search:
         return best
 
     def balances(self, shares: Sequence[str]) -> Iterator[Balance]:
+        """Yield the fixed sums, and then the linear relations between pairs of inputs."""
+
         def moves(name: str) -> bool:
             return bool(np.ptp(self.recipes[name].dropna()) > 8 * self.rounding[name])
 
@@ -202,7 +221,7 @@ class _Search:
         amounts, shares = list(filter(moves, self.amounts)), list(filter(moves, shares))
         groups = [tuple(n for n in group if n in amounts) for group in self.groups()]
         sets = [*groups[:-1], *self._subsets(2), *self._subsets(3), tuple(shares), *groups[-1:]]
-        sets += [names for size in (2, 3) for names in combinations(shares[:_MOST_COMBINED], size)]
+        sets += [names for size in (2, 3) for names in combinations(shares[:_MAX_COMBINED], size)]
         sets = [
             names
             for names in dict.fromkeys(sets)
@@ -210,14 +229,14 @@ class _Search:
         ]
         found_sums = [self._fixed_sum(names, names in groups[:-1]) for names in sets]
         # A fixed total, of the fewest terms, explains the most; then one that differs by series.
-        for found in sorted(filter(None, found_sums), key=_generality):
+        for found in sorted(filter(None, found_sums), key=_balance_order):
             if not any(
                 known <= found.inputs or (found.total is None and known & found.inputs)
                 for known in linked
             ):
                 linked.append(found.inputs)
                 yield found
-        for first, second in combinations([*amounts, *shares][:_MOST_AMOUNTS], 2):
+        for first, second in combinations([*amounts, *shares][:_MAX_AMOUNTS], 2):
             is_new = not any({first, second} <= known for known in linked)
             if is_new and (line := self._straight_line(first, second, second in shares)):
                 together = [known for known in linked if known & {first, second}]
@@ -225,6 +244,7 @@ class _Search:
                 yield line
 
     def _fixed_sum(self, names: Names, is_likely: bool) -> Balance | None:
+        """Return the balance of inputs whose sum is constant, overall or within each series."""
         allowed = self.rounding[list(names)].sum()
         sums = self._sum(names)
         if np.isnan(sums).all() or not (is_likely or np.nanstd(sums) <= 20 * allowed):
@@ -239,13 +259,14 @@ class _Search:
         weights = dict.fromkeys(parts.mean().sort_values(ascending=False).index, 1.0)
         sums = np.sort(parts.sum(axis=1))
         found = Balance(weights=weights, total=float(f"{np.median(sums):.6g}"))
-        if self._share_kept(_excess(found, parts, self.rounding)) >= SHARE_KEPT:
+        if self._share_kept(_scaled_error(found, parts, self.rounding)) >= SHARE_KEPT:
             return found
         series = 1 + np.sum(np.diff(sums) > allowed / 10)
         is_in_series = is_likely and 2 * series <= parts[next(iter(weights))].nunique()
         return Balance(weights=weights) if is_in_series else None
 
     def _straight_line(self, first: str, second: str, is_share: bool) -> Balance | None:
+        """Return the balance of two inputs that are proportional, or that replace each other."""
         with np.errstate(all="ignore"):
             if abs(np.corrcoef(self._sum((first,)), self._sum((second,)))[0, 1]) < 0.99:
                 return None
@@ -264,12 +285,15 @@ class _Search:
             return None
         weights = {first: 1.0, second: float(f"{-slope:.6g}")}
         found = Balance(weights=weights, total=round(float(intercept), 4) + 0.0)
-        return found if self._share_kept(_excess(found, pair, self.rounding)) == 1 else None
+        return found if self._share_kept(_scaled_error(found, pair, self.rounding)) == 1 else None
 
-    def _close(
+    def _screen(
         self, name: str, formulas: Sequence[tuple[Names, Names]], factors: Sequence[float]
     ) -> Iterator[Derived]:
-        """Sift formulas on a few recipes. With no ``factors``, each gets the one that fits."""
+        """Yield the formulas that roughly fit an input on the sample of recipes.
+
+        With no ``factors``, each formula gets the factor that fits it.
+        """
         values = self.sample[name].to_numpy()
         informative: NDArray[np.bool_] = np.abs(values) > 0
         if not formulas or not informative.any():
@@ -285,15 +309,17 @@ class _Search:
                     yield Derived(name=name, of=formulas[at][0], per=formulas[at][1], factor=factor)
 
     def _sum(self, names: Names) -> Floats:
+        """Return the sum of some inputs over the sample; ones if there are no names."""
         if names not in self._sums:
             parts = [self.sample[name].to_numpy() for name in names]
             self._sums[names] = np.sum(parts, axis=0) if parts else np.ones(len(self.sample))
         return self._sums[names]
 
     def _subsets(self, size: int) -> list[Names]:
-        return list(combinations(self.amounts[: _MOST_COMBINED if size > 1 else None], size))
+        return list(combinations(self.amounts[: _MAX_COMBINED if size > 1 else None], size))
 
     def _distinct(self, name: str) -> int:
+        """Return the number of an input's distinct values other than zero."""
         values = self.recipes[name]
         return values[values != 0].nunique()
 
@@ -303,7 +329,10 @@ class _Search:
 
 
 def tied_groups(relations: Relations, X: pd.DataFrame, batching: Batching) -> list[list[str]]:
-    """Each group begins with the input that says most of it: a share or a ratio, if it has one."""
+    """Partition the inputs into groups that cannot vary independently.
+
+    Each group begins with its most informative input: a share or a ratio, if it has one.
+    """
     groups = [[name] for name in X]
     # The mix's whole mass or volume would tie everything, and leave nothing to tell apart.
     ties = [
@@ -312,16 +341,19 @@ def tied_groups(relations: Relations, X: pd.DataFrame, batching: Batching) -> li
         if r.inputs.isdisjoint(batching.names("water"))
         or r.inputs.isdisjoint(batching.names(AGGREGATE))
     ]
-    for tie in [*ties, *_moving_as_one(X)]:
+    for tie in [*ties, *_collinear_sets(X)]:
         tied = [group for group in groups if not tie.isdisjoint(group)]
         if len(tied) > 1:
             tied[0] += [name for group in tied[1:] for name in group]
             groups = [group for group in groups if group not in tied[1:]]
-    return [sorted(group, key=lambda name: _plainness(name, relations)) for group in groups]
+    return [sorted(group, key=lambda name: _order_in_group(name, relations)) for group in groups]
 
 
-def _moving_as_one(X: pd.DataFrame) -> list[set[str]]:
-    """As where a study has two base mixes, which differ in several amounts at once."""
+def _collinear_sets(X: pd.DataFrame) -> list[set[str]]:
+    """Return the sets of inputs that are perfectly correlated.
+
+    They arise where a study has two base mixes, which differ in several amounts at once.
+    """
     numbers = X.select_dtypes("number").loc[:, lambda table: table.max() > table.min()]
     centred = (numbers - numbers.mean()).fillna(0).to_numpy()
     standard = centred / np.linalg.norm(centred, axis=0)
@@ -329,7 +361,8 @@ def _moving_as_one(X: pd.DataFrame) -> list[set[str]]:
     return [set(numbers.columns[row]) for row in are_one if row.sum() > 1]
 
 
-def _plainness(name: str, relations: Relations) -> int:
+def _order_in_group(name: str, relations: Relations) -> int:
+    """Return a sort key: shares and ratios first, and totals and replaced amounts last."""
     formula: Derived | None = next((r for r in relations.derived if r.name == name), None)
     if formula and (formula.per or len(formula.of) == 1):
         return 0

@@ -19,7 +19,7 @@ class _Relation(BaseModel):
 
 
 class Derived(_Relation):
-    """``name = factor × Σ of / Σ per``, such as w/b, the total binder, or ash in %."""
+    """The formula ``name = factor × Σ of / Σ per``, as for w/b, the total binder, or ash in %."""
 
     name: str
     of: tuple[str, ...] = Field(min_length=1)
@@ -32,9 +32,11 @@ class Derived(_Relation):
 
     @property
     def is_share(self) -> bool:
+        """Whether the numerator is a part of the denominator."""
         return set(self.of) < set(self.per)
 
     def value(self, X: pd.DataFrame) -> pd.Series:
+        """Return the formula's value for each row of ``X``."""
         return self.factor * total(X, self.of) / (total(X, self.per) if self.per else 1)
 
     def __str__(self) -> str:
@@ -48,9 +50,9 @@ class Derived(_Relation):
 
 
 class Balance(_Relation):
-    """A weighted sum that stays as it is when its terms change, as where ash replaces cement.
+    """A weighted sum of inputs that stays constant, as where ash replaces cement.
 
-    The first term gives way to the others.
+    The first term is the one that is adjusted when the others change.
     """
 
     weights: dict[str, float] = Field(min_length=2)
@@ -62,13 +64,15 @@ class Balance(_Relation):
         return set(self.weights)
 
     def value(self, X: pd.DataFrame) -> pd.Series:
+        """Return the weighted sum for each row of ``X``."""
         return X[list(self.weights)] @ list(self.weights.values())
 
     def __str__(self) -> str:
-        text = " ".join(
-            f"{'+' if weight > 0 else '−'} {f'{abs(weight):.4g} × ' * (abs(weight) != 1)}{name}"
-            for name, weight in self.weights.items()
-        ).removeprefix("+ ")
+        def term(name: str, weight: float) -> str:
+            factor = f"{abs(weight):.4g} × " if abs(weight) != 1 else ""
+            return f"{'+' if weight > 0 else '−'} {factor}{name}"
+
+        text = " ".join(term(*item) for item in self.weights.items()).removeprefix("+ ")
         return (
             f"{text} is fixed within each series"
             if self.total is None
@@ -77,6 +81,8 @@ class Balance(_Relation):
 
 
 class Relations(_Relation):
+    """All the formulas and fixed sums that hold between a table's inputs."""
+
     derived: tuple[Derived, ...] = ()
     balances: tuple[Balance, ...] = ()
 
@@ -91,11 +97,14 @@ class Relations(_Relation):
         )
 
     def workable_from(self, inputs: Collection[str]) -> list[Derived]:
+        """Return the formulas that can be computed from the given inputs."""
         return [r for r in self.derived if {*r.of, *r.per} <= set(inputs)]
 
     def among(self, inputs: Collection[str]) -> Relations:
+        """Return the relations that involve only the given inputs."""
         return self.without([r for r in self.every if not r.inputs <= set(inputs)])
 
 
 def total(X: pd.DataFrame, names: Collection[str]) -> pd.Series:
+    """Return each row's sum of the named columns; NaN if any is missing."""
     return X[list(names)].sum(axis=1, skipna=False)

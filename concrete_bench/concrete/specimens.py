@@ -27,7 +27,10 @@ _STANDARD_SIZE = {"cube": "cube 150", "cylinder": "cylinder 150x300"}
 
 
 def specimen_name(shape: str, size: Sequence[float]) -> str:
-    """Name a specimen. A cube has one side, and a cylinder is twice as high as wide unless said."""
+    """Return a specimen's name, such as ``cube 150``, from its shape and its sizes in mm.
+
+    A cube is named by one side. A cylinder with one size is taken to be twice as high as wide.
+    """
     if shape == "cube":
         size = size[:1]
     elif shape == "cylinder" and len(size) == 1:
@@ -36,7 +39,7 @@ def specimen_name(shape: str, size: Sequence[float]) -> str:
 
 
 def are_unlike(one: str, other: str) -> bool:
-    """Whether two specimens are known to differ.
+    """Return whether two specimens are known to differ in shape or size.
 
     >>> are_unlike("cube", "cylinder"), are_unlike("cube 100", "cube"), are_unlike("", "cube")
     (True, False, False)
@@ -45,10 +48,25 @@ def are_unlike(one: str, other: str) -> bool:
 
 
 def usual_factor(tested: str, wanted: str) -> float | None:
-    """Give what the strength of ``tested`` is multiplied by, if a factor has been published.
+    """Return the published factor that converts a compressive strength to another specimen.
 
     A specimen of unknown size is taken to be the standard one.
 
+    Parameters
+    ----------
+    tested : str
+        The specimen that was tested, such as ``"cube"``, ``"cube 100"`` or ``"cylinder 150x300"``.
+    wanted : str
+        The specimen to convert to.
+
+    Returns
+    -------
+    float or None
+        The factor on the tested strength: 1 if the two are not known to differ, and None if no
+        factor is published.
+
+    Examples
+    --------
     >>> usual_factor("cube 100", "cylinder"), usual_factor("cube 50", "cylinder")
     (0.776, None)
     """
@@ -59,7 +77,7 @@ def usual_factor(tested: str, wanted: str) -> float | None:
 
 
 def load_as_stress(unit: str, specimen: str) -> Unit | None:
-    """Give the unit that turns a crushing load into MPa, if the specimen's size is known.
+    """Return the unit that turns a crushing load into MPa; None if the area is not known.
 
     >>> round(900 * load_as_stress("kN", "cube 150").factor, 1), load_as_stress("kN", "cube")
     (40.0, None)

@@ -13,6 +13,8 @@ from concrete_bench.concrete.words import squeezed_unit
 
 @dataclass(frozen=True)
 class Unit:
+    """A unit's symbol, and its conversion to the standard unit of its kind."""
+
     symbol: str
     #: Values are multiplied by ``factor`` to give ``standard`` units.
     standard: str
@@ -20,6 +22,7 @@ class Unit:
 
 
 def _as_is(symbol: str) -> Unit:
+    """Return a unit that is its own standard, and so is never converted."""
     return Unit(symbol, symbol)
 
 
@@ -37,7 +40,7 @@ _SPELLINGS = {
     r"kg(per|ina)?m3(mixture)?|kgcum": _as_is(MASS_UNIT),
     r"lbs?(per)?(yd3|cy|cuyd)|pcy": Unit(POUNDS, MASS_UNIT, _POUND_KG / _YARD_M**3),
     r"(sacks?|bags?)(per)?(yd3|cy|cuyd)": Unit("sacks/yd³", MASS_UNIT, _SACK_KG / _YARD_M**3),
-    # Only water is measured so.
+    # Only water is measured in gallons, so a litre is a kg.
     r"gal(lons?|s)?(per)?(yd3|cy|cuyd)": Unit("gal/yd³", MASS_UNIT, _GALLON_L / _YARD_M**3),
     r"gal(lons?|s)?": _as_is("gal"),
     r"(fl)?oz|ounces?": _as_is("oz"),
@@ -83,13 +86,13 @@ RESULT_UNITS = ("kN", "N", "coulombs", "seconds", "mm/s", "cm/s", "m/s", "km/s",
 
 
 class Measure(NamedTuple):
-    """What one unit of an ingredient's figure stands for, in kg or in litres."""
+    """The kg or litres that one unit of an ingredient's value stands for."""
 
     factor: float
     is_volume: bool = False
 
 
-# By the kind of basis, and then spelt as above. A table keeps these units, and its batch converts.
+# By the kind of basis, then by spelling as above. Tables keep these units; only batches convert.
 _MEASURES = {
     "m3": {
         r"lm3": Measure(1, True),
@@ -123,7 +126,9 @@ _MEASURES = {
 
 @lru_cache(maxsize=512)
 def measure_of(symbol: str, kind: str) -> Measure | None:
-    """Give what a unit stands for in a figure for a cubic metre, a batch or a share, if it suits.
+    """Return the kg or litres that a unit stands for; None if it does not suit the basis.
+
+    ``kind`` is the kind of basis: ``"m3"``, ``"batch"`` or ``"share"``.
 
     >>> round(measure_of("oz/cwt", "share").factor * 100_000, 1), measure_of("MPa", "m3")
     (65.2, None)
@@ -136,17 +141,20 @@ def measure_of(symbol: str, kind: str) -> Measure | None:
 
 
 def unit_of(symbol: str) -> Unit:
-    """Give a card's unit, which means the same under any vocabulary. An unknown one is itself."""
+    """Return the unit with a given symbol; an unknown symbol gives a unit that is not converted.
+
+    The vocabulary is not consulted, so a card's units mean the same in every folder.
+    """
     return known_unit(symbol) or _as_is(symbol)
 
 
 def unit_in_file(symbol: str, standard: str) -> Unit:
-    """Give a file's own unit if its values were converted to ``standard``, or else that one."""
+    """Return a file's own unit if its values were converted to ``standard``, or else that unit."""
     own = unit_of(symbol)
     return own if own.standard == standard and own.factor != 1 else _as_is(standard)
 
 
 def known_unit(spelling: str) -> Unit | None:
-    """Recognise a unit however it is typed, in English."""
+    """Return the unit that an English spelling means, however it is typed; None if unknown."""
     plain = squeezed_unit(spelling)
     return next((unit for pattern, unit in _UNITS if pattern.fullmatch(plain)), None)

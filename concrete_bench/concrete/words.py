@@ -1,4 +1,4 @@
-"""Spell text so that letter case, accents and punctuation no longer matter."""
+"""Normalise text so that letter case, accents and punctuation no longer matter."""
 
 import re
 import unicodedata
@@ -10,7 +10,7 @@ _TOKEN = re.compile(rf"\d+|[{IDEOGRAPH}]|[^\W\d_{IDEOGRAPH}]+")
 
 
 def words_of(text: str) -> str:
-    """Give the words of ``text`` in lower case.
+    """Return the words of ``text`` in lower case, without accents, separated by spaces.
 
     >>> words_of("FlyAsh_2 (Çakıl)")
     'fly ash 2 cakil'
@@ -21,17 +21,18 @@ def words_of(text: str) -> str:
 
 
 def tokens_of(text: str) -> list[str]:
+    """Split text into normalised words and numbers, with each ideograph as a word."""
     return _TOKEN.findall(words_of(re.sub(r"(?<=[A-Z]{2})(?=[A-Z][a-z]{3})", " ", text)))
 
 
 def squeezed_unit(spelling: str) -> str:
-    """Spell a unit in lower case, without spaces or punctuation."""
+    """Return a unit's spelling in lower case, without spaces or punctuation."""
     plain = unicodedata.normalize("NFKD", spelling.replace("º", "°")).casefold()
     return re.sub(r"[\s.,_^*/·⋅()\[\]\-−\u0300-\u036f]", "", plain)
 
 
 def without_unit(text: str) -> str:
-    """Drop the brackets or the % that a name ends in.
+    """Return a name without the brackets or the % that it ends in.
 
     >>> without_unit("Air (%)"), without_unit("Ash, %")
     ('Air', 'Ash')
