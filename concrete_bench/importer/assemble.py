@@ -1,4 +1,4 @@
-"""Follow a card to make ``Data`` of a table."""
+"""Build ``Data`` from a table, as its card directs."""
 
 from __future__ import annotations
 
@@ -36,7 +36,8 @@ from concrete_bench.notes import CAUTION, Note, Remedy
 
 _INPUT_KINDS = ("ingredient", "property", "derived")
 
-# The likeliest first. Notes, years and operators are labels too, and name nothing.
+# Header words for a column of mix names, the likeliest first. Notes, years and operators are
+# labels too, but do not name a mix.
 _NAMING_WORDS = (
     "mix",
     "mixture",
@@ -51,6 +52,7 @@ _NAMING_WORDS = (
 
 
 def assemble(table: Table, card: Card, target: str | None = None) -> Data:
+    """Return the data set that a card makes of a table, for ``target`` or the card's first."""
     reader = ColumnReader.following(card, table)
     targets = card.target_columns(target)
     inputs = [column for column in card.columns if column.is_input]
@@ -88,13 +90,16 @@ def assemble(table: Table, card: Card, target: str | None = None) -> Data:
         tested_age=rows.age,
         in_file=_in_file(table, card, rows),
         date=date,
-        materials=materials_of(inputs),
+        materials=card_materials(inputs),
         measures=measured_by(targets[0]).name,
     )
 
 
-def materials_of(inputs: Sequence[Column]) -> dict[str, Ingredient | str]:
-    """Give what a card says of each ingredient. A material with no basis is left to ``Data``."""
+def card_materials(inputs: Sequence[Column]) -> dict[str, Ingredient | str]:
+    """Return each input's ``Ingredient`` as the card gives it, by name.
+
+    An input with no basis gets only the name of its material, and ``Data`` infers the rest.
+    """
     classes, found = read_materials().classes, dict[str, Ingredient | str]()
     for column in inputs:
         material_class = classes.get(column.material) or column.material_class
@@ -120,6 +125,8 @@ def materials_of(inputs: Sequence[Column]) -> dict[str, Ingredient | str]:
 
 
 def _in_file(table: Table, card: Card, rows: Rows) -> InFile:
+    """Return what the file holds beyond ``X`` and ``y``, such as mix names and single specimens."""
+
     def headers(role: str) -> list[str]:
         return list(filter(None, (table.find(column.header) for column in card.having(role))))
 
@@ -137,7 +144,10 @@ def _in_file(table: Table, card: Card, rows: Rows) -> InFile:
 
 
 def _still_holding(relations: Relations, X: pd.DataFrame, reader: ColumnReader) -> Relations:
-    """The file may have changed since its card was written."""
+    """Return the card's relations that the rows still satisfy, and note the others.
+
+    The file may have changed since its card was written.
+    """
     relations, broken = relations.among(list(X.select_dtypes("number"))), []
     allowed = (1 - SHARE_KEPT) * len(X.drop_duplicates()) if relations.every else 0
     for relation in relations.every:
@@ -150,7 +160,10 @@ def _still_holding(relations: Relations, X: pd.DataFrame, reader: ColumnReader) 
 
 
 def _read_dates(reader: ColumnReader, card: Card, rows: pd.Index) -> Days | None:
-    """Only by_date needs them, so a cell that is no date is noted and stops nothing."""
+    """Return each row's day of casting; None if the card has no such column.
+
+    Only the ``by_date`` validator needs them, so a cell that is no date gives a note and no error.
+    """
     if not (found := card.having("date")):
         return None
     column, every = found[0], reader.table.cells.index
@@ -179,6 +192,7 @@ def _read_dates(reader: ColumnReader, card: Card, rows: pd.Index) -> Days | None
 
 
 def _read_labels(reader: ColumnReader, found: list[Column], rows: pd.Index) -> pd.Series | None:
+    """Return the rows' labels from the first column in ``found``, with blanks filled down."""
     if not found:
         return None
     labels, header = reader.read(found[0]), found[0].header
@@ -189,7 +203,7 @@ def _read_labels(reader: ColumnReader, found: list[Column], rows: pd.Index) -> p
 
 
 def naming_header(table: Table, unused: Sequence[str]) -> str | None:
-    """Choose among the headers of columns that are neither inputs nor targets."""
+    """Return the header that most likely names the mixes, among ``unused``; None if none does."""
     labels = [header for header in unused if words_of(header.lower()) in _NAMING_WORDS]
     labels += [
         header
@@ -203,7 +217,7 @@ def naming_header(table: Table, unused: Sequence[str]) -> str | None:
 
 
 def names_in(table: Table, header: str | None) -> pd.Series:
-    """Give each line's name as it is written; empty where there is none."""
+    """Return each line's text in a column, as it is written; empty where there is none."""
     if header is None:
         return pd.Series("", table.cells.index, dtype=object)
     readings = table.readings[header]

@@ -47,7 +47,7 @@ Role = Literal["input", "condition", "target", "mix", "study", "test", "date", "
 Gap = Literal["blank", "dash"]
 Decimal = Literal["point", "comma"]
 DateOrder = Literal["day-first", "month-first"]
-#: As a basis: none is known, so the ingredient has no mass in the batch.
+#: The basis of an ingredient whose real basis is not known, and which has no mass in the batch.
 DOSE = "dose"
 
 
@@ -56,6 +56,8 @@ class _Strict(BaseModel):
 
 
 class Column(_Strict):
+    """A card's entry for one column of the table: what it is, and how to read its cells."""
+
     header: str
     kind: Kind | None = None
     role: Role
@@ -70,29 +72,30 @@ class Column(_Strict):
     includes: Includes = ""
     stated: bool = False
     inverted: bool = False
-    #: Of a target: what it measures.
+    #: For a target: the property that it measures.
     measures: str = ""
     text: bool = False
     zero_if: tuple[Gap, ...] = ()
     #: Whether a blank repeats the value above.
     fill_down: bool = False
-    #: Of a target. Each becomes an input if it differs among the target's columns.
+    #: For a target: its age and specimen. Each becomes an input if it differs among its columns.
     age: float | None = None
     specimen: str = ""
-    #: Of a target in a series of columns: the inputs that its header sets.
+    #: For a target in a series of columns: the inputs that its header sets.
     condition: dict[str, float | str] = {}
     ingredient: dict[str, float | str] = {}
-    #: Of a target that shares its column with others: its spellings in the column of tests.
+    #: For a target that shares its column with others: its spellings in the column of tests.
     tests: tuple[str, ...] = ()
-    #: Of an age: this column holds the dates of testing, and that one the dates of casting.
+    #: For an age given as dates of testing: the header of the dates of casting.
     since: str = ""
-    #: Of an age: the other columns of days that are added to this one.
+    #: For an age: the other columns of days that are added to this one.
     plus: tuple[str, ...] = ()
-    #: Of such an age, or of the day of casting: how to read 03/04/2025.
+    #: For a column of dates: how to read 03/04/2025.
     dates: DateOrder | None = None
 
     @property
     def label(self) -> str:
+        """The column's name in the data set: its ``name``, or else its header."""
         return self.name or self.header
 
     @property
@@ -101,7 +104,7 @@ class Column(_Strict):
 
     @property
     def file_unit(self) -> Unit:
-        """The unit in the file, with its factor to the one that the data set has."""
+        """The unit in the file, with the factor that converts it to the data set's unit."""
         if self.as_written:
             return Unit(self.unit, self.unit)
         is_load = self.role == "target" and self.name == COMPRESSIVE.name
@@ -116,6 +119,8 @@ class Column(_Strict):
 
 
 class Card(_Strict):
+    """A data set card: where a table is, how to read it, and what each column is."""
+
     format: Literal[3]
     file: str
     sheet: str | None = None
@@ -132,14 +137,14 @@ class Card(_Strict):
     read_as: dict[str, float] = {}
     zero_strength: Literal["measured", "missing"] | None = None
     convert_to: str = ""
-    #: By the specimen that was tested.
+    #: The factors that convert strengths to ``convert_to``, by the specimen that was tested.
     factors: dict[str, PositiveFloat] = {}
     #: What to do about a column that is not listed here, and could be an input or a target.
     other_columns: Literal["ask", "warn", "ignore"] = "ask"
     mixes_within: Literal["study", "table"] = "study"
     #: Whether rows that hold one number are further specimens, where there are many.
     lone_numbers: bool = True
-    #: A target's facts that are inputs even where all its columns agree.
+    #: Which of the age and the specimen are inputs even where all of a target's columns agree.
     always_inputs: tuple[Literal["age", "specimen"], ...] = ()
     #: What the report calls a column, a model or a metric.
     display_names: dict[str, str] = {}
@@ -166,30 +171,37 @@ class Card(_Strict):
 
     @property
     def targets(self) -> tuple[str, ...]:
+        """The names of the targets, the default one first."""
         return tuple(dict.fromkeys(column.label for column in self.having("target")))
 
     @property
     def has_materials(self) -> bool:
-        """Whether it says how its inputs enter the batch, as no card of format 2 does."""
+        """Whether the card says how its inputs enter the batch. No card of format 2 does."""
         return any(column.basis for column in self.columns)
 
     def having(self, role: str) -> list[Column]:
+        """Return the columns that have a given role."""
         return [column for column in self.columns if column.role == role]
 
     def target_columns(self, target: str | None) -> list[Column]:
+        """Return the columns of a target, or of the default target for None."""
         name = target or self.targets[0]
         if name not in self.targets:
             raise unknown_name("target", name, self.targets)
         return [column for column in self.having("target") if column.label == name]
 
     def display_names_for(self, target: Column) -> dict[str, str]:
-        """A column may be named by its header. Those that this target does not use are left out."""
+        """Return the display names, keyed by column name even where the card uses a header.
+
+        The names of columns that ``target`` does not use are left out.
+        """
         used = [c for c in self.columns if c.is_input or c.label == target.label]
         labels = {key: c.label for c in used for key in (c.header, c.label)}
         unused = {key for c in self.columns for key in (c.header, c.label)} - set(labels)
         return {labels.get(k, k): name for k, name in self.display_names.items() if k not in unused}
 
     def to_yaml(self) -> str:
+        """Return the text of the card's file, with one line for each column and relation."""
         facts = self.model_dump(mode="json", exclude_defaults=True)
         columns, relations = facts.pop("columns"), facts.pop("relations", None)
         facts |= {"origin": self.origin, "licence": self.licence, "citation": self.citation}
@@ -206,18 +218,19 @@ class Card(_Strict):
 
 
 def input_columns(data: Data) -> dict[str, Column]:
-    """Give the card's entry for each input of a data set that came from a file."""
+    """Return the card's entry for each input of a data set that came from a file."""
     listed = map(Column.model_validate, data.card_columns)
     return {column.label: column for column in listed if column.is_input}
 
 
 @lru_cache(maxsize=64)
 def _parse(text: bytes) -> Any:
-    """A sweep asks for its card once a job."""
+    """Parse a card's YAML. The result is cached, since a sweep reads its card once a job."""
     return yaml.safe_load(text)
 
 
 def read_card(path: Path) -> Card:
+    """Read, migrate and validate a card. Raise UnavailableError if it cannot be used."""
     try:
         content = _parse(path.read_bytes())
     except (OSError, yaml.YAMLError) as error:

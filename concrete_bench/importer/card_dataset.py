@@ -17,20 +17,44 @@ if TYPE_CHECKING:
 
 
 def own_card(name: str) -> Path:
-    """Where the working folder keeps a data set's card."""
+    """Return the path at which the working folder keeps a data set's card."""
     return DATASET_FOLDER / f"{name}.yaml"
 
 
 @dataclass(frozen=True)
 class CardDataset(Dataset):
-    """A data set read from a table, as its ``card`` directs."""
+    """A data set read from a table, as its ``card`` directs.
+
+    Attributes
+    ----------
+    card : Path
+        The card's YAML file. A subclass sets it as a class attribute.
+    target : str, optional
+        Which of the card's targets to predict; the first by default.
+
+    Examples
+    --------
+    A plugin ships a table with its card::
+
+        class Trials(CardDataset):
+            "Trial mixes of our laboratory."
+
+            name = "trials"
+            card = Path(__file__).with_name("trials.yaml")
+    """
 
     card: ClassVar[Path]
-    #: Which of the card's targets to predict; the first by default.
     target: str | None = None
 
     @classmethod
     def about(cls) -> About:
+        """Describe the data set from its card, without reading the table.
+
+        Returns
+        -------
+        About
+            Its size, origin, licence, citation and targets.
+        """
         from concrete_bench.importer.card import read_card
 
         card = read_card(cls.card)
@@ -38,6 +62,13 @@ class CardDataset(Dataset):
 
     @classmethod
     def files(cls) -> Sequence[Path]:
+        """Return the files that the data set is read from.
+
+        Returns
+        -------
+        sequence of Path
+            The card and its table, or the card alone if it cannot be read.
+        """
         from concrete_bench.importer.card import read_card
 
         with suppress(UserError):
@@ -45,6 +76,18 @@ class CardDataset(Dataset):
         return (cls.card,)
 
     def load(self) -> Data:
+        """Read the table as the card directs, downloading it first if need be.
+
+        Returns
+        -------
+        Data
+            The rows of the chosen target.
+
+        Raises
+        ------
+        UserError
+            If the card or the table cannot be read, or they do not match.
+        """
         from concrete_bench.importer.load import load_card
 
         return load_card(
@@ -53,7 +96,8 @@ class CardDataset(Dataset):
 
 
 @cache
-def dataset_from_card(path: Path) -> type[CardDataset]:
+def _dataset_from_card(path: Path) -> type[CardDataset]:
+    """Return a ``CardDataset`` subclass for a card, and the same class on every call."""
     members = {"name": path.stem, "card": path, "__doc__": "Imported into this folder."}
     return type(path.stem, (CardDataset,), members | {"__module__": __name__})
 
@@ -62,7 +106,7 @@ def dataset_from_card(path: Path) -> type[CardDataset]:
 def concrete_bench_folder_datasets(folder: Path) -> dict[Path, type[CardDataset]]:
     """Return a data set for each card of the working folder."""
     return {
-        card: dataset_from_card(card) for card in sorted((folder / DATASET_FOLDER).glob("*.yaml"))
+        card: _dataset_from_card(card) for card in sorted((folder / DATASET_FOLDER).glob("*.yaml"))
     }
 
 

@@ -38,7 +38,7 @@ _SIMPLE, _MAYBE_GROUPED = r"-?\d{1,15}([.,]\d{1,20})?", r"-?[1-9]\d{0,2}[.,]\d{3
 _NUMBERED_NAME = r"^[A-Za-z].*\d"
 _PLAIN = str.maketrans("−–\u00a0\u202f\u2009０１２３４５６７８９．％", "--   0123456789.%")
 
-Kind = Literal["number", "blank", "dash", "missing", "text"]
+CellKind = Literal["number", "blank", "dash", "missing", "text"]
 
 _YEAR_FIRST = re.compile(r"(\d{4})\s?[-/.年]\s?(\d{1,2})\s?[-/.月]\s?(\d{1,2})(?!\d)")
 _YEAR_LAST = re.compile(r"(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d{2})(?![\d.])")
@@ -47,7 +47,7 @@ _MONTH_NAMED = re.compile(
 )
 _DIGITS_ONLY = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:\.0)?$")
 # A weekday in front, and the end of "5th".
-_ORNAMENTS = re.compile(
+_WEEKDAY_OR_ORDINAL = re.compile(
     r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+|(?<=\d)(?:st|nd|rd|th)\b", re.IGNORECASE
 )
 # As in C and Python, 68 is 2068 and 69 is 1969.
@@ -58,10 +58,10 @@ _SERIAL_ORIGIN, _SERIALS = date(1899, 12, 30).toordinal(), (20_000, 80_000)
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
-    """What one cell may mean. A number has a value under each decimal mark that suits it."""
+class CellReading:
+    """The parsed content of one cell. A number has a value for each decimal mark that suits it."""
 
-    kind: Kind
+    kind: CellKind
     point: float | None = None
     comma: float | None = None
     unit: Unit | None = None
@@ -69,41 +69,46 @@ class Reading:
 
     @property
     def ambiguous(self) -> bool:
+        """Whether the value depends on the decimal mark, as that of ``1,108`` does."""
         return self.point is not None and self.comma is not None and self.point != self.comma
 
     def value(self, decimal: Decimal | None) -> float:
+        """Return the number under the given decimal mark, or else the other; NaN if it is none."""
         readings = (self.comma, self.point) if decimal == "comma" else (self.point, self.comma)
         return next((value for value in readings if value is not None), math.nan)
 
 
 @lru_cache(maxsize=65_536)
-def read_cell(cell: Cell) -> Reading:
-    """Classify a cell.
+def read_cell(cell: Cell) -> CellReading:
+    """Parse one cell into its kind and, for a number, its value and unit.
 
     >>> read_cell("1.040,5").value(None), read_cell("1,108").ambiguous, read_cell("–").kind
     (1040.5, True, 'dash')
     """
     if isinstance(cell, float):
-        return Reading("number", cell, cell) if math.isfinite(cell) else Reading("text")
+        return CellReading("number", cell, cell) if math.isfinite(cell) else CellReading("text")
     if not cell:
-        return Reading("blank")
+        return CellReading("blank")
     # A leading apostrophe is how spreadsheets keep a number as text.
     match = _NUMBER.fullmatch(cell.translate(_PLAIN).removeprefix("'")) if len(cell) < 60 else None
     if match is None:
         if _DASH.fullmatch(cell):
-            return Reading("dash")
-        return Reading("missing" if _NOT_AVAILABLE.fullmatch(cell) else "text")
+            return CellReading("dash")
+        return CellReading("missing" if _NOT_AVAILABLE.fullmatch(cell) else "text")
     unit = find_unit(match["unit"]) if match["unit"] else None
     digits = re.sub(r"[ '’]", "", match["digits"].lower())
     point, comma = _value(digits, ".", ","), _value(digits, ",", ".")
     if (match["unit"] and unit is None) or (point is None and comma is None):
-        return Reading("text")
-    return Reading("number", point, comma, unit, bool(match["footnote"]))
+        return CellReading("text")
+    return CellReading("number", point, comma, unit, bool(match["footnote"]))
 
 
 @dataclass(frozen=True, eq=False)
 class Readings:
-    """The fields of ``Reading`` for each distinct cell of a column; NaN for no value."""
+    """A parsed column: the fields of ``CellReading`` as arrays over its distinct cells.
+
+    ``point`` and ``comma`` are NaN where a cell has no value under that decimal mark.
+    """
 
     cells: NDArray[np.object_]
     #: Each row's place in ``cells``.
@@ -116,23 +121,27 @@ class Readings:
 
     @property
     def ambiguous(self) -> NDArray[np.bool_]:
+        """A mask of the distinct cells whose value depends on the decimal mark."""
         return np.abs(self.point - self.comma) > 0
 
     @property
     def blank_rows(self) -> NDArray[np.bool_]:
+        """A mask of the rows, not of the distinct cells, that are blank."""
         return (self.kind == "blank")[self.codes]
 
     @property
     def units(self) -> list[Unit]:
+        """The distinct units that are written in the cells."""
         return [unit for unit in pd.unique(self.unit) if unit]
 
     def values(self, decimal: Decimal | None) -> Floats:
+        """Return each distinct cell's number under the given decimal mark, or else the other."""
         first, other = (self.comma, self.point) if decimal == "comma" else (self.point, self.comma)
         return np.where(np.isnan(first), other, first)
 
 
 def read_cells(column: pd.Series) -> Readings:
-    """Do what ``read_cell`` does, quickly."""
+    """Parse a whole column as ``read_cell`` would, with a vectorised path for plain numbers."""
     codes, cells = pd.factorize(column.to_numpy(dtype=object))
     is_stored = np.array([type(cell) is float for cell in cells], dtype=bool)
     text = pd.Series(np.where(is_stored, "", cells), dtype="str")
@@ -155,27 +164,28 @@ def read_cells(column: pd.Series) -> Readings:
 
 
 def decimal_mark(columns: Sequence[Readings]) -> Decimal | None:
-    """Return the decimal mark that the clear cells agree on, if they do."""
+    """Return the decimal mark that the unambiguous cells agree on; None if there is none."""
     point = any((np.isnan(c.comma) & ~np.isnan(c.point)).any() for c in columns)
     comma = any((np.isnan(c.point) & ~np.isnan(c.comma)).any() for c in columns)
     return None if point == comma else "comma" if comma else "point"
 
 
 def as_text(cell: Cell) -> str:
-    """Spell a cell so that a workbook and a CSV file of it agree."""
+    """Return a cell as text, spelt the same whether it came from a workbook or a CSV file."""
     return f"{cell:.15g}" if isinstance(cell, float) else " ".join(cell.split())
 
 
 def level_key(text: str) -> str:
-    """Spell a category so that letter case, a final full stop and a letter's form do not matter.
+    """Return a category's key, which ignores case, a final full stop and Unicode variants.
 
-    >>> level_key("Ｒiver."), level_key("Regurie\u0301") == level_key("Regurié")
+    >>> level_key("Ｒiver."), level_key("Regurié") == level_key("Regurié")
     ('river', True)
     """
     return unicodedata.normalize("NFKC", as_text(text)).casefold().rstrip(".。")
 
 
 def _value(digits: str, mark: str, group: str) -> float | None:
+    """Return the number that ``digits`` spell with a given decimal mark and group separator."""
     if not _CONVENTIONS[mark].fullmatch(digits):
         return None
     value = float(digits.replace(group, "").replace(mark, "."))
@@ -184,12 +194,18 @@ def _value(digits: str, mark: str, group: str) -> float | None:
 
 
 def is_date(cell: Cell) -> bool:
+    """Return whether a cell is text that looks like a date."""
     patterns = (_YEAR_FIRST, _YEAR_LAST, _MONTH_NAMED)
-    return isinstance(cell, str) and any(p.match(_ORNAMENTS.sub("", cell)) for p in patterns)
+    return isinstance(cell, str) and any(
+        p.match(_WEEKDAY_OR_ORDINAL.sub("", cell)) for p in patterns
+    )
 
 
 def day_numbers(readings: Readings, order: DateOrder | None) -> Floats:
-    """Number each distinct cell's day; NaN where it is no date in that order."""
+    """Return each distinct cell's date as a day ordinal; NaN where it is no date.
+
+    ``order`` says how to read 03/04/2025. Without it, such dates are NaN.
+    """
     serials = readings.values(None)
     return np.array(
         [
@@ -202,12 +218,15 @@ def day_numbers(readings: Readings, order: DateOrder | None) -> Floats:
 
 
 def as_dates(numbers: Floats) -> Days:
-    """Turn the numbers of days into dates, with NaT for NaN."""
+    """Convert day ordinals to dates, with NaT for NaN."""
     return np.floor(numbers - date(1970, 1, 1).toordinal()).astype(DAY)
 
 
 def may_be_swapped(readings: Readings, order: DateOrder | None) -> bool:
-    """A spreadsheet set to the other order turns 03/04 round, and leaves 13/04 as text."""
+    """Return whether a spreadsheet seems to have swapped the days and months of a column.
+
+    One that is set to the other order turns 03/04 round, and leaves 13/04 as text.
+    """
     plain, ordered = day_numbers(readings, None), day_numbers(readings, order)
     stored, typed = (
         pd.DatetimeIndex(as_dates(days)).dropna().day for days in (plain, ordered[np.isnan(plain)])
@@ -216,7 +235,8 @@ def may_be_swapped(readings: Readings, order: DateOrder | None) -> bool:
 
 
 def _day(text: str, order: DateOrder | None) -> float:
-    text = _ORNAMENTS.sub("", text)
+    """Return the day ordinal of a date written as text; NaN if it is none."""
+    text = _WEEKDAY_OR_ORDINAL.sub("", text)
     try:
         if match := _YEAR_FIRST.match(text) or _DIGITS_ONLY.match(text):
             return date(*map(int, match.groups())).toordinal()

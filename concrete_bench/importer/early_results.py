@@ -21,35 +21,36 @@ from concrete_bench.importer.headers import Header, parse_header, specimen_in
 from concrete_bench.importer.values import ColumnReader
 from concrete_bench.notes import Note
 
-# A column that is no result would change every answer, so each word of a header must be of these.
+# Mistaking a column for a result would change every prediction, so each word of its header must
+# have one of these meanings, or be one of these words.
 _MEANINGS = ("strength", "time", "age", "curing", "mean", "outcome", "specimen", *SHAPES)
 _WORDS = {"break", "early", "f", "r", "rc"}
-# The vocabulary passes over these, though they mark what is asked for, or a test of the cement.
-_OF_NO_BATCH = re.compile(r"target|design|nominal|fck|mortar|[cz][ei]ment|\b(min|max)")
+# The vocabulary ignores these words, but they mark a specified strength or a test of the cement.
+_NOT_A_RESULT = re.compile(r"target|design|nominal|fck|mortar|[cz][ei]ment|\b(min|max)")
 
 
 @dataclass(frozen=True, eq=False)
 class EarlyResult:
-    """The columns of one age. A gap is a batch that is not yet tested."""
+    """The new mixes' results at one early age. NaN marks a batch that is not yet tested."""
 
     age: float
-    #: By header; in MPa if any header names a unit, and otherwise as typed.
+    #: A column for each header; in MPa if any header names a unit, and otherwise as typed.
     cells: pd.DataFrame
     has_unit: bool
 
     @property
     def values(self) -> pd.Series:
-        """A row's own mean if it gives one, and otherwise that of its replicates."""
+        """Each row's result: the mean that the file gives, or else the mean of its replicates."""
         means = [header for header in self.cells if parse_header(header).terms.has("mean")]
         return self.cells[means].mean(axis=1).fillna(self.cells.mean(axis=1))
 
 
-def early_headers(headers: Sequence[Header], tested: Data) -> list[Header]:
-    """Pick the columns that give the data set's own kind of strength at an age that they name."""
-    if columns.AGE not in tested.X or tested.unit != columns.STRENGTH_UNIT:
+def early_headers(headers: Sequence[Header], training: Data) -> list[Header]:
+    """Return the headers that name an age, and the same strength as the training data has."""
+    if columns.AGE not in training.X or training.unit != columns.STRENGTH_UNIT:
         return []
-    own, kind = _own_columns(tested), tested.target_property.name
-    cast = [tested.specimen, *tested.in_file.factors]
+    own, kind = _target_columns(training), training.target_property.name
+    cast = [training.specimen, *training.in_file.factors]
     return [
         header
         for header in headers
@@ -60,9 +61,9 @@ def early_headers(headers: Sequence[Header], tested: Data) -> list[Header]:
 
 
 def read_early_results(
-    reader: ColumnReader, headers: Sequence[Header], before: float, tested: Data
+    reader: ColumnReader, headers: Sequence[Header], before: float, training: Data
 ) -> list[EarlyResult]:
-    """Give one for each age under ``before``, from the youngest."""
+    """Return an ``EarlyResult`` for each age under ``before``, the youngest first."""
     results = []
     for age in sorted({header.age for header in headers if header.age and header.age < before}):
         replicates = [header for header in headers if header.age == age]
@@ -73,51 +74,57 @@ def read_early_results(
                 code="unlike_specimens",
             )
         unit = max(header.unit for header in replicates)
-        listed_columns = [_as_target(h.text, h.unit or unit, tested) for h in replicates]
-        cells = {c.header: _read(reader, c) * _conversion(c, tested) for c in listed_columns}
+        listed_columns = [_as_target(h.text, h.unit or unit, training) for h in replicates]
+        cells = {c.header: _read(reader, c) * _conversion(c, training) for c in listed_columns}
         results.append(EarlyResult(age, pd.DataFrame(cells), bool(unit)))
     return results
 
 
-def _own_columns(tested: Data) -> dict[str, Column]:
-    listed = map(Column.model_validate, tested.card_columns)
+def _target_columns(training: Data) -> dict[str, Column]:
+    """Return the card's entries for the training data's target, by header."""
+    listed = map(Column.model_validate, training.card_columns)
     return {column.header: column for column in listed if column.role == "target"}
 
 
-def _as_target(header: str, unit: str, tested: Data) -> Column:
-    """A header of the table's own file means what it does there."""
-    own = _own_columns(tested).get(header)
+def _as_target(header: str, unit: str, training: Data) -> Column:
+    """Describe a column of early results as a target.
+
+    A header that the training file also has keeps the specimen that it has there.
+    """
+    own = _target_columns(training).get(header)
     specimen = own.specimen if own else specimen_in(header)
     return Column(header=header, role="target", name=STRENGTHS[0], unit=unit, specimen=specimen)
 
 
-def _conversion(column: Column, tested: Data) -> float:
-    """Give the factor by which the table's results of this specimen were converted.
+def _conversion(column: Column, training: Data) -> float:
+    """Return the factor by which the training results of a column's specimen were converted.
 
-    A result that names no specimen is of the one that the laboratory casts.
+    A column that names no specimen is taken to be of the one that the laboratory casts.
     """
     alike = {
-        f for cast, f in tested.in_file.factors.items() if not are_unlike(cast, column.specimen)
+        f for cast, f in training.in_file.factors.items() if not are_unlike(cast, column.specimen)
     }
     if len(alike) > 1:
         raise UserError(
-            f"'{column.header}' may be of {' or '.join(tested.in_file.factors)} specimens. "
-            "Name the "
-            "specimen in its header.",
+            f"'{column.header}' may be of {' or '.join(training.in_file.factors)} specimens. "
+            "Name the specimen in its header.",
             code="ambiguous_specimen",
         )
     return alike.pop() if alike else 1.0
 
 
 def is_a_plain_result(header: Header, kind: str) -> bool:
-    """Whether it names a measured strength of this kind, and nothing else."""
+    """Return whether a header names a measured strength of the given kind, and nothing else."""
     terms = replace(header.terms, unknown=tuple(set(header.terms.unknown) - _WORDS))
     is_plain = terms.only(kind, *_MEANINGS) and header.standard_unit in ("", columns.STRENGTH_UNIT)
-    return is_plain and not _OF_NO_BATCH.search(words_of(header.name))
+    return is_plain and not _NOT_A_RESULT.search(words_of(header.name))
 
 
 def _read(reader: ColumnReader, column: Column) -> pd.Series:
-    """Words such as "pending" are no result yet. A cell with a digit must be a number."""
+    """Read a column of results, taking words such as "pending" for no result yet.
+
+    A cell with a digit must be a number.
+    """
     header, readings = column.header, reader.readings(column.header)
     texts = map(as_text, readings.cells[reader.kinds(readings) == "text"])
     words = [text for text in texts if text != UNCALCULATED and not re.search(r"\d", text)]

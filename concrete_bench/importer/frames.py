@@ -1,4 +1,4 @@
-"""DataFrames, where a file could have been."""
+"""Apply the importer's reading of names to DataFrames, and to data sets that have no card."""
 
 from __future__ import annotations
 
@@ -24,33 +24,34 @@ from concrete_bench.importer.values import ColumnReader
 from concrete_bench.notes import Note
 
 
-def table_of_new_mixes(frame: pd.DataFrame, tested: Data) -> Table:
-    """Give the frame's cells as a file's. Its lines are its rows, counted from 1."""
+def table_of_new_mixes(frame: pd.DataFrame, training: Data) -> Table:
+    """Return a DataFrame of new mixes as a ``Table``, whose lines are its rows from 1."""
     frame = frame.rename(columns=str)
     if frame.empty or frame.columns.has_duplicates:
         raise UserError(
             "The DataFrame needs a row for each mix, and a name for each column.",
             code="invalid_frame",
         )
-    for column in input_columns(tested).values():
+    for column in input_columns(training).values():
         unit = column.file_unit
         if column.header == column.label and column.label in frame and unit.factor != 1:
             raise UserError(
                 f"'{column.label}' could be in {unit.symbol}, as in the data set's file, or in "
-                f"{unit.standard}. Name it with its unit, such as '{tested.label(column.label)}'.",
+                f"{unit.standard}. Name it with its unit, such as "
+                f"'{training.label(column.label)}'.",
                 code="ambiguous_unit",
             )
     if np.isinf(frame.select_dtypes("floating").to_numpy(float, na_value=np.nan)).any():
         raise UserError("The DataFrame holds an infinite number.", code="infinite_value")
-    flags = frame.select_dtypes(["bool", "boolean"]).columns.intersection(tested.numeric.columns)
+    flags = frame.select_dtypes(["bool", "boolean"]).columns.intersection(training.numeric.columns)
     values = frame.astype(dict.fromkeys(flags, float)).to_numpy(dtype=object, na_value=None)
     cells = [[as_cell(value) for value in row] for row in values]
     lines = range(1, len(frame) + 1)
     return Table("The DataFrame", pd.DataFrame(cells, lines, frame.columns, dtype=object))
 
 
-def missed_names(data: Data) -> dict[str, str]:
-    """Map inputs such as ``Age (days)`` to the names that would give them their meaning."""
+def _missed_names(data: Data) -> dict[str, str]:
+    """Map inputs such as ``Age (days)`` to the standard names by which they would be recognised."""
     if not (names := list(data.numeric)):
         return {}
     cells = data.numeric.head(1_000).map(as_cell).astype(object)
@@ -67,7 +68,10 @@ def missed_names(data: Data) -> dict[str, str]:
 
 
 def with_materials_named(data: Data) -> Data:
-    """Give a data set with no card the materials that our vocabulary finds in its longer names."""
+    """Return a data set with the materials that the vocabulary finds in its inputs' names.
+
+    Only unclassed ingredients are looked up, and only if the data set has no card.
+    """
     if data.card_columns:
         return data
     unclassed = [i.name for i in data.batching.ingredients if i.material == UNCLASSED]
@@ -78,9 +82,10 @@ def with_materials_named(data: Data) -> Data:
 
 
 def with_target_described(data: Data) -> Data:
-    """Say what the target measures, and refuse strengths that cannot be in MPa.
+    """Return a data set with its target's property and unit filled in from the target's name.
 
-    A target with no unit is in MPa, unless its name tells of something else, such as CO₂.
+    A target with no unit is in MPa, unless its name tells of something else, such as CO₂. Raise
+    UserError if strengths are too large to be in MPa.
     """
     header = parse_header(data.target)
     measures = data.measures or property_in(
@@ -101,8 +106,11 @@ def with_target_described(data: Data) -> Data:
 
 
 def check_column_names(data: Data) -> list[Note]:
-    """Refuse an age under another name, and return a note on other inputs that have one."""
-    missed = missed_names(data)
+    """Return a note on the inputs that have non-standard names, if there are any.
+
+    Raise UserError if the age is one of them, and would therefore count as part of the mix.
+    """
+    missed = _missed_names(data)
     ages = [own for own, name in missed.items() if name == columns.AGE]
     # Mixes that the user has given are trusted, and so is an age named among the conditions.
     if (

@@ -1,4 +1,4 @@
-"""The cells of a file, with no opinion on what they mean, and the limits on their number."""
+"""The raw cells of a file, and the limits on their number."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ UNCALCULATED = "(a formula with no value)"
 
 @dataclass(frozen=True)
 class Merge:
-    """Cells that are merged down a column."""
+    """A range of cells that are merged down a column."""
 
     first_line: int
     last_line: int
@@ -33,7 +33,7 @@ class Merge:
 
 @dataclass(frozen=True)
 class Grid:
-    """The rows that hold anything, with their line numbers."""
+    """A file's non-empty rows of cells, with their line numbers."""
 
     rows: list[list[Cell]]
     lines: list[int]
@@ -45,6 +45,7 @@ class Grid:
 
 
 def collect(numbered: Iterable[tuple[int, list[Cell]]]) -> Grid:
+    """Build a grid from numbered rows, dropping empty ones. Raise UserError if it is too large."""
     rows, lines, width = [], [], 0
     for line, row in numbered:
         if row.count("") == len(row):
@@ -63,11 +64,13 @@ def collect(numbered: Iterable[tuple[int, list[Cell]]]) -> Grid:
 
 
 def refuse_beyond(count: int, limit: int, what: str, slack: int = 0) -> None:
+    """Raise UserError if ``count`` exceeds ``limit`` by more than ``slack``."""
     if count > limit + slack:
         raise UserError(f"it is larger than the limit of {limit:,} {what}.", code="too_large")
 
 
 def as_cell(value: object) -> Cell:
+    """Convert a value to a cell: a float, stripped text, or empty text for None and NaN."""
     if value is None or value != value:
         return ""
     if isinstance(value, int | float) and not isinstance(value, bool):

@@ -16,28 +16,29 @@ from concrete_bench.importer.grid import UNCALCULATED, Cell
 from concrete_bench.importer.headers import MATERIALS, parse_header
 from concrete_bench.importer.vocabulary import find_unit
 
-# What only completes a heading: "28 days", "Average", "Cube 2", "strength (MPa)".
+# The meanings that only complete a heading: "28 days", "Average", "Cube 2", "strength (MPa)".
 _DETAILS = ("time", "age", "mean", "spread", "specimen", "label", "strength", *SHAPES)
 
 
 @dataclass(frozen=True)
 class Caption:
-    """What stands over one column."""
+    """The header of one column, joined from the rows above its data."""
 
-    #: Empty if nothing does.
+    #: Empty if the column has none.
     header: str
     #: The label of its group of columns.
     heading: str = ""
-    #: How else its parts can be joined. A card may have been written under another vocabulary.
+    #: Other ways to join the same rows, for cards that were written under another vocabulary.
     aliases: tuple[str, ...] = ()
 
 
 def padded(rows: list[list[Cell]], width: int) -> list[list[Cell]]:
+    """Return the rows, each padded with empty cells or cut to ``width``."""
     return [row if len(row) == width else [*row, *[""] * width][:width] for row in rows]
 
 
 def find_header_row(rows: list[list[Cell]]) -> int | None:
-    """Choose the row with the most different words that stand over columns of numbers."""
+    """Return the index of the row with the most distinct texts above numbers; None if none fits."""
     if not rows:
         return None
     kinds = np.array([list(map(_kind, row)) for row in padded(rows, max(map(len, rows)))])
@@ -49,17 +50,17 @@ def find_header_row(rows: list[list[Cell]]) -> int | None:
             cell for at, cell in enumerate(row) if balance[index, at] < 0 < numbers_below[index, at]
         }
         is_empty = not words or len(row) - row.count("") < 2
-        scores.append(0 if is_empty or only_units(row) else len(words))
+        scores.append(0 if is_empty or is_unit_row(row) else len(words))
     best = int(np.argmax(scores))
     is_data = (balance[best] > 0).sum() > 4 * scores[best] or scores[best] == 0
     return None if is_data else best
 
 
 def is_subheader(header: list[Cell], row: list[Cell]) -> bool:
-    """Whether the row under the header holds units, or the ages under a merged heading."""
+    """Return whether the row under the header holds units, or the ages under a merged heading."""
     filled = [at for at, cell in enumerate(row) if cell != ""]
     if all(_kind(row[at]) != "number" for at in filled):
-        return len(filled) > 1 or only_units(row)
+        return len(filled) > 1 or is_unit_row(row)
     over = [*header, *[""] * (len(row) + 1)]
     numbered = [at for at in filled if _kind(row[at]) == "number"]
     under_merged = all(over[at] == "" or over[at + 1] == "" for at in numbered)
@@ -70,7 +71,11 @@ def is_subheader(header: list[Cell], row: list[Cell]) -> bool:
 def captions(
     above: list[Cell], header: list[Cell], below: list[Cell], body: list[list[Cell]]
 ) -> list[Caption]:
-    """Caption each column. ``below`` is the subheader, if any, and ``body`` some rows of data."""
+    """Return a caption for each column, from the header row and its neighbours.
+
+    ``above`` is the row of group labels and ``below`` the subheader, if any. ``body`` is some rows
+    of data.
+    """
     width = max(len(header), len(below))
     over, main, under = (list(map(as_text, row)) for row in padded([above, header, below], width))
     is_title = len(above) - above.count("") < 2 and bool(over[0])
@@ -89,7 +94,7 @@ def captions(
             elif _is_counted(under, main, len(found)):
                 text = f"{heading} {sub}"
             else:
-                text = _under(heading, sub, cells, is_direct=True)
+                text = _join_with_label(heading, sub, cells, is_direct=True)
             parts += [with_unit, *_joinings(heading, sub)]
         elif not text and not is_title:
             text = str(label)
@@ -97,7 +102,7 @@ def captions(
         aliases = [alias for part in (text, *parts) for alias in _joinings(group, str(part))]
         found.append(
             Caption(
-                _under(group, text, cells, is_repeated=is_repeated) if text else "",
+                _join_with_label(group, text, cells, is_repeated=is_repeated) if text else "",
                 heading if has_sub and heading not in text else "" if is_title else group,
                 tuple(dict.fromkeys(filter(None, aliases))) if text else (),
             )
@@ -106,17 +111,18 @@ def captions(
 
 
 def joined_rows(header: list[Cell], below: list[Cell]) -> list[Cell]:
-    """Make one row of a header and its subheader, for a further subheader to stand under."""
+    """Return a header and its subheader as one row, for a further subheader to stand under."""
     return [caption.header for caption in captions([], header, below, [])]
 
 
 def _is_a_unit(text: str) -> bool:
+    """Return whether a subheader would be read as a unit if it stood in brackets."""
     is_worded = text[0].isdigit() or parse_header(text).terms.has(*MATERIALS, *STRENGTHS)
     return bool(parse_header(f"x ({text})").unit) and not is_worded
 
 
 def _is_counted(under: Sequence[Cell], main: Sequence[Cell], position: int) -> bool:
-    """Whether the subheaders of this column's heading are 1, 2, 3: specimens, and not days."""
+    """Return whether the subheaders of a column's heading are 1, 2, 3: specimens, not days."""
     start = max((at for at in range(position + 1) if main[at]), default=0)
     end = next((at for at in range(position + 1, len(main)) if main[at]), len(main))
     numbers = [text for text in under[start:end] if str(text).isdecimal()]
@@ -131,20 +137,22 @@ def _kind(cell: Cell) -> str:
     return "number" if cell == UNCALCULATED else read_cell(cell).kind
 
 
-def only_units(row: list[Cell]) -> bool:
+def is_unit_row(row: list[Cell]) -> bool:
+    """Return whether most of a row's filled cells are units."""
     words = [as_text(cell) for cell in row if read_cell(cell).kind not in ("blank", "dash")]
     return sum(find_unit(word) is not None for word in words) > len(words) / 2
 
 
 def _joinings(label: str, text: str) -> list[str]:
+    """Return ``text``, and each way in which a label above it could be joined to it."""
     joined = [f"{label} {text}", f"{label} {text} days", f"{text} ({parse_header(label).unit})"]
     return [text, *joined] if label and text else [text]
 
 
-def _under(
+def _join_with_label(
     label: str, text: str, cells: list[Cell], is_repeated: bool = False, is_direct: bool = False
 ) -> str:
-    """Complete a header from the label over it, where it needs that to be understood.
+    """Return a header, completed from the label above it if it needs that to be understood.
 
     A label ``is_direct`` if it surely spans this column; one in a row above may have ended.
     """

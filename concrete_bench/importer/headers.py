@@ -1,4 +1,4 @@
-"""Take a column's header apart: its name, its unit, its terms, and any age or specimen."""
+"""Parse a column's header into its name, its unit, its terms, and any age or specimen."""
 
 from __future__ import annotations
 
@@ -55,6 +55,8 @@ _COMPOUND_UNIT = re.compile(
 
 @dataclass(frozen=True)
 class Header:
+    """A parsed column header. ``age`` is the age that it names, in days."""
+
     text: str
     #: The header without its unit.
     name: str
@@ -68,7 +70,7 @@ class Header:
 
     @property
     def strength(self) -> str | None:
-        """Say which strength the words or the unit point to, of concrete or of anything else."""
+        """The kind of strength that the words or the unit suggest, of concrete or anything else."""
         for kind in reversed(STRENGTHS):
             if self.terms.has(kind):
                 return kind
@@ -77,7 +79,7 @@ class Header:
 
 
 def property_in(header: Header) -> str:
-    """Name the property that a target's header gives; compressive, if it tells of no other.
+    """Return the property that a target's header names; compressive, if it suggests no other.
 
     >>> [property_in(parse_header(h)) for h in ("fc", "y", "Bond strength (MPa)", "Slump (in)")]
     ['compressive', 'compressive', 'other', 'slump']
@@ -92,12 +94,12 @@ def property_in(header: Header) -> str:
 
 
 def strength_in(header: Header) -> str | None:
-    """Name the strength that a header gives, unless it is of another kind, as that of a bond is."""
+    """Return the concrete strength that a header names; None for another, such as bond."""
     return header.strength if property_in(header) == header.strength else None
 
 
 def parse_header(text: str) -> Header:
-    """Split a header.
+    """Parse a header's text into a ``Header``.
 
     >>> header = parse_header("fc_cube_28d_mpa")
     >>> header.name, header.unit, header.age, header.strength
@@ -110,12 +112,26 @@ def parse_header(text: str) -> Header:
 
 
 def without_age(text: str, stand_in: str = "") -> str:
+    """Return text with each age, such as "28 days", replaced by ``stand_in``."""
     return _AGE.sub(lambda age: age[0] if _days(age) is None else stand_in, text)
 
 
 def specimen_in(text: str) -> str:
-    """Give the specimen that some text names, with its size in mm if it has one.
+    """Return the specimen that some text names.
 
+    Parameters
+    ----------
+    text : str
+        A header, a cell or any other short text.
+
+    Returns
+    -------
+    str
+        The shape, followed by its size in mm if the text gives one. Empty if the text names no
+        shape, or several.
+
+    Examples
+    --------
     >>> specimen_in("28-day strength of 15 cm cubes"), specimen_in("Cube 2 (MPa)")
     ('cube 150', 'cube')
     """
@@ -137,6 +153,7 @@ def specimen_in(text: str) -> str:
 
 
 def _split_unit(text: str) -> tuple[str, str]:
+    """Split a header into its name and its unit's symbol, which is empty if it has none."""
     # In `Strength (MPa) at age (hours)`, the column's own unit is not the last.
     brackets = list(_BRACKETS.finditer(text))[::-1]
     brackets.sort(key=lambda match: unit_of(match[1]).standard != columns.STRENGTH_UNIT)
@@ -173,6 +190,7 @@ def _split_unit(text: str) -> tuple[str, str]:
 
 
 def _bracketed_unit(inside: str, rest: str) -> str | None:
+    """Return the unit that the text in a header's brackets gives; None if it is no unit."""
     if unit := find_unit(inside):
         return unit.symbol
     if "%" in inside and "/" not in inside:
@@ -190,11 +208,13 @@ def _bracketed_unit(inside: str, rest: str) -> str | None:
 
 
 def _days(match: re.Match[str]) -> float | None:
+    """Return the age in days for a match of ``_AGE``; None if its word is no unit of time."""
     unit = find_unit(match[2])
     return float(match[1]) * unit.factor if unit and unit.standard == columns.AGE_UNIT else None
 
 
 def _age(text: str) -> float | None:
+    """Return the age in days that a header names; None if it names none."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", text))
     for match in _AGE.finditer(spaced):
         if (days := _days(match)) is not None:

@@ -1,4 +1,4 @@
-"""Find the table among a file's cells: past titles and group labels, without stray cells."""
+"""Find the table among a file's cells, leaving out titles, summary rows and stray cells."""
 
 from __future__ import annotations
 
@@ -27,8 +27,8 @@ from concrete_bench.importer.header_rows import (
     captions,
     find_header_row,
     is_subheader,
+    is_unit_row,
     joined_rows,
-    only_units,
     padded,
 )
 from concrete_bench.importer.headers import parse_header
@@ -42,16 +42,16 @@ EXPECTED_LAYOUT = (
 )
 _SAMPLE_ROWS = 300
 
-_LONGEST_LABEL, _MOST_LABELS = 20, 500
-_NEVER_A_MIX = re.compile(
+_LONGEST_LABEL, _MAX_LABELS = 20, 500
+_SUMMARY_LABEL = re.compile(
     r"((grand )?totals?|sum|mean|average|avg|count|median|st(d|andard)?\.? ?dev(iation)?)[.:]?",
     re.IGNORECASE,
 )
-_COULD_BE_CAST = re.compile("mean|average|avg|median|min|max", re.IGNORECASE)
+_POSSIBLE_MIX_NAME = re.compile("mean|average|avg|median|min|max", re.IGNORECASE)
 # Leaves room for rounding, and for either kind of standard deviation.
 _TOLERANCE = 0.06
 
-# Those among which the writer of a format 1 card chose, without recording its choice.
+# The encodings that a format 1 card may have been written for. It does not record which.
 _ENCODINGS = [
     "ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "mac_roman",
     "cp1250", "cp1251", "cp1254", "cp1256", "gb18030", "cp932", "cp949",
@@ -60,7 +60,7 @@ _ENCODINGS = [
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Cells under their headers, indexed by their line in the file."""
+    """A table's raw cells under their headers, indexed by their line in the file."""
 
     source: str
     cells: pd.DataFrame
@@ -68,11 +68,12 @@ class Table:
     encoding: str = ""
     notes: tuple[Note, ...] = ()
     captions: dict[str, Caption] = field(default_factory=dict)
-    #: By header, the lines whose cell is that of a line above, with which it is merged.
+    #: For each header, the lines whose cell was filled from a merged cell above.
     merged_lines: dict[str, list[int]] = field(default_factory=dict)
 
     @cached_property
     def readings(self) -> dict[str, Readings]:
+        """The parsed cells of each column, by header."""
         return {header: read_cells(cells) for header, cells in self.cells.items()}
 
     @cached_property
@@ -84,11 +85,14 @@ class Table:
 
     @property
     def may_be_garbled(self) -> bool:
-        """Whether another encoding would give other headers."""
+        """Whether the headers are not all ASCII, so that a wrong encoding could garble them."""
         return bool(self.encoding) and not all(map(str.isascii, self.cells))
 
     def find(self, header: str) -> str | None:
-        """Match a card's header, allowing for another letter case or spelling of the unit."""
+        """Return the table's header that matches a card's; None if there is none.
+
+        The letter case and the spelling of the unit may differ.
+        """
         if header in self.cells:
             return header
         wanted = _spelling(header)
@@ -109,7 +113,11 @@ def read_table(
     lone_numbers: bool = True,
     are_to_predict: bool = False,
 ) -> Table:
-    """With ``lone_numbers``, rows of one number are kept where a column has many of them."""
+    """Read a file and return the table in it, with notes on whatever was left out.
+
+    With ``lone_numbers``, rows that hold one number are kept where a column has many of them. With
+    ``are_to_predict``, a full row called Mean or Max is kept as a mix.
+    """
     source = f"{path.name}, sheet {sheet}" if sheet else path.name
     grid = read_grid(path, sheet, encoding, separator)
     top = find_header_row(grid.rows[:_SAMPLE_ROWS])
@@ -149,7 +157,7 @@ def read_table(
         raise UserError(
             f"{source}: it is larger than the limit of {MAX_ROWS:,} rows.", code="too_large"
         )
-    if cells.empty or _runs_across(cells):
+    if cells.empty or _is_transposed(cells):
         raise UserError(
             f"{source} does not have one row for each mix. {EXPECTED_LAYOUT}",
             code="not_one_row_a_mix",
@@ -157,8 +165,32 @@ def read_table(
     return Table(source, cells, grid.separator, grid.encoding, tuple(notes), by_header, merged)
 
 
+def open_table(card: Card, path: Path) -> Table:
+    """Read the table that a card describes, detecting the encoding for a format 1 card."""
+
+    def read(encoding: str | None) -> Table:
+        return read_table(path, card.sheet, encoding, card.separator, card.lone_numbers)
+
+    if card.encoding != BY_HEADERS or not (is_text_file(path) and path.is_file()):
+        return read(card.encoding)
+
+    from charset_normalizer import from_path
+
+    # The detector's best guess is tried first, since the headers alone may fit several.
+    detected = from_path(path, cp_isolation=_ENCODINGS, threshold=0.5).best()
+    first = detected.encoding if detected else None
+    used = [column.header for column in card.columns if column.role != "ignore"]
+    if not all(map(str.isascii, used)):
+        for encoding in [first, *_ENCODINGS]:
+            with suppress(UserError):
+                table = read(encoding)
+                if all(map(table.find, used)):
+                    return table
+    return read(first)
+
+
 def _read_header(grid: Grid, top: int) -> tuple[int, list[Caption]]:
-    """Give the first row of data, and each column's caption."""
+    """Return the index of the first row of data, and each column's caption."""
     header, below, start = grid.rows[top], [], top + 1
     if is_subheader(header, grid.rows[start]):
         below, start = grid.rows[start], start + 1
@@ -166,7 +198,7 @@ def _read_header(grid: Grid, top: int) -> tuple[int, list[Caption]]:
         third = grid.rows[start] if start + 1 < len(grid.rows) else header
         if (
             third is not header
-            and (third[0] == "" or only_units(third))
+            and (third[0] == "" or is_unit_row(third))
             and is_subheader(joined_rows(header, below), third)
         ):
             header, below, start = joined_rows(header, below), third, start + 1
@@ -177,7 +209,7 @@ def _read_header(grid: Grid, top: int) -> tuple[int, list[Caption]]:
 def _add_group_rows(
     cells: pd.DataFrame, body: NDArray[np.object_], lines: NDArray[np.int_]
 ) -> None:
-    """Make a column of the lone labels, such as "7 days", that head each block of rows."""
+    """Add a column to ``cells`` for the lone labels, such as "7 days", that head blocks of rows."""
     is_lone = (body[:, 0] != "") & ((body != "").sum(axis=1) == 1) & ~np.isin(lines, cells.index)
     groups = pd.Series(body[:, 0], lines).where(is_lone).ffill().loc[cells.index]
     if len(cells) and groups.notna().all() and groups.nunique() > 1:
@@ -189,11 +221,13 @@ def _add_group_rows(
 
 
 def _spelling(header: str) -> tuple[str, str]:
+    """Return a header's normalised name and unit, for loose matching."""
     parsed = parse_header(header)
     return words_of(parsed.name.lower()), parsed.unit.casefold()
 
 
 def _distinct(headers: list[str]) -> list[str]:
+    """Return the headers made unique, with " [2]" and so on after the repeats."""
     names: list[str] = []
     for header in headers:
         candidates = (header if n == 1 else f"{header} [{n}]" for n in range(1, len(headers) + 2))
@@ -202,7 +236,7 @@ def _distinct(headers: list[str]) -> list[str]:
 
 
 def _refuse_split_numbers(grid: Grid, top: int, source: str) -> None:
-    """Stop at a row longer than the header: an unquoted comma has shifted its cells."""
+    """Raise UserError for a row longer than the header, whose cells a separator has shifted."""
     width = len(grid.rows[top])
     for line, row in zip(grid.lines[top:], grid.rows[top:], strict=True):
         if len(row) > width and read_cell(row[width]).kind == "number" and row[width - 1] != "":
@@ -217,6 +251,7 @@ def _refuse_split_numbers(grid: Grid, top: int, source: str) -> None:
 def _fill_merged_cells(
     body: NDArray[np.object_], lines: NDArray[np.int_], grid: Grid, headers: dict[int, str]
 ) -> dict[str, list[int]]:
+    """Copy each merged cell's value down ``body``, and return the filled lines by header."""
     filled: dict[str, list[int]] = {}
     for merge in grid.merges:
         first, end = np.searchsorted(lines, [merge.first_line, merge.last_line + 1])
@@ -233,6 +268,7 @@ def _rows_without_data(
     lone_numbers: bool,
     are_to_predict: bool,
 ) -> dict[str, NDArray[np.bool_]]:
+    """Return masks of the stray, summary and repeated header rows, each keyed by its note."""
     spelled = np.array([header[at] if at < len(header) else "" for at in named], dtype=object)
     is_stray = (cells != "").sum(axis=1) < min(2, len(named) - 1)
     if lone_numbers:
@@ -243,14 +279,14 @@ def _rows_without_data(
             is_stray[row] = not column or read_cell(cells[row, column]).kind != "number"
     return {
         "Dropped {n} line(s) that hold only a stray cell": is_stray,
-        "Dropped {n} line(s) of totals or averages": find_summary_rows(cells, are_to_predict)
+        "Dropped {n} line(s) of totals or averages": _find_summary_rows(cells, are_to_predict)
         & ~is_stray,
         "Dropped {n} repeated header(s)": (cells == spelled).all(axis=1),
     }
 
 
-def _runs_across(cells: pd.DataFrame) -> bool:
-    """Whether ingredients are named down the first column, with a mix in each further column."""
+def _is_transposed(cells: pd.DataFrame) -> bool:
+    """Return whether ingredients are named down the first column, with a mix in each other one."""
 
     def ingredients(texts: list[Cell]) -> set[str]:
         terms = [parse_header(as_text(text)).terms for text in texts]
@@ -265,19 +301,22 @@ def _runs_across(cells: pd.DataFrame) -> bool:
     return len(ingredients(list(cells))) < 2 <= len(down) and not down <= {*columns.BINDERS}
 
 
-def find_summary_rows(
+def _find_summary_rows(
     cells: NDArray[np.object_], are_to_predict: bool = False
 ) -> NDArray[np.bool_]:
-    """Among mixes that ``are_to_predict``, a whole row called Mean or Max is one more."""
+    """Return a mask of the rows of totals, means and other statistics.
+
+    Among mixes that ``are_to_predict``, a full row called Mean or Max is just another mix.
+    """
     first = cells[np.arange(len(cells)), (cells != "").argmax(axis=1)]
     # Summaries recur, or stand at the end.
-    likely = {*dict(Counter(first).most_common(_MOST_LABELS)), *first[-_MOST_LABELS:]}
-    labels = {cell: _label(cell) for cell in likely if isinstance(cell, str)}
+    likely = {*dict(Counter(first).most_common(_MAX_LABELS)), *first[-_MAX_LABELS:]}
+    labels = {cell: _summary_certainty(cell) for cell in likely if isinstance(cell, str)}
     is_summary = np.zeros(len(cells), dtype=bool)
     block_start = block_end = 0
     for row in (row for row, cell in enumerate(first) if labels.get(cell)):
         is_whole = (cells[row] != "").sum() >= (cells[0] != "").sum()
-        if are_to_predict and is_whole and _COULD_BE_CAST.match(first[row]):
+        if are_to_predict and is_whole and _POSSIBLE_MIX_NAME.match(first[row]):
             continue
         # The rows that it may sum up: all those above, or those since the last summary.
         start = block_start if row == block_end else block_end
@@ -289,11 +328,12 @@ def find_summary_rows(
     return is_summary
 
 
-def _label(cell: str) -> str:
+def _summary_certainty(cell: str) -> str:
+    """Return whether a row's first cell labels a summary: "sure", "perhaps", or empty for no."""
     if len(cell) > _LONGEST_LABEL or any(map(str.isdigit, cell)):
         return ""
     terms = vocabulary().terms(cell)
-    if _NEVER_A_MIX.fullmatch(cell):
+    if _SUMMARY_LABEL.fullmatch(cell):
         return "sure"
     statistics = ("mean", "total", "spread")
     return "perhaps" if terms.has(*statistics) and terms.only(*statistics) else ""
@@ -302,6 +342,10 @@ def _label(cell: str) -> str:
 def _looks_like_a_statistic(
     row: NDArray[np.object_], above: NDArray[np.object_], skipped: NDArray[np.bool_], start: int
 ) -> bool:
+    """Return whether a row's numbers look like a statistic of the rows above it.
+
+    ``skipped`` masks the earlier summaries, and ``start`` is the first row of the current block.
+    """
     own = _numbers(row)
     known = ~np.isnan(own)
     data_rows = np.flatnonzero(~skipped)
@@ -330,31 +374,12 @@ def _looks_like_a_statistic(
 
 
 def _agree(own: Floats, statistics: np.ma.MaskedArray) -> NDArray[np.bool_]:
-    """A column with no numbers has no statistic to disagree with."""
+    """Return a mask of the numbers that equal their column's statistic, to within rounding.
+
+    A column with no numbers has no statistic, and counts as agreeing.
+    """
     return np.ma.filled(np.abs(own - statistics) <= 0.05 + 0.005 * np.abs(statistics), True)
 
 
 def _numbers(cells: Sequence[Cell] | NDArray[np.object_]) -> Floats:
     return np.array([read_cell(cell).value(None) for cell in cells])
-
-
-def open_table(card: Card, path: Path) -> Table:
-    def read(encoding: str | None) -> Table:
-        return read_table(path, card.sheet, encoding, card.separator, card.lone_numbers)
-
-    if card.encoding != BY_HEADERS or not (is_text_file(path) and path.is_file()):
-        return read(card.encoding)
-
-    from charset_normalizer import from_path
-
-    # Its likeliest choice comes first, since the headers alone may fit several.
-    detected = from_path(path, cp_isolation=_ENCODINGS, threshold=0.5).best()
-    first = detected.encoding if detected else None
-    used = [column.header for column in card.columns if column.role != "ignore"]
-    if not all(map(str.isascii, used)):
-        for encoding in [first, *_ENCODINGS]:
-            with suppress(UserError):
-                table = read(encoding)
-                if all(map(table.find, used)):
-                    return table
-    return read(first)

@@ -21,16 +21,19 @@ DATA_FOLDER_VARIABLE = "CONCRETE_BENCH_DATA"
 
 
 def load_card(path: Path, target: str | None, is_imported: bool) -> Data:
-    """Load a card's table. ``is_imported`` says that ``import`` can update the card."""
+    """Return a card's data set, checking the table for columns that the card does not list.
+
+    ``is_imported`` says that the ``import`` command can update the card, which errors then suggest.
+    """
     card = read_card(path)
     file = locate(card, path.parent)
 
     def update(advice: str, **settings: Any) -> Remedy:
         return Remedy(
-            advice, {"name": path.stem, "update": True, **settings}, "import", _shown(file)
+            advice, {"name": path.stem, "update": True, **settings}, "import", _display_path(file)
         )
 
-    read_materials()  # A fault there is none of the table's, and no update would mend it.
+    read_materials()  # Outside the try: updating the card would not mend a fault in that file.
     try:
         table = open_table(card, file)
         data = assemble(table, card, target)
@@ -45,10 +48,10 @@ def load_card(path: Path, target: str | None, is_imported: bool) -> Data:
         raise UserError(error.note.message, *own, code=error.code, lines=error.lines) from None
     if card.other_columns == "ignore":
         return data
-    weighty, harmless = unlisted_columns(table, card)
+    relevant, harmless = unlisted_columns(table, card)
     notes = [Note(f"Not in the card, and not used: '{header}'", "layout") for header in harmless]
-    if weighty:
-        listed = ", ".join(f"'{header}'" for header in weighty)
+    if relevant:
+        listed = ", ".join(f"'{header}'" for header in relevant)
         problem = f"{table.source} has columns that its card does not know: {listed}"
         remedy = update("Say what they are") if is_imported else Remedy(f"Add them to {path}")
         if card.other_columns == "ask":
@@ -58,18 +61,22 @@ def load_card(path: Path, target: str | None, is_imported: bool) -> Data:
     return replace(data, notes=(*data.notes, *notes)) if notes else data
 
 
-def _shown(file: Path) -> str:
+def _display_path(file: Path) -> str:
+    """Return a path relative to the working folder if it is inside it, or else absolute."""
     whole = Path(os.path.normpath(file.absolute()))
     return str(whole.relative_to(Path.cwd()) if whole.is_relative_to(Path.cwd()) else whole)
 
 
 class NotDownloadedError(UnavailableError):
+    """A published table is not on this machine, and downloading is switched off."""
+
     def __init__(self, name: str, url: str) -> None:
         super().__init__(f"{name} is not downloaded.", code="not_downloaded")
         self.url = url
 
 
 def locate(card: Card, card_folder: Path) -> Path:
+    """Return the path of a card's table, downloading and verifying it if the card has a URL."""
     if not card.url:
         return card_folder / card.file
 

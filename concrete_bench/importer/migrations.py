@@ -1,4 +1,4 @@
-"""Bring a card that an earlier release wrote up to date as it is read. Its file stays as it is."""
+"""Migrate cards of earlier formats as they are read. Their files are not changed."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any, Final
 
 Content = dict[str, Any]
 
-#: As a card's encoding: whichever gives the headers that the card lists.
+#: The value of a card's encoding that means whichever one gives the headers that the card lists.
 BY_HEADERS: Final = "by headers"
 _BLENDED = re.compile(
     r"\b(cem ?(ii|iii|iv|v|vi)|p[ps]c|pcc|type i[lpst]|slag|pozzolana?|composite|blended)\b"
@@ -18,6 +18,7 @@ _NEWLY_KNOWN_UNIT = re.compile(r"k?N|(?i:gal.*|(sack|bag).*|lbs|fl\W*oz|ounces?)
 
 
 def _keep_the_rows_of_format_1(card: Content) -> None:
+    """Migrate format 1 to 2, with the settings under which a table gives the same rows."""
     columns = [column for column in card.get("columns") or [] if isinstance(column, dict)]
     targets = [column for column in columns if column.get("role") == "target"]
     for fact in ("age", "specimen"):
@@ -31,10 +32,11 @@ def _keep_the_rows_of_format_1(card: Content) -> None:
 
 
 def _add_materials(card: Content) -> None:
-    """Materials go by the columns' names, as for any table that records none.
+    """Migrate format 2 to 3, in which cards record materials.
 
-    Only a blended cement has lost its own name. And units that are now converted stay as they
-    were, so that the rows do.
+    Most materials are inferred from the columns' names, as for any table that records none. Only a
+    blended cement needs recording, since its name is just "cement". Units that format 3 converts
+    are left as written, so that the rows do not change.
     """
     for column in (column for column in card.get("columns") or [] if isinstance(column, dict)):
         header, unit = str(column.get("header", "")).casefold(), str(column.get("unit", ""))
@@ -50,7 +52,10 @@ CARD_FORMAT: Final = 3
 
 
 def migrated(content: Any) -> Any:
-    """What is no card at all is left for validation to describe."""
+    """Return a card's parsed YAML in the current format.
+
+    Anything that is not a card of an earlier format is returned as it is, for validation to judge.
+    """
     if not isinstance(content, dict) or content.get("format") not in range(1, CARD_FORMAT):
         return content
     card = deepcopy(content)

@@ -31,14 +31,14 @@ from concrete_bench.importer.stacking import missing_values, read_inputs, rows_t
 from concrete_bench.importer.values import ColumnReader
 from concrete_bench.notes import Note
 
-_MOST_LEVELS = 8
-
+_MAX_LEVELS = 8
+# The number of lists that ``_candidates`` yields.
 _KINDS_OF_EVIDENCE = 7
 
 
 @dataclass(frozen=True, eq=False)
 class NewMixes:
-    """Each table here is indexed by the lines of the file."""
+    """The mixes to predict, as read from a file. Every frame and series is indexed by line."""
 
     #: The model's inputs, and any others of its data set that the file has.
     X: pd.DataFrame
@@ -46,82 +46,94 @@ class NewMixes:
     headers: dict[str, str]
     units: dict[str, Unit]
     names: pd.Series
-    #: By reason, the rows that ask for something which the data set never had.
+    #: Masks of the rows with a material or specimen that the training data lacks, by reason.
     untested: dict[str, pd.Series]
     #: In days, if the file has ages and the data set has none.
     ages: pd.Series | None
-    #: As the file states it, if that is no input.
+    #: The w/b that the file states, if w/b is not an input.
     water_binder: pd.Series | None
     #: The unit of any strengths that the file holds already.
     strength_unit: str
     early_results: list[EarlyResult]
 
 
-def read_new_mixes(reader: ColumnReader, tested: Data, inputs: Sequence[str]) -> NewMixes:
-    """Match columns by name, never by order. The reader's notes name every column left over."""
+def read_new_mixes(reader: ColumnReader, training: Data, inputs: Sequence[str]) -> NewMixes:
+    """Read a table of new mixes as a model's ``inputs``.
+
+    Columns are matched by name, never by order. The reader's notes name every column left over.
+    """
     table, verdicts = reader.table, named_columns(reader)
-    listed = input_columns(tested)
+    listed = input_columns(training)
     originals, relations = (
-        {name: listed.get(name) for name in tested.X},
-        tested.description.relations,
+        {name: listed.get(name) for name in training.X},
+        training.description.relations,
     )
-    matches = match_columns(originals, verdicts, [relation.name for relation in relations.derived])
+    matches = _match_columns(originals, verdicts, [relation.name for relation in relations.derived])
     matches = {name: found for name, found in matches.items() if len(found) == 1 or name in inputs}
     derived = relations.workable_from(matches)
     left = [v for v in verdicts if not any(v in found for found in matches.values())]
-    early = early_headers([v.header for v in left], tested) if columns.AGE in inputs else []
-    # Whoever brings a result at 7 days, and names no age, asks about 28.
-    implied = [columns.AGE] * any((h.age or 0) < columns.STANDARD_AGE for h in early)
+    early = early_headers([v.header for v in left], training) if columns.AGE in inputs else []
+    # A file with results at 7 days and no column of ages is taken to ask about 28 days.
+    has_early_age = any((h.age or 0) < columns.STANDARD_AGE for h in early)
+    implied = [columns.AGE] if has_early_age else []
     given = {*matches, *(relation.name for relation in derived), *implied}
     if absent := [name for name in inputs if name not in given]:
-        raise _no_column_for(absent, table, tested)
+        raise _missing_column_error(absent, table, training)
     described = [
-        describe_match(name, found, originals[name], tested) for name, found in matches.items()
+        _describe_match(name, found, originals[name], training) for name, found in matches.items()
     ]
     X = read_inputs(reader, described, table.cells.index)
     if implied and columns.AGE not in X:
         X[columns.AGE] = columns.STANDARD_AGE
         note = f"There is no column of ages, so every answer is for {columns.STANDARD_AGE:g} days"
         reader.notes.append(Note(note, "layout"))
-    early_results = read_early_results(reader, early, X[columns.AGE].max(), tested) if early else []
+    early_results = (
+        read_early_results(reader, early, X[columns.AGE].max(), training) if early else []
+    )
     age = (
         None
-        if columns.AGE in tested.X
-        else match_columns({columns.AGE: None}, left).get(columns.AGE)
+        if columns.AGE in training.X
+        else _match_columns({columns.AGE: None}, left).get(columns.AGE)
     )
     ages = reader.read(describe_input(age[0], columns.AGE)) if age else None
     reader.refuse_bad_cells()
     for name in X.select_dtypes(exclude="number"):
         # The reader gives lower case, and a data set written in Python may not.
-        levels = {level_key(level): level for level in tested.X[name].dropna().unique()}
+        levels = {level_key(level): level for level in training.X[name].dropna().unique()}
         typed = X[name].dropna().unique()
         X[name] = X[name].replace({text: levels.get(level_key(text), text) for text in typed})
     for relation in derived:
-        _work_out(relation, X, reader)
+        _fill_derived(relation, X, reader)
     naming = naming_header(table, [verdict.header.text for verdict in left])
     used = {naming, *(c.header for c in described if c.label in inputs)}
     used |= {header for result in early_results for header in result.cells}
     if unused := [f"'{header}'" for header in table.cells if header not in used]:
         reader.notes.append(Note(f"Not used by the model: {', '.join(unused)}", "layout"))
-    strange = [v for v in left if v.header.text not in tested.in_file.other_headers]
-    ratios = (v for v in strange if v.meaning == columns.WATER_BINDER)
+    unfamiliar = [v for v in left if v.header.text not in training.in_file.other_headers]
+    ratios = (v for v in unfamiliar if v.meaning == columns.WATER_BINDER)
     return NewMixes(
         X=X,
         headers={column.label: column.header for column in described},
         units={column.label: column.file_unit for column in described},
-        names=_names(reader, naming, described),
-        untested=dict(filter(None, (_untested(verdict, reader, tested) for verdict in strange))),
+        names=_mix_names(reader, naming, described),
+        untested=dict(
+            filter(None, (_untested(verdict, reader, training) for verdict in unfamiliar))
+        ),
         ages=ages,
         water_binder=next((_numbers(reader, v.header.text) for v in ratios), None),
-        strength_unit=next((v.header.unit for v in left if v.meaning == tested.target), ""),
+        strength_unit=next((v.header.unit for v in left if v.meaning == training.target), ""),
         early_results=early_results,
     )
 
 
-def _no_column_for(absent: Sequence[str], table: Table, tested: Data) -> UserError:
+def _missing_column_error(absent: Sequence[str], table: Table, training: Data) -> UserError:
+    """Return the error for inputs that the table has no column for."""
+
     def label(name: str) -> str:
-        levels = [] if name in tested.numeric else tested.X[name].dropna().unique()[:_MOST_LEVELS]
-        return tested.label(name) + f" ({' or '.join(levels)})" * bool(len(levels))
+        levels = (
+            [] if name in training.numeric else training.X[name].dropna().unique()[:_MAX_LEVELS]
+        )
+        return training.label(name) + (f" ({' or '.join(levels)})" if len(levels) else "")
 
     remedies = [NAME_THE_ENCODING] if table.may_be_garbled else []
     return UserError(
@@ -133,7 +145,8 @@ def _no_column_for(absent: Sequence[str], table: Table, tested: Data) -> UserErr
     )
 
 
-def _work_out(relation: Derived, X: pd.DataFrame, reader: ColumnReader) -> None:
+def _fill_derived(relation: Derived, X: pd.DataFrame, reader: ColumnReader) -> None:
+    """Fill a derived input's missing values in ``X`` from its formula, and note that."""
     given = X.get(relation.name, pd.Series(np.nan, X.index))
     value = relation.value(X).replace([np.inf, -np.inf], np.nan)
     X[relation.name] = given.fillna(value)
@@ -143,8 +156,12 @@ def _work_out(relation: Derived, X: pd.DataFrame, reader: ColumnReader) -> None:
         reader.notes += Note.for_lines(X.index[is_new], "changed", f"Worked out {relation}")
 
 
-def _names(reader: ColumnReader, header: str | None, inputs: Sequence[Column]) -> pd.Series:
-    """A row with no mix of its own continues the one above, unless it is called otherwise."""
+def _mix_names(reader: ColumnReader, header: str | None, inputs: Sequence[Column]) -> pd.Series:
+    """Return each row's mix name. A row with no amounts and no name takes the name above.
+
+    Raise UserError if a row with no amounts has a different name, unless the names are of
+    specimens.
+    """
     names, continues = names_in(reader.table, header), rows_that_continue(reader, inputs)
     above = names.mask(continues).ffill().fillna("")
     is_another = continues & (names != "") & (names.str.casefold() != above.str.casefold())
@@ -160,6 +177,7 @@ def _names(reader: ColumnReader, header: str | None, inputs: Sequence[Column]) -
 
 
 def _numbers(reader: ColumnReader, header: str) -> pd.Series:
+    """Return a column's numbers as they are written, with NaN for any other cell."""
     readings = reader.readings(header)
     values = np.where(
         reader.kinds(readings) == "number", readings.values(reader.mark(readings)), np.nan
@@ -167,14 +185,20 @@ def _numbers(reader: ColumnReader, header: str) -> pd.Series:
     return pd.Series(values[readings.codes], reader.table.cells.index)
 
 
-def _untested(verdict: Verdict, reader: ColumnReader, tested: Data) -> tuple[str, pd.Series] | None:
-    """Judge a column that is no input: the model would pass over it, but concrete would not."""
+def _untested(
+    verdict: Verdict, reader: ColumnReader, training: Data
+) -> tuple[str, pd.Series] | None:
+    """Return a reason and a mask of the rows with a material or specimen unseen in training.
+
+    The column is not an input, so the model ignores it, though it would affect the concrete. Return
+    None for a column that is no ingredient or specimen.
+    """
     header = verdict.header
-    if verdict.meaning == columns.SPECIMEN and tested.specimen:
+    if verdict.meaning == columns.SPECIMEN and training.specimen:
         readings = reader.readings(header.text)
         shapes = [specimen_in(as_text(cell)) for cell in readings.cells]
-        is_other = np.array([bool(s) and are_unlike(s, tested.specimen) for s in shapes])
-        reason = f"only {tested.specimen} specimens were tested"
+        is_other = np.array([bool(s) and are_unlike(s, training.specimen) for s in shapes])
+        reason = f"only {training.specimen} specimens were tested"
         return reason, pd.Series(is_other[readings.codes], reader.table.cells.index)
     is_bare = words_of(header.name.lower()) in ("aggregate", "aggregates", "paste")
     is_binder = verdict.terms.has("total_binder") and verdict.terms.only("total_binder", "mass")
@@ -186,20 +210,22 @@ def _untested(verdict: Verdict, reader: ColumnReader, tested: Data) -> tuple[str
 
 
 def named_columns(reader: ColumnReader) -> list[Verdict]:
-    """Judge the columns of a table that need have no target."""
+    """Return a verdict on each column of a table that need not have a target."""
     verdicts = judge_headers(profile_columns(reader))
     choose_age(verdicts)
     name_by_words(verdicts)
     return verdicts
 
 
-def match_columns(
+def _match_columns(
     originals: Mapping[str, Column | None],
     verdicts: Sequence[Verdict],
     workable: Collection[str] = (),
 ) -> dict[str, list[Verdict]]:
-    """Give each input the columns that could be it. The surest evidence goes first, and a column
-    serves one input only. Inputs that are ``workable`` from others take no doubtful column.
+    """Return the columns that could be each input, by the input's name.
+
+    The surest evidence goes first, and a column serves one input only. Inputs that are ``workable``
+    (computable from others) take no doubtful column.
     """
     evidence = {
         name: list(_candidates(name, column, verdicts)) for name, column in originals.items()
@@ -218,7 +244,10 @@ def match_columns(
 def _candidates(
     name: str, original: Column | None, verdicts: Sequence[Verdict]
 ) -> Iterator[list[Verdict]]:
-    """With a few rows there is no evidence from the values, so only the words count."""
+    """Yield the columns that match an input under each kind of evidence, the surest first.
+
+    Only the headers count, since a few rows give no evidence from their values.
+    """
     spellings = {words_of(name.lower())}
     if original:
         spellings.add(words_of(parse_header(original.header).name.lower()))
@@ -243,22 +272,26 @@ def _is_a_plain_time(verdict: Verdict) -> bool:
     return is_timed and verdict.terms.only("time", "curing") and not verdict.profile.is_text
 
 
-def describe_match(
-    name: str, found: list[Verdict], original: Column | None, tested: Data
+def _describe_match(
+    name: str, found: list[Verdict], original: Column | None, training: Data
 ) -> Column:
+    """Return the card entry by which to read an input from its matched column.
+
+    Raise UserError if several columns match, or if the unit is wrong.
+    """
     if len(found) > 1:
         headers = " and ".join(f"'{verdict.header.text}'" for verdict in found)
         raise UserError(
             f"Both {headers} could be '{name}'. Remove or rename one.", code="ambiguous_column"
         )
     (verdict,) = found
-    # A blank w/b or percentage is to be worked out, and is not none.
-    is_derived = name in (relation.name for relation in tested.description.relations.derived)
+    # A blank w/b or percentage is to be computed, and does not mean zero.
+    is_derived = name in (relation.name for relation in training.description.relations.derived)
     if original and original.header == verdict.header.text:
         return original.model_copy(update={"zero_if": ()}) if is_derived else original
-    meaning = name if name in KNOWN_NAMES else tested.description.kinds[name]
+    meaning = name if name in KNOWN_NAMES else training.description.kinds[name]
     column = describe_input(replace(verdict, meaning=meaning, unit=""), name)
-    unit = tested.units.get(name, "")
+    unit = training.units.get(name, "")
     if not original and column.header == name and column.file_unit.factor != 1:
         # A data set from Python is fitted as it stands, whatever unit its header names.
         column = column.model_copy(update={"unit": ""})
@@ -268,7 +301,7 @@ def describe_match(
         raise UserError(
             f"'{column.header}' is in {column.unit}, but the model needs {unit}.", code="wrong_unit"
         )
-    has_own_gaps = not original and tested.X[name].isna().any()
+    has_own_gaps = not original and training.X[name].isna().any()
     zero_if = () if has_own_gaps or is_derived else (original or column).zero_if
-    facts = {"text": name not in tested.numeric, "zero_if": zero_if}
+    facts = {"text": name not in training.numeric, "zero_if": zero_if}
     return column.model_copy(update=facts)

@@ -1,6 +1,7 @@
 """Find the results that belong with a target: its single specimens, and compressive strengths.
 
-Headers only rule columns out. The evidence for the rest is that they average to the target.
+Columns of single specimens are recognised because they average to the target. Their headers only
+rule columns out.
 """
 
 from __future__ import annotations
@@ -26,22 +27,26 @@ from concrete_bench.importer.stacking import Rows, read_rows
 from concrete_bench.importer.values import ColumnReader
 
 _COMPRESSIVE = STRENGTHS[0]
-# They are stored with every run, and this many score an equation well enough.
-MOST_ROWS = 2_000
+# The paired strengths are stored with every run, and this many score an equation well enough.
+MAX_PAIRED_ROWS = 2_000
 # Compressive over tensile strength. Beyond this a column is in another unit, or no such strength.
-_LEAST_RATIO, _MOST_RATIO = 2.0, 40.0
+_MIN_RATIO, _MAX_RATIO = 2.0, 40.0
 
 # Only small studies are shown specimen by specimen, and the search should slow no other.
-_MOST_LINES, _MOST_COLUMNS = 1_000, 12
-# The other means may have a slip of the pen, or leave out a specimen that failed badly.
+_MAX_LINES, _MAX_COLUMNS = 1_000, 12
+# The share of means that must match their specimens. The rest may be mistyped, or omit an outlier.
 _SHARE_AGREEING = 2 / 3
 _ROUNDING_STEPS = (10, 5, 1, 0.5, 0.1, 0.05, 0.01, 0.001)
-# As a share of the mean, however round the numbers happen to be.
-_MOST_ROUNDING = 0.05
+# The largest rounding error as a share of the mean, however round the numbers happen to be.
+_MAX_ROUNDING = 0.05
 _OTHER_THINGS = ("result", "non_destructive", "residual", "mass", "measure", "specified")
 
 
 def compressive_beside(table: Table, card: Card, rows: Rows) -> Compressive | None:
+    """Return the compressive strengths that go with a splitting or flexural target, if any.
+
+    They come from an input, from another target, or from columns that the card ignores.
+    """
     if rows.y.name not in STRENGTHS[1:]:
         return None
     for column in card.columns:
@@ -56,13 +61,13 @@ def compressive_beside(table: Table, card: Card, rows: Rows) -> Compressive | No
     targets = [column for column in card.having("target") if column.label == _COMPRESSIVE]
     if not (columns := targets or _ignored_results(table, card, rows.columns[0].unit)):
         return None
-    reader = _Lenient.following(card, table)
+    reader = _LenientReader.following(card, table)
     try:
         tests = read_rows(reader, card, columns)
     except UserError:
         # Another column's fault must not stop a run on this one.
         return None
-    step = math.ceil(len(rows.y) / MOST_ROWS)
+    step = math.ceil(len(rows.y) / MAX_PAIRED_ROWS)
     is_kept = pd.factorize(rows.y.index)[0] % step == 0
     kept = replace(rows, X=rows.X[is_kept], y=rows.y[is_kept], places=rows.places[is_kept])
     paired = _pair(kept, tests, _batches(reader, card))
@@ -81,22 +86,28 @@ def compressive_beside(table: Table, card: Card, rows: Rows) -> Compressive | No
     )
 
 
-class _Lenient(ColumnReader):
+class _LenientReader(ColumnReader):
+    """A reader that takes unreadable cells for missing values."""
+
     def refuse_bad_cells(self) -> None:
-        """A cell such as "broken" only costs its own row the comparison."""
+        """Do nothing: a cell such as "broken" only leaves its own row without a pair."""
 
 
 def _is_compressive(column: Column) -> bool:
-    """Measured on the concrete: not a grade, a target, or the strength of its cement."""
+    """Return whether a column is the concrete's measured compressive strength.
+
+    A grade, a design target and the strength of the cement are not.
+    """
     header = parse_header(column.header)
     is_named = header.terms.has(_COMPRESSIVE, "cube") and is_a_plain_result(header, _COMPRESSIVE)
     return is_named or column.name == _COMPRESSIVE
 
 
 def _is_plausible(compressive: pd.Series, tensile: pd.Series) -> bool:
+    """Return whether the median compressive strength is a plausible multiple of the tensile one."""
     known = compressive.dropna()
     typical = tensile.median()
-    return len(known) > 0 and _LEAST_RATIO * typical < known.median() < _MOST_RATIO * typical
+    return len(known) > 0 and _MIN_RATIO * typical < known.median() < _MAX_RATIO * typical
 
 
 def _ignored_results(table: Table, card: Card, usual_unit: str) -> list[Column]:
@@ -126,7 +137,7 @@ def _ignored_results(table: Table, card: Card, usual_unit: str) -> list[Column]:
 
 
 def _batches(reader: ColumnReader, card: Card) -> pd.Series:
-    """Number the lines by what, beside the inputs, tells one concrete from another."""
+    """Return a number for each line's batch, from its study, its mix and its day of casting."""
     lines = reader.table.cells.index
     labels = [reader.read(c).ffill() for c in card.columns if c.role in ("study", "mix")]
     labels += [
@@ -139,8 +150,11 @@ def _batches(reader: ColumnReader, card: Card) -> pd.Series:
 
 
 def _pair(tensile: Rows, compressive: Rows, batches: pd.Series) -> pd.DataFrame:
-    """Give each tensile row a ``strength`` and its specimen: of its line, or else of its mix."""
-    ours, theirs = _facts(tensile, batches), _facts(compressive, batches)
+    """Return the compressive ``strength`` and its specimen for each tensile row.
+
+    It is taken from the same line of the file, or else from the same mix.
+    """
+    ours, theirs = _pairing_keys(tensile, batches), _pairing_keys(compressive, batches)
     paired = pd.DataFrame({"strength": np.nan, SPECIMEN: ""}, ours.index)
     if set(ours) != set(theirs):
         return paired  # A series of columns sets a condition for only one of the two.
@@ -164,8 +178,11 @@ def _pair(tensile: Rows, compressive: Rows, batches: pd.Series) -> pd.DataFrame:
     return paired
 
 
-def _facts(rows: Rows, batches: pd.Series) -> pd.DataFrame:
-    """All that two results must share. The specimen is not among it: beams are not cubes."""
+def _pairing_keys(rows: Rows, batches: pd.Series) -> pd.DataFrame:
+    """Return the inputs, age, line and batch of each row, on which results are paired.
+
+    The specimen is left out, since a beam is paired with a cube.
+    """
     ages = pd.Series([column.age for column in rows.columns], dtype=float).to_numpy()[rows.places]
     if AGE in rows.X:
         ages = np.where(np.isnan(ages), rows.X[AGE].to_numpy(float, na_value=np.nan), ages)
@@ -176,6 +193,7 @@ def _facts(rows: Rows, batches: pd.Series) -> pd.DataFrame:
 
 
 def _specimens(rows: Rows) -> list[str]:
+    """Return the name of each row's specimen."""
     if rows.specimen or SPECIMEN not in rows.X:
         return [rows.specimen] * len(rows.y)
     codes, spellings = pd.factorize(rows.X[SPECIMEN], use_na_sentinel=False)
@@ -184,7 +202,9 @@ def _specimens(rows: Rows) -> list[str]:
 
 @dataclass(frozen=True, eq=False)
 class _Match:
-    #: By line and column.
+    """A set of columns whose cells average to a target's values."""
+
+    #: The single results, by line and column.
     cells: Floats
     #: For each line, the place of the line whose mean its cells belong to.
     owners: Ints
@@ -193,15 +213,18 @@ class _Match:
 
     @property
     def merit(self) -> tuple[int, int]:
+        """The sort key: the number of agreeing lines, and then the number of columns."""
         return int(self.agrees.sum()), self.cells.shape[1]
 
     def of_line(self, place: int) -> Floats:
+        """Return the single results behind one line's mean; empty if they do not average to it."""
         cells = self.cells[(self.owners == place) & self.agrees[place]]
         return cells[~np.isnan(cells)]
 
 
 def single_specimens(table: Table, card: Card, rows: Rows) -> tuple[Beside, ...]:
-    if len(table.cells) > _MOST_LINES:
+    """Return the single results behind each row of a target; empty if the table has none."""
+    if len(table.cells) > _MAX_LINES:
         return ()
     # A reader of its own, since a cell that is not used deserves no note and no refusal.
     reader = ColumnReader.following(card, table)
@@ -225,6 +248,7 @@ def single_specimens(table: Table, card: Card, rows: Rows) -> tuple[Beside, ...]
 
 
 def _read(reader: ColumnReader, card: Card, column: Column) -> Floats:
+    """Return a column's results, with NaN for merged repeats and for zeros that mean untested."""
     values = reader.read(column)
     is_merged = values.index.isin(reader.table.merged_lines.get(reader.find(column.header), []))
     return values.mask(is_merged | ((values == 0) & (card.zero_strength != "measured"))).to_numpy()
@@ -233,6 +257,7 @@ def _read(reader: ColumnReader, card: Card, column: Column) -> Floats:
 def _candidates(
     reader: ColumnReader, card: Card, target: Column, headers: list[Header], means: Floats
 ) -> list[Floats]:
+    """Return the values of the ignored columns that could be single specimens of a target."""
     found, own = [], parse_header(target.header)
     unlike = [m for m in _OTHER_THINGS if not own.terms.has(m)] + ["mean", "spread"]
     unlike += [kind for kind in STRENGTHS if kind != target.label and not own.terms.has(kind)]
@@ -249,7 +274,10 @@ def _candidates(
 
 
 def _is_like(values: Floats, means: Floats, column: Column) -> bool:
-    """Of the same size, and yet not the mean over again, as in another unit."""
+    """Return whether values are of the means' size, without being a copy of the means.
+
+    Such a copy may be the same column in another unit.
+    """
     size = np.nanmedian(np.abs(means))
     gaps = np.abs(values - means)[np.isfinite(values)]
     is_copy = len(gaps) > 2 and bool((gaps < _rounding(values, column) + 1e-3 * size).all())
@@ -257,15 +285,18 @@ def _is_like(values: Floats, means: Floats, column: Column) -> bool:
 
 
 def _best_match(means: Floats, candidates: list[Floats], target: Column) -> _Match | None:
-    """Try each run of neighbouring columns, since several ages may each have their own."""
+    """Return the run of neighbouring columns that best averages to the means, if any does.
+
+    Every run is tried, since several ages may each have their own columns.
+    """
     if not candidates:
         return None
     has_mean, every, matches = np.isfinite(means), np.column_stack(candidates), []
     layouts, of_means = list(_layouts(means)), _rounding(means, target)
     for first in range(len(candidates)):
-        for last in range(first, min(first + _MOST_COLUMNS, len(candidates))):
+        for last in range(first, min(first + _MAX_COLUMNS, len(candidates))):
             cells = every[:, first : last + 1]
-            allowed = np.minimum(of_means + _rounding(cells, target), _MOST_ROUNDING * abs(means))
+            allowed = np.minimum(of_means + _rounding(cells, target), _MAX_ROUNDING * abs(means))
             for blocks in layouts:
                 counts = np.bincount(blocks, np.isfinite(cells).sum(axis=1))[blocks]
                 totals = np.bincount(blocks, np.nansum(cells, axis=1))[blocks]
@@ -278,7 +309,7 @@ def _best_match(means: Floats, candidates: list[Floats], target: Column) -> _Mat
 
 
 def _layouts(means: Floats) -> Iterator[Ints]:
-    """Give each line the place of its block's mean, for each way in which people write one."""
+    """Yield the position of each line's mean, for each way of laying out blocks of specimens."""
     own = np.arange(len(means))
     yield own
     written = pd.Series(own).where(np.isfinite(means))
@@ -293,7 +324,7 @@ def _layouts(means: Floats) -> Iterator[Ints]:
 
 
 def _rounding(values: Floats, column: Column) -> float:
-    """Give half the step to which the file has rounded these values."""
+    """Return half the step to which the file has rounded some values."""
     factor = column.file_unit.factor
     written = values[np.isfinite(values)] / factor
     fitting = (s for s in _ROUNDING_STEPS if np.abs((written / s + 0.5) % 1 - 0.5).max() < 1e-6)

@@ -1,4 +1,4 @@
-"""Read a target's columns as one row a result, each with its inputs."""
+"""Stack a target's columns into one row for each result, and read the inputs of those rows."""
 
 from __future__ import annotations
 
@@ -24,30 +24,35 @@ from concrete_bench.notes import CAUTION, Note, Remedy, name_lines
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """``X`` and ``y`` are indexed by the line, which recurs where ``columns`` are several."""
+    """A target's results with their inputs.
+
+    ``X`` and ``y`` are indexed by the line of the file, which repeats if the target has several
+    ``columns``.
+    """
 
     X: pd.DataFrame
     y: pd.Series
     columns: Sequence[Column]
     #: Each row's place in ``columns``.
     places: Ints
-    #: Of every row, where they are known and no inputs.
+    #: The age and the specimen that all rows share, if they are known and are not inputs.
     age: float | None
     specimen: str
     #: How the strengths were converted to that specimen, in words.
     conversion: str
-    #: And the factor for each specimen that was cast.
+    #: The conversion factor for each specimen that was cast.
     factors: dict[str, float]
 
 
 def read_rows(reader: ColumnReader, card: Card, targets: Sequence[Column]) -> Rows:
+    """Read a target's columns and their inputs, converting specimens if the card says so."""
     inputs = [column for column in card.columns if column.is_input]
     stacked = read_targets(reader, card, targets)
     X = read_inputs(reader, inputs, rows=stacked.index.unique()).loc[stacked.index]
     reader.refuse_bad_cells()
     y = stacked["y"].rename(targets[0].label)
     _refuse_impossible(stacked, targets, reader.table.source)
-    facts = _share_out_facts(X, targets, stacked, card)
+    facts = _add_age_and_specimen(X, targets, stacked, card)
     for name in dict.fromkeys(name for c in targets for name in c.condition | c.ingredient):
         _add_input(X, name, [(c.condition | c.ingredient).get(name) for c in targets], stacked)
     notes: list[Note] = []
@@ -56,7 +61,7 @@ def read_rows(reader: ColumnReader, card: Card, targets: Sequence[Column]) -> Ro
         specimens = X.pop(SPECIMEN) if SPECIMEN in X else pd.Series("", y.index)
         specimens = specimens.fillna("").replace("", facts[SPECIMEN])
         factors = factors_for(specimens.unique(), card.convert_to, card.factors)
-        y, notes = convert(y, specimens, card.convert_to, factors)
+        y, notes = _convert_strengths(y, specimens, card.convert_to, factors)
         reader.notes += notes
         facts[SPECIMEN] = card.convert_to
     elif SPECIMEN in X and X[SPECIMEN].nunique() == 1:
@@ -66,7 +71,7 @@ def read_rows(reader: ColumnReader, card: Card, targets: Sequence[Column]) -> Ro
 
 
 def measured_by(target: Column) -> Property:
-    """Give a target's property. A card that records none has it in the name or the header."""
+    """Return the property that a target measures, from the card or else its name or header."""
     if target.measures or target.label in PROPERTIES:
         return PROPERTIES[target.measures or target.label]
     found = property_in(parse_header(target.label if target.tests else target.header))
@@ -78,7 +83,10 @@ def measured_by(target: Column) -> Property:
 
 
 def rows_that_continue(reader: ColumnReader, inputs: Sequence[Column]) -> NDArray[np.bool_]:
-    """People write a mix once and leave it blank beside its further specimens."""
+    """Return a mask of the rows whose mix is all blank, and so continues the row above.
+
+    People write a mix once and leave it blank beside its further specimens.
+    """
     recipe = _recipe(inputs)
     continues = np.full(len(reader.table.cells), len(recipe) > 1)
     for column in recipe:
@@ -87,10 +95,12 @@ def rows_that_continue(reader: ColumnReader, inputs: Sequence[Column]) -> NDArra
 
 
 def _recipe(inputs: Sequence[Column]) -> list[Column]:
+    """Return the inputs that describe the mix, without the age and other conditions."""
     return [column for column in inputs if column.role == "input" and column.label != AGE]
 
 
 def read_inputs(reader: ColumnReader, inputs: Sequence[Column], rows: pd.Index) -> pd.DataFrame:
+    """Return the inputs at the given lines, filling blanks from above where they continue."""
     every, recipe = reader.table.cells.index, _recipe(inputs)
     continues = rows_that_continue(reader, inputs)
     written_at, own = lines_above(every, continues).loc[rows], rows.to_series()
@@ -112,7 +122,7 @@ def read_inputs(reader: ColumnReader, inputs: Sequence[Column], rows: pd.Index) 
 
 
 def read_targets(reader: ColumnReader, card: Card, targets: Sequence[Column]) -> pd.DataFrame:
-    """Stack the target's columns as ``y``, each value with the ``place`` of its column."""
+    """Return a target's values stacked as ``y``, each with the ``place`` of its column."""
     blocks, tested = [], pd.Index([], dtype=int)
     for place, column in enumerate(targets):
         lines = reader.table.cells.index
@@ -136,16 +146,16 @@ def read_targets(reader: ColumnReader, card: Card, targets: Sequence[Column]) ->
 
 
 def lines_above(lines: pd.Index, is_blank: NDArray[np.bool_]) -> pd.Series:
-    """Give each line itself or, if it is blank, the last one that is not."""
+    """Map each line to itself or, if it is blank, to the last line above that is not."""
     return pd.Series(
         lines[np.maximum.accumulate(np.where(is_blank, 0, np.arange(len(lines))))], lines
     )
 
 
-def _share_out_facts(
+def _add_age_and_specimen(
     X: pd.DataFrame, targets: Sequence[Column], stacked: pd.DataFrame, card: Card
 ) -> dict[str, Any]:
-    """Add the age and specimen to ``X`` where they vary, and return those that do not."""
+    """Add the targets' age and specimen to ``X`` where they vary, and return those that do not."""
     shared: dict[str, Any] = {AGE: None, SPECIMEN: ""}
     for fact, unknown in list(shared.items()):
         values = [getattr(column, fact) for column in targets]
@@ -157,7 +167,7 @@ def _share_out_facts(
 
 
 def _add_input(X: pd.DataFrame, name: str, by_column: list[Any], stacked: pd.DataFrame) -> None:
-    """Give each row the value that its target's column has."""
+    """Add an input to ``X`` that has one value for each of the target's columns."""
     if name in X:
         raise UserError(
             f"The card gives '{name}' both as an input and with the targets.", code="invalid_card"
@@ -166,6 +176,7 @@ def _add_input(X: pd.DataFrame, name: str, by_column: list[Any], stacked: pd.Dat
 
 
 def _refuse_impossible(stacked: pd.DataFrame, targets: Sequence[Column], source: str) -> None:
+    """Raise UserError if a target is empty, mixes units, or holds impossible strengths."""
     name = targets[0].label
     if stacked.empty:
         raise UserError(f"{source} has no value for the target '{name}'.", code="empty_target")
@@ -199,7 +210,7 @@ def _refuse_impossible(stacked: pd.DataFrame, targets: Sequence[Column], source:
 def factors_for(
     specimens: Iterable[object], wanted: str, own: Mapping[str, float]
 ) -> dict[str, float]:
-    """Give each tested specimen the user's ``own`` factor, or else the usual one."""
+    """Return each tested specimen's conversion factor: the user's ``own``, or the usual one."""
     factors = {}
     for spelling in specimens:
         tested = specimen_in(spelling) if isinstance(spelling, str) else ""
@@ -224,9 +235,10 @@ def factors_for(
     return factors
 
 
-def convert(
+def _convert_strengths(
     strengths: pd.Series, specimens: pd.Series, wanted: str, factors: Mapping[str, float]
 ) -> tuple[pd.Series, list[Note]]:
+    """Return the strengths converted to the ``wanted`` specimen, and a caution if any changed."""
     by_spelling = {spelling: factors[specimen_in(spelling)] for spelling in specimens.unique()}
     changes = [f"{tested} × {factor:g}" for tested, factor in factors.items() if factor != 1]
     message = (

@@ -1,4 +1,4 @@
-"""Read the columns of a table as a card directs, noting every change."""
+"""Read the columns of a table as a card directs, noting every change, and summarise them."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ from concrete_bench.notes import Note, Remedy, name_lines
 
 Cause = Literal["text", "formula", "decimal", "unit", "date"]
 
-_MOST_NAMED, _MOST_LEVELS = 30, 1_000
+_MAX_NAMED, _MAX_LEVELS = 30, 1_000
 _REMEDIES = {
     "text": Remedy("Correct what is not a number, or name it as missing", {"missing": None}),
     "formula": Remedy("Open the workbook in Excel or LibreOffice and save it, to store the values"),
@@ -54,6 +54,8 @@ class BadCell:
 
 @dataclass
 class ColumnReader:
+    """A reader of a table's columns, which collects notes and unreadable cells as it goes."""
+
     table: Table
     #: Spellings that mean "not measured", beyond the usual ones.
     missing: tuple[str, ...] = ()
@@ -61,14 +63,16 @@ class ColumnReader:
     #: The number that a spelling stands for.
     read_as: Mapping[str, float] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
-    #: Gathered, so that the user can mend them all at once. They are read as missing.
+    #: Unreadable cells, read as missing and gathered so that the user can mend them all at once.
     bad_cells: list[BadCell] = field(default_factory=list)
 
     @classmethod
     def following(cls, card: Card, table: Table) -> ColumnReader:
+        """Return a reader with a card's settings, starting from the table's own notes."""
         return cls(table, card.missing, card.decimal, card.read_as, list(table.notes))
 
     def find(self, header: str) -> str:
+        """Return the table's header that matches ``header``. Raise UserError if there is none."""
         if (found := self.table.find(header)) is None:
             listed = ", ".join(self.table.cells)
             raise UserError(
@@ -81,7 +85,7 @@ class ColumnReader:
         return self.table.readings[self.find(header)]
 
     def mark(self, readings: Readings) -> Decimal | None:
-        """Give a column's decimal mark: the user's, or else its own, or else the file's."""
+        """Return a column's decimal mark: the user's, or else its own, or else the file's."""
         return self.decimal or decimal_mark([readings]) or self.table.decimal
 
     def read(self, column: Column, lines: pd.Series | None = None) -> pd.Series:
@@ -114,7 +118,7 @@ class ColumnReader:
         return numbers
 
     def kinds(self, readings: Readings) -> NDArray[np.object_]:
-        """Give each distinct cell's kind, after what the user has said of it."""
+        """Return each distinct cell's kind, with the user's special spellings as "missing"."""
         kinds, values = readings.kind.copy(), readings.values(None)
         spelled = np.flatnonzero((kinds == "text") | readings.has_footnote)
         markers = {marker.casefold() for marker in self.missing}
@@ -130,11 +134,12 @@ class ColumnReader:
         return kinds
 
     def refuse_bad_cells(self) -> None:
+        """Raise UserError, listing the unreadable cells, if any have been found."""
         if not (found := list(dict.fromkeys(self.bad_cells))):
             return
-        named = [str(cell) for cell in found[:_MOST_NAMED]]
-        if len(found) > _MOST_NAMED:
-            named.append(f"and {len(found) - _MOST_NAMED} more")
+        named = [str(cell) for cell in found[:_MAX_NAMED]]
+        if len(found) > _MAX_NAMED:
+            named.append(f"and {len(found) - _MAX_NAMED} more")
         if len(found) == 1:
             message = f"{self.table.source}, {named[0]}."
         else:
@@ -147,14 +152,14 @@ class ColumnReader:
         )
 
     def levels(self, readings: Readings, codes: NDArray[np.intp]) -> pd.Series:
-        """Give these cells as text in lower case."""
+        """Return the cells at ``codes`` as categories in lower case; NaN where there is none."""
         shown, places = np.unique(codes, return_inverse=True)
         texts = pd.Series([as_text(cell).casefold() for cell in readings.cells[shown]], dtype="str")
         # In a column of fibre types, "None" is a type.
         is_level = np.isin(self.kinds(readings)[shown], ["text", "number"]) | (texts == "none")
         # A level that is typed in several ways takes its commonest spelling.
         commonest_first = texts.iloc[np.argsort(-np.bincount(places), kind="stable")]
-        if len(texts) <= _MOST_LEVELS:
+        if len(texts) <= _MAX_LEVELS:
             texts = (
                 commonest_first.groupby(commonest_first.map(level_key))
                 .transform("first")
@@ -165,6 +170,7 @@ class ColumnReader:
     def _days(
         self, header: str, order: DateOrder | None, rows: NDArray[np.intp], index: pd.Index
     ) -> Floats:
+        """Return the day ordinals of a column's rows, recording the cells that are no dates."""
         readings = self.readings(header)
         cells = _Cells(self, header, readings, readings.codes[rows], index)
         days = day_numbers(readings, order)
@@ -173,6 +179,7 @@ class ColumnReader:
         return days[cells.codes]
 
     def _numbers(self, cells: _Cells, column: Column) -> Floats:
+        """Return each distinct cell's number in standard units, recording changes and faults."""
         readings, header, unit = cells.readings, column.header, column.file_unit
         kinds = self.kinds(readings)
         is_number, is_formula = kinds == "number", readings.cells == UNCALCULATED
@@ -213,7 +220,7 @@ class ColumnReader:
 
 @dataclass(frozen=True, eq=False)
 class _Cells:
-    """The rows being read of one column. Masks are over its distinct cells."""
+    """The rows of one column that are being read. Masks are over its distinct cells."""
 
     reader: ColumnReader
     header: str
@@ -222,6 +229,7 @@ class _Cells:
     lines: pd.Index
 
     def note(self, mask: NDArray[np.bool_], change: str) -> None:
+        """Add a note that ``change`` was made to the masked cells, if there are any."""
         lines = self.lines[mask[self.codes]]
         message = f"{change} {len(lines)} cell(s) of '{self.header}'"
         self.reader.notes += [Note(message, "changed", tuple(lines))] if len(lines) else []
@@ -232,6 +240,7 @@ class _Cells:
         cause: Cause,
         problem: str,
     ) -> None:
+        """Record the masked cells as unreadable. ``problem`` is a template for the message."""
         is_bad = mask[self.codes]
         for at, lines in self.lines[is_bad].groupby(self.codes[is_bad]).items():
             text = as_text(self.readings.cells[at])
@@ -239,10 +248,11 @@ class _Cells:
             said = problem.format(text=text[:60], point=point, comma=comma)
             self.reader.bad_cells.append(BadCell(cause, self.header, text, tuple(lines), said))
             if cause != "text":
-                break  # One cure mends all the rest.
+                break  # The same remedy mends all the rest.
 
 
 def values_read(column: Column, data: Data) -> str:
+    """Return a short summary of what was read from a column, such as its range and material."""
     unit = column.file_unit
     if column.role == "target":
         age = "" if column.age is None else f"at {column.age:g} days"
@@ -267,4 +277,5 @@ def values_read(column: Column, data: Data) -> str:
 
 
 def _span(low: float, high: float, unit: str) -> str:
+    """Return a range as text, such as ``0 to 20 %``, or one number if its ends are the same."""
     return f"{' to '.join(dict.fromkeys([f'{low:.5g}', f'{high:.5g}']))} {unit}".rstrip()

@@ -27,8 +27,8 @@ OWN_VOCABULARY = Path("conf", "vocabulary.yaml")
 ABBREVIATION = "abbreviation"
 
 _LONGEST_PHRASE = 12
-# Shorter words are too easily mistaken for each other.
-_SHORTEST_MISSPELLING, _LIKENESS = 7, 0.87
+# Misspellings are matched only from this length, as shorter words are too easily confused.
+_SHORTEST_MISSPELLING, _MIN_SIMILARITY = 7, 0.87
 _SYNONYMS = {
     "casting_date": ("date", "casting_date"),
     "testing_date": ("date", "testing_date"),
@@ -43,7 +43,7 @@ _SYNONYMS = {
     "sand_ratio": ("ratio", "sand_ratio"),
     **{name: ("result", name) for name in ("slump", "flow", "modulus", "chloride", "shrinkage")},
 }
-# What the name of a material means to the rules about columns, unless it is a name of its own.
+# The meaning of a material's name, by its class, unless it is one of the standard ingredients.
 _MEANINGS_OF_CLASSES = {
     "cement": ("cement",),
     "addition": ("binder",),
@@ -66,7 +66,9 @@ class _Sense(NamedTuple):
     materials: tuple[str, ...] = ()
 
 
-class _File(BaseModel):
+class _VocabularyFile(BaseModel):
+    """The contents of a vocabulary's YAML file."""
+
     model_config = ConfigDict(extra="forbid")
 
     format: Literal["1"] = "1"
@@ -77,26 +79,29 @@ class _File(BaseModel):
 
 @dataclass(frozen=True)
 class Terms:
-    """What the vocabulary makes of some text."""
+    """The meanings and materials that the vocabulary finds in some text."""
 
     meanings: frozenset[str]
-    #: The words that it does not know, apart from numbers and single letters.
+    #: The words that are not in the vocabulary, apart from numbers and single letters.
     unknown: tuple[str, ...]
-    #: What an ambiguous name in it may stand for.
+    #: What an ambiguous abbreviation in the text may stand for.
     options: tuple[str, ...] = ()
     #: For each phrase that names a material, those that it may be.
     materials: tuple[tuple[str, ...], ...] = ()
 
     def has(self, *meanings: str) -> bool:
+        """Return whether the text has any of the given meanings."""
         return not self.meanings.isdisjoint(meanings)
 
     def only(self, *meanings: str) -> bool:
-        """Whether every word is known, and has one of these meanings or none that matters."""
+        """Return whether every word is known, and is filler or has one of the given meanings."""
         return not self.unknown and self.meanings <= {*meanings, "filler", "concrete"}
 
 
 @dataclass
 class Vocabulary:
+    """The known phrases of headers, with their meanings, and the spellings of units."""
+
     materials: Materials
     #: By phrase, without its spaces.
     phrases: dict[str, _Sense] = field(default_factory=dict)
@@ -112,11 +117,13 @@ class Vocabulary:
                 self._add_phrase(phrase, self._of_materials(self.materials.called(phrase)))
 
     def _of_materials(self, materials: Sequence[str]) -> _Sense:
+        """Return the sense of a phrase that names some materials, the likeliest first."""
         first = materials[0]
         by_class = _MEANINGS_OF_CLASSES.get(self.materials.classes[first], ("ingredient",))
         return _Sense((first,) if first in INGREDIENTS else by_class, tuple(materials))
 
     def _sense(self, key: str) -> _Sense:
+        """Return the sense of the phrases under one key of a vocabulary file."""
         meanings = _SYNONYMS.get(key, (key,))
         if key in _built_in().meanings:
             return _Sense(meanings, tuple(name for name in meanings if name in INGREDIENTS))
@@ -126,12 +133,14 @@ class Vocabulary:
         key = "".join(tokens_of(phrase))
         self.ambiguous.pop(key, None)
         if "*" in phrase:
-            start, end = "*" * phrase.startswith("*"), "*" * phrase.endswith("*")
+            start = "*" if phrase.startswith("*") else ""
+            end = "*" if phrase.endswith("*") else ""
             self.wildcards[f"{start}{key}{end}"] = sense
         else:
             self.phrases[key] = sense
 
-    def add(self, file: _File) -> None:
+    def add(self, file: _VocabularyFile) -> None:
+        """Add a file's phrases and units, which override those already known."""
         for meaning, phrases in file.meanings.items():
             for phrase in phrases:
                 self._add_phrase(phrase, self._sense(meaning))
@@ -141,7 +150,7 @@ class Vocabulary:
             self.units |= dict.fromkeys(map(squeezed_unit, spellings), symbol)
 
     def terms(self, text: str) -> Terms:
-        """Cut text into the longest known phrases.
+        """Return the terms of some text, cutting it into the longest known phrases.
 
         >>> sorted(vocabulary().terms("Water absorption of RCA").meanings)
         ['aggregate', 'filler', 'measure']
@@ -162,7 +171,7 @@ class Vocabulary:
             if phrase in self.ambiguous and (is_bare or not is_letter):
                 meanings.add(ABBREVIATION)
                 options = options or self.ambiguous[phrase]
-            elif sense := self.phrases.get(phrase) or self._roughly(phrase):
+            elif sense := self.phrases.get(phrase) or self._fuzzy_sense(phrase):
                 meanings.update(sense.meanings)
                 materials += [sense.materials] if sense.materials else []
             elif halves := self._halves(phrase):
@@ -178,6 +187,7 @@ class Vocabulary:
         return Terms(frozenset(meanings), tuple(unknown), options, tuple(materials))
 
     def _first_phrase(self, tokens: list[str]) -> tuple[str, list[str]]:
+        """Return the longest known phrase at the start, or else one token, and the tokens left."""
         for length in range(min(len(tokens), _LONGEST_PHRASE), 1, -1):
             phrase = "".join(tokens[:length])
             if phrase in self.phrases or phrase in self.ambiguous:
@@ -189,7 +199,7 @@ class Vocabulary:
         if (
             is_half_known
             and len(tokens[1]) > 2
-            and not self._roughly(tokens[1])
+            and not self._fuzzy_sense(tokens[1])
             and self._misspelt(pair)
         ):
             return pair, tokens[2:]
@@ -203,7 +213,8 @@ class Vocabulary:
                 return [start, end]
         return []
 
-    def _roughly(self, word: str) -> _Sense | None:
+    def _fuzzy_sense(self, word: str) -> _Sense | None:
+        """Return the sense of a word that matches a wildcard, or misspells a known phrase."""
         if word.isdigit():
             return None
         for pattern, sense in self.wildcards.items():
@@ -212,19 +223,21 @@ class Vocabulary:
         return self._misspelt(word)
 
     def _misspelt(self, word: str) -> _Sense | None:
+        """Return the sense of the known phrase that a word misspells, if there is one."""
         if len(word) < _SHORTEST_MISSPELLING:
             return None
         rivals = [phrase for phrase in self.phrases if phrase.startswith(word[0])]
-        close = get_close_matches(word, rivals, 1, _LIKENESS)
+        close = get_close_matches(word, rivals, 1, _MIN_SIMILARITY)
         return self.phrases[close[0]] if close else None
 
 
 def vocabulary() -> Vocabulary:
+    """Return the built-in vocabulary, with the working folder's current additions."""
     return _combined(own_file(OWN_VOCABULARY.name), own_file(MATERIALS_FILE))
 
 
 def find_unit(spelling: str) -> Unit | None:
-    """Recognise a unit however it is typed, in any language of the vocabulary.
+    """Return the unit that a spelling means, in any language of the vocabulary; None if unknown.
 
     >>> find_unit("Kg/m^3").symbol, find_unit("N/mm²").symbol, find_unit("сут.").symbol
     ('kg/m³', 'MPa', 'days')
@@ -234,6 +247,7 @@ def find_unit(spelling: str) -> Unit | None:
 
 @lru_cache(maxsize=4)
 def _combined(additions: bytes, _own_materials: bytes) -> Vocabulary:
+    """Build the vocabulary. ``_own_materials`` is passed only as a part of the cache's key."""
     found, built_in = Vocabulary(read_materials()), _built_in()
     found.add(built_in)
     try:
@@ -255,11 +269,11 @@ def _combined(additions: bytes, _own_materials: bytes) -> Vocabulary:
 
 
 @lru_cache(maxsize=1)
-def _built_in() -> _File:
+def _built_in() -> _VocabularyFile:
     return _parse((files("concrete_bench.conf") / OWN_VOCABULARY.name).read_bytes())
 
 
-def _parse(text: bytes) -> _File:
+def _parse(text: bytes) -> _VocabularyFile:
     # Every word stays text: other loaders would make False of "no".
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-    return _File.model_validate(yaml.load(text, loader) or {})
+    return _VocabularyFile.model_validate(yaml.load(text, loader) or {})

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from concrete_bench.importer.related_results import MOST_ROWS
+from concrete_bench.importer.related_results import MAX_PAIRED_ROWS
 from reading import frame_reading
 
 MIXES = pd.DataFrame(
@@ -71,7 +71,7 @@ def test_a_grade_a_load_or_the_cements_strength_is_not_taken(tmp_path, header):
 
 def test_a_large_table_keeps_a_bounded_sample(tmp_path):
     random = np.random.default_rng(0)
-    fc = random.uniform(20, 60, 2 * MOST_ROWS).round(1)
+    fc = random.uniform(20, 60, 2 * MAX_PAIRED_ROWS).round(1)
     frame = pd.DataFrame({
         "Cement (kg/m3)": (8 * fc).round(), "Water (kg/m3)": random.integers(160, 200, len(fc)),
         "Compressive strength (MPa)": fc, SPLITTING: (fc / 10).round(2),

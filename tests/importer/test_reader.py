@@ -204,7 +204,7 @@ def test_the_data_check_finds_each_fault(text):
         "conflicts": (3, 24),
         "impossible": (25,),
     }
-    assert {"constant", "collinear", "few rows"} <= set(found)
+    assert {"constant", "collinear", "few_rows"} <= set(found)
     assert "is outlying in 1 row(s) (line 22)" in notes(
         text("\n".join([*lines[:21], "1,1,2,5,3,628"]))
     )

@@ -1,4 +1,4 @@
-"""From a file of any supported type to a ``Grid``."""
+"""Read a file of any supported type into a ``Grid``."""
 
 from __future__ import annotations
 
@@ -26,29 +26,32 @@ _PARQUET = (".parquet", ".pq")
 
 
 def is_text_file(path: Path) -> bool:
+    """Return whether a file is read as text: its ending is not of a workbook or of Parquet."""
     return path.suffix.lower() not in (*WORKBOOKS, *_PARQUET)
 
 
 def sheet_names(path: Path) -> list[str]:
-    """List a workbook's sheets; other files have none."""
+    """Return the names of a workbook's sheets; an empty list for any other file."""
     if path.suffix.lower() not in WORKBOOKS:
         return []
-    with _reading(path):
+    with _guarded_read(path):
         return list_sheets(path)
 
 
 def read_grid(path: Path, sheet: str | None, encoding: str | None, separator: str | None) -> Grid:
+    """Read a file's cells. None means the first sheet, or a detected encoding or separator."""
     sheets = sheet_names(path)
     if sheet is not None and sheet not in sheets:
         raise unknown_name(f"sheet in {path.name} called", sheet, sheets)
-    with _reading(path):
+    with _guarded_read(path):
         if is_text_file(path):
             return read_text(path, encoding, separator)
-        return read_sheet(path, sheet or sheets[0]) if sheets else read_parquet(path)
+        return read_sheet(path, sheet or sheets[0]) if sheets else _read_parquet(path)
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def _guarded_read(path: Path) -> Iterator[None]:
+    """Check that a file exists and is not too large, and turn read errors into UserError."""
     if not path.is_file():
         raise UnavailableError(f"There is no file {path}.", code="no_file")
     try:
@@ -75,7 +78,8 @@ def _reading(path: Path) -> Iterator[None]:
         ) from None
 
 
-def read_parquet(path: Path) -> Grid:
+def _read_parquet(path: Path) -> Grid:
+    """Read a Parquet file, with its column names as the first row."""
     from pyarrow.parquet import ParquetFile
 
     with ParquetFile(path) as file:

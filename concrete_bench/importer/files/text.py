@@ -1,6 +1,7 @@
 """Read text files: delimited ones, and WEKA's ARFF.
 
-SciPy's reader takes neither strings nor sparse rows, and cannot tell which line a cell came from.
+SciPy's ARFF reader is not used: it takes neither strings nor sparse rows, and cannot tell which
+line a cell came from.
 """
 
 from __future__ import annotations
@@ -29,17 +30,18 @@ _SEPARATORS = "\t;|,"
 
 _QUOTED_CELL = re.compile(rf'(?<![^{_SEPARATORS}])"(?:[^"]|"")*"(?![^{_SEPARATORS}\r\n])')
 
-_START = re.compile(r"(?:\s|%[^\r\n]*+)*+@relation\b", re.IGNORECASE)
-_TOKEN = re.compile(r"""'((?:\\.|[^'\\])*)'|"((?:\\.|[^"\\])*)"|([{}%]|[^\s,{}%]+)""")
+_ARFF_START = re.compile(r"(?:\s|%[^\r\n]*+)*+@relation\b", re.IGNORECASE)
+_ARFF_TOKEN = re.compile(r"""'((?:\\.|[^'\\])*)'|"((?:\\.|[^"\\])*)"|([{}%]|[^\s,{}%]+)""")
 
 
 def read_text(path: Path, encoding: str | None, separator: str | None) -> Grid:
+    """Read a delimited or ARFF file, detecting the encoding and separator if they are None."""
     content = path.read_bytes()
     # Twice the limit leaves room for an empty line after each row.
     refuse_beyond(content.count(b"\n"), MAX_ROWS, "rows", slack=MAX_LINES)
     text, encoding = _decode(content, encoding)
-    if is_arff(text):
-        return replace(read_arff(text), separator=",", encoding=encoding)
+    if _ARFF_START.match(text):
+        return replace(collect(_arff_rows(text)), separator=",", encoding=encoding)
     filled = (line for line in io.StringIO(text, newline="") if line.strip(f' \r\n"{_SEPARATORS}'))
     sample = list(islice(filled, 200))
     refuse_beyond(len(sample) + sum(1 for _ in filled), MAX_ROWS, "rows", MAX_LINES - MAX_ROWS)
@@ -50,7 +52,11 @@ def read_text(path: Path, encoding: str | None, separator: str | None) -> Grid:
 
 
 def _decode(content: bytes, encoding: str | None) -> tuple[str, str]:
-    """A table of digits gives a detector no evidence, so only three encodings are recognised."""
+    """Return a file's text and its encoding.
+
+    A table of digits gives a detector no evidence, so only UTF-8, UTF-16 and Windows-1252 are
+    recognised without being named.
+    """
     if encoding is None and content:
         from bs4.dammit import UnicodeDammit
 
@@ -80,7 +86,7 @@ def _decode(content: bytes, encoding: str | None) -> tuple[str, str]:
 
 
 def _separator(sample: list[str]) -> str:
-    """Choose the character that cuts the most lines into equally many cells.
+    """Return the separator that cuts the most lines into equally many cells.
 
     ``csv.Sniffer`` is misled by titles and by decimal commas.
     """
@@ -98,21 +104,14 @@ def _separator(sample: list[str]) -> str:
     return next(s for s, count in counts.items() if count >= 0.6 * best) if best else " "
 
 
-def is_arff(text: str) -> bool:
-    return _START.match(text) is not None
-
-
-def read_arff(text: str) -> Grid:
-    return collect(_rows(text))
-
-
-def _rows(text: str) -> Iterator[tuple[int, list[Cell]]]:
+def _arff_rows(text: str) -> Iterator[tuple[int, list[Cell]]]:
+    """Yield the attribute names and then each data row of an ARFF file, with line numbers."""
     names: list[Cell] = []
     # What a sparse row means by leaving an attribute out: 0, or a nominal attribute's first level.
     omitted: list[Cell] = []
     lines = enumerate(re.split(r"\r\n?|\n", text), 1)
     for line, content in lines:
-        keyword, *rest = _tokens(content) or [""]
+        keyword, *rest = _arff_tokens(content) or [""]
         if keyword.lower() == "@attribute" and len(rest) > 1:
             names.append(rest[0].strip())
             omitted.append(rest[2] if rest[1] == "{" and len(rest) > 2 else "0")
@@ -120,7 +119,7 @@ def _rows(text: str) -> Iterator[tuple[int, list[Cell]]]:
             yield line, names
             break
     for line, content in lines:
-        tokens = _tokens(content)
+        tokens = _arff_tokens(content)
         row: list[Cell] = list(tokens)
         if content.lstrip().startswith("{"):
             row, pairs = list(omitted), tokens[1 : tokens.index("}")]
@@ -138,9 +137,10 @@ def _rows(text: str) -> Iterator[tuple[int, list[Cell]]]:
         yield line, row
 
 
-def _tokens(content: str) -> list[str]:
+def _arff_tokens(content: str) -> list[str]:
+    """Split an ARFF line into unquoted tokens, up to any comment."""
     tokens = []
-    for single, double, bare in _TOKEN.findall(content):
+    for single, double, bare in _ARFF_TOKEN.findall(content):
         if bare == "%":
             break
         tokens.append(bare or re.sub(r"\\(.)", r"\1", single or double))

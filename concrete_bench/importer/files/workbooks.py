@@ -1,6 +1,7 @@
-"""Workbooks, read as their cells appear on the screen: percentages, errors and merged cells too.
+"""Read workbooks as their cells appear on the screen, with percentages, errors and merged cells.
 
-Each part of the file is a series of records; their numbers are those of Microsoft's [MS-XLSB].
+openpyxl reads xlsx, xlrd reads xls, and calamine reads ods and xlsb. What they do not report is
+read from the file's own parts.
 """
 
 from __future__ import annotations
@@ -38,6 +39,7 @@ _FORMAT_LAYOUT = re.compile(r"[_*].|\[[^\]]*\]")
 _ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _ODS_TYPE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type"
 
+# Each part of an xlsb file is a series of records. These are their types in Microsoft's [MS-XLSB].
 _ROW, _FORMAT, _STYLE, _SHEET, _START_OF_CELL_STYLES = 0, 44, 47, 156, 617
 _NUMBER_CELLS = (2, 5, 9)
 _BUILT_IN_PERCENTAGES = (9, 10)
@@ -45,20 +47,25 @@ _BUILT_IN_PERCENTAGES = (9, 10)
 
 @dataclass
 class _Marks:
-    """What a library's values leave out. A place is a line from 1 and a column from 0."""
+    """The facts about a sheet that a library's cell values leave out.
+
+    A cell's place is its line, from 1, and its column, from 0.
+    """
 
     merges: list[Merge] = field(default_factory=list)
     hidden_lines: set[int] = field(default_factory=set)
     uncalculated: set[tuple[int, int]] = field(default_factory=set)
     percentages: set[tuple[int, int]] = field(default_factory=set)
 
-    def on(self, rows: Iterator[tuple[int, list[Cell]]]) -> Grid:
+    def to_grid(self, rows: Iterator[tuple[int, list[Cell]]]) -> Grid:
+        """Return a grid of the rows, with the vertical merges and the hidden lines."""
         grid = collect(rows)
         merges = tuple(merge for merge in self.merges if merge.last_line > merge.first_line)
         return replace(grid, merges=merges, hidden_lines=frozenset(self.hidden_lines))
 
 
 def list_sheets(path: Path) -> list[str]:
+    """Return the names of a workbook's sheets."""
     if _ending(path) in _XLSX:
         with closing(_open_xlsx(path)) as book:
             return [sheet.title for sheet in book.worksheets]
@@ -66,6 +73,7 @@ def list_sheets(path: Path) -> list[str]:
 
 
 def read_sheet(path: Path, name: str) -> Grid:
+    """Read one sheet of a workbook, with the library that suits its format."""
     ending = _ending(path)
     if ending in _XLSX:
         return _read_xlsx(path, name)
@@ -75,7 +83,10 @@ def read_sheet(path: Path, name: str) -> Grid:
 
 
 def _ending(path: Path) -> str:
-    """Programs export xlsx under the name xls, and users rename the other way."""
+    """Return the ending of a workbook's real format, whatever the file is called.
+
+    Programs export xlsx under the name xls, and users rename the other way.
+    """
     ending = path.suffix.lower()
     if ending in (*_XLSX, ".xls") and (is_zip := zipfile.is_zipfile(path)) == (ending == ".xls"):
         return ".xlsx" if is_zip else ".xls"
@@ -83,6 +94,7 @@ def _ending(path: Path) -> str:
 
 
 def _as_shown(value: object, number_format: str) -> Cell:
+    """Return a value as a cell, as text that ends in % if its format shows a percentage."""
     cell = as_cell(value)
     if isinstance(cell, float) and (scale := _percent_scale(number_format)):
         return f"{cell * scale:.12e}%"
@@ -91,7 +103,10 @@ def _as_shown(value: object, number_format: str) -> Cell:
 
 @lru_cache(maxsize=256)
 def _percent_scale(number_format: str) -> int:
-    """A format's own % multiplies by 100, and one in its literal text does not."""
+    """Return the factor by which a number format shows a percentage; 0 if it shows none.
+
+    A format's own % multiplies by 100, and one in its literal text by 1.
+    """
     if "%" in _FORMAT_LAYOUT.sub("", _FORMAT_LITERAL.sub("", number_format)):
         return 100
     return int(any("%" in text for text in _FORMAT_LITERAL.findall(number_format)))
@@ -100,13 +115,16 @@ def _percent_scale(number_format: str) -> int:
 def _open_xlsx(path: Path) -> Any:
     from openpyxl import load_workbook
 
-    # It refuses a path that ends in .xls, whatever the file holds.
+    # openpyxl refuses a path that ends in .xls, whatever the file holds.
     source = path if path.suffix.lower() in _XLSX else io.BytesIO(path.read_bytes())
     return load_workbook(source, read_only=True, data_only=True)
 
 
 def _read_xlsx(path: Path, name: str) -> Grid:
-    """Stream with openpyxl: it skips the void before a stray cell, and it sees number formats."""
+    """Read an xlsx sheet by streaming it with openpyxl.
+
+    That skips the empty space before a far stray cell, and gives the number formats.
+    """
     with closing(_open_xlsx(path)) as book:
         sheet = book[name]
         sheet.reset_dimensions()
@@ -119,7 +137,7 @@ def _read_xlsx(path: Path, name: str) -> Grid:
                 return UNCALCULATED if place in marks.uncalculated else ""
             return _as_shown(cell.value, cell.number_format)
 
-        return marks.on(
+        return marks.to_grid(
             (line, [shown(cell, (line, column)) for column, cell in enumerate(row)])
             for line, row in enumerate(sheet.iter_rows(), 1)
             if row
@@ -147,6 +165,7 @@ def _linked_parts(archive: zipfile.ZipFile, part: str) -> dict[str, str]:
 
 
 def _xlsx_marks(source: IO[bytes]) -> _Marks:
+    """Return the merges, hidden rows and uncalculated formulas in an xlsx sheet's XML."""
     from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries
 
     marks, line = _Marks(), 0
@@ -187,7 +206,9 @@ def _read_xls(path: Path, name: str) -> Grid:
         [Merge(top + 1, bottom, left) for top, bottom, left, _ in sheet.merged_cells],
         {index + 1 for index, row in sheet.rowinfo_map.items() if row.hidden},
     )
-    return marks.on((line, list(map(shown, row))) for line, row in enumerate(sheet.get_rows(), 1))
+    return marks.to_grid(
+        (line, list(map(shown, row))) for line, row in enumerate(sheet.get_rows(), 1)
+    )
 
 
 def _open_with_calamine(path: Path) -> Any:
@@ -199,13 +220,16 @@ def _open_with_calamine(path: Path) -> Any:
 
 
 def _read_with_calamine(path: Path, name: str, marks: _Marks | None) -> Grid:
+    """Read an ods sheet, given its ``marks``, or an xlsb sheet, given None."""
     from python_calamine import CellError
 
     sheet = _open_with_calamine(path).get_sheet_by_name(name, load_merged_cells=marks is None)
     if marks is None:
         ranges = sheet.merged_cell_ranges
         marks = _Marks([Merge(top + 1, bottom + 1, left) for (top, left), (bottom, _) in ranges])
-        marks.percentages = percent_cells(path, name, lambda form: _percent_scale(form) == 100)
+        marks.percentages = _xlsb_percent_cells(
+            path, name, lambda form: _percent_scale(form) == 100
+        )
     margin = [""] * (sheet.start[1] if sheet.start else 0)
 
     def shown(value: object, place: tuple[int, int]) -> Cell:
@@ -215,7 +239,7 @@ def _read_with_calamine(path: Path, name: str, marks: _Marks | None) -> Grid:
             return UNCALCULATED
         return _as_shown(value, "%" if place in marks.percentages else "")
 
-    return marks.on(
+    return marks.to_grid(
         (line, [shown(value, (line, column)) for column, value in enumerate(margin + row)])
         for line, row in enumerate(sheet.iter_rows(preserve_errors=True), 1)
         if row.count("") < len(row)
@@ -223,6 +247,7 @@ def _read_with_calamine(path: Path, name: str, marks: _Marks | None) -> Grid:
 
 
 def _ods_marks(path: Path, name: str) -> _Marks:
+    """Return the merges, hidden rows, percentages and uncalculated formulas of an ods sheet."""
     marks, line = _Marks(), 1
     with zipfile.ZipFile(path) as archive, archive.open("content.xml") as source:
         for _, element in iterparse(source):
@@ -231,7 +256,7 @@ def _ods_marks(path: Path, name: str) -> _Marks:
                     break
                 marks, line = _Marks(), 1
             elif element.tag == f"{_ODS_TABLE}table-row":
-                lines = range(line, line + _count(element, "number-rows-repeated"))
+                lines = range(line, line + _ods_count(element, "number-rows-repeated"))
                 _mark_ods_row(marks, element, lines[:MAX_LINES])
                 line = lines.stop
                 element.clear()
@@ -243,9 +268,9 @@ def _mark_ods_row(marks: _Marks, row: Any, lines: range) -> None:
         marks.hidden_lines.update(lines)
     start = 0
     for cell in row:
-        span = range(start, start + _count(cell, "number-columns-repeated"))
+        span = range(start, start + _ods_count(cell, "number-columns-repeated"))
         start = span.stop
-        if (height := _count(cell, "number-rows-spanned")) > 1:
+        if (height := _ods_count(cell, "number-rows-spanned")) > 1:
             marks.merges.append(Merge(lines[0], lines[0] + height - 1, span[0]))
         places = ((line, column) for line in lines for column in span[:MAX_COLUMNS])
         if cell.get(_ODS_TYPE) == "percentage":
@@ -254,21 +279,25 @@ def _mark_ods_row(marks: _Marks, row: Any, lines: range) -> None:
             marks.uncalculated.update(places)
 
 
-def _count(element: Any, attribute: str) -> int:
+def _ods_count(element: Any, attribute: str) -> int:
+    """Return an ods element's count of repeats or spanned cells; 1 by default."""
     return int(element.get(f"{_ODS_TABLE}{attribute}", 1))
 
 
-def percent_cells(
+def _xlsb_percent_cells(
     path: Path, sheet: str, is_percent: Callable[[str], bool]
 ) -> set[tuple[int, int]]:
-    """Give each one's line from 1 and column from 0. ``is_percent`` judges a number format."""
+    """Return the line and column of each cell of an xlsb sheet that is shown as a percentage.
+
+    Lines count from 1 and columns from 0. ``is_percent`` judges a number format.
+    """
     with zipfile.ZipFile(path) as archive:
         if "xl/styles.bin" not in archive.namelist():
             return set()
-        if not (styles := _percent_styles(archive.read("xl/styles.bin"), is_percent)):
+        if not (styles := _xlsb_percent_styles(archive.read("xl/styles.bin"), is_percent)):
             return set()
         found, line = set(), 0
-        for kind, record in _records(archive.read(_part_of(archive, sheet))):
+        for kind, record in _xlsb_records(archive.read(_xlsb_part(archive, sheet))):
             if kind == _ROW:
                 line = struct.unpack_from("<I", record)[0] + 1
             elif kind in _NUMBER_CELLS:
@@ -278,10 +307,11 @@ def percent_cells(
         return found
 
 
-def _percent_styles(part: bytes, is_percent: Callable[[str], bool]) -> set[int]:
+def _xlsb_percent_styles(part: bytes, is_percent: Callable[[str], bool]) -> set[int]:
+    """Return the indices of the cell styles whose number format is a percentage."""
     formats, of_styles = set(_BUILT_IN_PERCENTAGES), list[int]()
-    for kind, record in _records(part):
-        if kind == _FORMAT and is_percent(_text(record, 2)[0]):
+    for kind, record in _xlsb_records(part):
+        if kind == _FORMAT and is_percent(_read_string(record, 2)[0]):
             formats.add(struct.unpack_from("<H", record)[0])
         elif kind == _START_OF_CELL_STYLES:
             of_styles.clear()  # Those before were named styles.
@@ -290,32 +320,35 @@ def _percent_styles(part: bytes, is_percent: Callable[[str], bool]) -> set[int]:
     return {style for style, number_format in enumerate(of_styles) if number_format in formats}
 
 
-def _part_of(archive: zipfile.ZipFile, sheet: str) -> str:
-    for kind, record in _records(archive.read("xl/workbook.bin")):
+def _xlsb_part(archive: zipfile.ZipFile, sheet: str) -> str:
+    """Return the name of the part of an xlsb file that holds a sheet's cells."""
+    for kind, record in _xlsb_records(archive.read("xl/workbook.bin")):
         if kind == _SHEET:
-            link, end = _text(record, 8)
-            if _text(record, end)[0] == sheet:
+            link, end = _read_string(record, 8)
+            if _read_string(record, end)[0] == sheet:
                 return _linked_parts(archive, "xl/workbook.bin")[link]
     raise KeyError(sheet)
 
 
-def _records(part: bytes) -> Iterator[tuple[int, bytes]]:
+def _xlsb_records(part: bytes) -> Iterator[tuple[int, bytes]]:
+    """Yield the type and the bytes of each record in a part of an xlsb file."""
     at = 0
     while at < len(part):
-        kind, at = _number(part, at)
-        size, at = _number(part, at)
+        kind, at = _read_varint(part, at)
+        size, at = _read_varint(part, at)
         yield kind, part[at : at + size]
         at += size
 
 
-def _number(part: bytes, at: int) -> tuple[int, int]:
-    """Read seven bits a byte, the lowest first, and say where they end."""
+def _read_varint(part: bytes, at: int) -> tuple[int, int]:
+    """Return the integer at ``at`` (seven bits a byte, lowest first), and the offset after it."""
     number = shift = 0
     while part[at] & 0x80:
         number, shift, at = number | (part[at] & 0x7F) << shift, shift + 7, at + 1
     return number | part[at] << shift, at + 1
 
 
-def _text(record: bytes, at: int) -> tuple[str, int]:
+def _read_string(record: bytes, at: int) -> tuple[str, int]:
+    """Return the length-prefixed UTF-16 string at ``at``, and the offset after it."""
     end = at + 4 + 2 * struct.unpack_from("<I", record, at)[0]
     return record[at + 4 : end].decode("utf-16-le"), end

@@ -22,14 +22,16 @@ from concrete_bench.importer.proposal.targets import ages_of
 from concrete_bench.importer.proposal.verdicts import Verdict, having, row_groups
 from concrete_bench.importer.vocabulary import vocabulary
 
+# A column looks like ages if this share of its values are usual ages of testing.
 _USUAL_SHARE = 0.6
 _WEEK = 7
 
-# Read with the year last, 24-03-05 and its neighbours scatter over decades.
-_WIDEST_MIDDLE_HALF = 10 * 365
+# In days. Dates that spread wider are misread, as 24-03-05 and its like are with the year last.
+_MAX_INTERQUARTILE_DAYS = 10 * 365
 
 
 def choose_age(verdicts: Sequence[Verdict]) -> None:
+    """Mark the column that holds the age, unless one is marked or the targets name their ages."""
     targets = next(filter(None, (having(verdicts, kind) for kind in ("target", *STRENGTHS))), [])
     named_ages = set(ages_of(targets)) - {None}
     if having(verdicts, AGE):
@@ -57,7 +59,11 @@ def choose_age(verdicts: Sequence[Verdict]) -> None:
 
 
 def age_as_a_sum(verdicts: Sequence[Verdict]) -> list[Question]:
-    """Days in water and days in air are one age, if their sum is more like an age than either."""
+    """Propose the sum of two curing times as the age, and return the question about it.
+
+    Days in water and days in air are one age if each is sometimes zero, or if their sum is more
+    like an age than either.
+    """
     if having(verdicts, AGE) or any(v.terms.has(AGE) or v.header.age for v in verdicts):
         return []
     times = [v for v in having(verdicts, "condition") if not v.is_settled and _is_a_time(v)]
@@ -82,7 +88,10 @@ def age_as_a_sum(verdicts: Sequence[Verdict]) -> list[Question]:
 def age_from_dates(
     verdicts: Sequence[Verdict], table: Table, order: DateOrder | None
 ) -> list[Question]:
-    """Where nothing else gives the age, take the days between two dates."""
+    """Take the days between two columns of dates as the age, where nothing else gives it.
+
+    Return a question if the order of the day and the month is in doubt.
+    """
     dates = [
         v for v in verdicts if v.profile.is_date or (v.terms.has("date") and not v.header.unit)
     ]
@@ -94,7 +103,7 @@ def age_from_dates(
     for cast, tested in permutations(dates[:6], 2):
         if tested in chosen or not (chosen or tested.is_settled):
             for way in [order] if order else get_args(DateOrder):
-                days = _dates(tested, table, way) - _dates(cast, table, way)
+                days = _day_numbers(tested, table, way) - _day_numbers(cast, table, way)
                 if (days > 0).mean() >= 0.8 * days.count() / len(days) > 0:
                     options.append(((days.count(), _usual_share(days)), cast, tested, way, days))
     if not options:
@@ -104,7 +113,7 @@ def age_from_dates(
     tested.revise(AGE, "" if is_clear else f"the days since '{cast.header.text}' may be the age")
     tested.since = cast.header.text
     rivals = [o for o in options if o[1:3] == (cast, tested) and o[3] != way]
-    if any(o[4].equals(days) for o in rivals) and _dates(tested, table, None).count():
+    if any(o[4].equals(days) for o in rivals) and _day_numbers(tested, table, None).count():
         return []  # The year comes first.
     tested.dates = way
     if any(o[0][0] == count and o[0][1] > share - 0.3 and not o[4].equals(days) for o in rivals):
@@ -114,6 +123,7 @@ def age_from_dates(
 
 
 def _choose_among_times(times: Sequence[Verdict], verdicts: Sequence[Verdict]) -> bool:
+    """Mark the likeliest column of durations as the age, and return whether there was one."""
     # "Days in acid" and "oven time" are no age, though "ambient curing (days)" may be.
     plain = [verdict for verdict in times if not verdict.terms.has("condition", "result")]
     likely = [verdict for verdict in plain if _looks_like_ages(verdict)]
@@ -145,6 +155,7 @@ def _choose_among_times(times: Sequence[Verdict], verdicts: Sequence[Verdict]) -
 
 
 def _is_a_time(verdict: Verdict) -> bool:
+    """Return whether a column holds durations, by its unit or its words."""
     unit, terms = verdict.header.standard_unit, verdict.terms
     is_named = terms.has(AGE, "time") or (terms.has("curing") and not terms.has("condition"))
     is_switch = verdict.profile.is_flag and not terms.has(AGE, "time") and not unit
@@ -154,10 +165,12 @@ def _is_a_time(verdict: Verdict) -> bool:
 
 
 def _days(verdict: Verdict) -> pd.Series:
+    """Return a column's durations in days."""
     return verdict.profile.values * unit_of(verdict.header.unit).factor
 
 
 def _usual_share(days: pd.Series) -> float:
+    """Return the share of the values that are usual ages of testing."""
     return float(days.dropna().round(6).isin(columns.USUAL_AGES).mean())
 
 
@@ -167,41 +180,42 @@ def _looks_like_ages(verdict: Verdict) -> bool:
 
 
 def _has_only_usual_ages(verdict: Verdict) -> bool:
+    """Return whether a column with no unit holds little but the usual ages of testing."""
     days = verdict.profile.values
     is_usual = not verdict.header.unit and _usual_share(days) >= 0.8
     return is_usual and days.min() > 0 and bool((days == 28).any() or {7, 14} <= set(days))
 
 
-def _dates(verdict: Verdict, table: Table, order: DateOrder | None) -> pd.Series:
-    readings = table.readings[verdict.header.text]
-    return pd.Series(day_numbers(readings, order)[readings.codes])
-
-
 def choose_casting_date(
     verdicts: Sequence[Verdict], table: Table, order: DateOrder | None
 ) -> list[Question]:
+    """Mark the column that holds the day of casting, and return any question on its date order."""
     dates = [v for v in verdicts if v.profile.is_date or v.terms.has("date") or v.role == "date"]
     order = order or next((v.dates for v in verdicts if v.since), None)
-    chosen = having(verdicts, "date") or _candidates(dates, verdicts, table, order)
+    chosen = having(verdicts, "date") or _casting_date_candidates(dates, verdicts, table, order)
     if not chosen:
         return []
     column = chosen[0]
-    column.dates, doubt = (order, "") if order else _order(column, dates, table)
+    column.dates, doubt = (order, "") if order else _date_order(column, dates, table)
     if not column.is_settled:
         days = _day_numbers(column, table, column.dates)
-        if days.quantile(0.75) - days.quantile(0.25) > _WIDEST_MIDDLE_HALF:
+        if days.quantile(0.75) - days.quantile(0.25) > _MAX_INTERQUARTILE_DAYS:
             return []
-        column.revise("date", "several columns could be the day of casting" * (len(chosen) > 1))
+        ambiguity = "several columns could be the day of casting" if len(chosen) > 1 else ""
+        column.revise("date", ambiguity)
     if not (doubt and column.dates):
         return []
     reason = f"the dates of '{column.header.text}' {doubt}"
     return [Question("dates", "", reason, column.dates, get_args(DateOrder))]
 
 
-def _candidates(
+def _casting_date_candidates(
     dates: Sequence[Verdict], verdicts: Sequence[Verdict], table: Table, order: DateOrder | None
 ) -> list[Verdict]:
-    """A day of testing will not do: it would part the specimens of one batch."""
+    """Return the columns of dates that could be the day of casting.
+
+    A day of testing is ruled out, since it would separate the specimens of one batch.
+    """
     free = [v for v in dates if v.meaning == "label" and not v.is_settled and _varies(v, table)]
     if starts := {verdict.since for verdict in verdicts if verdict.since}:
         return [verdict for verdict in free if verdict.header.text in starts]
@@ -212,7 +226,7 @@ def _candidates(
         for v in free
         if terms[v].only("date", "time", "label")
         and not _moves_with_age(
-            _day_numbers(v, table, order or _order(v, dates, table)[0]), verdicts
+            _day_numbers(v, table, order or _date_order(v, dates, table)[0]), verdicts
         )
     ]
 
@@ -222,9 +236,12 @@ def _varies(verdict: Verdict, table: Table) -> bool:
 
 
 def _moves_with_age(days: pd.Series, verdicts: Sequence[Verdict]) -> bool:
-    """Whether a recipe's rows fall into fewer batches once the age is taken off their dates."""
+    """Return whether dates look like days of testing, and not of casting.
+
+    They do if a recipe's rows fall into fewer batches once the age is subtracted from their dates.
+    """
     for age in having(verdicts, AGE):
-        ages = age.profile.values * unit_of(age.header.unit).factor
+        ages = _days(age)
         recipe = row_groups([v for v in verdicts if v.role == "input"], ages.index)
         known = days.loc[ages.index].where(ages.notna())
         as_cast, as_tested = (d.groupby(recipe).nunique().sum() for d in (known, known - ages))
@@ -232,8 +249,13 @@ def _moves_with_age(days: pd.Series, verdicts: Sequence[Verdict]) -> bool:
     return False
 
 
-def _order(column: Verdict, dates: Sequence[Verdict], table: Table) -> tuple[DateOrder | None, str]:
-    """Give the order, and why it is in doubt. A 13th in any column of dates settles it."""
+def _date_order(
+    column: Verdict, dates: Sequence[Verdict], table: Table
+) -> tuple[DateOrder | None, str]:
+    """Return a column's order of day and month, and the reason to doubt it, if any.
+
+    A day after the 12th, in any column of dates, settles the order.
+    """
     ways = get_args(DateOrder)
     own = {way: _day_numbers(column, table, way) for way in ways}
     if all(days.equals(_day_numbers(column, table, None)) for days in own.values()):
@@ -247,12 +269,13 @@ def _order(column: Verdict, dates: Sequence[Verdict], table: Table) -> tuple[Dat
         )
         alone = read[read.sum(axis=1) == 1].sum()
         if alone.any():
-            return alone.idxmax(), "are written in both orders" * bool(alone.all())
+            return alone.idxmax(), "are written in both orders" if alone.all() else ""
     # A log is kept in order, so the likelier reading jumps about less.
     likelier = min(ways, key=lambda way: np.abs(own[way].dropna().diff()).sum())
     return likelier, "can be read either way"
 
 
 def _day_numbers(verdict: Verdict, table: Table, order: DateOrder | None) -> pd.Series:
+    """Return each row's date as a day ordinal; NaN where it is no date in that order."""
     readings = table.readings[verdict.header.text]
     return pd.Series(day_numbers(readings, order)[readings.codes])

@@ -1,4 +1,4 @@
-"""Put the evidence on one table together, as a card and the questions that it leaves."""
+"""Combine the evidence on one table into a proposed card, and the questions that remain."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from concrete_bench.concrete.properties import STRENGTHS
 from concrete_bench.concrete.relation_search import find_relations
 from concrete_bench.concrete.specimens import are_unlike
 from concrete_bench.errors import UserError
-from concrete_bench.importer.assemble import materials_of
+from concrete_bench.importer.assemble import card_materials
 from concrete_bench.importer.card import Card, Column
 from concrete_bench.importer.headers import specimen_in
 from concrete_bench.importer.layout import EXPECTED_LAYOUT, Table
@@ -25,7 +25,7 @@ from concrete_bench.importer.proposal.ages import (
     choose_age,
     choose_casting_date,
 )
-from concrete_bench.importer.proposal.cell_questions import doubt_cells, weigh_blanks
+from concrete_bench.importer.proposal.cell_questions import ask_about_cells, weigh_blanks
 from concrete_bench.importer.proposal.column_materials import name_by_words
 from concrete_bench.importer.proposal.columns import (
     KNOWN_NAMES,
@@ -40,11 +40,15 @@ from concrete_bench.importer.proposal.questions import (
 )
 from concrete_bench.importer.proposal.settled import (
     settle,
-    spellings,
+    special_spellings,
     with_card_answers,
     with_entries,
 )
-from concrete_bench.importer.proposal.targets import choose_loads, choose_targets, give_units
+from concrete_bench.importer.proposal.targets import (
+    choose_loads,
+    choose_targets,
+    infer_strength_units,
+)
 from concrete_bench.importer.proposal.value_evidence import (
     find_named_recipes,
     place_unknown_numbers,
@@ -58,16 +62,21 @@ from concrete_bench.notes import Remedy
 
 @dataclass(frozen=True, eq=False)
 class Proposal:
+    """A proposed card for a table, with the questions for the user."""
+
     table: Table
-    #: As it would be if every question's proposal were accepted.
+    #: The card as it would be if every question's proposal were accepted.
     card: Card
     questions: list[Question]
 
 
 def propose_card(table: Table, answers: Answers, earlier: Card | None = None) -> Proposal:
-    """What an ``earlier`` card says of a column stands, unless ``answers`` say otherwise."""
+    """Return a proposed card for a table, given the user's answers so far.
+
+    What an ``earlier`` card says of a column stands, unless ``answers`` say otherwise.
+    """
     answers = with_card_answers(answers, earlier) if earlier else answers
-    missing, read_as = spellings(answers, table)
+    missing, read_as = special_spellings(answers, table)
     verdicts = judge_headers(profile_columns(ColumnReader(table, missing, answers.decimal)))
     entries = settle(verdicts, table, answers, earlier)
     with np.errstate(all="ignore"):  # A constant column has no correlation, and that is no fault.
@@ -89,14 +98,17 @@ def propose_card(table: Table, answers: Answers, earlier: Card | None = None) ->
         | {"decimal": answers.decimal, "zero_strength": answers.zero_strength}
         | {"missing": missing, "read_as": read_as, "other_columns": "ask"}
     )
-    cell_questions, X = doubt_cells(table, card)
+    cell_questions, X = ask_about_cells(table, card)
     card = _with_conversion(_with_relations(card, X, verdicts), X, answers)
     asked = [_question(verdict) for verdict in verdicts if verdict.doubt]
     return Proposal(table, card, asked + questions + cell_questions)
 
 
 def _weigh_evidence(verdicts: Sequence[Verdict], table: Table, answers: Answers) -> list[Question]:
-    """Revise the first verdicts. Each step needs what those before it have decided."""
+    """Revise the first verdicts in place, and return the questions that arise.
+
+    The order matters: each step needs what those before it have decided.
+    """
     questions = choose_loads(verdicts, answers)
     choose_targets(verdicts, only_the_chosen=bool(answers.target))
     questions += age_as_a_sum(verdicts)
@@ -112,17 +124,19 @@ def _weigh_evidence(verdicts: Sequence[Verdict], table: Table, answers: Answers)
     questions += weigh_blanks(verdicts, table)
     # Strengths in psi suggest amounts in pounds, and much binder suggests a great strength.
     questions += weigh_batch(verdicts, answers.amounts)
-    give_units(verdicts)
+    infer_strength_units(verdicts)
     place_unknown_numbers(verdicts)
     find_named_recipes(verdicts)
     return questions
 
 
 def _is_worth_listing(verdict: Verdict) -> bool:
+    """Return whether an empty column still belongs in the card."""
     return verdict.is_settled or verdict.meaning in KNOWN_NAMES or verdict.role == "target"
 
 
 def _question(verdict: Verdict) -> Question:
+    """Return the question about a doubtful verdict, with its meaning as the proposed answer."""
     proposal = f"{verdict.meaning}:{verdict.unit}" if verdict.doubts_unit else verdict.meaning
     return Question(
         "column", verdict.header.text, verdict.doubt, proposal, (), verdict.profile.place
@@ -130,10 +144,11 @@ def _question(verdict: Verdict) -> Question:
 
 
 def _with_relations(card: Card, X: pd.DataFrame, verdicts: Sequence[Verdict]) -> Card:
+    """Return the card with the relations among its inputs, and the derived inputs marked."""
     inputs = [column for column in card.columns if column.is_input]
     kinds = {c.label: "condition" if c.role == "condition" else str(c.kind) for c in inputs}
     units = {column.label: column.file_unit.standard for column in inputs}
-    batching = batching_of(X, units, materials_of(inputs), kinds)
+    batching = batching_of(X, units, card_materials(inputs), kinds)
     # A total is looked for among the amounts.
     kinds |= {i.name: "ingredient" for i in batching.statements if i.is_amount}
     relations = find_relations(X, kinds, units, batching)
@@ -152,11 +167,12 @@ def _with_relations(card: Card, X: pd.DataFrame, verdicts: Sequence[Verdict]) ->
 
 
 def _is_source(column: Column) -> bool:
-    """Whether the batch needs it, and does not merely hold it against the others."""
+    """Return whether a column gives a material's own mass, and is not a total or redundant."""
     return bool(column.basis) and not (column.stated or column.includes)
 
 
 def _with_conversion(card: Card, X: pd.DataFrame, answers: Answers) -> Card:
+    """Return the card with the specimen to convert strengths to, and the factors for that."""
     if answers.convert_to.lower() == "none":
         return card.model_copy(update={"convert_to": "", "factors": {}})
     wanted = stated_specimen(answers.convert_to) if answers.convert_to else card.convert_to
@@ -194,7 +210,10 @@ def _with_conversion(card: Card, X: pd.DataFrame, answers: Answers) -> Card:
 
 
 def unlisted_columns(table: Table, card: Card) -> tuple[list[str], list[str]]:
-    """Name those that could change a score, and those that are plainly labels or other results."""
+    """Return the headers that a card does not list, as two lists.
+
+    The first holds those that could change a score, and the second plain labels and other results.
+    """
     headers = [header for column in card.columns for header in (column.header, column.since)]
     listed = set(map(table.find, filter(None, headers)))
     new = [
@@ -208,8 +227,8 @@ def unlisted_columns(table: Table, card: Card) -> tuple[list[str], list[str]]:
         proposal = propose_card(table, Answers(), card)
     except UserError:
         return new, []
-    weighty = {question.key for question in proposal.questions}
-    weighty |= {column.header for column in proposal.card.columns if column.role != "ignore"}
-    # Only by_date would miss them, and it says how to add them.
-    weighty -= {column.header for column in proposal.card.having("date")}
-    return [h for h in new if h in weighty], [h for h in new if h not in weighty]
+    relevant = {question.key for question in proposal.questions}
+    relevant |= {column.header for column in proposal.card.columns if column.role != "ignore"}
+    # Only the by_date validator needs dates, and it says how to add them.
+    relevant -= {column.header for column in proposal.card.having("date")}
+    return [h for h in new if h in relevant], [h for h in new if h not in relevant]

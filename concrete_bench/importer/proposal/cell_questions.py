@@ -19,23 +19,23 @@ from concrete_bench.importer.proposal.verdicts import Verdict
 from concrete_bench.importer.stacking import read_inputs, read_targets
 from concrete_bench.importer.values import BadCell, ColumnReader
 
-# With more than this, the column is better mended in the spreadsheet.
-_MOST_SPELLINGS = 40
+# With more unreadable spellings than this, a column is better mended in the spreadsheet.
+_MAX_SPELLINGS = 40
 _NUMBER = r"\d+(?:[.,]\d+)?"
 _RANGE = re.compile(rf"({_NUMBER})\s*(?:[-–—~～]|to)\s*({_NUMBER})\s*\D{{0,6}}")
 _WORDED = re.compile(
     rf"(?:[~≈约]|ca\.?|approx\.?|about|days?|d)?\s*({_NUMBER})(?:\s*\(.*\)|\D*)", re.IGNORECASE
 )
-_NONE = ("nil", "no", "zero", "without", "无")
-_MARKERS = (-1, -9, -99, -999, -9999)
+_WORDS_FOR_ZERO = ("nil", "no", "zero", "without", "无")
+_SENTINELS = (-1, -9, -99, -999, -9999)
 _SHARE_OF_ZEROS = 0.02
 
-_LEAST_BLOCKS = 2
+_MIN_BLOCKS = 2
 _MANY_BLANK_DATES = 0.25
 
 
-def doubt_cells(table: Table, card: Card) -> tuple[list[Question], pd.DataFrame]:
-    """Give the questions, and the inputs as they can be read so far."""
+def ask_about_cells(table: Table, card: Card) -> tuple[list[Question], pd.DataFrame]:
+    """Return the questions about doubtful cells, and the inputs as they can be read so far."""
     reader, questions = ColumnReader.following(card, table), []
     rows, used = pd.Index([], dtype=int), []
     for name in card.targets:
@@ -58,8 +58,8 @@ def doubt_cells(table: Table, card: Card) -> tuple[list[Question], pd.DataFrame]
     X = read_inputs(reader, inputs, rows)
     amounts = [c for c in inputs if not c.text and (c.kind != "condition" or c.name == columns.AGE)]
     used += [X[column.label] / column.file_unit.factor for column in amounts]
-    for marker in _MARKERS:
-        if any(_is_a_marker(marker, values.round(6)) for values in used):
+    for marker in _SENTINELS:
+        if any(_is_sentinel(marker, values.round(6)) for values in used):
             reason = f"{marker} stands where nothing can be negative, so it may mean not measured"
             questions.append(Question("missing", "", reason, str(marker)))
 
@@ -69,32 +69,38 @@ def doubt_cells(table: Table, card: Card) -> tuple[list[Question], pd.DataFrame]
             is_large = "," in cell.text and table.separator != ";"
             proposal = "point" if is_large else "comma"
             questions.append(Question("decimal", "", str(cell), proposal, get_args(Decimal)))
-        elif cell.cause == "text" and spellings[cell.header] <= _MOST_SPELLINGS:
+        elif cell.cause == "text" and spellings[cell.header] <= _MAX_SPELLINGS:
             place = f"line {cell.lines[0]} column {list(table.cells).index(cell.header) + 1}"
-            questions.append(Question("read_as", cell.text, str(cell), _reading(cell), place=place))
+            questions.append(
+                Question("read_as", cell.text, str(cell), _proposed_value(cell), place=place)
+            )
         else:
             reader.refuse_bad_cells()
     distinct = {
-        (q.option, q.key, q.proposal * (q.option == "missing")): q for q in reversed(questions)
+        (q.option, q.key, q.proposal if q.option == "missing" else ""): q
+        for q in reversed(questions)
     }
     return list(reversed(distinct.values())), X
 
 
-def _is_a_marker(marker: float, values: pd.Series) -> bool:
+def _is_sentinel(marker: float, values: pd.Series) -> bool:
+    """Return whether ``marker`` is a column's only negative value, and so may mean missing."""
     negative = values[values < 0]
     # Coded levels run from -1 to 1.
     return len(negative) > 0 and bool((negative == marker).all()) and values.max() != -marker
 
 
-def _reading(cell: BadCell) -> str:
+def _proposed_value(cell: BadCell) -> str:
+    """Return the answer to propose for an unreadable cell: a number, or "missing"."""
+
     def number(text: str) -> float:
         return read_cell(text).value("point")
 
-    if cell.text.casefold() in _NONE:
+    if cell.text.casefold() in _WORDS_FOR_ZERO:
         return "0"
     if match := _RANGE.fullmatch(cell.text):
         return f"{(number(match[1]) + number(match[2])) / 2:g}"
-    # A letter after the digits is a footnote only if they are a whole decimal: "17S" is a slip.
+    # A letter is a footnote only after a number with decimals: "17S" is a typing error.
     is_slip = re.fullmatch(r"\d+[A-Za-z]|[OoIl]\d.*", cell.text)
     if not is_slip and (match := _WORDED.fullmatch(cell.text)):
         return f"{number(match[1]):g}"
@@ -135,7 +141,10 @@ def weigh_blanks(verdicts: Sequence[Verdict], table: Table) -> list[Question]:
 
 
 def _ask_about_dates(verdict: Verdict, is_blank: np.ndarray) -> list[Question]:
-    """A day's batches often stand under one date. A few blanks are more likely gaps."""
+    """Return a question on whether blank dates repeat the one above, if there are many.
+
+    A day's batches often stand under one date. A few blanks are more likely gaps.
+    """
     if is_blank[0] or is_blank.mean() < _MANY_BLANK_DATES:
         return []
     header = verdict.header.text
@@ -144,6 +153,6 @@ def _ask_about_dates(verdict: Verdict, is_blank: np.ndarray) -> list[Question]:
 
 
 def _in_blocks(is_blank: np.ndarray) -> bool:
-    """Whether the first row is filled, and most filled cells have a blank below them."""
+    """Return whether the first row is filled, and most filled cells have a blank below them."""
     heads = np.sum(~is_blank[:-1] & is_blank[1:])
-    return not is_blank[0] and heads >= max(_LEAST_BLOCKS, 0.75 * np.sum(~is_blank))
+    return not is_blank[0] and heads >= max(_MIN_BLOCKS, 0.75 * np.sum(~is_blank))

@@ -1,4 +1,7 @@
-"""Turn what a header, an answer or an earlier card says of a column into a clue to the batch."""
+"""Turn what a header, an answer or an earlier card says about a column into a ``Clue``.
+
+The penalties here are priors on the scale of ``physics.misfit``: the higher, the less likely.
+"""
 
 from __future__ import annotations
 
@@ -19,7 +22,7 @@ from concrete_bench.concrete.ingredient import (
     by_volume,
 )
 from concrete_bench.concrete.materials import UNCLASSED, read_materials
-from concrete_bench.concrete.names import ranked
+from concrete_bench.concrete.names import rank_penalties
 from concrete_bench.concrete.readings import Clue
 from concrete_bench.concrete.reference_data import plain_name
 from concrete_bench.concrete.units import measure_of
@@ -27,27 +30,26 @@ from concrete_bench.concrete.words import words_of
 from concrete_bench.importer.card import DOSE, Column
 from concrete_bench.importer.headers import parse_header
 from concrete_bench.importer.proposal.column_materials import (
-    AS_INGREDIENT,
-    OTHER_THAN,
-    any_material,
+    GENERIC_SUBSTITUTE,
+    UNKNOWN_INGREDIENT_PENALTY,
+    candidate_materials,
     class_of,
     materials_named,
-    materials_of,
     symbol_of,
+    unknown_material_penalties,
 )
 from concrete_bench.importer.proposal.questions import ADDED, EFFECTIVE, INCLUDES
 from concrete_bench.importer.proposal.verdicts import Verdict
 from concrete_bench.importer.vocabulary import vocabulary
 
 _FINE, _COARSE = GROUPS[AGGREGATE]
-# How unlikely it is that an abbreviation has none of its usual meanings.
-_AS_ANOTHER = 1.5
-
-# How much likelier a share is, if some mixes have none of it.
-AS_DOSE = 0.4
-# How unlikely it is that a ratio, a total, or a column in kg/m³ has no part in the batch.
-AS_NOTHING, _WATER_RATIO_AS_NOTHING = 2.0, 5.0
-RATIO_SIGN = re.compile(r"\s*[/:÷]\s*|[\s_-]+to[\s_-]+", re.IGNORECASE)
+# The penalty for giving an abbreviation none of its usual meanings.
+_UNUSUAL_MEANING_PENALTY = 1.5
+# The penalty for leaving out of the batch a share that is zero in some mixes, as a dose is.
+_OMIT_DOSE_PENALTY = 0.4
+# The penalties for leaving a ratio, a total, or a column in kg/m³ out of the batch.
+_OMIT_PENALTY, _OMIT_WATER_RATIO_PENALTY = 2.0, 5.0
+_RATIO_SIGN = re.compile(r"\s*[/:÷]\s*|[\s_-]+to[\s_-]+", re.IGNORECASE)
 _INCLUDES_OF_BASES: dict[str, Includes] = {"cement": "", BINDER: "group"}
 _LETTERS = {
     "w": "water",
@@ -64,12 +66,12 @@ _LETTERS = {
 
 
 def clues_of(verdicts: Sequence[Verdict]) -> dict[Verdict, Clue]:
-    """Give a clue for each column of numbers that may bear on the batch."""
+    """Return a clue for each numeric column that may bear on the batch."""
     numbers = [v for v in verdicts if v.is_input and not v.profile.is_text]
     present = {
         names[0]
         for v in numbers
-        if v.kind == "ingredient" and (names := _said(v) or materials_of(v))
+        if v.kind == "ingredient" and (names := _assigned_material(v) or candidate_materials(v))
     }
     spelled_out = {
         name
@@ -85,47 +87,53 @@ def clues_of(verdicts: Sequence[Verdict]) -> dict[Verdict, Clue]:
     is_activated = any(classes[material] == "activator" for material in present)
     # Water that the aggregate soaks up is in the other figures, and does not count.
     effective = [v for v in numbers if v.terms.has("effective") or v.basis == EFFECTIVE]
-    has_effective = any(materials_of(verdict) == ["water"] for verdict in effective)
+    has_effective = any(candidate_materials(verdict) == ["water"] for verdict in effective)
     clues = {}
     for verdict in numbers:
         if verdict.entry:
-            clue = _of_entry(verdict, verdict.entry)
+            clue = _clue_from_entry(verdict, verdict.entry)
         elif verdict.kind == "derived" or (verdict.is_open and _is_a_total(verdict)):
-            clue = clue_of_ratio(verdict, present) or _of_total(verdict, present)
+            clue = _clue_of_ratio(verdict, present) or _clue_of_total(verdict, present)
         elif verdict.kind == "ingredient":
-            clue = _of_ingredient(verdict, present, spelled_out)
-            # Its material has been said, and its header still tells of what it is a ratio.
+            clue = _clue_of_ingredient(verdict, present, spelled_out)
+            # Its material is settled, but its header still gives the ratio's denominator.
             if (
-                _said(verdict)
-                and RATIO_SIGN.search(verdict.header.name)
-                and (ratio := clue_of_ratio(verdict, present))
+                _assigned_material(verdict)
+                and _RATIO_SIGN.search(verdict.header.name)
+                and (ratio := _clue_of_ratio(verdict, present))
             ):
                 clue = replace(ratio, materials=clue.materials, as_nothing=None)
         else:
             clue = None
         is_water = clue and not clue.is_ratio and {*clue.materials} & {"water", "added_water"}
         is_superseded = has_effective and verdict.is_open and verdict not in effective
-        if is_water and is_superseded and materials_of(verdict):
+        if is_water and is_superseded and candidate_materials(verdict):
             verdict.revise(
                 "derived", "another column has the effective water, so this one is not counted"
             )
         elif clue:
-            if is_water and is_activated and verdict.is_open and materials_of(verdict) == ["water"]:
-                clue = replace(clue, as_nothing=AS_NOTHING)  # It may be that in the solutions.
+            if (
+                is_water
+                and is_activated
+                and verdict.is_open
+                and candidate_materials(verdict) == ["water"]
+            ):
+                clue = replace(clue, as_nothing=_OMIT_PENALTY)  # It may be the activators' water.
             clues[verdict] = _with_answers(clue, verdict)
-    return with_rest_of_the_activator(with_binder_from_the_water(clues))
+    return _with_rest_of_activator(_with_binder_from_water(clues))
 
 
-def _said(verdict: Verdict) -> list[str]:
-    """Give the material that an answer, or other evidence than its words, has made it."""
+def _assigned_material(verdict: Verdict) -> list[str]:
+    """Return the material that an answer or the values gave a column, as a list of at most one."""
     is_material = verdict.meaning in read_materials().classes and verdict.meaning != UNCLASSED
     has_no_name = not (verdict.terms.materials or verdict.terms.options)
     return [verdict.meaning] if is_material and (verdict.is_settled or has_no_name) else []
 
 
 def _is_a_total(verdict: Verdict) -> bool:
+    """Return whether a header names the total of a group, such as the binder."""
     terms = verdict.terms
-    is_of_binder = terms.has("total_binder") and not set(materials_of(verdict)) - {
+    is_of_binder = terms.has("total_binder") and not set(candidate_materials(verdict)) - {
         "addition",
         "cement",
     }
@@ -134,7 +142,8 @@ def _is_a_total(verdict: Verdict) -> bool:
     )
 
 
-def _of_entry(verdict: Verdict, entry: Column) -> Clue | None:
+def _clue_from_entry(verdict: Verdict, entry: Column) -> Clue | None:
+    """Return the clue that an earlier card's entry gives; None if it has no material."""
     material = entry.material or entry.material_class
     if not material:
         return None
@@ -151,27 +160,34 @@ def _of_entry(verdict: Verdict, entry: Column) -> Clue | None:
     )
 
 
-def _of_ingredient(verdict: Verdict, present: set[str], spelled_out: set[str]) -> Clue:
-    terms, unit, named = verdict.terms, symbol_of(verdict), materials_of(verdict)
+def _clue_of_ingredient(verdict: Verdict, present: set[str], spelled_out: set[str]) -> Clue:
+    """Return the clue for a column that is an ingredient.
+
+    ``present`` holds the table's materials, and ``spelled_out`` those with an amount under their
+    full name.
+    """
+    terms, unit, named = verdict.terms, symbol_of(verdict), candidate_materials(verdict)
     clue = Clue(verdict.header.text, {}, unit)
-    said = _said(verdict)
-    may_be_plain = not (unit == "%" or _is_often_none(verdict) or terms.has("ingredient"))
+    said = _assigned_material(verdict)
+    may_be_plain = not (unit == "%" or _is_often_zero(verdict) or terms.has("ingredient"))
     # An earlier card knew only that a column was an ingredient, or the name that its header has.
     is_open = not verdict.is_confirmed
     if said and not (is_open and said[0] in named[:1] and not terms.options):
         materials = {said[0]: 0.0}
         clue = replace(clue, is_total=_is_a_total(verdict))
     elif named:
-        materials = _by_its_name(verdict, spelled_out)
+        materials = _penalties_by_name(verdict, spelled_out)
         if UNCLASSED in terms.options and not terms.materials:
-            others = any_material(present, may_be_plain)
-            materials = {name: cost + _AS_ANOTHER for name, cost in others.items()} | materials
+            others = unknown_material_penalties(present, may_be_plain)
+            materials = {
+                name: cost + _UNUSUAL_MEANING_PENALTY for name, cost in others.items()
+            } | materials
         if terms.options and not terms.materials and is_open:
-            clue = replace(clue, as_nothing=AS_NOTHING + 0.5)
+            clue = replace(clue, as_nothing=_OMIT_PENALTY + 0.5)
     elif not is_open:
         materials = {UNCLASSED: 0.0}
     else:
-        materials = any_material(present, may_be_plain)
+        materials = unknown_material_penalties(present, may_be_plain)
         is_weighed = any(measure_of(unit, basis) for basis in ("m3", "batch")) and unit != "%"
         if terms.has("ingredient") and not is_weighed:
             if terms.has("replacement"):
@@ -180,50 +196,56 @@ def _of_ingredient(verdict: Verdict, present: set[str], spelled_out: set[str]) -
                 materials["admixture"] = -0.3
         elif not verdict.is_settled:
             is_dose = unit == "%" and verdict.profile.values.min() == 0
-            usual = AS_DOSE if is_dose else -AS_INGREDIENT
-            clue = replace(clue, as_nothing=AS_NOTHING if is_weighed else usual)
+            usual = _OMIT_DOSE_PENALTY if is_dose else -UNKNOWN_INGREDIENT_PENALTY
+            clue = replace(clue, as_nothing=_OMIT_PENALTY if is_weighed else usual)
     clue = replace(clue, materials=materials)
     if not (named or said or unit or present):
         return replace(clue, bases=(PER_CUBIC_METRE,))  # There is nothing for it to be a share of.
     if verdict.header.text == "superplasticizer":
-        return replace(clue, bases=(PER_CUBIC_METRE,))  # Our own name for it says that.
+        return replace(clue, bases=(PER_CUBIC_METRE,))  # The standard name implies kg/m³.
     return replace(clue, bases=_bases_in(verdict, next(iter(materials))))
 
 
-def _by_its_name(verdict: Verdict, spelled_out: set[str]) -> dict[str, float]:
-    """Give the materials that its words name, each with how unlikely it is."""
-    terms, named = verdict.terms, materials_of(verdict)
+def _penalties_by_name(verdict: Verdict, spelled_out: set[str]) -> dict[str, float]:
+    """Return the materials that a column's header names, each with its prior penalty."""
+    terms, named = verdict.terms, candidate_materials(verdict)
     if (replaced := _replaced_aggregate(verdict)) and class_of(verdict) == "addition":
-        return {OTHER_THAN[replaced]: 0.0}  # It may work as a binder, but counts as none.
-    if terms.has("replacement") and named[0] in OTHER_THAN and not terms.options:
-        return {OTHER_THAN[named[0]]: 0.0}
+        return {GENERIC_SUBSTITUTE[replaced]: 0.0}  # It may work as a binder, but counts as none.
+    if terms.has("replacement") and named[0] in GENERIC_SUBSTITUTE and not terms.options:
+        return {GENERIC_SUBSTITUTE[named[0]]: 0.0}
     if terms.unknown and named[0] == "cement":
-        return ranked(["cement", "addition"], False)
+        return rank_penalties(["cement", "addition"], False)
     if terms.unknown and named[0] == "slag":
         named = ["addition", *named[1:]]  # Most slags with a further name are not hydraulic.
     if terms.options and not terms.materials:
         # Another column has that material under its full name, or every mix would have it.
-        unlikely = spelled_out | (set(PLAIN_MATERIALS) if _is_often_none(verdict) else set())
-        costs = ranked(named, False).items()
-        return {name: cost + (_AS_ANOTHER if name in unlikely else 0) for name, cost in costs}
+        unlikely = spelled_out | (set(PLAIN_MATERIALS) if _is_often_zero(verdict) else set())
+        costs = rank_penalties(named, False).items()
+        return {
+            name: cost + (_UNUSUAL_MEANING_PENALTY if name in unlikely else 0)
+            for name, cost in costs
+        }
     is_spelled = plain_name(named[0]) in plain_name(verdict.header.name)
-    return ranked(named, (is_spelled or named[0] in columns.INGREDIENTS) and not terms.options)
+    return rank_penalties(
+        named, (is_spelled or named[0] in columns.INGREDIENTS) and not terms.options
+    )
 
 
 def _replaced_aggregate(verdict: Verdict) -> str:
-    """Give the aggregate that a header names after its %, as in "Marble powder (% of sand)"."""
+    """Return the aggregate that a header names after its %, as in "Marble powder (% of sand)"."""
     after = vocabulary().terms(verdict.header.text.partition("%")[2])
     return next((name for name in materials_named(after)[:1] if name in GROUPS[AGGREGATE]), "")
 
 
-def _is_often_none(verdict: Verdict) -> bool:
+def _is_often_zero(verdict: Verdict) -> bool:
+    """Return whether over a quarter of a column's values are zero or blank."""
     return bool((verdict.profile.values.fillna(0) == 0).mean() > 0.25)
 
 
 def _bases_in(verdict: Verdict, material: str) -> tuple[str, ...]:
-    """Give the bases that a share's header names, as in "SP (% of cement)" or "Fibre (vol. %)"."""
+    """Return the bases that a share's header names: "SP (% of cement)" or "Fibre (vol. %)"."""
     text, kind = verdict.header.text, read_materials().classes[material]
-    if symbol_of(verdict) != "%" or not materials_of(verdict):
+    if symbol_of(verdict) != "%" or not candidate_materials(verdict):
         return ()
     terms, words = vocabulary().terms(text), set(words_of(text).split())
     if not words.isdisjoint(("vol", "volume", "vf")):
@@ -241,11 +263,12 @@ def _bases_in(verdict: Verdict, material: str) -> tuple[str, ...]:
     return (BINDER,) if kind == "fibre" and not words.isdisjoint(("wt", "weight", "mass")) else ()
 
 
-def _of_total(verdict: Verdict, present: set[str]) -> Clue | None:
-    terms, named = verdict.terms, materials_of(verdict)
+def _clue_of_total(verdict: Verdict, present: set[str]) -> Clue | None:
+    """Return the clue for a column that is a total; None if it is in % or names no material."""
+    terms, named = verdict.terms, candidate_materials(verdict)
     classes = {read_materials().classes[material] for material in present}
     if terms.has("total_binder") or named == ["addition"]:
-        # What it holds besides the listed materials.
+        # Its material is whatever the total holds besides the listed materials.
         is_cement_free = "activator" in classes
         has_cement = "cement" in classes and not named
         named = ["addition" if is_cement_free or has_cement or named == ["addition"] else "cement"]
@@ -258,11 +281,12 @@ def _of_total(verdict: Verdict, present: set[str]) -> Clue | None:
         symbol_of(verdict),
         is_total=is_whole,
         is_stated=verdict.is_confirmed,
-        as_nothing=AS_NOTHING + 1,
+        as_nothing=_OMIT_PENALTY + 1,
     )
 
 
 def _with_answers(clue: Clue, verdict: Verdict) -> Clue:
+    """Return a clue narrowed by the user's answer about the column's basis."""
     clue = replace(clue, is_unit_said=not verdict.header.unit)
     if verdict.basis in INCLUDES:
         return replace(clue, includes=INCLUDES[verdict.basis], as_nothing=None)
@@ -271,10 +295,13 @@ def _with_answers(clue: Clue, verdict: Verdict) -> Clue:
     return replace(clue, bases=(verdict.basis,), as_nothing=None)
 
 
-def clue_of_ratio(verdict: Verdict, present: set[str]) -> Clue | None:
+def _clue_of_ratio(verdict: Verdict, present: set[str]) -> Clue | None:
+    """Return the clue for a header that is a ratio of materials, such as w/c; otherwise None."""
     terms = verdict.terms
-    clue = Clue(verdict.header.text, {}, symbol_of(verdict), is_ratio=True, as_nothing=AS_NOTHING)
-    of_water = replace(clue, materials={"water": 0.0}, as_nothing=_WATER_RATIO_AS_NOTHING)
+    clue = Clue(
+        verdict.header.text, {}, symbol_of(verdict), is_ratio=True, as_nothing=_OMIT_PENALTY
+    )
+    of_water = replace(clue, materials={"water": 0.0}, as_nothing=_OMIT_WATER_RATIO_PENALTY)
     if clue.unit not in ("", "%"):
         return None
     if terms.has("water_cement"):
@@ -289,10 +316,13 @@ def clue_of_ratio(verdict: Verdict, present: set[str]) -> Clue | None:
         return replace(clue, materials={_FINE: 0.0}, bases=(AGGREGATE,))
     if terms.has("property"):
         return None
-    sides = [_side(text) for text in RATIO_SIGN.split(verdict.header.name)]
-    if len(sides) == 1 and terms.has("ratio") and (named := materials_of(verdict)):
-        is_other = terms.has("replacement") and named[0] in OTHER_THAN
-        return replace(clue, materials=ranked([OTHER_THAN[named[0]]] if is_other else named, False))
+    sides = [_ratio_side(text) for text in _RATIO_SIGN.split(verdict.header.name)]
+    if len(sides) == 1 and terms.has("ratio") and (named := candidate_materials(verdict)):
+        is_other = terms.has("replacement") and named[0] in GENERIC_SUBSTITUTE
+        return replace(
+            clue,
+            materials=rank_penalties([GENERIC_SUBSTITUTE[named[0]]] if is_other else named, False),
+        )
     if len(sides) != 2 or not sides[1]:
         return None
     above, below = sides
@@ -301,9 +331,9 @@ def clue_of_ratio(verdict: Verdict, present: set[str]) -> Clue | None:
         return (
             replace(
                 clue,
-                materials=any_material(present, False),
+                materials=unknown_material_penalties(present, False),
                 bases=(below[0],),
-                as_nothing=AS_DOSE,
+                as_nothing=_OMIT_DOSE_PENALTY,
             )
             if is_dose
             else None
@@ -321,14 +351,14 @@ def clue_of_ratio(verdict: Verdict, present: set[str]) -> Clue | None:
         return None
     return replace(
         of_water if above == ["water"] else clue,
-        materials=ranked(above, False),
+        materials=rank_penalties(above, False),
         bases=tuple(dict.fromkeys(bases)),
         is_total=above[0] in (AGGREGATE, "activator"),
     )
 
 
-def _side(text: str) -> list[str]:
-    """Give the materials that one side of a ratio may be, or the binder."""
+def _ratio_side(text: str) -> list[str]:
+    """Return the materials that one side of a ratio may be, or the binder."""
     text = re.sub(r"(?i)\W+ratio\W*$", "", text)
     terms, classes = parse_header(text).terms, read_materials().classes
     if letter := _LETTERS.get(words_of(text)):
@@ -339,8 +369,8 @@ def _side(text: str) -> list[str]:
     return materials_named(terms) or options or (["activator"] if terms.has("liquid") else [])
 
 
-def with_binder_from_the_water(clues: Mapping[Verdict, Clue]) -> dict[Verdict, Clue]:
-    """In a table with an amount of water and none of cement, w/c and w/b give the binder."""
+def _with_binder_from_water(clues: Mapping[Verdict, Clue]) -> dict[Verdict, Clue]:
+    """Return the clues with w/c and w/b giving the binder, if only the water has an amount."""
     classes = read_materials().classes
     amounts = [clue for clue in clues.values() if not clue.is_ratio and clue.unit != "%"]
     named = [clue for clue in amounts if not (clue.as_nothing or 0) < 0 and clue.materials]
@@ -369,8 +399,12 @@ def with_binder_from_the_water(clues: Mapping[Verdict, Clue]) -> dict[Verdict, C
     return found
 
 
-def with_rest_of_the_activator(clues: Mapping[Verdict, Clue]) -> dict[Verdict, Clue]:
-    """Beside a silicate/hydroxide ratio, what the activator holds besides silicate is hydroxide."""
+def _with_rest_of_activator(clues: Mapping[Verdict, Clue]) -> dict[Verdict, Clue]:
+    """Return the clues with a generic activator read as the total of the activators.
+
+    Its own material is then the one that only a ratio names. Beside a silicate/hydroxide ratio,
+    what the activator holds besides silicate is hydroxide.
+    """
     classes = read_materials().classes
     listed = {material for clue in clues.values() for material in clue.materials}
     bases = (basis for clue in clues.values() for basis in clue.bases)

@@ -1,4 +1,4 @@
-"""Say what a column may hold, by its words alone, and whether they leave doubt."""
+"""Find the materials that a column's header may name, and any reason to doubt them."""
 
 from __future__ import annotations
 
@@ -21,27 +21,27 @@ from concrete_bench.importer.proposal.verdicts import Verdict, having
 from concrete_bench.importer.vocabulary import Terms
 
 _FINE, _COARSE = GROUPS[AGGREGATE]
-#: What is not the plain material of a class, and has no name of its own.
-OTHER_THAN = {
+#: For each plain material, the generic material that stands for an unnamed substitute.
+GENERIC_SUBSTITUTE = {
     "cement": "addition",
     _FINE: "other_fine_aggregate",
     _COARSE: "other_coarse_aggregate",
     AGGREGATE: "other_coarse_aggregate",
 }
 UNKNOWN_MATERIAL = "its material is not known, and a class will do"
-# What a material of an unknown name may be, each with how unlikely that is.
+# What a material of an unknown name may be, each with its prior penalty.
 _ANY_MATERIAL = {
     "addition": 0.0,
     "admixture": 0.1,
-    OTHER_THAN[_FINE]: 0.2,
-    OTHER_THAN[_COARSE]: 0.25,
+    GENERIC_SUBSTITUTE[_FINE]: 0.2,
+    GENERIC_SUBSTITUTE[_COARSE]: 0.25,
     "fibre": 0.4,
 }
-# How much less likely a bare unknown column is to be an ingredient than not.
-AS_INGREDIENT = 0.7
+# The prior penalty for taking a column with an unknown name and no unit for an ingredient.
+UNKNOWN_INGREDIENT_PENALTY = 0.7
 _BEGINS_WITH_WATER = re.compile(r"(\w+water\b|water (in|from|of)\b)")
 
-#: The words for a form, with the classes that each allows. The first that a header has holds.
+#: The words for a material's form, with the classes that each allows. Earlier ones take priority.
 _FORMS = {
     "fibre": ("fibre",),
     "addition": ("addition",),
@@ -53,11 +53,11 @@ _FORMS = {
 }
 
 
-def materials_of(verdict: Verdict) -> list[str]:
-    """Give the materials that its words may name, the likeliest first."""
+def candidate_materials(verdict: Verdict) -> list[str]:
+    """Return the materials that a column's header may name, the likeliest first."""
     terms, classes = verdict.terms, read_materials().classes
     by_words = materials_named(terms)
-    # As in "Water in aggregates (kg/m³)" or "Seawater (kg/m³)". To count it is the safe side.
+    # As in "Water in aggregates (kg/m³)" or "Seawater (kg/m³)". Counting it is the safer error.
     is_wet = terms.has(MOISTURE) or _BEGINS_WITH_WATER.match(words_of(verdict.header.name))
     is_weighed = verdict.header.standard_unit in columns.AMOUNT_UNITS
     if is_wet and is_weighed and not any(classes[name] == "water" for name in by_words):
@@ -70,37 +70,43 @@ def materials_of(verdict: Verdict) -> list[str]:
 
 
 def class_of(verdict: Verdict) -> str:
-    """Give the class of its likeliest material, if its words name any."""
-    return read_materials().classes[named[0]] if (named := materials_of(verdict)) else ""
+    """Return the class of a column's likeliest material; empty if its header names none."""
+    return read_materials().classes[named[0]] if (named := candidate_materials(verdict)) else ""
 
 
 def symbol_of(verdict: Verdict) -> str:
-    """Give its unit as it is usually written."""
+    """Return the usual symbol of a column's unit."""
     return unit_of(verdict.unit or verdict.header.unit).symbol
 
 
-def any_material(present: set[str], may_be_plain: bool) -> dict[str, float]:
-    """An unknown material can be a plain one only if the table has no other column for that."""
+def unknown_material_penalties(present: set[str], may_be_plain: bool) -> dict[str, float]:
+    """Return the materials that a column of unknown name may be, each with its prior penalty.
+
+    Cement, water and natural aggregate are among them only if no other column has that class.
+    """
     classes = {read_materials().classes[material] for material in present}
     found = dict(_ANY_MATERIAL) | ({"fibre": -0.1} if "fibre" in classes else {})
     if "activator" in classes or ("addition" in classes and "cement" not in classes):
         found["activator"] = 0.3
     for name in ("cement", "water", _FINE, _COARSE):
         if name not in classes and may_be_plain:
-            found.pop(OTHER_THAN.get(name, "") if name != "cement" else "", None)
+            found.pop(GENERIC_SUBSTITUTE.get(name, "") if name != "cement" else "", None)
             found[name] = -0.1 if name == "cement" and "addition" not in classes else 0.2
             # Where no column names a material, some of them must be the plain ones.
-            found[name] -= 0 if present else AS_INGREDIENT
+            found[name] -= 0 if present else UNKNOWN_INGREDIENT_PENALTY
     return found
 
 
 def name_by_words(verdicts: Sequence[Verdict]) -> None:
-    """Give the plainest amounts their names, which then show which rows share a recipe."""
+    """Give standard names to the plain amounts and to w/b, from their headers alone.
+
+    Those columns then show which rows share a recipe.
+    """
     for verdict in having(verdicts, "ingredient"):
         is_amount = verdict.header.standard_unit in ("", "gal", *columns.AMOUNT_UNITS)
         if verdict.is_settled or verdict.profile.is_text or not is_amount:
             continue
-        first = next(iter(materials_of(verdict)), "")
+        first = next(iter(candidate_materials(verdict)), "")
         if first in columns.INGREDIENTS and not verdict.terms.has("total", "replacement"):
             verdict.revise(first, verdict.doubt or doubt_of_name(verdict))
     # Beside amounts of other binders, w/c is not the water-binder ratio.
@@ -120,26 +126,26 @@ def name_by_words(verdicts: Sequence[Verdict]) -> None:
 
 
 def doubt_of_name(verdict: Verdict) -> str:
-    """Say why a column's words do not settle its material; nothing, if they do."""
+    """Return the reason why a column's header does not settle its material; empty if it does."""
     terms = verdict.terms
     if "air" in terms.options:
         return ""  # Water and air are told apart by their amounts.
-    if terms.options and not terms.materials and materials_of(verdict):
-        options = [name.replace("_", " ") for name in materials_of(verdict)]
+    if terms.options and not terms.materials and candidate_materials(verdict):
+        options = [name.replace("_", " ") for name in candidate_materials(verdict)]
         return f"it may be {' or '.join(options)}" + (
             ", or something else" if len(options) < 2 else ""
         )
-    if not materials_of(verdict):
+    if not candidate_materials(verdict):
         return "" if terms.has("total_binder") else UNKNOWN_MATERIAL
     # These count in a standard's w/c, so one unknown word is worth a question.
-    first, kind = materials_of(verdict)[0], class_of(verdict)
+    first, kind = candidate_materials(verdict)[0], class_of(verdict)
     is_unclear = terms.unknown or (kind == "water" and first not in materials_named(terms))
     is_weighty = kind in (*GROUPS[BINDER], "water") and first not in VAGUE_MATERIALS
     return f"it may not be {first.replace('_', ' ')}" if is_weighty and is_unclear else ""
 
 
 def materials_named(terms: Terms) -> list[str]:
-    """Give the materials that these words may name, the likeliest first.
+    """Return the materials that some terms may name, the likeliest first.
 
     >>> from concrete_bench.importer.vocabulary import vocabulary
     >>> for header in ("Slag aggregate", "Glass powder", "Recycled fine aggregate", "Ash"):
@@ -152,7 +158,7 @@ def materials_named(terms: Terms) -> list[str]:
     classes = read_materials().classes
     forms = {names[0] for names in terms.materials if len(names) == 1 and names[0] in _FORMS}
     named = [names for names in terms.materials if not (len(names) == 1 and names[0] in forms)]
-    # In "SP by cement" and "water in the silicate", the plain material only says of what.
+    # In "SP by cement" and "water in the silicate", the plain material is only a qualifier.
     named = [names for names in named if names[0] not in ("cement", "water")] or named
     named = [names for names in named if names[0] != "pozzolan"] or named
     if AGGREGATE in forms:
@@ -163,7 +169,7 @@ def materials_named(terms: Terms) -> list[str]:
             [name for name in named[0] if all(name in names for names in named)] if named else []
         )
         own_classes = list(dict.fromkeys(classes[names[0]] for names in named))
-        return shared or [OTHER_THAN.get(name, name) for name in own_classes]
+        return shared or [GENERIC_SUBSTITUTE.get(name, name) for name in own_classes]
     allowed = _FORMS[form]
     fitting = [name for names in named for name in names if classes[name] in allowed]
     special = [name for name in dict.fromkeys(fitting) if name not in PLAIN_MATERIALS]
@@ -176,4 +182,4 @@ def materials_named(terms: Terms) -> list[str]:
         return [_COARSE, *(name for name in fitting if name == _FINE)]
     if special or fitting:
         return special or [form]
-    return [OTHER_THAN.get(name, name) for name in allowed] if named else [form]
+    return [GENERIC_SUBSTITUTE.get(name, name) for name in allowed] if named else [form]

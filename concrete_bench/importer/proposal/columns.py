@@ -28,7 +28,7 @@ _NEVER_LEFT_BLANK = (columns.CEMENT, *columns.AGGREGATES)
 
 
 def describe_columns(verdicts: Sequence[Verdict], answers: Answers) -> list[Column]:
-    """List the inputs, then the targets, the default one first, and then the rest."""
+    """Return the card's columns: the inputs, the targets (the default first), then the rest."""
     used = [verdict for verdict in verdicts if verdict.role != "ignore"]
     for name in (*_ONLY_ONE, "study", "mix", "test", "date"):
         if len(rivals := having(used, name)) > 1:
@@ -46,12 +46,14 @@ def describe_columns(verdicts: Sequence[Verdict], answers: Answers) -> list[Colu
 
 
 def _describe_other(verdict: Verdict) -> Column:
+    """Return the card's entry for a column that is neither an input nor a target."""
     column = Column(header=verdict.header.text, kind=verdict.kind, role=verdict.role)
     of_dates = {"dates": verdict.dates, "fill_down": verdict.blanks == "above"}
     return column.model_copy(update=of_dates) if verdict.role == "date" else column
 
 
 def describe_input(verdict: Verdict, name: str) -> Column:
+    """Return the card's entry for an input that is to be called ``name``."""
     unit = verdict.unit or verdict.header.unit
     if verdict.meaning == columns.AGE:
         unit = columns.AGE_UNIT if verdict.since else unit or columns.AGE_UNIT
@@ -67,15 +69,16 @@ def describe_input(verdict: Verdict, name: str) -> Column:
         name=name,
         unit=unit,
         text=is_text,
-        zero_if=() if is_text else _gaps_that_mean_none(verdict),
+        zero_if=() if is_text else _gaps_that_mean_zero(verdict),
         fill_down=verdict.blanks == "above",
         since=verdict.since,
         plus=verdict.plus,
         dates=verdict.dates,
-    ).model_copy(update=_of_the_batch(verdict.ingredient))
+    ).model_copy(update=_ingredient_fields(verdict.ingredient))
 
 
-def _of_the_batch(ingredient: Ingredient | None) -> dict[str, Any]:
+def _ingredient_fields(ingredient: Ingredient | None) -> dict[str, Any]:
+    """Return the fields of a card's entry that record an ingredient."""
     if ingredient is None:
         return {}
     # Whoever is given the card may not have the laboratory's table of materials.
@@ -91,6 +94,7 @@ def _of_the_batch(ingredient: Ingredient | None) -> dict[str, Any]:
 
 
 def _name(verdict: Verdict, inputs: Sequence[Verdict]) -> str:
+    """Return an input's name in the data set: a standard one, or else one from its header."""
     if verdict.meaning in _ONLY_ONE:
         return verdict.meaning
     if (known := _known_name(verdict)) and list(map(_known_name, inputs)).count(known) == 1:
@@ -103,7 +107,7 @@ def _name(verdict: Verdict, inputs: Sequence[Verdict]) -> str:
 
 
 def _known_name(verdict: Verdict) -> str:
-    """An amount of a common material is named after it, but a share or a total is not."""
+    """Return the standard name of an amount of a common material; empty for a share or a total."""
     name = columns.CEMENT if verdict.meaning == "blended_cement" else verdict.meaning
     ingredient = verdict.ingredient
     if ingredient and not verdict.profile.is_text:
@@ -113,9 +117,10 @@ def _known_name(verdict: Verdict) -> str:
     return name if name in columns.INGREDIENTS else ""
 
 
-def _gaps_that_mean_none(verdict: Verdict) -> tuple[Gap, ...]:
+def _gaps_that_mean_zero(verdict: Verdict) -> tuple[Gap, ...]:
+    """Return the kinds of empty cell, blank or dash, that mean zero in a column."""
     if verdict.blanks in BLANKS:
-        usual = _gaps_that_mean_none(replace(verdict, blanks=""))
+        usual = _gaps_that_mean_zero(replace(verdict, blanks=""))
         return (
             ("blank", "dash")
             if verdict.blanks == "zero"
@@ -137,6 +142,7 @@ def _gaps_that_mean_none(verdict: Verdict) -> tuple[Gap, ...]:
 
 
 def _describe_targets(verdicts: Sequence[Verdict], answers: Answers) -> list[Column]:
+    """Return the card's entries for all the targets, the default one first."""
     chosen = having(verdicts, "target")
     groups = [chosen] if answers.target and chosen else [[verdict] for verdict in chosen]
     strengths = [group for kind in STRENGTHS if (group := having(verdicts, kind))]
@@ -172,20 +178,21 @@ def _describe_targets(verdicts: Sequence[Verdict], answers: Answers) -> list[Col
             is_shared = tests and not verdict.terms.has(*STRENGTHS) and name == STRENGTHS[0]
             described += _split_by_test(column, tests[0]) if is_shared else [column]
     return (
-        _on_specimen(described, stated_specimen(answers.specimen))
+        _with_specimen(described, stated_specimen(answers.specimen))
         if answers.specimen
         else described
     )
 
 
 def _property_of(target: Verdict) -> str:
-    """A target is taken for a strength only if its header says so."""
+    """Return the property that a target measures: a strength only if its header says so."""
     header = replace(target.header, unit=target.unit or target.header.unit)
     found = property_in(header)
     return OTHER.name if found in STRENGTHS and not header.strength else found
 
 
 def _series(group: Sequence[Verdict], ages: Sequence[float | None]) -> Sequence[Mapping[str, Any]]:
+    """Return the inputs that each of a target's headers sets, if its columns form a series."""
     tests: dict[object, list[Verdict]] = {}
     for verdict, age in zip(group, ages, strict=True):
         tests.setdefault((age, specimen_in(verdict.header.text)), []).append(verdict)
@@ -193,8 +200,11 @@ def _series(group: Sequence[Verdict], ages: Sequence[float | None]) -> Sequence[
     return [{}] * len(group) if are_told_apart else series_facts(group)
 
 
-def _on_specimen(targets: list[Column], specimen: str) -> list[Column]:
-    """Complete what the headers say. A header that names another shape is believed."""
+def _with_specimen(targets: list[Column], specimen: str) -> list[Column]:
+    """Return the targets with the user's specimen set on the compressive strengths.
+
+    A column whose header names another specimen keeps it.
+    """
 
     def is_meant(column: Column) -> bool:
         named = specimen_in(column.header)
@@ -209,6 +219,7 @@ def _on_specimen(targets: list[Column], specimen: str) -> list[Column]:
 
 
 def stated_specimen(text: str) -> str:
+    """Return the specimen that the user's text names. Raise UserError if it names none."""
     if not (specimen := specimen_in(text)):
         raise UserError(
             f"'{text}' is no specimen. Give a shape and its size in mm, such as cube, \"cube 100\" "
@@ -219,7 +230,7 @@ def stated_specimen(text: str) -> str:
 
 
 def _split_by_test(column: Column, tests: Verdict) -> list[Column]:
-    """Make a target of each strength that the column of tests names."""
+    """Return a target for each kind of result that the column of tests names."""
     levels: dict[str, list[str]] = {kind: [] for kind in STRENGTHS}
     for level in map(str, tests.profile.levels):
         header = parse_header(level)

@@ -1,4 +1,8 @@
-"""A first verdict on each column, from its words, its unit, its heading and its kind of cells."""
+"""Give each column a first verdict, from its words, its unit, its heading and its cells.
+
+Each rule returns a guess, which is a meaning and any reason to ask the user, or None if the rule
+does not apply.
+"""
 
 from __future__ import annotations
 
@@ -19,7 +23,7 @@ from concrete_bench.importer.proposal.verdicts import Profile, Verdict
 from concrete_bench.importer.vocabulary import vocabulary
 
 #: Words that may stand beside a strength without making it another quantity.
-STRENGTH_DETAILS = (
+_STRENGTH_DETAILS = (
     *("strength", "outcome", "mean", "time", "age", "curing", "specimen", "label", "residual"),
     *STRENGTHS,
     *SHAPES,
@@ -32,9 +36,9 @@ _RATIO_OF_AMOUNTS = re.compile(r"[abcfglpsw] ?/? ?[abcfglpsw]( ratio)?", re.IGNO
 # Such as M30, C30/37 and K300.
 _GRADE = re.compile(r"[bchkm] ?-?\d{2,3}(/\d\d)?")
 _LENGTHS = ("mm", "cm", "in", "mm²", "cm²")
-_SET_UNITS = (columns.AGE_UNIT, "°C", "°F", "°C/min")
-_MOST_TENSILE = {"splitting": 22, "flexural": 60}
-_MOST_DOSE = 300
+_CONDITION_UNITS = (columns.AGE_UNIT, "°C", "°F", "°C/min")
+_MAX_TENSILE = {"splitting": 22, "flexural": 60}
+_MAX_DOSE = 300
 _UNIT_WEIGHT = (1500, 2800)
 
 #: A meaning, and the reason to ask, if any.
@@ -43,17 +47,19 @@ _UNKNOWN = "its name is not in the vocabulary"
 
 
 @dataclass(frozen=True)
-class _Table:
-    """What the other headers say."""
+class _HeaderContext:
+    """What the other headers of the table say."""
 
+    #: The position of the first clear strength. Later columns are more likely to be results.
     first_strength: int
     has_fibres: bool
     has_special_aggregate: bool
 
 
 def judge_headers(profiles: Sequence[Profile]) -> list[Verdict]:
-    strengths = [p.position for p in profiles if _strength(p) in [(s, "") for s in STRENGTHS]]
-    table = _Table(
+    """Return a first verdict on each column."""
+    strengths = [p.position for p in profiles if _guess_strength(p) in [(s, "") for s in STRENGTHS]]
+    table = _HeaderContext(
         # A table that begins with its strength says nothing by its order.
         first_strength=strengths[0] if strengths and strengths[0] > 2 else len(profiles),
         has_fibres=any(p.header.terms.has("fibre") for p in profiles),
@@ -64,12 +70,15 @@ def judge_headers(profiles: Sequence[Profile]) -> list[Verdict]:
     )
     verdicts = []
     for profile in profiles:
-        guess = _label(profile) or (_text(profile) if profile.is_text else _number(profile, table))
+        guess = _guess_label(profile) or (
+            _guess_text(profile) if profile.is_text else _guess_numeric(profile, table)
+        )
         verdicts.append(Verdict(profile, *guess, is_unknown=guess[1] == _UNKNOWN))
     return verdicts
 
 
-def _label(profile: Profile) -> _Guess | None:
+def _guess_label(profile: Profile) -> _Guess | None:
+    """Return a guess for a column of dates, names, row numbers or studies; otherwise None."""
     terms, unit = profile.header.terms, profile.header.unit
     if profile.is_date or (terms.has("date") and not terms.has("age", "time") and not unit):
         return "label", ""
@@ -89,7 +98,8 @@ def _label(profile: Profile) -> _Guess | None:
     return ("label", "") if profile.counts_rows and not terms.has("age", "time") else None
 
 
-def _text(profile: Profile) -> _Guess:
+def _guess_text(profile: Profile) -> _Guess:
+    """Return a guess for a column of text."""
     terms = profile.header.terms
     levels = [] if profile.is_varied else [parse_header(level) for level in profile.levels]
     if not terms.has(*MATERIALS):
@@ -134,30 +144,36 @@ def _text(profile: Profile) -> _Guess:
     return "label" if terms.has("label") else "property", _UNKNOWN
 
 
-def _number(profile: Profile, table: _Table) -> _Guess:
+def _guess_numeric(profile: Profile, table: _HeaderContext) -> _Guess:
+    """Return a guess for a column of numbers, from the first rule that applies."""
     # No strength is in days or degrees, whatever the words before its unit.
     header = profile.header
-    is_set = header.standard_unit in _SET_UNITS or (header.terms.has("age") and not header.unit)
+    is_set = header.standard_unit in _CONDITION_UNITS or (
+        header.terms.has("age") and not header.unit
+    )
     is_set &= header.age is None and not header.terms.has("result")
-    # Beside the fibres, carbon is one of them.
+    # In a table with fibres, "carbon" is likely to be a fibre.
     if table.has_fibres and words_of(header.name) == "carbon" and profile.values.min() == 0:
         return "fibre", "it may be a fibre, or a footprint (result)"
-    for rule in (_condition,) if is_set else (_strength, _result, _condition):
+    for rule in (
+        (_guess_condition,) if is_set else (_guess_strength, _guess_result, _guess_condition)
+    ):
         if guess := rule(profile):
             return guess
-    guess = _of_the_mix(profile, table)
+    guess = _guess_mix_column(profile, table)
     if not guess[1] and profile.header.terms.unknown and profile.position > table.first_strength:
         return guess[0], "it stands among the results, and not all its words are known"
     return guess
 
 
-def _strength(profile: Profile) -> _Guess | None:
+def _guess_strength(profile: Profile) -> _Guess | None:
+    """Return a guess for a header that suggests a strength; otherwise None."""
     header, terms = profile.header, profile.header.terms
     if profile.is_text or (header.age is not None and profile.is_flag):
         return None
     if header.age is not None and not header.strength and not header.unit:
-        if not terms.only(*STRENGTH_DETAILS) or not profile.heading.only(
-            *STRENGTH_DETAILS, "recipe"
+        if not terms.only(*_STRENGTH_DETAILS) or not profile.heading.only(
+            *_STRENGTH_DETAILS, "recipe"
         ):
             return None
         return STRENGTHS[0], "it names only an age"
@@ -179,24 +195,25 @@ def _strength(profile: Profile) -> _Guess | None:
     if is_other_unit or is_ratio or terms.has("result", "spread", "measure", "footprint"):
         return "result", ""
     strength = profile.typical * unit_of(header.unit).factor if header.unit else 0
-    if strength > _MOST_TENSILE.get(header.strength, np.inf):
+    if strength > _MAX_TENSILE.get(header.strength, np.inf):
         meaning = "property" if strength > COMPRESSIVE.most_typical else STRENGTHS[0]
         return meaning, f"it is too high for the {header.strength} strength of concrete"
-    if terms.has(*STRENGTHS) or terms.only(*STRENGTH_DETAILS):
+    if terms.has(*STRENGTHS) or terms.only(*_STRENGTH_DETAILS):
         return header.strength, ""
     if terms.has("condition") and not terms.has("strength") and not terms.unknown:
         return "condition", "it is a pressure or a strength"
     return header.strength, "it may be a strength of the concrete, or something else"
 
 
-def _result(profile: Profile) -> _Guess | None:
+def _guess_result(profile: Profile) -> _Guess | None:
+    """Return a guess for a header that suggests another test or a footprint; otherwise None."""
     terms, unit = profile.header.terms, profile.header.standard_unit
     if terms.has("specified"):
         return "property", ""
     if terms.has("result", "outcome", "residual") or unit in RESULT_UNITS:
         is_dosed = (
             unit == columns.MASS_UNIT
-            and profile.typical < _MOST_DOSE
+            and profile.typical < _MAX_DOSE
             and not terms.has("measure", "mass")
         )
         if (
@@ -232,9 +249,10 @@ def _result(profile: Profile) -> _Guess | None:
     return ("result", "") if is_statistic or is_of_specimen or is_its_mass else None
 
 
-def _condition(profile: Profile) -> _Guess | None:
+def _guess_condition(profile: Profile) -> _Guess | None:
+    """Return a guess for a header that suggests a time, curing or exposure; otherwise None."""
     terms, unit = profile.header.terms, profile.header.standard_unit
-    is_measured_so = unit in _SET_UNITS
+    is_measured_so = unit in _CONDITION_UNITS
     if not (is_measured_so or terms.has("condition", "curing", "time", "age")):
         return None
     if profile.header.age is not None and terms.has("measure") and terms.has(*_NOT_WATER):
@@ -260,7 +278,8 @@ def _condition(profile: Profile) -> _Guess | None:
     return "condition", "it may be in the mix, or around the specimen" if is_like_a_dose else ""
 
 
-def _of_the_mix(profile: Profile, table: _Table) -> _Guess:
+def _guess_mix_column(profile: Profile, table: _HeaderContext) -> _Guess:
+    """Return a guess for any other numeric column: mostly an ingredient, ratio or property."""
     header, terms, unit = profile.header, profile.header.terms, profile.header.standard_unit
     is_material = terms.has(*MATERIALS)
     is_weighed = unit in AMOUNT_UNITS
@@ -326,12 +345,16 @@ def _of_the_mix(profile: Profile, table: _Table) -> _Guess:
 
 
 def _are_citations(profile: Profile) -> bool:
+    """Return whether most of a column's texts look like references to papers."""
     levels = profile.levels[:50]
     return 2 * sum(bool(_CITATION.search(level)) for level in levels) > len(levels)
 
 
 def _are_specimens(profile: Profile) -> bool:
-    """Names such as "cube 1" and "cube 2" only label the specimens."""
+    """Return whether a column's texts are all kinds of specimen, such as "cube".
+
+    Names such as "cube 1" and "cube 2" are only labels, and do not count.
+    """
     if not profile.is_text or profile.is_varied:
         return False
     specimens = {specimen_in(level) for level in profile.levels}

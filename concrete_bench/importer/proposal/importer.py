@@ -26,18 +26,20 @@ from concrete_bench.importer.proposal.targets import NoTargetError
 from concrete_bench.notes import Remedy
 
 # An answer can raise a further question, but hardly more than once.
-_MOST_ROUNDS = 6
+_MAX_ROUNDS = 6
 
 
 @dataclass
 class Importer:
+    """The proposer of cards for one file. It keeps the sheets that it has read between calls."""
+
     path: Path
     #: The card to bring up to date, if any.
     earlier: Card | None = None
     _tables: dict[str | None, Table] = field(default_factory=dict)
 
     def propose(self, answers: Answers) -> Proposal:
-        """Give the card that accepting every proposal leads to, and all the questions."""
+        """Return the card that accepting every proposed answer leads to, and all the questions."""
         questions: list[Question] = []
         if self.earlier and not answers.sheet and self.earlier.sheet in sheet_names(self.path):
             answers = replace(answers, sheet=self.earlier.sheet)
@@ -45,7 +47,7 @@ class Importer:
             sheet, questions = self._choose_sheet(answers)
             answers = replace(answers, sheet=sheet)
         table = self._table(answers)
-        for _ in range(_MOST_ROUNDS):
+        for _ in range(_MAX_ROUNDS):
             proposal = propose_card(table, answers, self.earlier)
             if not proposal.questions:
                 return replace(proposal, questions=_latest(questions))
@@ -59,16 +61,20 @@ class Importer:
         )
 
     def _table(self, answers: Answers) -> Table:
+        """Return the table of the chosen sheet, reading it on first use."""
         if answers.sheet not in self._tables:
-            found = None if answers.encoding else self._as_saved_before(answers.sheet)
+            found = None if answers.encoding else self._read_as_earlier_card(answers.sheet)
             lone_numbers = self.earlier is None or self.earlier.lone_numbers
             self._tables[answers.sheet] = found or read_table(
                 self.path, answers.sheet, answers.encoding, lone_numbers=lone_numbers
             )
         return self._tables[answers.sheet]
 
-    def _as_saved_before(self, sheet: str | None) -> Table | None:
-        """The file may have been saved again in another way."""
+    def _read_as_earlier_card(self, sheet: str | None) -> Table | None:
+        """Return the table in the earlier card's encoding; None if that no longer fits.
+
+        The file may have been saved again in another way.
+        """
         if self.earlier:
             with suppress(UserError):
                 update = {"sheet": sheet, "separator": None}
@@ -79,6 +85,7 @@ class Importer:
         return None
 
     def _choose_sheet(self, answers: Answers) -> tuple[str | None, list[Question]]:
+        """Return the sheet that most likely holds the data, and a question if several may."""
         sheets = sheet_names(self.path)
         if len(sheets) < 2:
             return next(iter(sheets), None), []
@@ -127,12 +134,15 @@ def _has_a_strength(table: Table) -> bool:
 
 
 def _latest(questions: list[Question]) -> list[Question]:
-    """A column that was asked about twice, for its meaning and its unit, needs one answer."""
+    """Return only the last question on each subject.
+
+    A column that was asked about twice, for its meaning and its unit, needs one answer.
+    """
     return list({(q.option, q.key or q.proposal): q for q in questions}.values())
 
 
 def name_after(file: Path) -> str:
-    """Give the data set's default name.
+    """Return the default name for the data set in a file.
 
     >>> name_after(Path("2024 Prüfungen (final).xlsx"))
     'data_2024_prufungen_final'
@@ -142,7 +152,10 @@ def name_after(file: Path) -> str:
 
 
 def accepted(proposal: Proposal, is_simulated: bool) -> tuple[Card, Data]:
-    """Read the whole file, so that no card is written for one that will not load."""
+    """Return the final card of a proposal, and its data set.
+
+    The whole table is assembled, so that no card is written for one that will not load.
+    """
     card = proposal.card.model_copy(update={"url": "", "sha256": ""})
     if is_simulated:
         card = card.model_copy(update={"origin": "simulated"})
@@ -151,6 +164,7 @@ def accepted(proposal: Proposal, is_simulated: bool) -> tuple[Card, Data]:
 
 
 def write_card(card: Card, file: Path, path: Path) -> None:
+    """Write a card to ``path``, pointing to the table in ``file``."""
     file = file.absolute()
     if file.is_relative_to(Path.cwd()):
         # So that the working folder can be moved as a whole.

@@ -1,4 +1,4 @@
-"""Let physics choose how each column enters the batch, and ask where it cannot."""
+"""Choose how each column enters the batch by the physical checks, and ask where they tie."""
 
 from __future__ import annotations
 
@@ -34,19 +34,22 @@ from concrete_bench.importer.proposal.column_materials import (
 from concrete_bench.importer.proposal.questions import ADDED, EFFECTIVE, INCLUDES, Question
 from concrete_bench.importer.proposal.verdicts import Verdict, row_groups
 
-# In %. More is no air in a concrete that has aggregate.
-_MOST_AIR = 30
-_MOST_GAPS = 0.1
+# In %. A column with larger values is not the air of a concrete that has aggregate.
+_MAX_AIR = 30
+_MAX_GAPS = 0.1
 # In %. Stone holds little water, so more than this is typical of sand alone.
-_MOST_MOISTURE = 3
+_MAX_MOISTURE = 3
 _FINE, _COARSE = GROUPS[AGGREGATE]
 
-_MOST_DISAGREEING = 0.2
+_MAX_DISAGREEING = 0.2
 _WORDS_FOR_INCLUDES = {includes: word for word, includes in INCLUDES.items()}
 
 
 def weigh_batch(verdicts: Sequence[Verdict], amounts: str) -> list[Question]:
-    """Give each verdict its ingredient. ``amounts`` is the answer for the unit of bare amounts."""
+    """Set each verdict's ingredient, and return the questions that arise.
+
+    ``amounts`` is the user's answer for the unit of amounts that name none.
+    """
     questions = _ask_about_moisture(verdicts)
     _propose_air(verdicts)
     _mark_kinds_of_cement(verdicts)
@@ -64,8 +67,8 @@ def weigh_batch(verdicts: Sequence[Verdict], amounts: str) -> list[Question]:
         # No word names a material, and the values alone make no cubic metre.
         reading, chosen = replace(reading, chosen=dict.fromkeys(reading.chosen)), []
     for verdict, clue in clues.items():
-        questions += _apply(verdict, clue, reading, batch)
-    doubt_bare_amounts(list(clues))
+        questions += _apply_reading(verdict, clue, reading, batch)
+    _doubt_bare_amounts(list(clues))
     if len(scales) > 1 and (reading.scale != columns.MASS_UNIT or reading.has_rival_scale):
         amounts_only = X[[i.name for i in chosen if i.is_amount and not i.stated]]
         if not all(
@@ -80,6 +83,7 @@ def weigh_batch(verdicts: Sequence[Verdict], amounts: str) -> list[Question]:
 
 
 def _scales(answer: str, verdicts: Sequence[Verdict]) -> dict[str, float]:
+    """Return the possible units of amounts that name none, each with its prior penalty."""
     if answer:
         unit = unit_of(answer).symbol
         if unit not in SCALES and not measure_of(unit, PER_BATCH):
@@ -95,7 +99,10 @@ def _scales(answer: str, verdicts: Sequence[Verdict]) -> dict[str, float]:
 
 
 def _values(verdict: Verdict, clue: Clue) -> pd.Series:
-    """Read a column roughly as its card will: a blank is none of a material that is optional."""
+    """Return a column's values roughly as its card will read them.
+
+    A blank is zero for an optional material, and a negative value is missing.
+    """
     values = verdict.profile.values.astype(float)
     values = values.ffill() if verdict.blanks == "above" else values
     is_needed = next(iter(clue.materials), "") in ("cement", "water", "air") or clue.is_total
@@ -103,7 +110,10 @@ def _values(verdict: Verdict, clue: Clue) -> pd.Series:
 
 
 def _ask_about_moisture(verdicts: Sequence[Verdict]) -> list[Question]:
-    """Water that comes with the aggregate counts, unless the table's water has it already."""
+    """Decide whether the aggregate's moisture adds to the water, and return any questions.
+
+    It does, unless the table's water is the effective water, which already includes it.
+    """
     waters = [v for v in verdicts if v.kind == "ingredient" and not v.terms.has(MOISTURE)]
     water = next((v for v in waters if v.terms.has(columns.WATER) or _is_added(v)), None)
     wet = [v for v in verdicts if v.terms.has(MOISTURE) and not v.profile.is_text]
@@ -135,31 +145,35 @@ def _is_added(water: Verdict) -> bool:
 
 
 def _give_basis_to_moisture(verdict: Verdict) -> list[Question]:
+    """Set the aggregate that a moisture is a share of, and ask if its header does not say."""
     if verdict.basis:
         return []
     if named := materials_named(verdict.terms):
         kind = read_materials().classes[named[0]]
         verdict.basis = kind if kind in GROUPS[AGGREGATE] and named[0] != AGGREGATE else AGGREGATE
         return []
-    choices = (_FINE, AGGREGATE) if verdict.profile.typical > _MOST_MOISTURE else (AGGREGATE, _FINE)
+    choices = (_FINE, AGGREGATE) if verdict.profile.typical > _MAX_MOISTURE else (AGGREGATE, _FINE)
     verdict.basis, header = choices[0], verdict.header.text
     reason = f"'{header}' may be that of the sand, or of all the aggregate"
     return [Question("basis", header, reason, choices[0], choices, verdict.profile.place)]
 
 
 def _propose_air(verdicts: Sequence[Verdict]) -> None:
-    """Air fills its share of the cubic metre, and costs strength."""
+    """Propose a column of air content as an ingredient, or as a result if it cannot be one.
+
+    Air fills its share of the cubic metre, and lowers the strength.
+    """
     amounts = [v for v in verdicts if v.meaning in columns.INGREDIENTS]
     for verdict in verdicts:
         terms, values = verdict.terms, verdict.profile.values
         is_air = materials_named(terms) == ["air"] or (
             "air" in terms.options and terms.only("abbreviation", "result")
         )
-        is_in_percent = verdict.header.unit in ("", "%") and verdict.profile.typical < _MOST_AIR
+        is_in_percent = verdict.header.unit in ("", "%") and verdict.profile.typical < _MAX_AIR
         if verdict.is_open and is_air and is_in_percent and not terms.has("curing", "condition"):
             if (
                 not amounts
-                or values.isna().mean() > _MOST_GAPS
+                or values.isna().mean() > _MAX_GAPS
                 or any(v.meaning == "air" for v in verdicts)
             ):
                 verdict.revise("result", "the air may be a result, or a part of the mix (air)")
@@ -172,13 +186,14 @@ def _propose_air(verdicts: Sequence[Verdict]) -> None:
 
 
 def _mark_kinds_of_cement(verdicts: Sequence[Verdict]) -> None:
+    """Mark the text inputs that name the type of cement."""
     for verdict in verdicts:
         if verdict.profile.is_text and verdict.is_input and verdict.terms.has(columns.CEMENT):
             verdict.ingredient = Ingredient(verdict.header.text, "cement", "cement", basis=KIND)
 
 
-def _apply(verdict: Verdict, clue: Clue, reading: Reading, batch: Batch) -> list[Question]:
-    """Revise a verdict to the chosen reading. Return any question that is not about its meaning."""
+def _apply_reading(verdict: Verdict, clue: Clue, reading: Reading, batch: Batch) -> list[Question]:
+    """Revise a verdict to the chosen reading, and return any question about its basis."""
     chosen, batching = reading.chosen[clue.name], batch.batching
     # A ratio of materials whose amounts are not known tells nothing of the batch.
     is_idle = chosen in batching.doses and clue.is_ratio and chosen not in batching.water_ratios
@@ -190,13 +205,13 @@ def _apply(verdict: Verdict, clue: Clue, reading: Reading, batch: Batch) -> list
         return []
     rivals = [rival for rival in reading.rivals[clue.name] if rival and rival.measure]
     alike = [rival for rival in rivals if rival.material == chosen.material]
-    verdict.ingredient = ingredient = _at_its_plainest(chosen, verdict, batching)
+    verdict.ingredient = ingredient = _simplified(chosen, verdict, batching)
     verdict.may_be_absent = len(batching.names(chosen.material_class)) > 1
-    # Where an earlier card has no unit, a stored run's rows have none.
+    # An earlier card's empty unit is kept, so that the rows still match those of stored runs.
     is_as_before = (verdict.is_settled and not verdict.is_confirmed) or verdict.entry is not None
     if chosen.unit != clue.unit and not (is_as_before and chosen.unit == columns.MASS_UNIT):
         verdict.unit = chosen.unit
-    doubt = "" if verdict.is_confirmed else doubt_of_material(verdict, clue, ingredient, rivals)
+    doubt = "" if verdict.is_confirmed else _doubt_of_material(verdict, clue, ingredient, rivals)
     if chosen.is_plain and chosen in batching.doses and not (clue.is_ratio or verdict.is_confirmed):
         doubt = doubt or "it gives no amount of its material"
     is_ratio_of_water = chosen in batching.water_ratios or chosen.inverted
@@ -212,16 +227,16 @@ def _apply(verdict: Verdict, clue: Clue, reading: Reading, batch: Batch) -> list
     if verdict.entry:
         return []
     if not clue.is_ratio:
-        doubt_unit(verdict, chosen, alike)
+        _doubt_unit(verdict, chosen, alike)
     return (
         []
         if verdict.doubt or verdict.basis
-        else basis_questions(verdict, clue, chosen, alike, batch)
+        else _basis_questions(verdict, clue, chosen, alike, batch)
     )
 
 
-def _at_its_plainest(chosen: Ingredient, verdict: Verdict, batching: Batching) -> Ingredient:
-    """Drop what a reading says to no effect, so that the card is easy to check."""
+def _simplified(chosen: Ingredient, verdict: Verdict, batching: Batching) -> Ingredient:
+    """Return an ingredient without the details that have no effect, for a card easy to check."""
     if chosen.includes and chosen.is_amount and not (chosen.stated or batching.held_by(chosen)):
         chosen = replace(chosen, includes="")
     if chosen.material == AGGREGATE and not chosen.includes and batching.names(_FINE):
@@ -232,13 +247,14 @@ def _at_its_plainest(chosen: Ingredient, verdict: Verdict, batching: Batching) -
 
 
 def _typed(unit: str) -> str:
+    """Return a unit as a user would type it, with 3 for ³."""
     return unit.replace("³", "3")
 
 
-def doubt_of_material(
+def _doubt_of_material(
     verdict: Verdict, clue: Clue, chosen: Ingredient, rivals: Sequence[Ingredient]
 ) -> str:
-    """Say why the user must be asked what a column is; nothing, if its words and values agree."""
+    """Return the reason to ask what a column is; empty if its header and values agree."""
     if chosen.stated:
         is_named_so = clue.is_total or clue.is_ratio or chosen.share_of
         return "" if is_named_so else "it is the sum of other columns, and no material of its own"
@@ -260,8 +276,11 @@ def doubt_of_material(
     return verdict.doubt
 
 
-def doubt_unit(verdict: Verdict, chosen: Ingredient, alike: Sequence[Ingredient]) -> None:
-    """``alike`` are the rival readings that have the same material."""
+def _doubt_unit(verdict: Verdict, chosen: Ingredient, alike: Sequence[Ingredient]) -> None:
+    """Mark a verdict's unit as doubtful if a rival reading has another.
+
+    ``alike`` are the rival readings that have the same material.
+    """
     other = next((rival.unit for rival in alike if rival.unit != chosen.unit), None)
     if chosen.unit and other:
         doubts = [verdict.doubt, f"it may be in {chosen.unit} or {other}"]
@@ -269,8 +288,8 @@ def doubt_unit(verdict: Verdict, chosen: Ingredient, alike: Sequence[Ingredient]
         verdict.unit = chosen.unit
 
 
-def doubt_bare_amounts(verdicts: Sequence[Verdict]) -> None:
-    """Beside amounts that are converted, no unit is assumed for one that has none."""
+def _doubt_bare_amounts(verdicts: Sequence[Verdict]) -> None:
+    """Mark the amounts that have no unit as doubtful, if other columns' units are converted."""
     if all(unit_of(verdict.header.unit).factor == 1 for verdict in verdicts):
         return
     for verdict in verdicts:
@@ -280,10 +299,10 @@ def doubt_bare_amounts(verdicts: Sequence[Verdict]) -> None:
             verdict.doubts_unit = True
 
 
-def basis_questions(
+def _basis_questions(
     verdict: Verdict, clue: Clue, chosen: Ingredient, alike: Sequence[Ingredient], batch: Batch
 ) -> list[Question]:
-    """Ask what a figure is a share of, or else what it includes."""
+    """Return a question on what a column is a share of, or what it includes, if in doubt."""
     if chosen.stated:
         return _ask_if_it_disagrees(verdict, clue, chosen, batch)
     by_basis = {one.basis: one for one in [chosen, *alike]}
@@ -303,9 +322,10 @@ def basis_questions(
 def _ask_if_it_disagrees(
     verdict: Verdict, clue: Clue, stated: Ingredient, batch: Batch
 ) -> list[Question]:
+    """Return a question about a redundant input that contradicts the amounts in many rows."""
     if stated.material_class not in BULK_CLASSES or stated not in batch.batching.statements:
         return []
-    if (share := disagreeing(batch, stated).mean()) <= _MOST_DISAGREEING:
+    if (share := disagreeing(batch, stated).mean()) <= _MAX_DISAGREEING:
         return []
     reason = (
         f"'{clue.name}' disagrees with the amounts in {share:.0%} of the rows, so check how each "

@@ -1,4 +1,4 @@
-"""What the user is asked about a file, and what the user has said of it."""
+"""The importer's questions about a file, and the user's answers."""
 
 from __future__ import annotations
 
@@ -35,15 +35,15 @@ _MEANINGS = (
 MISSING = "missing"
 #: What a column's blanks can be said to be.
 BLANKS = ("above", "zero", MISSING)
-#: The answers about a basis that say what a figure includes.
+#: The answers about a basis that say what a column's values include.
 INCLUDES: dict[str, Includes] = {
     "after-replacement": "",
     "before-replacement": "replacements",
     "total": "group",
 }
-#: Those that say whether the water leaves out the aggregate's moisture, or has it.
+#: The answers that say whether the water leaves out the aggregate's moisture, or includes it.
 ADDED, EFFECTIVE = "added", "effective"
-#: And those that say what it is an amount for, or a share of.
+#: The answers that say what a column is an amount for, or a share of.
 BASES = (
     *(PER_CUBIC_METRE, PER_BATCH, OF_VOLUME, "cement", "water", *GROUPS, *GROUPS[AGGREGATE]),
     *map(by_volume, GROUPS[AGGREGATE]),
@@ -52,6 +52,8 @@ BASES = (
 
 @dataclass(frozen=True)
 class Question:
+    """A question for the user about a file, with its reason and a proposed answer."""
+
     #: The option of ``import`` that answers it, and the column or cell if it needs one.
     option: str
     key: str
@@ -65,7 +67,7 @@ class Question:
 
 @dataclass(frozen=True)
 class Answers:
-    """Each field is an option of ``import``."""
+    """The user's answers about a file. Each field is an option of the ``import`` command."""
 
     column: Mapping[str, str] = field(default_factory=dict)
     read_as: Mapping[str, str] = field(default_factory=dict)
@@ -88,6 +90,7 @@ class Answers:
     factor: float | None = None
 
     def with_answer(self, question: Question, answer: str) -> Answers:
+        """Return a copy with one more question answered. Raise UserError for an invalid answer."""
         if question.choices and answer not in question.choices:
             raise unknown_name("answer", answer, question.choices)
         if question.option == "column":
@@ -119,7 +122,10 @@ def split_meaning(answer: str) -> tuple[str, str]:
 
 
 def stated_basis(answer: str) -> str:
-    """Check an answer about a basis. A share may also be of any material."""
+    """Return the standard spelling of an answer about a basis. Raise UserError if unknown.
+
+    Besides the listed bases, a share may be of any material.
+    """
     known = [*BASES, *INCLUDES, ADDED, EFFECTIVE]
     spelled = {plain_name(name): name for name in [*read_materials().classes, *known]}
     if plain_name(answer) not in spelled:
@@ -128,6 +134,7 @@ def stated_basis(answer: str) -> str:
 
 
 def number_or_missing(answer: str) -> float | None:
+    """Return the number in an answer, or None for "missing". Raise UserError for anything else."""
     if answer.strip().lower() == MISSING:
         return None
     if math.isnan(number := read_cell(answer.strip()).value("point")):

@@ -1,4 +1,4 @@
-"""What the user has already said, in answers or in an earlier card. No evidence overrules it."""
+"""Apply what the user has said, in answers or in an earlier card. No evidence overrules it."""
 
 from __future__ import annotations
 
@@ -29,10 +29,11 @@ from concrete_bench.importer.proposal.verdicts import Verdict
 
 #: An earlier card's entries, by their header in the table.
 Entries = dict[str, list[Column]]
-_OF_THE_BATCH = ("material", "material_class", "basis", "includes", "stated", "inverted")
+_INGREDIENT_FIELDS = ("material", "material_class", "basis", "includes", "stated", "inverted")
 
 
 def with_card_answers(answers: Answers, card: Card) -> Answers:
+    """Return the answers, completed by the settings of an earlier card."""
     return replace(
         answers,
         missing=(*card.missing, *answers.missing),
@@ -44,8 +45,8 @@ def with_card_answers(answers: Answers, card: Card) -> Answers:
     )
 
 
-def spellings(answers: Answers, table: Table) -> tuple[tuple[str, ...], dict[str, float]]:
-    """Give the spellings that mean not measured, and those that stand for a number."""
+def special_spellings(answers: Answers, table: Table) -> tuple[tuple[str, ...], dict[str, float]]:
+    """Return the spellings that mean not measured, and those that stand for a number."""
     readings = {_cell_text(table, key): number_or_missing(a) for key, a in answers.read_as.items()}
     missing = (*answers.missing, *(text for text, number in readings.items() if number is None))
     numbers = {text: number for text, number in readings.items() if number is not None}
@@ -55,7 +56,10 @@ def spellings(answers: Answers, table: Table) -> tuple[tuple[str, ...], dict[str
 def settle(
     verdicts: Sequence[Verdict], table: Table, answers: Answers, earlier: Card | None
 ) -> Entries:
-    """Settle verdicts, and return the earlier entries that still stand."""
+    """Fix the verdicts that the answers or an earlier card decide, in place.
+
+    Return the earlier card's entries that still stand.
+    """
     entries: Entries = {}
     for column in earlier.columns if earlier else ():
         if header := table.find(column.header):
@@ -71,7 +75,7 @@ def settle(
             verdict.entry, verdict.is_confirmed = column if has_materials else None, has_materials
         if answers.amounts and _has_no_volume(verdict):
             verdict.entry, verdict.unit = None, ""
-    for verdict, answer in _said(verdicts, answers):
+    for verdict, answer in _answered_meanings(verdicts, answers):
         meaning, unit = split_meaning(answer)
         if not (verdict.is_settled and meaning == verdict.meaning):
             entries.pop(verdict.header.text, None)
@@ -94,7 +98,10 @@ def settle(
 
 
 def _has_no_volume(verdict: Verdict) -> bool:
-    """Whether it is an amount that only an answer put in a cubic metre, a yard or a batch."""
+    """Return whether an earlier card has a column as an amount, but its header names no volume.
+
+    Only an answer put such an amount in a cubic metre, a yard or a batch.
+    """
     is_amount = verdict.entry is not None and verdict.entry.basis in (PER_CUBIC_METRE, PER_BATCH)
     return is_amount and not measure_of(verdict.header.unit, PER_CUBIC_METRE)
 
@@ -106,7 +113,10 @@ def with_entries(
     answers: Answers,
     earlier: Card | None,
 ) -> list[Column]:
-    """Keep what the user may have edited in the earlier card, such as names and gaps."""
+    """Return the newly described columns merged with an earlier card's entries.
+
+    What the user may have edited there, such as names and gaps, is kept.
+    """
     answered_blanks = {verdict.header.text for verdict in verdicts if verdict.blanks in BLANKS}
     added = [column for column in described if column.header not in entries]
     kept = []
@@ -114,7 +124,9 @@ def with_entries(
         new = next(column for column in described if column.header == header)
         for column in listed:
             renewed = ["unit", "zero_if", "fill_down"] if header in answered_blanks else ["unit"]
-            renewed += ["as_written", "plus", *_OF_THE_BATCH] if column.is_input else ["as_written"]
+            renewed += (
+                ["as_written", "plus", *_INGREDIENT_FIELDS] if column.is_input else ["as_written"]
+            )
             if column.label in columns.INGREDIENTS and column.label != new.material != "":
                 renewed += ["name"] if new.material != "blended_cement" else []
             if column.is_input and (new.material or column.material):
@@ -145,13 +157,14 @@ def with_entries(
 
 
 def _ages(verdicts: Sequence[Verdict], answers: Answers) -> list[Verdict]:
-    """Find the column that the user gave as the age, or those whose sum it names."""
+    """Return the column that the user gave as the age, or the columns whose sum it is."""
     is_header = any(verdict.header.text == answers.age for verdict in verdicts)
     names = [answers.age] if is_header else (answers.age or "").split(" + ")
     return [_find(verdicts, name) for name in names if name]
 
 
-def _said(verdicts: Sequence[Verdict], answers: Answers) -> list[tuple[Verdict, str]]:
+def _answered_meanings(verdicts: Sequence[Verdict], answers: Answers) -> list[tuple[Verdict, str]]:
+    """Return the columns that the answers give a meaning, each with it. Later pairs win."""
     said = [(_find(verdicts, name), "ignore") for name in answers.ignore]
     for place, verdict in enumerate(_ages(verdicts, answers)):
         said.append((verdict, "condition" if place else columns.AGE))
@@ -166,7 +179,7 @@ def _said(verdicts: Sequence[Verdict], answers: Answers) -> list[tuple[Verdict, 
 
 
 def meaning_of(column: Column, likely_kind: Kind | None = None) -> str:
-    """Give the answer that would lead to this entry of a card."""
+    """Return the answer that would lead to a given entry of a card."""
     kind = column.kind or likely_kind
     if column.role == "target":
         return column.label if column.label in STRENGTHS else "target"
@@ -182,6 +195,7 @@ def meaning_of(column: Column, likely_kind: Kind | None = None) -> str:
 
 
 def _find(verdicts: Sequence[Verdict], name: str) -> Verdict:
+    """Return the one column that a header, a place or a meaning names, or raise UserError."""
     wanted = words_of(name.lower())
     for matches in (
         [v for v in verdicts if v.header.text == name.strip()],
@@ -196,6 +210,7 @@ def _find(verdicts: Sequence[Verdict], name: str) -> Verdict:
 
 
 def _cell_text(table: Table, key: str) -> str:
+    """Return the text of the cell at a key such as "line 3 column 2", or else the key itself."""
     if match := re.fullmatch(r"line (\d+) column (\d+)", key):
         line, column = map(int, match.groups())
         if line not in table.cells.index or not 0 < column <= table.cells.shape[1]:

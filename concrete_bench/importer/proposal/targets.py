@@ -21,27 +21,31 @@ from concrete_bench.importer.proposal.questions import Answers, Question
 from concrete_bench.importer.proposal.verdicts import Verdict, having
 from concrete_bench.importer.vocabulary import vocabulary
 
-# Above this, a strength with no unit may well be in kgf/cm², and above ten times this in psi.
-_MOST_MPA = {"compressive": 110, "splitting": 20, "flexural": 35}
-_MOST_KGF_CM2 = {"compressive": 1200, "splitting": 100, "flexural": 150}
+# A strength with no unit may well be in kgf/cm² above the first limit, and in psi above the second.
+_MAX_MPA = {"compressive": 110, "splitting": 20, "flexural": 35}
+_MAX_KGF_CM2 = {"compressive": 1200, "splitting": 100, "flexural": 150}
 _UHPC_BINDER = 600
 
 _NUMBER = r"\d+(?:\.\d+)?"
 _COUNTER = re.compile(rf"{_NUMBER}|\b(?:[A-E]|I{{1,3}})\b")
-# Specimens of one batch do not differ this much on average.
-_LIKE_REPLICATES = 1.25
+# The medians of replicate columns differ by less than this factor.
+_MAX_REPLICATE_RATIO = 1.25
 
 _SPECIMENS = ("cube 150", "cylinder 150x300", "cube 100", "cylinder 100x200", "cube 50")
 # In MPa. The first specimen on which the loads give at least this is proposed.
-_LEAST_USUAL_STRENGTH = 15
+_MIN_USUAL_STRENGTH = 15
 
 
 class NoTargetError(UserError):
-    """Nothing in the table looks like a result."""
+    """The error for a table in which nothing looks like a result."""
 
 
 def choose_targets(verdicts: Sequence[Verdict], only_the_chosen: bool) -> None:
-    _date_the_means(verdicts)
+    """Decide which strength columns are targets, and mark the others as unused results.
+
+    With ``only_the_chosen``, the user has named the targets, and no others are kept.
+    """
+    _give_ages_to_means(verdicts)
     for kind in STRENGTHS:
         found = [verdict for verdict in having(verdicts, kind) if not verdict.is_settled]
         settled = [verdict for verdict in having(verdicts, kind) if verdict.is_settled]
@@ -63,8 +67,8 @@ def choose_targets(verdicts: Sequence[Verdict], only_the_chosen: bool) -> None:
         _prefer_what_varies(verdicts)
 
 
-def _date_the_means(verdicts: Sequence[Verdict]) -> None:
-    """A mean that names no age has that of the columns before it, which it averages."""
+def _give_ages_to_means(verdicts: Sequence[Verdict]) -> None:
+    """Give a mean that names no age the age of the columns before it, if it averages them."""
     for place, verdict in enumerate(verdicts):
         terms = verdict.terms
         if (
@@ -84,6 +88,7 @@ def _date_the_means(verdicts: Sequence[Verdict]) -> None:
 
 
 def _of_one_age(verdicts: Sequence[Verdict], age: float | None) -> list[Verdict]:
+    """Return the leading numeric columns whose headers name the given age."""
     return list(takewhile(lambda v: v.header.age == age and not v.profile.is_text, verdicts))
 
 
@@ -92,8 +97,8 @@ def _is_mean_of(verdict: Verdict, others: Sequence[Verdict]) -> bool:
     return bool((verdict.profile.values / mean - 1).abs().median() < 0.01)
 
 
-def give_units(verdicts: Sequence[Verdict]) -> None:
-    """Find the unit of each strength that has none."""
+def infer_strength_units(verdicts: Sequence[Verdict]) -> None:
+    """Set the unit of each strength that has none, from its size and from the other columns."""
     amounts = (
         v for v in verdicts if v.ingredient and v.ingredient.is_amount and not v.ingredient.stated
     )
@@ -113,7 +118,7 @@ def give_units(verdicts: Sequence[Verdict]) -> None:
         }
         bare = [v for v in having(verdicts, kind) if not (v.unit or v.header.unit)]
         typical = pd.Series([verdict.profile.typical for verdict in bare], dtype=float).max()
-        most = COMPRESSIVE.most_typical if binder > _UHPC_BINDER else _MOST_MPA[kind]
+        most = COMPRESSIVE.most_typical if binder > _UHPC_BINDER else _MAX_MPA[kind]
         for verdict in bare:
             verdict.unit = columns.STRENGTH_UNIT
             if typical > most and siblings - {columns.STRENGTH_UNIT} and len(siblings) == 1:
@@ -122,14 +127,14 @@ def give_units(verdicts: Sequence[Verdict]) -> None:
                 typical > most
                 and kind != STRENGTHS[0]
                 and verdict.is_open
-                and _rivals(verdict, compressive)
+                and _is_too_strong_for_tension(verdict, compressive)
             ):
                 verdict.unit = ""
                 verdict.revise("property", "no concrete has such a strength, but a material may")
             elif typical > most:
                 # Ultra-high-performance concrete is as strong in MPa as plain concrete in kgf/cm².
                 is_possible = typical < 160 and kind == STRENGTHS[0]
-                other = "psi" if typical > _MOST_KGF_CM2[kind] else "kgf/cm2"
+                other = "psi" if typical > _MAX_KGF_CM2[kind] else "kgf/cm2"
                 verdict.unit = columns.STRENGTH_UNIT if is_possible else other
                 verdict.doubt = f"it has no unit, and is typically {verdict.profile.typical:.0f}"
                 verdict.doubts_unit = True
@@ -137,16 +142,17 @@ def give_units(verdicts: Sequence[Verdict]) -> None:
                 verdict.unit = "ksi"
 
 
-def _rivals(tensile: Verdict, compressive: Sequence[Verdict]) -> bool:
-    """No concrete is half as strong in tension as in compression."""
+def _is_too_strong_for_tension(tensile: Verdict, compressive: Sequence[Verdict]) -> bool:
+    """Return whether a tensile strength is over half a compressive one, as in no concrete."""
     return any(tensile.profile.typical > verdict.profile.typical / 2 for verdict in compressive)
 
 
 def _at_other_ages(found: Sequence[Verdict], settled: Sequence[Verdict]) -> list[Verdict]:
+    """Return the new strength columns that extend the settled ones, by age or as a series."""
     ages = {verdict.header.age for verdict in settled}
     others = [v for v in found if None not in ages and v.header.age not in {None, *ages}]
     # A question that is still open stays open, whatever is said of its neighbours.
-    if all(verdict.terms.has("curing") for verdict in [*found, *settled]) or differ_by_number(
+    if all(verdict.terms.has("curing") for verdict in [*found, *settled]) or _differ_by_number(
         [*found, *settled]
     ):
         others = list(found)
@@ -154,9 +160,12 @@ def _at_other_ages(found: Sequence[Verdict], settled: Sequence[Verdict]) -> list
 
 
 def _narrow(found: list[Verdict], verdicts: Sequence[Verdict]) -> list[Verdict]:
-    """Keep one column for each age and specimen, or its replicates. Doubts go on the verdicts."""
+    """Return one column, or its replicates, for each age and specimen.
+
+    Any doubts are recorded on the verdicts.
+    """
     _trust_rising_ages(found)
-    clear = [verdict for verdict in found if not verdict.doubt or differ_by_number(found)]
+    clear = [verdict for verdict in found if not verdict.doubt or _differ_by_number(found)]
     found = clear or [v for v in found if v.header.age is not None] or found
     # "Average" belongs with "Cube 1" and "Cube 2".
     specimens = {_specimen(verdict) for verdict in found} - {""}
@@ -165,7 +174,7 @@ def _narrow(found: list[Verdict], verdicts: Sequence[Verdict]) -> list[Verdict]:
     kept = []
     for _, group in groupby(sorted(found, key=lambda v: str(tests[v])), key=tests.get):
         rivals = list(group)
-        kept += _one_test(rivals, verdicts)
+        kept += _choose_among_rivals(rivals, verdicts)
         if kept[-1].terms.has("mean") or len(rivals) == 1:
             kept[-1].specimen = tests[rivals[0]][1]
     if len(specimens) > 1:
@@ -184,7 +193,11 @@ def _narrow(found: list[Verdict], verdicts: Sequence[Verdict]) -> list[Verdict]:
     return kept
 
 
-def _one_test(rivals: list[Verdict], verdicts: Sequence[Verdict]) -> list[Verdict]:
+def _choose_among_rivals(rivals: list[Verdict], verdicts: Sequence[Verdict]) -> list[Verdict]:
+    """Return the columns to keep among those of one age and specimen.
+
+    That is their mean, or all of them if they are replicates or a series, or else the plainest.
+    """
     if len(rivals) == 1:
         return rivals
     for verdict in having(verdicts, "result"):
@@ -196,11 +209,11 @@ def _one_test(rivals: list[Verdict], verdicts: Sequence[Verdict]) -> list[Verdic
     rivals = [verdict for verdict in rivals if verdict.terms.has("mean")] or rivals
     if len(rivals) == 1 or are_replicates(rivals):
         return rivals
-    if differ_by_number(rivals) or all(verdict.terms.has("curing") for verdict in rivals):
+    if _differ_by_number(rivals) or all(verdict.terms.has("curing") for verdict in rivals):
         for verdict in rivals:
             verdict.doubt = "it seems to be one of a series, which an input will tell apart"
         return rivals
-    best = min(rivals, key=_plainness)
+    best = min(rivals, key=_header_complexity)
     for verdict in rivals:
         ratio = verdict.profile.values / best.profile.values
         # The same strength in another unit is no rival.
@@ -209,7 +222,8 @@ def _one_test(rivals: list[Verdict], verdicts: Sequence[Verdict]) -> list[Verdic
     return [best]
 
 
-def _plainness(verdict: Verdict) -> tuple[bool, int, bool]:
+def _header_complexity(verdict: Verdict) -> tuple[bool, int, bool]:
+    """Return a sort key that puts the header which most plainly names a strength first."""
     extra = len(verdict.terms.unknown) + verdict.terms.has("condition", "residual")
     return not verdict.terms.has(*STRENGTHS), extra, verdict.header.unit != columns.STRENGTH_UNIT
 
@@ -219,17 +233,20 @@ def _specimen(verdict: Verdict) -> str:
 
 
 def _trust_rising_ages(found: Sequence[Verdict]) -> None:
-    """Columns headed only "7 days" and "28 days" are strengths if they grow as strengths do."""
+    """Clear the doubt on columns headed only "7 days" and so on, if they grow as strengths do."""
     bare = [v for v in found if v.doubt and v.header.age is not None and not v.header.strength]
     typical = [v.profile.typical for v in sorted(bare, key=lambda v: v.header.age or 0)]
     is_rising = len(bare) > 1 and bool((np.diff(typical) > 0).all())
-    if len(bare) == len(found) and is_rising and 10 < typical[-1] < _MOST_MPA[STRENGTHS[0]]:
+    if len(bare) == len(found) and is_rising and 10 < typical[-1] < _MAX_MPA[STRENGTHS[0]]:
         for verdict in bare:
             verdict.doubt = ""
 
 
 def _prefer_what_varies(verdicts: Sequence[Verdict]) -> None:
-    """A strength before exposure is repeated on each row that gives one after it."""
+    """Make a strength after exposure the target, in place of a repeated one before exposure.
+
+    The strength before exposure is repeated on each row that gives one after it.
+    """
     chosen = having(verdicts, STRENGTHS[0])
     if len(chosen) != 1 or (first := chosen[0]).is_settled:
         return
@@ -238,18 +255,19 @@ def _prefer_what_varies(verdicts: Sequence[Verdict]) -> None:
         is_like = is_strength and 0.4 < verdict.profile.typical / first.profile.typical < 1.3
         is_same_unit = verdict.header.unit == first.header.unit and not verdict.terms.has("spread")
         is_repeated = len(verdict.profile.levels) >= 1.8 * len(first.profile.levels)
-        if is_like and is_same_unit and is_repeated and _is_a_sequel(verdict):
+        if is_like and is_same_unit and is_repeated and _may_follow_exposure(verdict):
             verdict.revise(STRENGTHS[0], f"it varies where '{first.header.text}' is repeated")
             first.revise("result", f"it is repeated where '{verdict.header.text}' varies")
             return
 
 
-def _is_a_sequel(verdict: Verdict) -> bool:
-    """As against a replicate, beside its mean."""
+def _may_follow_exposure(verdict: Verdict) -> bool:
+    """Return whether a column may be a strength after exposure, and not just a replicate."""
     return bool(verdict.doubt) or verdict.terms.has("residual", "condition")
 
 
 def _propose_by_values(verdicts: Sequence[Verdict]) -> None:
+    """Propose as the compressive strength an unknown column that tracks the tensile one."""
     tensile = having(verdicts, *STRENGTHS)[0].profile
     for verdict in verdicts:
         if verdict.is_unknown and verdict.is_open and not verdict.header.unit:
@@ -260,7 +278,10 @@ def _propose_by_values(verdicts: Sequence[Verdict]) -> None:
 
 
 def _fall_back(verdicts: Sequence[Verdict]) -> None:
-    """Like WEKA, propose the last column that could be a result."""
+    """Propose a target where no column is clearly a strength, or raise NoTargetError.
+
+    Among equally likely results it takes the last column, as WEKA does.
+    """
     possible = [
         verdict
         for verdict in verdicts
@@ -277,46 +298,54 @@ def _fall_back(verdicts: Sequence[Verdict]) -> None:
             f"No column is a strength or any other result. {EXPECTED_LAYOUT}", code="no_target"
         )
 
-    def promise(verdict: Verdict) -> tuple[bool, bool, bool, int]:
+    def preference(verdict: Verdict) -> tuple[bool, bool, bool, int]:
         header, is_spread = verdict.header, verdict.terms.has("spread")
         is_stress = header.standard_unit in ("", columns.STRENGTH_UNIT)
         is_strength = strength_in(header) is not None and not is_spread
         is_nameless = is_stress and (verdict.is_unknown or verdict.terms.only("outcome", "mean"))
         return is_strength, header.strength == STRENGTHS[0], is_nameless, verdict.profile.position
 
-    best = max(possible, key=promise)
-    is_strength, _, is_nameless, _ = promise(best)
+    best = max(possible, key=preference)
+    is_strength, _, is_nameless, _ = preference(best)
     meaning = (best.header.strength or STRENGTHS[0]) if is_strength or is_nameless else "target"
     best.revise(meaning, "no column is clearly a strength")
 
 
 def ages_of(targets: Sequence[Verdict]) -> list[float | None]:
-    """Give the ages that the headers of one target name, as in CS1, CS3, CS7 and CS28."""
+    """Return the age that each header of one target names, as in CS1, CS3, CS7 and CS28."""
     numbers = _differing_numbers([verdict.header.name for verdict in targets])
     is_bare = all(
         verdict.terms.only("strength", "compressive", "splitting", "flexural", "time")
         for verdict in targets
     )
-    if numbers and is_bare and set(numbers) <= set(columns.USUAL_AGES) and not _count_up(numbers):
+    if (
+        numbers
+        and is_bare
+        and set(numbers) <= set(columns.USUAL_AGES)
+        and not _are_consecutive(numbers)
+    ):
         return [verdict.header.age or days for verdict, days in zip(targets, numbers, strict=True)]
     return [verdict.header.age for verdict in targets]
 
 
-def differ_by_number(verdicts: Sequence[Verdict]) -> bool:
-    return len({_COUNTER.sub("#", _with_room(verdict.header.text)) for verdict in verdicts}) == 1
+def _differ_by_number(verdicts: Sequence[Verdict]) -> bool:
+    """Return whether headers differ only by numbers or counters, such as 1, B or III."""
+    return (
+        len({_COUNTER.sub("#", _room_as_degrees(verdict.header.text)) for verdict in verdicts}) == 1
+    )
 
 
 def are_replicates(verdicts: Sequence[Verdict]) -> bool:
-    """Whether columns of one age and specimen are merely counted, and hold like values."""
-    numbers = _differing_numbers([_with_room(verdict.header.text) for verdict in verdicts])
+    """Return whether columns of one age and specimen are merely numbered, with similar values."""
+    numbers = _differing_numbers([_room_as_degrees(verdict.header.text) for verdict in verdicts])
     typical = [verdict.profile.typical for verdict in verdicts if not verdict.profile.is_empty]
-    are_alike = not typical or max(typical) < _LIKE_REPLICATES * min(typical)
-    return differ_by_number(verdicts) and (not numbers or _count_up(numbers)) and are_alike
+    are_alike = not typical or max(typical) < _MAX_REPLICATE_RATIO * min(typical)
+    return _differ_by_number(verdicts) and (not numbers or _are_consecutive(numbers)) and are_alike
 
 
 def series_facts(targets: Sequence[Verdict]) -> list[dict[str, dict[str, float | str]]]:
-    """Give each column the ``ingredient`` or ``condition`` that its header sets."""
-    texts = [_with_room(without_age(verdict.header.name)) for verdict in targets]
+    """Return the ``ingredient`` or ``condition`` that each header of a series sets."""
+    texts = [_room_as_degrees(without_age(verdict.header.name)) for verdict in targets]
     numbers = _differing_numbers(texts)
     if not numbers:
         words = [text.split() for text in texts]
@@ -331,14 +360,14 @@ def series_facts(targets: Sequence[Verdict]) -> list[dict[str, dict[str, float |
     return [{"condition": {name: number}} for number in numbers]
 
 
-def _with_room(text: str) -> str:
-    """Let room temperature stand in a series of temperatures."""
+def _room_as_degrees(text: str) -> str:
+    """Return text with room temperature written as 20°C, to fit a series of temperatures."""
     text = re.sub(r"\b(RT|[Aa]mbient|[Rr]oom temp\w*)\b", "20°C", text)
     return re.sub(r"(?<=\d)\s+(?=°C)", "", text)
 
 
 def _differing_numbers(texts: Sequence[str]) -> list[float]:
-    """Give the one number in which the texts differ; nothing if they differ otherwise."""
+    """Return the one number in which the texts differ, for each; empty if they differ otherwise."""
     if len({re.sub(_NUMBER, "#", text) for text in texts}) > 1:
         return []
     places = zip(*(re.findall(_NUMBER, text) for text in texts), strict=True)
@@ -351,12 +380,15 @@ def _shared_words(texts: Sequence[Sequence[str]]) -> int:
     return len(list(takewhile(lambda words: len(set(words)) == 1, zip(*texts, strict=False))))
 
 
-def _count_up(numbers: Sequence[float]) -> bool:
+def _are_consecutive(numbers: Sequence[float]) -> bool:
     return list(numbers) == [numbers[0] + step for step in range(len(numbers))]
 
 
 def choose_loads(verdicts: Sequence[Verdict], answers: Answers) -> list[Question]:
-    """A load is a strength over the specimen's area, so an unknown size is asked for."""
+    """Take crushing loads as the target if there is no strength, and ask for the specimen.
+
+    A strength is a load over the specimen's area, so a question is returned if its size is unknown.
+    """
     loads = [
         v for v in verdicts if (v.unit or v.header.unit) in LOAD_UNITS and not v.profile.is_text
     ]
@@ -374,7 +406,7 @@ def choose_loads(verdicts: Sequence[Verdict], answers: Answers) -> list[Question
 
     def is_plausible(specimen: str) -> bool:
         unit = load_as_stress(loads[0].unit or loads[0].header.unit, specimen)
-        return unit is not None and load * unit.factor >= _LEAST_USUAL_STRENGTH
+        return unit is not None and load * unit.factor >= _MIN_USUAL_STRENGTH
 
     proposal = next(filter(is_plausible, possible), possible[0])
     reason = "the results are loads, which give strengths only over the specimen's size"

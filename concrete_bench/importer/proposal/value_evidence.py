@@ -1,4 +1,4 @@
-"""Revise the verdicts on columns by their numbers and texts."""
+"""Revise the verdicts on columns from their values."""
 
 from __future__ import annotations
 
@@ -17,22 +17,24 @@ from concrete_bench.importer.headers import MATERIALS, parse_header
 from concrete_bench.importer.proposal.verdicts import Verdict, having, row_groups
 from concrete_bench.importer.vocabulary import find_unit
 
-# A column changes with age if it leaves at most this share of the series of ages whole.
+# A column changes with age if grouping by it leaves at most this share of the age series intact.
 _SERIES_LEFT = 0.35
 _FEW_LEVELS = 8
-_LIKE_A_RESULT = 0.8
+_RESULT_CORRELATION = 0.8
 # As a share of an ingredient's greatest amount: how far a plant's batches stray from their recipe.
 _BATCHING_TOLERANCE = 0.05
 _ROOM, _HEATED = (18, 30), 60
 
 # The coefficient of variation beyond which specimens are hardly of one batch.
 _REPLICATE_SCATTER = 0.12
-_MOST_UNITS = 8
+_MAX_UNITS = 8
 
 
 @dataclass(frozen=True, eq=False)
-class _Table:
-    #: Numbers the rows by the columns that surely describe the mix.
+class _ValueContext:
+    """What is already known of the table, against which a column's values are judged."""
+
+    #: Each row's recipe number, from the columns that surely describe the mix.
     recipe: pd.Series
     ages: pd.Series | None
     target: pd.Series
@@ -44,9 +46,10 @@ class _Table:
 
 
 def weigh_values(verdicts: Sequence[Verdict]) -> None:
+    """Revise the unsettled verdicts by how their values vary with recipe, age and target."""
     target = having(verdicts, "target", *STRENGTHS)[0].profile.values
     for verdict in verdicts:
-        if verdict.is_open and verdict.is_input and _is_like(verdict.profile.values, target):
+        if verdict.is_open and verdict.is_input and _is_near_target(verdict.profile.values, target):
             verdict.revise("result", "its values are all but those of the strength")
     named = having(verdicts, *columns.INGREDIENTS, columns.WATER_BINDER)
     named += [v for v in having(verdicts, "derived") if v.terms.has("water_cement")]
@@ -59,7 +62,7 @@ def weigh_values(verdicts: Sequence[Verdict]) -> None:
     results = {verdict.profile.position for verdict in verdicts if verdict.kind == "result"}
     mix = [verdict.profile.position for verdict in having(verdicts, *columns.INGREDIENTS) or clear]
     tests = [verdict.profile.position for verdict in verdicts if verdict.meaning == "result"]
-    table = _Table(
+    table = _ValueContext(
         among_results={at + 1 for at in results if at + 2 in results}
         | {at - 1 for at in tests if at - 1 > max(mix, default=np.inf)},
         recipe=row_groups(named or clear, target.index),
@@ -71,10 +74,10 @@ def weigh_values(verdicts: Sequence[Verdict]) -> None:
     for verdict in verdicts:
         if verdict.is_settled or verdict in named or verdict.profile.is_empty:
             continue
-        if verdict.meaning == "label" and _numbers_studies(verdict, verdicts, table):
+        if verdict.meaning == "label" and _is_study_id(verdict, verdicts, table):
             verdict.revise("study", "each of its values spans a block of mixes, as a study does")
         elif verdict.profile.is_text:
-            weigh_text(verdict, verdicts, table.recipe, target)
+            _weigh_text(verdict, verdicts, table.recipe, target)
         elif verdict.meaning in get_args(Kind) and (verdict.doubt or verdict.is_input):
             _weigh_numbers(verdict, table)
         elif verdict.meaning == "result" and verdict.terms.unknown and not verdict.header.strength:
@@ -87,11 +90,11 @@ def weigh_values(verdicts: Sequence[Verdict]) -> None:
                 verdict.revise(
                     "property", "with no mix given, it may be what predicts the strength"
                 )
-    keep_one_of_each(verdicts)
+    _keep_one_of_each(verdicts)
 
 
 def place_unknown_numbers(verdicts: Sequence[Verdict]) -> None:
-    """Propose what an unknown column is, if the batch has no use for it."""
+    """Propose a meaning for each supposed ingredient that turned out not to be in the batch."""
     parts = [v for v in verdicts if v.ingredient and v.role == "input"]
     for verdict in having(verdicts, "ingredient"):
         if verdict.ingredient or not verdict.is_open:
@@ -99,7 +102,7 @@ def place_unknown_numbers(verdicts: Sequence[Verdict]) -> None:
         values = verdict.profile.values
         recipe = row_groups(parts, values.index)
         varies_in_recipe = recipe.nunique() > 2 and values.groupby(recipe).nunique().mean() > 1.3
-        if _is_never_repeated(values):
+        if _is_mostly_unique(values):
             counts_up = values.is_monotonic_increasing and (values % 1 == 0).all()
             meaning = "label" if counts_up else "result"
         else:
@@ -109,7 +112,10 @@ def place_unknown_numbers(verdicts: Sequence[Verdict]) -> None:
 
 
 def find_named_recipes(verdicts: Sequence[Verdict]) -> None:
-    """Batches of one named recipe are one mix, though each was weighed a little otherwise."""
+    """Mark a column of labels as the mix, if the rows of each label have nearly equal amounts.
+
+    Batches of one named recipe are one mix, though each was weighed a little differently.
+    """
     amounts = [v for v in verdicts if v.ingredient and v.role == "input" and not v.profile.is_text]
     others = [v for v in verdicts if v.role == "input" and v not in amounts and v.kind != "derived"]
     if not amounts or having(verdicts, "mix"):
@@ -129,7 +135,8 @@ def find_named_recipes(verdicts: Sequence[Verdict]) -> None:
             return
 
 
-def _weigh_numbers(verdict: Verdict, table: _Table) -> None:
+def _weigh_numbers(verdict: Verdict, table: _ValueContext) -> None:
+    """Revise a numeric column whose values behave like a result or a condition."""
     values, recipes = verdict.profile.values, table.recipe.nunique()
     is_stepped = _is_stepped(values)
     if verdict.is_input and not is_stepped and _follows_the_strength(verdict, table):
@@ -142,7 +149,7 @@ def _weigh_numbers(verdict: Verdict, table: _Table) -> None:
             verdict.doubt = ""
     elif (
         verdict.is_unknown
-        and _is_never_repeated(values)
+        and _is_mostly_unique(values)
         and verdict.profile.position in table.among_results
     ):
         verdict.revise("result", "it stands among the results")
@@ -164,7 +171,8 @@ def _weigh_numbers(verdict: Verdict, table: _Table) -> None:
             verdict.revise("condition", "each recipe is tested at several of its values")
 
 
-def _weigh_unknown_measurements(verdict: Verdict, table: _Table) -> None:
+def _weigh_unknown_measurements(verdict: Verdict, table: _ValueContext) -> None:
+    """Revise a many-valued column of unknown name that looks like a counter or a result."""
     values, position = verdict.profile.values, verdict.profile.position
     likeness = abs(values.corr(table.target))
     is_whole = (values.dropna() % 1 == 0).all()
@@ -173,13 +181,13 @@ def _weigh_unknown_measurements(verdict: Verdict, table: _Table) -> None:
     elif values.nunique() > 1.5 * table.recipe.nunique() > 3 and values.min() != 0:
         verdict.revise("result", "it has many values, even within one recipe")
     elif _looks_measured(verdict, table) or (
-        position > table.end_of_mix and _is_never_repeated(values) and likeness > _LIKE_A_RESULT
+        position > table.end_of_mix and _is_mostly_unique(values) and likeness > _RESULT_CORRELATION
     ):
         verdict.revise("result", "it stands after the mix, and differs in nearly every row")
 
 
-def _numbers_studies(verdict: Verdict, verdicts: Sequence[Verdict], table: _Table) -> bool:
-    """A bare ID that is neither a row's nor a mix's may be that of a paper."""
+def _is_study_id(verdict: Verdict, verdicts: Sequence[Verdict], table: _ValueContext) -> bool:
+    """Return whether a column called ID numbers blocks of several mixes, as a paper's would."""
     values = verdict.profile.values.ffill()
     if verdict.header.name.casefold() != "id" or having(verdicts, "study"):
         return False
@@ -187,7 +195,8 @@ def _numbers_studies(verdict: Verdict, verdicts: Sequence[Verdict], table: _Tabl
     return is_in_blocks and table.recipe.groupby(values).nunique().mean() > 1.5
 
 
-def _follows_the_strength(verdict: Verdict, table: _Table) -> bool:
+def _follows_the_strength(verdict: Verdict, table: _ValueContext) -> bool:
+    """Return whether a supposed input looks measured, and correlates strongly with the target."""
     values = verdict.profile.values
     varies_in_recipe = values.nunique() > 1.5 * table.recipe.nunique() > 3
     is_among_results = verdict.profile.position in table.among_results
@@ -198,24 +207,28 @@ def _follows_the_strength(verdict: Verdict, table: _Table) -> bool:
 
 
 def _are_cycles(values: pd.Series) -> bool:
-    """Counts of cycles go up in larger steps than doses in % do."""
+    """Return whether values look like counts of cycles, which take larger steps than doses in %."""
     return values.max() >= 100 and bool((values.dropna() % 25 == 0).all())
 
 
-def _looks_measured(verdict: Verdict, table: _Table) -> bool:
-    """Whether it stands past the mix and its age or results, and hardly ever repeats."""
+def _looks_measured(verdict: Verdict, table: _ValueContext) -> bool:
+    """Return whether a column stands after the mix and its age or results, and seldom repeats."""
     values = verdict.profile.values
     is_past = table.end_of_mix < table.first_test < verdict.profile.position
     return is_past and values.count() > 9 and values.nunique() > 0.6 * values.count()
 
 
-def _is_like(values: pd.Series, target: pd.Series) -> bool:
+def _is_near_target(values: pd.Series, target: pd.Series) -> bool:
+    """Return whether a column's values are nearly equal to the target's, row by row."""
     gaps = (values / target.where(target > 0) - 1).abs().dropna()
     return len(gaps) > 5 and gaps.quantile(0.9) < 0.12 and values.nunique() > 3
 
 
-def _doubt_result(verdict: Verdict, table: _Table) -> None:
-    """One known word, as in "shrinkage reducer", does not make a result of a column."""
+def _doubt_result(verdict: Verdict, table: _ValueContext) -> None:
+    """Question a supposed result that has few values, or stands among the inputs.
+
+    One known word, as in "shrinkage reducer", does not make a column a result.
+    """
     values = verdict.profile.values
     if _is_stepped(values) and values.count() > 9:
         verdict.revise(
@@ -226,17 +239,22 @@ def _doubt_result(verdict: Verdict, table: _Table) -> None:
         verdict.doubt = "it names a test, but stands among the inputs"
 
 
-def _is_never_repeated(values: pd.Series) -> bool:
-    """A dose is sometimes none, which no measurement is."""
+def _is_mostly_unique(values: pd.Series) -> bool:
+    """Return whether values seldom repeat and are never zero, as measurements are.
+
+    A dose, in contrast, is sometimes zero.
+    """
     return values.count() > 5 and values.nunique() > 0.8 * values.count() and values.min() != 0
 
 
 def _is_stepped(values: pd.Series) -> bool:
-    """Whether it has a few values, as what is chosen has, and what is measured has not."""
+    """Return whether a column has only a few levels, as a factor that was chosen has."""
     return values.nunique() <= max(_FEW_LEVELS / 2, min(_FEW_LEVELS, len(values) / 4))
 
 
 def _changes_with_age(values: pd.Series, recipe: pd.Series, ages: pd.Series) -> bool:
+    """Return whether a column's value differs between the ages of one recipe."""
+
     def share_in_series(*keys: pd.Series) -> float:
         return float((ages.groupby(list(keys)).transform("nunique") > 1).mean())
 
@@ -246,9 +264,10 @@ def _changes_with_age(values: pd.Series, recipe: pd.Series, ages: pd.Series) -> 
     )
 
 
-def weigh_text(
+def _weigh_text(
     verdict: Verdict, verdicts: Sequence[Verdict], recipe: pd.Series, target: pd.Series
 ) -> None:
+    """Revise a text column that bins the target, only labels rows, or tells equal rows apart."""
     _refuse_mixed_units(verdict)
     values, levels = verdict.profile.values, len(verdict.profile.levels)
     if verdict.meaning == "property" and levels > 1:
@@ -267,8 +286,8 @@ def weigh_text(
         _weigh_label(verdict, verdicts, target)
 
 
-def keep_one_of_each(verdicts: Sequence[Verdict]) -> None:
-    """Only one column can name the study, the specimen or the test."""
+def _keep_one_of_each(verdicts: Sequence[Verdict]) -> None:
+    """Leave one column each for the study, the specimen and the test, and revise the others."""
     _keep_one_study(verdicts)
     for name in (columns.SPECIMEN, "test"):
         for verdict in sorted(having(verdicts, name), key=lambda v: not v.is_settled)[1:]:
@@ -277,7 +296,8 @@ def keep_one_of_each(verdicts: Sequence[Verdict]) -> None:
 
 
 def _refuse_mixed_units(verdict: Verdict) -> None:
-    units = {find_unit(level) for level in verdict.profile.levels[:_MOST_UNITS]}
+    """Raise UserError if a text column lists several units of strength."""
+    units = {find_unit(level) for level in verdict.profile.levels[:_MAX_UNITS]}
     stresses = sorted(u.symbol for u in units if u and u.standard == columns.STRENGTH_UNIT)
     if len(stresses) > 1:
         raise UserError(
@@ -288,7 +308,7 @@ def _refuse_mixed_units(verdict: Verdict) -> None:
 
 
 def _weigh_label(verdict: Verdict, verdicts: Sequence[Verdict], target: pd.Series) -> None:
-    """A label that splits rows with equal inputs may be all that tells them apart."""
+    """Question a label that splits rows with equal inputs: it may be all that tells them apart."""
     values = verdict.profile.values.ffill()
     tests = row_groups([other for other in verdicts if other.is_input], values.index)
     is_repeated = not verdict.profile.is_varied and values.value_counts().min() > 1
@@ -311,18 +331,20 @@ def _weigh_label(verdict: Verdict, verdicts: Sequence[Verdict], target: pd.Serie
 
 
 def _is_balanced(values: pd.Series, recipe: pd.Series) -> bool:
-    """Whether each recipe has its values equally often, as in a planned experiment."""
+    """Return whether most recipes have their values equally often, as in a planned experiment."""
     counts = values.groupby(recipe).value_counts()
     return bool((counts.groupby(level=0).nunique() == 1).mean() > 0.7)
 
 
 def _keep_one_study(verdicts: Sequence[Verdict]) -> None:
-    def promise(verdict: Verdict) -> tuple[bool, bool, bool]:
+    """Keep the likeliest column of studies, and make the others labels or properties."""
+
+    def preference(verdict: Verdict) -> tuple[bool, bool, bool]:
         return verdict.is_settled, not verdict.doubt, verdict.terms.has("study")
 
     studies = [verdict for verdict in having(verdicts, "study") if not verdict.profile.is_empty]
     for verdict in having(verdicts, "study"):
-        if not verdict.is_settled and verdict is not max(studies, key=promise, default=None):
+        if not verdict.is_settled and verdict is not max(studies, key=preference, default=None):
             is_material = verdict.terms.has("source") and verdict.doubt
             verdict.revise(
                 "property" if is_material else "label", verdict.doubt if is_material else ""

@@ -25,7 +25,7 @@ from concrete_bench.importer.vocabulary import Terms, vocabulary
 _MAX_LEVELS = 30
 _EVIDENCE_ROWS = 5_000
 
-#: Any other meaning is a material.
+#: The kind and the role that each meaning gives a column. Any other meaning is a material.
 _USES: dict[str, tuple[Kind, Role]] = {
     MOISTURE: ("ingredient", "condition"),
     **dict.fromkeys(("derived", columns.WATER_BINDER), ("derived", "input")),
@@ -39,13 +39,13 @@ _USES: dict[str, tuple[Kind, Role]] = {
     "test": ("label", "test"),
     "date": ("label", "date"),
 }
-
-
 _AS_MATERIAL: tuple[Kind, Role] = ("ingredient", "input")
 
 
 @dataclass(frozen=True, eq=False)
 class Profile:
+    """The evidence on one column: its header, its position and a sample of its values."""
+
     header: Header
     #: The terms of the label over its group of columns.
     heading: Terms
@@ -59,15 +59,17 @@ class Profile:
 
     @property
     def place(self) -> str:
+        """The column's position in words, such as "column 3"."""
         return f"column {self.position + 1}"
 
     @cached_property
     def levels(self) -> list[Any]:
+        """The distinct values, without NaN."""
         return list(self.values.dropna().unique())
 
     @cached_property
     def typical(self) -> float:
-        """The median of the values that are not 0; NaN for text."""
+        """The median of the positive values; NaN for text."""
         return np.nan if self.is_text else float(self.values[self.values > 0].median())
 
     @property
@@ -76,21 +78,24 @@ class Profile:
 
     @property
     def is_flag(self) -> bool:
+        """Whether the values are only 0 and 1."""
         return not self.is_text and set(self.levels) <= {0, 1} and not self.is_empty
 
     @property
     def is_varied(self) -> bool:
-        """Whether it has too many values to be a category."""
+        """Whether the column has too many distinct values to be a category."""
         return len(self.levels) > min(_MAX_LEVELS, max(4, len(self.values) / 2))
 
     @property
     def counts_rows(self) -> bool:
+        """Whether the values are row numbers, counting up by one from 0 or 1."""
         if self.is_text or len(self.values) < 10:
             return False
         return self.values.iloc[0] in (0, 1) and bool((self.values.diff().iloc[1:] == 1).all())
 
 
 def profile_columns(reader: ColumnReader) -> list[Profile]:
+    """Return a profile of each column of the reader's table."""
     return [_profile(reader, text, at) for at, text in enumerate(reader.table.cells)]
 
 
@@ -102,7 +107,7 @@ def _profile(reader: ColumnReader, text: str, position: int) -> Profile:
     words, numbers = counts[kinds == "text"].sum(), counts[kinds == "number"].sum()
     spelled = readings.cells[kinds == "text"][:100]
     # "42.5R" among 42.5 and 52.5 is a kind of cement, and "day 7" an age.
-    is_text = words > (0 if _may_be_named(header) else numbers)
+    is_text = words > (0 if _may_be_category(header) else numbers)
     if header.terms.has(columns.AGE) and all(re.search(r"\d", cell) for cell in spelled):
         is_text = False
     codes = readings.codes[:_EVIDENCE_ROWS]
@@ -125,25 +130,28 @@ def _profile(reader: ColumnReader, text: str, position: int) -> Profile:
     )
 
 
-def _may_be_named(header: Header) -> bool:
+def _may_be_category(header: Header) -> bool:
+    """Return whether a header suggests a category, so that one word makes its column text."""
     is_size = header.terms.has("dimension") and header.terms.has("specimen", "cube", "cylinder")
     return is_size or (header.terms.has("category") and not header.unit)
 
 
 @dataclass(eq=False)
 class Verdict:
+    """The current judgement of what a column is, which each kind of evidence may revise."""
+
     profile: Profile
-    #: One of ``questions.meanings()``.
+    #: A key of ``_USES``, or the name of a material.
     meaning: str
     #: Why the user must be asked; empty if the evidence is clear.
     doubt: str = ""
     #: Whether the header says nothing useful, so that the values decide the proposal.
     is_unknown: bool = False
-    #: Whether the user has said so.
+    #: Whether the user has given the meaning, in an answer or an earlier card.
     is_settled: bool = False
     #: Whether that includes its material, of which a card of format 2 says nothing.
     is_confirmed: bool = False
-    #: In place of the header's.
+    #: A unit that overrides the header's.
     unit: str = ""
     #: Whether the doubt is about that unit.
     doubts_unit: bool = False
@@ -152,11 +160,11 @@ class Verdict:
     #: The column of casting dates, if this one holds dates of testing.
     since: str = ""
     dates: DateOrder | None = None
-    #: Of a mean, if only its replicates' headers name it.
+    #: The specimen of a mean, if only its replicates' headers name it.
     specimen: str = ""
-    #: Of an age: the other columns of days that are added to it.
+    #: For an age: the other columns of days that are added to it.
     plus: tuple[str, ...] = ()
-    #: How it enters the batch, once that is weighed.
+    #: How it enters the batch, once ``weigh_batch`` has decided that.
     ingredient: Ingredient | None = None
     #: Its entry in an earlier card that has materials, which still stands.
     entry: Column | None = None
@@ -193,16 +201,21 @@ class Verdict:
         return not (self.is_settled or self.profile.is_text or self.profile.is_empty)
 
     def revise(self, meaning: str, doubt: str = "") -> None:
+        """Set a new meaning and its doubt, clearing any earlier doubt."""
         self.meaning, self.doubt, self.is_unknown = meaning, doubt, False
         self.doubts_unit = False
 
 
 def having(verdicts: Iterable[Verdict], *meanings: str) -> list[Verdict]:
+    """Return the verdicts that have any of the given meanings."""
     return [verdict for verdict in verdicts if verdict.meaning in meanings]
 
 
 def row_groups(verdicts: Sequence[Verdict], index: pd.Index) -> pd.Series:
-    """Number the rows by these columns. A row where all are blank continues the one above."""
+    """Return a group number for each row, the same where the given columns are all equal.
+
+    A row where all are blank continues the one above.
+    """
     if not verdicts:
         return pd.Series(0, index)
     values = pd.concat([verdict.profile.values for verdict in verdicts], axis=1, ignore_index=True)
