@@ -47,7 +47,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except UserError as error:
         print(f"Error: {terminal_text(error.note)}", file=sys.stderr)
     except BrokenPipeError:
-        # Whoever reads the output, as `head` does, has had enough. Python would flush it again.
+        # The reader, such as `head`, has closed the pipe. Python's flush at exit would fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
         print(f"Error: {os_error_text(error)}", file=sys.stderr)
@@ -59,9 +59,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def execute(arguments: Sequence[str], listener: Listener | None = None) -> int:
-    """Run a command and return its exit code. With no listener, its events are printed."""
+    """Run a command and return its exit code, leaving errors to the caller.
+
+    Its events go to ``listener``, or are printed if there is none.
+    """
     if not arguments or arguments[0] not in _COMMANDS:
-        _overview().parse_args(arguments or ["--help"])
+        _top_level_parser().parse_args(arguments or ["--help"])
     command = _module(arguments[0])
     parser = argparse.ArgumentParser(
         f"concrete-bench {arguments[0]}",
@@ -75,7 +78,8 @@ def execute(arguments: Sequence[str], listener: Listener | None = None) -> int:
     return command.execute(options)
 
 
-def _overview() -> argparse.ArgumentParser:
+def _top_level_parser() -> argparse.ArgumentParser:
+    """Return the top-level parser, which only lists the commands."""
     parser = argparse.ArgumentParser(
         "concrete-bench",
         description="Compare concrete strength models on mixes that they have never seen.",

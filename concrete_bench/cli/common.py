@@ -1,4 +1,4 @@
-"""What several subcommands share."""
+"""Arguments and helpers that several subcommands share."""
 
 from __future__ import annotations
 
@@ -15,25 +15,30 @@ if TYPE_CHECKING:
 
 
 def listener_of(options: Namespace) -> Listener:
-    """Return whoever hears this command's events: by default, the terminal."""
+    """Return the listener for a command's events: the caller's, or else a terminal printer."""
     from concrete_bench.terminal.console import Printer
 
     return options.listener or Printer(in_terminal)
 
 
 def study_of(options: Namespace) -> Study:
-    """Open the results folder that the options name, with their files of plugins."""
+    """Open the study in ``--output-dir``, with the plugin files that ``--plugins`` names."""
     from concrete_bench.study import open_study
 
     return open_study(options.output_dir, options.plugins, listener_of(options))
 
 
 def add_output_arguments(parser: ArgumentParser) -> None:
+    """Add ``--output`` and ``--force``."""
     parser.add_argument("-o", "--output", type=Path, help="write a .csv or .xlsx file")
     parser.add_argument("--force", action="store_true", help="replace the output file")
 
 
 def check_output(options: Namespace, mixes: Path | None) -> None:
+    """Raise UserError if ``--output`` is not .csv or .xlsx, or would overwrite a file.
+
+    ``--force`` allows overwriting any file except ``mixes``, the command's input.
+    """
     output = options.output
     if output is None:
         return
@@ -52,6 +57,7 @@ def check_output(options: Namespace, mixes: Path | None) -> None:
 
 
 def add_results_argument(parser: ArgumentParser) -> None:
+    """Add ``--output-dir``, the results folder."""
     parser.add_argument(
         "--output-dir",
         type=Path,
@@ -62,6 +68,7 @@ def add_results_argument(parser: ArgumentParser) -> None:
 
 
 def add_plugins_argument(parser: ArgumentParser) -> None:
+    """Add ``--plugins``."""
     parser.add_argument(
         "--plugins",
         action="append",
@@ -72,6 +79,7 @@ def add_plugins_argument(parser: ArgumentParser) -> None:
 
 
 def add_reading_arguments(parser: ArgumentParser) -> None:
+    """Add the options for reading a table: sheet, encoding, missing values and decimal mark."""
     parser.add_argument("--sheet", metavar="S", help="the sheet of a workbook")
     parser.add_argument(
         "--encoding",

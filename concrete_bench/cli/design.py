@@ -29,6 +29,7 @@ _OTHER_SPELLINGS = {"minimise": ["--minimize"]}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of ``design``, including a flag for each field of ``DesignRequest``."""
     parser.add_argument("run", metavar="RUN", help="`best`, a model, or a run's name or id")
     for name, setting in DesignRequest.model_fields.items():
         assert isinstance(setting.json_schema_extra, dict) and setting.description
@@ -55,7 +56,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> int:
-    # As in fitting. Idle threads would only spin.
+    """Design the mixes, print them, and save them if ``--output`` is given."""
+    # One BLAS thread, as in fitting: idle threads would only busy-wait.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from concrete_bench.design.answer.page import PAGE, text_tables
     from concrete_bench.importer.layout import read_table
@@ -64,11 +66,8 @@ def execute(options: Namespace) -> int:
     check_output(options, options.candidates)
     if options.with_tested and not (options.trials and options.output):
         raise UserError("--with-tested needs --trials and --output.", code="needs_setting")
-    settings, study, candidates = (
-        _settings(options),
-        study_of(options),
-        None,
-    )
+    settings, study = _settings(options), study_of(options)
+    candidates = None
     if options.candidates:
         table = read_table(options.candidates, options.sheet, options.encoding, are_to_predict=True)
         candidates = ColumnReader(
@@ -94,6 +93,7 @@ def execute(options: Namespace) -> int:
 
 
 def _settings(options: Namespace) -> dict[str, Any]:
+    """Return the fields of ``DesignRequest`` that were given on the command line."""
     settings = {}
     for name, setting in DesignRequest.model_fields.items():
         if (given := getattr(options, name)) is not None:
@@ -104,6 +104,7 @@ def _settings(options: Namespace) -> dict[str, Any]:
 
 
 def _pairs(option: str, given: list[str]) -> dict[str, str]:
+    """Parse the NAME=VALUE arguments of a repeated option into a dict."""
     pairs = {}
     for text in given:
         name, _, value = (part.strip() for part in text.rpartition("="))
@@ -118,6 +119,7 @@ def _pairs(option: str, given: list[str]) -> dict[str, str]:
 
 
 def _next_step(options: Namespace) -> str:
+    """Return the advice on what to do with the trial mixes."""
     if options.with_tested:
         return "Fill in the results, then import the sheet and run a model on it."
     if options.output:

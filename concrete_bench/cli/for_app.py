@@ -1,6 +1,7 @@
-"""Run a command for the app: it ends with the app, and keeps its progress in a file.
+"""Run a command as a child process of the app, writing its progress to a file.
 
-The arguments are the app's process id, that file, and then the command's own.
+The arguments are the app's process id, the progress file, and then the command's own. The process
+exits when the app does.
 """
 
 import sys
@@ -16,6 +17,7 @@ from concrete_bench.notes import Note
 
 
 def main(app_pid: str, progress_file: str, *arguments: str) -> int:
+    """Run the command, record any error in the progress file, and return the exit code."""
     exit_with(int(app_pid))
     progress = ProgressFile(Path(progress_file))
     with suppress(KeyboardInterrupt):

@@ -23,11 +23,11 @@ from concrete_bench.core.data.rows import Data
 from concrete_bench.core.interfaces import Dataset
 from concrete_bench.core.registry import check_name, registry
 from concrete_bench.errors import UserError
-from concrete_bench.importer.card import Card
+from concrete_bench.importer.card import Card, read_card
 from concrete_bench.importer.card_dataset import own_card
 from concrete_bench.importer.files.text import NAME_THE_ENCODING
 from concrete_bench.importer.proposal.cards import Proposal
-from concrete_bench.importer.proposal.importer import Importer
+from concrete_bench.importer.proposal.importer import Importer, accepted, name_after, write_card
 from concrete_bench.importer.proposal.questions import Answers, Question
 from concrete_bench.importer.values import values_read
 from concrete_bench.terminal.commands import (
@@ -39,7 +39,7 @@ from concrete_bench.terminal.commands import (
 )
 from concrete_bench.terminal.console import console
 
-_MEANINGS = """\
+_COLUMN_KINDS_HELP = """\
 A column can be:
   a material, such as fly_ash or glass_powder, or just its class: cement, addition, water,
     fine_aggregate, coarse_aggregate, admixture, activator, fibre or air
@@ -52,6 +52,7 @@ A unit may follow, as in compressive:psi or fly_ash:%."""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of ``import`` to its parser."""
     parser.add_argument("file", type=Path, metavar="FILE")
     parser.add_argument("--name", metavar="N", help="default: the file's name")
     card = parser.add_mutually_exclusive_group()
@@ -63,6 +64,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def add_table_arguments(parser: ArgumentParser) -> None:
+    """Add the options that answer the importer's questions, shared with ``new-plugin``."""
     add = parser.add_argument
     add("-y", "--yes", action="store_true", help="accept the proposals for whatever is doubtful")
     for name, value, parse, purpose in (
@@ -100,9 +102,7 @@ def add_table_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> int:
-    from concrete_bench.importer.card import read_card
-    from concrete_bench.importer.proposal.importer import name_after, write_card
-
+    """Import the file, write its card, and print the commands to run next."""
     name = options.name or name_after(options.file)
     check_name(name, "data set")
     path = own_card(name)
@@ -124,7 +124,7 @@ def execute(options: Namespace) -> int:
             f"There is no card {path} to update. Give its --name, or leave out --update.",
             code="no_card",
         )
-    card = understand(options.file, options, read_card(path) if options.update else None)
+    card = build_card(options.file, options, read_card(path) if options.update else None)
     write_card(card, options.file, path)
     print(f"\nWrote {path}. To correct a column, put its header and its kind in:")
     again = ["import", str(options.file), "--name", name, "--update", "--column", "HEADER=KIND"]
@@ -133,20 +133,24 @@ def execute(options: Namespace) -> int:
     return 0
 
 
-def understand(file: Path, options: Namespace, earlier: Card | None = None) -> Card:
-    from concrete_bench.importer.proposal.importer import Importer, accepted
-    from concrete_bench.importer.proposal.questions import Answers
+def build_card(file: Path, options: Namespace, earlier: Card | None = None) -> Card:
+    """Return the card for a file, after resolving open questions and printing what was read.
 
+    ``earlier`` is the existing card, if it is being updated.
+    """
     given = {field.name: getattr(options, field.name) for field in fields(Answers)}
     given |= {name: tuple(given[name]) for name in ("target", "ignore", "missing")}
     given |= {name: dict(given[name]) for name in ("column", "basis", "read_as", "blanks")}
-    proposal = settle(Importer(file, earlier), Answers(**given), options.yes, options.typed)
+    proposal = _resolve_questions(
+        Importer(file, earlier), Answers(**given), options.yes, options.typed
+    )
     card, data = accepted(proposal, options.simulated)
-    print_reading(proposal.table.source, card, data, options.all_lines)
+    _print_reading(proposal.table.source, card, data, options.all_lines)
     return card
 
 
 def _pair(text: str) -> tuple[str, str]:
+    """Parse a KEY=VALUE argument."""
     key, sign, value = text.rpartition("=")
     if not (sign and key):
         raise ArgumentTypeError(f"'{text}' needs an = between its two parts")
@@ -154,22 +158,31 @@ def _pair(text: str) -> tuple[str, str]:
 
 
 def _positive(text: str) -> float:
+    """Parse a number above 0, written with a decimal point or comma."""
     if not re.fullmatch(r"\d*[.,]?\d+", text) or not (number := float(text.replace(",", "."))):
         raise ArgumentTypeError(f"'{text}' is not a number above 0")
     return number
 
 
-def settle(importer: Importer, answers: Answers, accept: bool, command: Sequence[str]) -> Proposal:
-    """Return a proposal that the user has agreed to. ``command`` is what was typed."""
+def _resolve_questions(
+    importer: Importer, answers: Answers, accept: bool, command: Sequence[str]
+) -> Proposal:
+    """Return a proposal that the user has agreed to, by ``--yes`` or at a prompt.
+
+    With open questions and no terminal, raise UserError. Its message repeats ``command``, the
+    arguments as typed, with the options that would accept each proposal.
+    """
     proposal = importer.propose(answers)
     if proposal.questions and accept:
-        print(f"Accepted these proposals for {proposal.table.source}:\n{_listed(proposal)}\n")
+        questions = _numbered_questions(proposal)
+        print(f"Accepted these proposals for {proposal.table.source}:\n{questions}\n")
     elif proposal.questions and sys.stdin is not None and sys.stdin.isatty():
         return _ask(importer, answers, proposal)
     elif proposal.questions:
         options = [word for question in proposal.questions for word in accepting(question)]
         raise UserError(
-            f"{_introduced(proposal)}\n\nNothing was written. To accept the proposals, add --yes. "
+            f"{_questions_with_heading(proposal)}\n\n"
+            "Nothing was written. To accept the proposals, add --yes. "
             f"To change any, edit this command:\n  {command_line([*command, *options])}",
             code="open_questions",
         )
@@ -177,7 +190,8 @@ def settle(importer: Importer, answers: Answers, accept: bool, command: Sequence
 
 
 def _ask(importer: Importer, answers: Answers, proposal: Proposal) -> Proposal:
-    print(_introduced(proposal))
+    """Prompt for changes to the proposed answers, and return the proposal that is accepted."""
+    print(_questions_with_heading(proposal))
     # An answered question stays in the list, so that the numbers never move.
     shown = list(proposal.questions)
     again = ""
@@ -210,14 +224,17 @@ def _ask(importer: Importer, answers: Answers, proposal: Proposal) -> Proposal:
             print(terminal_text(error.note))
             continue
         shown[int(number) - 1], again = answered, ""
-        shown = _brought_up_to_date(shown, proposal, answers)
-        print(f"\n{_listed(replace(proposal, questions=shown))}")
+        shown = _updated_questions(shown, proposal, answers)
+        print(f"\n{_numbered_questions(replace(proposal, questions=shown))}")
 
 
-def _brought_up_to_date(
+def _updated_questions(
     shown: list[Question], proposal: Proposal, answers: Answers
 ) -> list[Question]:
-    """An answer can change other proposals, raise new questions, and end old ones."""
+    """Return the displayed questions after an answer, each keeping its position.
+
+    An answer can change other proposals, raise new questions, and make old ones obsolete.
+    """
     current = {(question.option, question.key): question for question in proposal.questions}
     updated = []
     for question in shown:
@@ -230,21 +247,23 @@ def _brought_up_to_date(
     return [*updated, *current.values()]
 
 
-def _introduced(proposal: Proposal) -> str:
+def _questions_with_heading(proposal: Proposal) -> str:
+    """Return the numbered questions under a heading, with any help on kinds of column."""
     count = len(proposal.questions)
-    text = (
-        f"{proposal.table.source} leaves {count} question{'s' * (count > 1)}:\n{_listed(proposal)}"
-    )
+    noun = "questions" if count > 1 else "question"
+    text = f"{proposal.table.source} leaves {count} {noun}:\n{_numbered_questions(proposal)}"
     if any(question.option == "column" for question in proposal.questions):
-        text += f"\n\n{_MEANINGS}"
+        text += f"\n\n{_COLUMN_KINDS_HELP}"
     return text
 
 
 def _subject(question: Question) -> str:
+    """Return the column header or the flag that a question is about."""
     return f"'{question.key}'" if question.key else flag(question.option)
 
 
-def _listed(proposal: Proposal) -> str:
+def _numbered_questions(proposal: Proposal) -> str:
+    """Return the questions and their proposed answers as a numbered list."""
     lines = []
     for number, question in enumerate(proposal.questions, 1):
         subject = f"{_subject(question)}: " if question.option == "column" else ""
@@ -252,10 +271,9 @@ def _listed(proposal: Proposal) -> str:
         reason = " ".join(f"{subject}{question.reason}".split())
         lines.append(f"{number:3}. {reason}")
         others = [choice for choice in question.choices if choice != question.proposal]
-        rivals = f" (or {', '.join(others)})" if others and question.option == "basis" else ""
-        lines += (
-            [f"     Proposal: {option}{question.proposal}{rivals}"] if question.proposal else []
-        )
+        alternatives = f" (or {', '.join(others)})" if others and question.option == "basis" else ""
+        if question.proposal:
+            lines.append(f"     Proposal: {option}{question.proposal}{alternatives}")
     table = proposal.table
     if table.may_be_garbled:
         lines.append(f"Read as {table.encoding}, so the headers may look garbled.")
@@ -263,7 +281,8 @@ def _listed(proposal: Proposal) -> str:
     return "\n".join(lines)
 
 
-def print_reading(source: str, card: Card, data: Data, all_lines: bool) -> None:
+def _print_reading(source: str, card: Card, data: Data, all_lines: bool) -> None:
+    """Print how each column was read, and the findings of the data check."""
     out = console()
     table = Table(box=box.SIMPLE_HEAD, show_edge=False)
     for heading in ("column", "kind", "role", "name", "values read"):

@@ -21,17 +21,19 @@ _PRESET_GROUPS = ("tuning", "experiment")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of ``list`` to its parser."""
     kinds = [*_KINDS, *_PRESET_GROUPS]
     parser.add_argument("kind", nargs="?", choices=kinds, help="show only this kind")
     add_plugins_argument(parser)
 
 
 def execute(options: Namespace) -> int:
+    """Print the plugins and presets of each kind, then any problems in loading plugins."""
     from concrete_bench.core.config.presets import presets
 
     plugins = with_local(options.plugins)
     for kind in (kind for kind in _KINDS if options.kind in (None, kind)):
-        print(f"\n{kind}" + _SYMBOLS * (kind == "metric"))
+        print(f"\n{kind}{_SYMBOLS if kind == 'metric' else ''}")
         for (its_kind, name), entries in sorted(plugins.entries.items()):
             if its_kind == kind:
                 _print_row(name, list(_describe(entries[0])))
@@ -46,6 +48,7 @@ def execute(options: Namespace) -> int:
 
 
 def _describe(entry: Registration) -> Iterator[str]:
+    """Yield the paragraphs that describe a plugin: its summary, requirements and options."""
     cls = entry.cls
     summary = (cls.__doc__ or "").strip().partition("\n")[0]
     # A dataclass without a docstring is given its signature as one.
@@ -70,6 +73,7 @@ def _describe(entry: Registration) -> Iterator[str]:
 
 
 def _as_override(value: object) -> str:
+    """Format a value as it is typed in a Hydra override."""
     if isinstance(value, tuple | list):
         return f"[{','.join(map(_as_override, value))}]"
     return (
@@ -78,6 +82,7 @@ def _as_override(value: object) -> str:
 
 
 def _print_row(name: str, paragraphs: list[str]) -> None:
+    """Print a name, with its paragraphs wrapped in a column beside it."""
     columns = shutil.get_terminal_size().columns if sys.stdout.isatty() else 1000
     width = max(30, columns - _NAME_WIDTH - 3)
     lines = [line for text in paragraphs for line in textwrap.wrap(text, width)] or [""]

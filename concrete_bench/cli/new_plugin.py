@@ -8,7 +8,7 @@ from pathlib import Path
 from string import Template
 from tempfile import TemporaryDirectory
 
-from concrete_bench.cli.import_file import add_table_arguments, understand
+from concrete_bench.cli.import_file import add_table_arguments, build_card
 from concrete_bench.core.files import rename
 from concrete_bench.core.interfaces import DATASET_FOLDER, Dataset
 from concrete_bench.core.registry import check_name, registry
@@ -19,6 +19,7 @@ _TEMPLATES = Path(__file__).with_name("templates")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of ``new-plugin`` to its parser."""
     parser.add_argument("name", metavar="NAME", help="of the data set and of the new folder")
     parser.add_argument(
         "--from",
@@ -31,6 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> int:
+    """Write the package from the templates, with the data set's table and card."""
     from concrete_bench.importer.card import read_card
     from concrete_bench.importer.load import locate
 
@@ -50,11 +52,11 @@ def execute(options: Namespace) -> int:
     else:
         options.simulated |= options.file is None
         file = options.file or _TEMPLATES / "example.csv"
-        card = understand(file, options)
+        card = build_card(file, options)
     package = f"concrete_bench_data_{name.lower().replace('-', '_')}"
     card = card.model_copy(update={"file": f"data{file.suffix.lower()}", "url": "", "sha256": ""})
-    with TemporaryDirectory(dir=".") as workshop:
-        draft = Path(workshop, name)
+    with TemporaryDirectory(dir=".") as staging:
+        draft = Path(staging, name)
         for template, path in (
             ("pyproject.toml.in", draft / "pyproject.toml"),
             ("README.md.in", draft / "README.md"),

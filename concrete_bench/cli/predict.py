@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of ``predict`` to its parser."""
     parser.add_argument("run", metavar="RUN", help="`best`, a model, or a run's name or id")
     parser.add_argument("file", type=Path, metavar="FILE", help="a table of new mixes")
     add_output_arguments(parser)
@@ -38,7 +39,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> int:
-    # As in fitting. Idle threads would only spin.
+    """Predict each mix in the file, and print the predictions or write them to ``--output``."""
+    # One BLAS thread, as in fitting: idle threads would only busy-wait.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from concrete_bench.importer.layout import read_table
     from concrete_bench.importer.values import ColumnReader
@@ -56,16 +58,17 @@ def execute(options: Namespace) -> int:
         out.print(f"Note: {terminal_text(note)}")
     answers.attrs = {}
     if options.output is None:
-        _print(answers, result.data.unit)
+        _print_predictions(answers, result.data.unit)
     else:
         write_answers(ColumnReader(table, decimal=options.decimal), answers, result, options.output)
         outside = int((answers["outside_domain"] != "").sum())
-        count = f"{len(answers)} mix" + "es" * (len(answers) != 1)
+        count = "1 mix" if len(answers) == 1 else f"{len(answers)} mixes"
         out.print(f"Wrote {count} to {options.output}; {outside} outside the tested domain.")
     return 0
 
 
-def _print(answers: pd.DataFrame, unit: str) -> None:
+def _print_predictions(answers: pd.DataFrame, unit: str) -> None:
+    """Print each mix's prediction, its interval, its domain check and the nearest tested mix."""
     from concrete_bench.prediction.answers import LOWER_BOUND, strength_texts
     from concrete_bench.prediction.predictor import mix_label
 
@@ -73,6 +76,7 @@ def _print(answers: pd.DataFrame, unit: str) -> None:
         value, *ends = strength_texts(row, ending)
         return f"{value} ({' to '.join(ends)})" if ends else value
 
+    # Columns such as "predicted (psi)" repeat the prediction in another unit.
     endings = [name.removeprefix("predicted") for name in answers if name.startswith("predicted (")]
     lines = []
     for line, row in zip(answers.index, answers.to_dict("records"), strict=True):

@@ -9,6 +9,7 @@ from concrete_bench.cli.common import add_plugins_argument, add_results_argument
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of ``remove`` to its parser."""
     add = parser.add_argument
     add("runs", nargs="*", metavar="RUN", help="a run's name, hash or id, or a model's name")
     add("--failed", action="store_true", help="every failed or damaged run")
@@ -18,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> int:
-
+    """Remove the selected runs from the study."""
     study = study_of(options)
     if not study.remove(*options.runs, failed=options.failed, superseded=options.superseded):
         print("There is no such run to remove.")

@@ -6,6 +6,7 @@ from concrete_bench.cli.common import add_plugins_argument, add_results_argument
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of ``report`` to its parser."""
     add_results_argument(parser)
     add_plugins_argument(parser)
     parser.add_argument("--no-figures", action="store_true", help="write text and tables only")
@@ -20,7 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> int:
-
+    """Write the study's report."""
     study_of(options).write_report(
         not options.no_figures,
         parts=options.parts,

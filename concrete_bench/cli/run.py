@@ -21,6 +21,7 @@ _TOPICS = ("all", "config", "defaults", "defaults-tree", "plugins", "searchpath"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of ``run`` to its parser."""
     add = parser.add_argument
     add("overrides", nargs="*", metavar="KEY=VALUE")
     add("-m", "--multirun", action="store_true", help="run every combination")
@@ -34,6 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> int:
+    """Run the study, or only show its config. Return 1 if any run failed, else 0."""
     hydra = {key: getattr(options, key) for key in ("multirun", "config_dir", "config_name")}
     if options.plugins:
         from concrete_bench.core.config.keywords import as_literal

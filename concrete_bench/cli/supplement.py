@@ -11,6 +11,7 @@ from concrete_bench.cli.common import add_plugins_argument, add_results_argument
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of ``supplement`` to its parser."""
     task = parser.add_mutually_exclusive_group()
     task.add_argument(
         "-o",
@@ -31,6 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> int:
+    """Write the archive, or with ``--check`` compare the scores and return 1 on a mismatch."""
     from concrete_bench.supplement.scores import SCORES, check_scores, read_expected
 
     if options.check:

@@ -16,17 +16,22 @@ from concrete_bench.core.sweep.events import Event, Noted, Published
 from concrete_bench.errors import UserError
 
 _TITLE = "The runs"
-_USUAL_PORT = 5000
+_DEFAULT_PORT = 5000
 _SECONDS_TO_START = 180
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of ``ui`` to its parser."""
     add_results_argument(parser)
     add_plugins_argument(parser)
-    parser.add_argument("--port", type=int, help=f"default: {_USUAL_PORT}, or any free port")
+    parser.add_argument("--port", type=int, help=f"default: {_DEFAULT_PORT}, or any free port")
 
 
 def execute(options: Namespace) -> int:
+    """Bring MLflow up to date with the results, and serve its UI until Ctrl-C.
+
+    If the runs are tracked on an HTTP server, only print their address there.
+    """
     from concrete_bench.core.processes import kill_descendants
     from concrete_bench.core.store.store import Store
     from concrete_bench.study import open_study
@@ -50,7 +55,7 @@ def execute(options: Namespace) -> int:
         listener(Published(_TITLE, runs_table_address(backend.shown, *table, is_ours=False)))
         print("To keep the columns after Back or a reload, take the shared view as your own there.")
         return 0
-    port, log = free_port(options.port, _USUAL_PORT), store.log("ui")
+    port, log = free_port(options.port, _DEFAULT_PORT), store.log("ui")
     command = [sys.executable, "-P", "-m", "concrete_bench.tracking.server", str(os.getpid())]
     command += ["server", "--workers", "1", "--host", HOST, "--port", str(port)]
     command += ["--app-name", "concrete-bench"]
@@ -65,7 +70,7 @@ def execute(options: Namespace) -> int:
         environment = os.environ | mlflow_environment() | light
         server = subprocess.Popen(command, stdout=output, stderr=output, env=environment)
         try:
-            _wait_until_it_answers(server, port, log)
+            _wait_for_server(server, port, log)
             address = runs_table_address(f"http://{HOST}:{port}", *table, is_ours=True)
             listener(Published(_TITLE, address))
             print("Stop with Ctrl-C.", flush=True)
@@ -77,7 +82,8 @@ def execute(options: Namespace) -> int:
     return 0
 
 
-def _wait_until_it_answers(server: subprocess.Popen[bytes], port: int, log: Path) -> None:
+def _wait_for_server(server: subprocess.Popen[bytes], port: int, log: Path) -> None:
+    """Wait for the server's health check, and raise UserError if it exits or times out."""
     deadline = time.monotonic() + _SECONDS_TO_START
     while server.poll() is None and time.monotonic() < deadline:
         if is_answering(port, "/health"):
