@@ -7,4 +7,5 @@ from concrete_bench_bacterial.study import BacterialSimulated, BacterialTables, 
 
 @hookimpl
 def concrete_bench_plugins() -> tuple[type, ...]:
+    """Return the paper's models, data set, metric and report."""
     return (*MODELS, BacterialSimulated, ScatterIndex, BacterialTables)

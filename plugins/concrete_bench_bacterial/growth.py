@@ -1,10 +1,10 @@
-"""Grow M5P's and REPTree's trees. A node is a span of rows, which a split partitions stably.
+"""Tree growing for M5P and REPTree. A node is a span of rows, which a split partitions stably.
 
 REPTree sorts each column once, and keeps an order of the rows for each. M5P keeps one order and
 sorts it by each column in turn at every node, because its ties depend on that history.
 
 That order changes sums in their last digit, and M5P's fifth root lets the last digit decide ties.
-With any other sort, about one tree in twelve on Yeh predicts otherwise than WEKA's.
+With any other sort, about one tree in twelve on Yeh predicts differently from WEKA's.
 """
 
 from __future__ import annotations
@@ -16,10 +16,10 @@ import numpy as np
 from concrete_bench.arrays import Floats, Ints
 from concrete_bench_bacterial.tree import LEAF, Tree, compiled
 
-#: WEKA takes numbers this close to be equal.
+#: WEKA treats numbers this close as equal.
 SMALL = 1e-6
 
-# numba checks a signed index for being negative at every use.
+# Indices are cast to unsigned, because numba checks a signed one for being negative at every use.
 _at = np.uint64
 
 
@@ -28,7 +28,9 @@ def grow(
 ) -> tuple[Tree, Ints, Ints]:
     """Grow REPTree's tree if ``min_leaf`` is given, else M5P's.
 
-    Also return an order of the rows in which each node's are consecutive, and each node's start.
+    Return the tree, an ordering of the rows in which each node's are consecutive, and each node's
+    start in that ordering. A node with fewer than ``min_rows`` rows, or a variance below
+    ``min_variance``, is not split.
     """
     columns = np.ascontiguousarray(matrix.T)
     orders = np.argsort(columns, axis=1, kind="stable") if min_leaf else np.arange(len(y))[None]
@@ -40,10 +42,11 @@ def grow(
 def _grow(
     columns: Floats, y: Floats, orders: Ints, min_rows: int, min_variance: float, min_leaf: int
 ) -> Any:
+    """Split nodes breadth first. Return the arrays of ``Tree``, then each node's start."""
     capacity = 2 * len(y)
     feature, left, right = np.full(capacity, LEAF), np.full(capacity, LEAF), np.full(capacity, LEAF)
     cut, start, rows = np.zeros(capacity), np.zeros(capacity, np.int64), np.zeros_like(left)
-    keys, room = np.empty(len(y)), np.empty((3, len(y) + 1), np.int64)
+    keys, scratch = np.empty(len(y)), np.empty((3, len(y) + 1), np.int64)
     rows[0], nodes, node = len(y), 1, -1
     while node + 1 < nodes:
         node += 1
@@ -54,13 +57,13 @@ def _grow(
         for column in range(len(columns)):
             x, order = columns[column], orders[column if min_leaf else 0, begin:end]
             if min_leaf:
-                gain, count = least_squares_cut(x, y, order)
+                gain, count = _least_squares_cut(x, y, order)
                 is_better = gain > best_gain * (1 + 1e-12) and gain > SMALL
             else:
                 for place in range(len(order)):
                     keys[place] = x[order[place]]
-                quicksort(keys[: len(order)], order, room)
-                gain, count = fifth_root_cut(x, y, order, best_gain + SMALL)
+                _quicksort(keys[: len(order)], order, scratch)
+                gain, count = _fifth_root_cut(x, y, order, best_gain + SMALL)
                 is_better = count > 0
             if is_better:
                 best_gain, feature[node], left_rows = gain, column, count
@@ -70,7 +73,7 @@ def _grow(
         if min(left_rows, rows[node] - left_rows) < max(min_leaf, 1):
             continue
         for kept in range(len(orders)):
-            _partition(orders[kept, begin:end], columns[feature[node]], cut[node], room[0])
+            _partition(orders[kept, begin:end], columns[feature[node]], cut[node], scratch[0])
         left[node], right[node] = nodes, nodes + 1
         start[nodes], rows[nodes] = begin, left_rows
         start[nodes + 1], rows[nodes + 1] = begin + left_rows, rows[node] - left_rows
@@ -80,6 +83,7 @@ def _grow(
 
 @compiled
 def _partition(order: Ints, x: Floats, cut: float, spare: Ints) -> None:
+    """Reorder ``order`` in place, stably, so that the rows with ``x <= cut`` come first."""
     lefts = rights = 0
     for row in order:
         # Writing to both sides spares the processor a branch that it cannot predict.
@@ -92,6 +96,7 @@ def _partition(order: Ints, x: Floats, cut: float, spare: Ints) -> None:
 
 @compiled
 def _variance(y: Floats, order: Ints) -> float:
+    """Return the population variance of ``y`` over the rows in ``order``."""
     total = squares = 0.0
     for row in order:
         total += y[row] - y[order[0]]
@@ -100,8 +105,8 @@ def _variance(y: Floats, order: Ints) -> float:
 
 
 @compiled
-def least_squares_cut(x: Floats, y: Floats, order: Ints) -> tuple[float, int]:
-    """Return the greatest fall in squared error, and how many rows that cut sends left."""
+def _least_squares_cut(x: Floats, y: Floats, order: Ints) -> tuple[float, int]:
+    """Return REPTree's best cut: its fall in squared error, and how many rows it sends left."""
     rows, shift, total = len(order), y[order[0]], 0.0
     for row in order:
         total += y[row] - shift
@@ -116,11 +121,14 @@ def least_squares_cut(x: Floats, y: Floats, order: Ints) -> tuple[float, int]:
 
 
 @compiled
-def fifth_root_cut(x: Floats, y: Floats, order: Ints, to_beat: float) -> tuple[float, int]:
-    """M5P's criterion: the fall in the fifth root of the variance, with a fifth on each side.
+def _fifth_root_cut(x: Floats, y: Floats, order: Ints, to_beat: float) -> tuple[float, int]:
+    """Return M5P's best cut: its gain, and how many rows it sends left.
 
-    The sums are raw and taken in this order on purpose. The fifth root magnifies their rounding
-    enough to decide ties, and centred sums decide those otherwise than WEKA does.
+    The gain is the fall in the fifth root of the variance, and each side keeps at least a fifth of
+    the rows. The count is 0 if no gain exceeds ``to_beat``.
+
+    The sums are uncentred and taken in this order on purpose. The fifth root magnifies their
+    rounding enough to decide ties, and centred sums break those ties differently from WEKA.
     """
     rows = len(order)
     margin = max(1, rows // 5)
@@ -161,9 +169,12 @@ def _variance_from_sums(rows: int, total: float, squares: float) -> float:
 
 
 @compiled
-def quicksort(keys: Floats, rows: Ints, room: Ints) -> None:
-    """Sort ``keys`` and move ``rows`` alike. ``room`` has three rows, each longer than ``keys``."""
-    large, small, waiting = room[0], room[1], room[2]
+def _quicksort(keys: Floats, rows: Ints, scratch: Ints) -> None:
+    """Sort ``keys`` in place, and permute ``rows`` in the same way.
+
+    ``scratch`` is scratch space of three rows, each longer than ``keys``.
+    """
+    large, small, waiting = scratch[0], scratch[1], scratch[2]
 
     def swap(first: int, second: int) -> None:
         one, other = _at(first), _at(second)

@@ -11,14 +11,17 @@ from concrete_bench.estimators import TabularRegressor
 from concrete_bench_bacterial.growth import grow
 from concrete_bench_bacterial.tree import LEAF, bracketed, compiled
 
+# M5's smoothing constant: a parent's equation counts as this many rows.
 _SMOOTHING_ROWS = 15
-# As shares of the target's deviation over all rows.
-_FLAT_ENOUGH_TO_STOP, _EXACT_ENOUGH_TO_PRUNE = 0.05, 1e-5
+# Splitting stops below the first standard deviation, and a node whose error is below the second is
+# pruned. Both are shares of the target's standard deviation over all rows.
+_STOP_SD, _PRUNE_ERROR = 0.05, 1e-5
 # Raw sums of squares lose every digit once the mean is this many deviations from zero.
-_FARTHEST_MEAN = 1e4
+_MAX_MEAN_OVER_SD = 1e4
 
 _RIDGE = 1e-8
-_STRONGEST_ALLOWED = 1.5
+# A larger standardised coefficient is taken as a sign of collinearity.
+_MAX_COEFFICIENT = 1.5
 
 
 class M5PRegressor(TabularRegressor):
@@ -26,9 +29,12 @@ class M5PRegressor(TabularRegressor):
 
     Parameters
     ----------
-    min_samples : The smallest node that may be split; WEKA's ``-M``.
-    pruning : Replace a subtree by its node's equation where that is no worse for its size.
-    smoothing : Blend each leaf's equation with those of its ancestors.
+    min_samples : int
+        The fewest rows in a node that may be split; WEKA's ``-M``.
+    pruning : bool
+        Whether to replace a subtree by its node's equation where that is no worse for its size.
+    smoothing : bool
+        Whether to blend each leaf's equation with those of its ancestors.
 
     Examples
     --------
@@ -52,10 +58,10 @@ class M5PRegressor(TabularRegressor):
         if self.min_samples < 1:
             raise ValueError(f"min_samples must be 1 or more, not {self.min_samples}.")
         spread = float(y.std())
-        shift = y.mean() if abs(y.mean()) > _FARTHEST_MEAN * spread else 0.0
-        flat = (_FLAT_ENOUGH_TO_STOP * spread) ** 2
+        shift = y.mean() if abs(y.mean()) > _MAX_MEAN_OVER_SD * spread else 0.0
+        flat = (_STOP_SD * spread) ** 2
         tree, order, start = grow(matrix, y - shift, max(int(self.min_samples), 4), flat)
-        exact = _EXACT_ENOUGH_TO_PRUNE * spread
+        exact = _PRUNE_ERROR * spread
         equations = _fit_and_prune(
             matrix, y, order, start, tree.rows, tree.feature, tree.left, tree.right,
             bool(self.pruning), exact,
@@ -98,18 +104,22 @@ def _fit_and_prune(
     pruning: bool,
     exact: float,
 ) -> Floats:
-    """Fit each node, children first, on the columns tested at or beneath it before pruning."""
+    """Fit each node's equation, children first, and prune by setting ``left`` in place.
+
+    A node may use the columns that are split on at or beneath it before pruning. Return one row for
+    each node: the slopes, then the intercept.
+    """
     nodes, width = len(rows), matrix.shape[1]
-    equations, tested = np.zeros((nodes, width + 1)), np.zeros((nodes, width), np.bool_)
+    equations, split_on = np.zeros((nodes, width + 1)), np.zeros((nodes, width), np.bool_)
     residual, parameters = np.zeros(nodes), np.ones(nodes, np.int64)
     for node in range(nodes - 1, -1, -1):
         first, second, count = left[node], right[node], rows[node]
         if first != LEAF:
             for column in range(width):
-                tested[node, column] = tested[first, column] or tested[second, column]
-            tested[node, feature[node]] = True
+                split_on[node, column] = split_on[first, column] or split_on[second, column]
+            split_on[node, feature[node]] = True
         members = order[start[node] : start[node] + count]
-        residual[node] = fit_node(matrix, y, members, tested[node], equations[node])
+        residual[node] = _fit_node(matrix, y, members, split_on[node], equations[node])
         if first == LEAF or not pruning:
             continue
         for column in range(width):
@@ -125,13 +135,18 @@ def _fit_and_prune(
 
 @compiled
 def _adjusted_error(residual: float, rows: int, parameters: int) -> float:
+    """Return the RMSE times M5's penalty for the number of parameters."""
     penalty = (rows + 2 * parameters) / (rows - parameters) if rows > parameters else 10.0
     return np.sqrt(residual / rows) * penalty
 
 
 @compiled
 def _smooth(equations: Floats, rows: Ints, left: Ints, right: Ints) -> Floats:
-    """Climbing from a child of n rows blends (n·child + 15·parent) / (n + 15). Do it top down."""
+    """Return each node's equation blended with those of its ancestors.
+
+    M5 climbs from a leaf, and at each child of n rows takes (n·child + 15·parent) / (n + 15). This
+    computes the same blend from the top down.
+    """
     inherited, own_share = np.zeros_like(equations), np.ones(len(rows))
     for node in range(len(rows)):
         if left[node] != LEAF:
@@ -148,8 +163,11 @@ def _smooth(equations: Floats, rows: Ints, left: Ints, right: Ints) -> Floats:
 
 
 @compiled
-def fit_node(matrix: Floats, y: Floats, rows: Ints, allowed: Any, equation: Floats) -> float:
-    """Fill ``equation`` with slopes, then the intercept. Return the sum of squared residuals."""
+def _fit_node(matrix: Floats, y: Floats, rows: Ints, allowed: Any, equation: Floats) -> float:
+    """Fit a linear model on the ``allowed`` columns, and return its residual sum of squares.
+
+    ``equation`` is filled with the slopes, then the intercept.
+    """
     count, target = len(rows), np.empty(len(rows))
     for place in range(count):
         target[place] = y[rows[place]]
@@ -175,7 +193,7 @@ def fit_node(matrix: Floats, y: Floats, rows: Ints, allowed: Any, equation: Floa
                     values[place] /= spreads[width]
                 width += 1
 
-    weights, residual = _select(standard[:width], target, y_spread)
+    weights, residual = _select_columns(standard[:width], target, y_spread)
     for kept in range(width):
         equation[source[kept]] = weights[kept] / spreads[kept]
         equation[-1] -= equation[source[kept]] * means[kept]
@@ -184,7 +202,10 @@ def fit_node(matrix: Floats, y: Floats, rows: Ints, allowed: Any, equation: Floa
 
 @compiled
 def _centre(values: Floats) -> tuple[float, float]:
-    """Subtract the mean in place. Return it and the sample deviation, exactly 0 if all agree."""
+    """Centre ``values`` in place, and return their mean and sample standard deviation.
+
+    The deviation is exactly 0 if all the values are equal.
+    """
     first, total, squares = values[0], 0.0, 0.0
     for value in values:
         total += value - first
@@ -196,8 +217,12 @@ def _centre(values: Floats) -> tuple[float, float]:
 
 
 @compiled
-def _select(standard: Floats, target: Floats, y_spread: float) -> tuple[Floats, float]:
-    """Screen out collinear columns, then drop the weakest while Akaike's criterion falls."""
+def _select_columns(standard: Floats, target: Floats, y_spread: float) -> tuple[Floats, float]:
+    """Select columns, and return their coefficients and the residual sum of squares.
+
+    Collinear columns are screened out first. Then the weakest column is dropped for as long as
+    Akaike's criterion falls.
+    """
     width, count = standard.shape
     products = np.empty((width, width + 1))
     for first in range(width):
@@ -210,18 +235,18 @@ def _select(standard: Floats, target: Floats, y_spread: float) -> tuple[Floats, 
     weights = _solve(products, used)
     while parameters > 1:
         strongest = _extreme(weights, used, 1.0)
-        if abs(weights[strongest]) <= _STRONGEST_ALLOWED * y_spread:
+        if abs(weights[strongest]) <= _MAX_COEFFICIENT * y_spread:
             break
         used[strongest], parameters = False, parameters - 1
         weights = _solve(products, used)
 
-    residual = full_residual = _residual(standard, target, weights)
+    residual = full_residual = _residual_squares(standard, target, weights)
     freedom = count - parameters
     score = freedom + 2.0 * parameters
     while parameters > 1:
         used[_extreme(weights, used, -1.0)], parameters = False, parameters - 1
         fewer = _solve(products, used)
-        fewer_residual = _residual(standard, target, fewer)
+        fewer_residual = _residual_squares(standard, target, fewer)
         fewer_score = freedom * fewer_residual / full_residual + 2 * parameters
         if not fewer_score < score:
             break
@@ -231,6 +256,7 @@ def _select(standard: Floats, target: Floats, y_spread: float) -> tuple[Floats, 
 
 @compiled
 def _extreme(weights: Floats, used: Any, sign: float) -> int:
+    """Return the used column with the largest absolute weight (``sign`` 1) or smallest (-1)."""
     found = -1
     for column in range(len(weights)):
         if used[column] and (found < 0 or sign * abs(weights[column]) > sign * abs(weights[found])):
@@ -248,7 +274,10 @@ def _dot(first: Floats, second: Floats) -> float:
 
 @compiled
 def _solve(products: Floats, used: Any) -> Floats:
-    """Solve the ridge equations of the used columns. Calling LAPACK costs more at this size."""
+    """Solve the ridge normal equations for the used columns, by Gaussian elimination.
+
+    Calling LAPACK costs more at this size.
+    """
     width, system = len(used), products.copy()
     for pivot in range(width):
         system[pivot, pivot] += _RIDGE
@@ -266,8 +295,9 @@ def _solve(products: Floats, used: Any) -> Floats:
 
 
 @compiled
-def _residual(standard: Floats, target: Floats, weights: Floats) -> float:
-    # From the rows, since the shortcut through the normal equations cancels in near-exact fits.
+def _residual_squares(standard: Floats, target: Floats, weights: Floats) -> float:
+    """Return the residual sum of squares."""
+    # Computed from the rows: the shortcut by the normal equations loses digits in near-exact fits.
     errors = target.copy()
     for column in range(len(weights)):
         if weights[column]:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 from concrete_bench import Choice, FloatRange, IntRange, Model
 
 _FEATURE_COUNTS = Choice(("weka", 0.33, 0.5, 0.75, 1.0))
-_MARGINS = {"C": FloatRange(0.1, 100, log=True), "epsilon": FloatRange(0.001, 0.1, log=True)}
+_SVR_SPACE = {"C": FloatRange(0.1, 100, log=True), "epsilon": FloatRange(0.001, 0.1, log=True)}
 
 _WEKA = (
     "Hall, M., Frank, E., Holmes, G., Pfahringer, B., Reutemann, P. and Witten, I. H. (2009). "
@@ -20,13 +20,15 @@ _SUPPORT_VECTORS = (
 )
 
 
-class _PrintsItsTree(Model):
+class _TreeModel(Model):
+    """Base class of the tree models, which store their printed tree as ``tree.txt``."""
+
     def artifacts(self, fitted: Any) -> Mapping[str, str]:
         return {"tree.txt": str(fitted)}
 
 
 @dataclass(frozen=True)
-class M5P(_PrintsItsTree):
+class M5P(_TreeModel):
     """A model tree with a linear equation at each leaf, equal to WEKA's M5P."""
 
     name = "m5p"
@@ -54,7 +56,7 @@ class M5P(_PrintsItsTree):
 
 
 @dataclass(frozen=True)
-class RepTree(_PrintsItsTree):
+class RepTree(_TreeModel):
     """A regression tree pruned on held-out rows, as WEKA's REPTree."""
 
     name = "rep_tree"
@@ -77,7 +79,7 @@ class RepTree(_PrintsItsTree):
 
 
 @dataclass(frozen=True)
-class RandomTree(_PrintsItsTree):
+class RandomTree(_TreeModel):
     """One unpruned tree that tries a few random inputs at each node, as WEKA's RandomTree."""
 
     name = "random_tree"
@@ -113,7 +115,9 @@ class RandomForest(Model):
 
 
 @dataclass(frozen=True)
-class _SupportVectors(Model):
+class _SvrModel(Model):
+    """Base class of the SMOreg models, which differ in their kernel."""
+
     kernel: ClassVar[str]
     references: ClassVar[tuple[str, ...]] = (_SUPPORT_VECTORS,)
     max_rows = 8_000
@@ -128,7 +132,7 @@ class _SupportVectors(Model):
 
 
 @dataclass(frozen=True)
-class SvrPoly(_SupportVectors):
+class SvrPoly(_SvrModel):
     """Support vector regression with a polynomial kernel, as WEKA's SMOreg."""
 
     name = "svr_poly"
@@ -137,7 +141,7 @@ class SvrPoly(_SupportVectors):
     degree: int = 1
     lower_order: bool = False
     space = {
-        **_MARGINS,
+        **_SVR_SPACE,
         "C": FloatRange(0.01, 10, log=True),
         "degree": IntRange(1, 4),
         "lower_order": Choice((False, True)),
@@ -145,7 +149,7 @@ class SvrPoly(_SupportVectors):
 
 
 @dataclass(frozen=True)
-class SvrNormalisedPoly(_SupportVectors):
+class SvrNormalisedPoly(_SvrModel):
     """Support vector regression with a normalised polynomial kernel."""
 
     name = "svr_npoly"
@@ -153,11 +157,11 @@ class SvrNormalisedPoly(_SupportVectors):
     kernel = "npoly"
     degree: int = 2
     lower_order: bool = False
-    space = {**_MARGINS, "degree": IntRange(1, 6), "lower_order": Choice((False, True))}
+    space = {**_SVR_SPACE, "degree": IntRange(1, 6), "lower_order": Choice((False, True))}
 
 
 @dataclass(frozen=True)
-class SvrPuk(_SupportVectors):
+class SvrPuk(_SvrModel):
     """Support vector regression with the Pearson VII kernel."""
 
     name = "svr_puk"
@@ -172,14 +176,14 @@ class SvrPuk(_SupportVectors):
     omega: float = 1.0
     sigma: float = 1.0
     space = {
-        **_MARGINS,
+        **_SVR_SPACE,
         "omega": FloatRange(0.2, 10, log=True),
         "sigma": FloatRange(0.3, 20, log=True),
     }
 
 
 @dataclass(frozen=True)
-class SvrRbf(_SupportVectors):
+class SvrRbf(_SvrModel):
     """Support vector regression with a radial basis kernel."""
 
     name = "svr_rbf"
@@ -187,7 +191,7 @@ class SvrRbf(_SupportVectors):
     kernel = "rbf"
     # WEKA's 0.01 is too flat for inputs scaled to [0, 1]: it does no better than a line.
     gamma: float = 1.0
-    space = {**_MARGINS, "gamma": FloatRange(0.02, 10, log=True)}
+    space = {**_SVR_SPACE, "gamma": FloatRange(0.02, 10, log=True)}
 
 
 MODELS = (M5P, RepTree, RandomTree, RandomForest, SvrPoly, SvrNormalisedPoly, SvrPuk, SvrRbf)

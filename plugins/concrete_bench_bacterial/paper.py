@@ -37,7 +37,7 @@ _DOSES = (0, 0.05, 0.10, 0.15)
 _AGES = (7, 14, 28, 60, 90, 180, 270, 365)
 _MASSES = ("cement", "fine_aggregate", "coarse_aggregate")
 
-_INDICES = {
+_METRIC_HEADINGS = {
     "r": "CC",
     "r_squared": "R²",
     "rmse": "RMSE",
@@ -53,11 +53,13 @@ def equation_8(X: pd.DataFrame) -> pd.Series:
     return _INTERCEPT + X[list(_SLOPES)] @ pd.Series(_SLOPES)
 
 
-def table(number: int) -> pd.DataFrame:
+def _printed_table(number: int) -> pd.DataFrame:
+    """Return one of the paper's tables, as printed."""
     return pd.read_csv(Path(__file__).with_name("data") / f"table_{number}.csv")
 
 
 def printed_items(citation: str) -> Iterator[Item]:
+    """Yield the report items that quote the paper's Eq. 8 and its Tables 5 to 8."""
     terms = "".join(f" + {slope} {name}" for name, slope in _SLOPES.items())
     yield Text(
         "As printed in the bacterial concrete paper",
@@ -67,10 +69,11 @@ def printed_items(citation: str) -> Iterator[Item]:
     )
     for number, (subject, remark) in _TABLES.items():
         title = f"The bacterial paper's own Table {number}: {subject}"
-        yield Table(f"bacterial_printed_{number}", title, table(number), remark)
+        yield Table(f"bacterial_printed_{number}", title, _printed_table(number), remark)
 
 
-def design() -> pd.DataFrame:
+def _design() -> pd.DataFrame:
+    """Return the paper's full factorial design of grade, sand, bacterial dose and age."""
     rows = product(_GRADES, (_RIVER_SAND, _CRUSHED_SAND), _DOSES, _AGES)
     return pd.DataFrame(
         [(*grade, age, dose, sand) for grade, sand, dose, age in rows],
@@ -79,7 +82,8 @@ def design() -> pd.DataFrame:
 
 
 def simulate(seed: int) -> Data:
-    X = design()
+    """Return the paper's design with simulated strengths, as the module's docstring describes."""
+    X = _design()
     line = equation_8(X)
     maturity = np.log(X["age"] / 28) * X["cement"] / 365
     dose_effect = -(((X["bacteria"] - 0.10) / 0.10) ** 2)
@@ -93,11 +97,12 @@ def simulate(seed: int) -> Data:
 
 
 def counterparts(comparison: Comparison) -> Iterator[Item]:
+    """Yield the equivalents of the paper's Tables 5 to 8 for a comparison's own runs."""
     unit = comparison.data.unit
     tables = {
         5: ("Features of the data", _features(comparison)),
         6: (f"Performance, with errors in {unit}", _performance(comparison)),
-        7: (f"Observed and predicted values of held-out rows, in {unit}", _spread(comparison)),
+        7: (f"Observed and predicted values of held-out rows, in {unit}", _quartiles(comparison)),
         8: (f"Sensitivity, with errors in {unit}", _sensitivity(comparison)),
     }
     for number, (title, frame) in tables.items():
@@ -107,11 +112,12 @@ def counterparts(comparison: Comparison) -> Iterator[Item]:
 
 
 def _features(comparison: Comparison) -> pd.DataFrame:
-    data, tested = comparison.data, comparison.results[0].predictions["row"]
+    """Return Table 5: statistics of each variable, and by training and test rows if they differ."""
+    data, held_out = comparison.data, comparison.results[0].predictions["row"]
     values = data.numeric.join(data.y)
     parts = {"all": values}
-    if tested.nunique() < len(values):
-        parts |= {"training": values.drop(index=tested), "test": values.loc[tested]}
+    if held_out.nunique() < len(values):
+        parts |= {"training": values.drop(index=held_out), "test": values.loc[held_out]}
     return pd.DataFrame(
         {
             "variable": data.display_label(name),
@@ -128,16 +134,21 @@ def _features(comparison: Comparison) -> pd.DataFrame:
 
 
 def _performance(comparison: Comparison) -> pd.DataFrame:
+    """Return Table 6: each model's metrics on its training and held-out rows."""
     return pd.DataFrame(
         comparison.model_columns(label)
         | {"rows": part}
-        | {heading: getattr(repeats.scores, field)[name] for name, heading in _INDICES.items()}
+        | {
+            heading: getattr(repeats.scores, field)[name]
+            for name, heading in _METRIC_HEADINGS.items()
+        }
         for part, field in (("training", "train"), ("test", "test"))
         for label, repeats in comparison.pooled.items()
     )
 
 
-def _spread(comparison: Comparison) -> pd.DataFrame:
+def _quartiles(comparison: Comparison) -> pd.DataFrame:
+    """Return Table 7: the quartiles of the observed values and of each model's predictions."""
     columns = {"observed": comparison.models[0].predictions["observed"]}
     columns |= {label: r.predictions["predicted"] for label, r in comparison.pooled.items()}
     values = pd.DataFrame(columns)
@@ -156,10 +167,11 @@ def _spread(comparison: Comparison) -> pd.DataFrame:
 
 
 def _sensitivity(comparison: Comparison) -> pd.DataFrame:
+    """Return Table 8: each model's scores when refitted without each input."""
     shown = ["Model", "Plugin", "without", "r", "mae", "rmse"]
     tables = [
         repeats.sensitivity.assign(**comparison.model_columns(label))[shown]
         for label, repeats in comparison.pooled.items()
         if repeats.first.has("sensitivity.csv")
     ]
-    return pd.concat(tables).rename(columns=_INDICES) if tables else pd.DataFrame()
+    return pd.concat(tables).rename(columns=_METRIC_HEADINGS) if tables else pd.DataFrame()

@@ -13,7 +13,7 @@ from concrete_bench_bacterial.tree import LEAF, MIN_VARIANCE_SHARE, Tree
 
 
 class RandomTreeRegressor(TabularRegressor):
-    """An unpruned tree that draws ``max_features`` inputs at each node. ``print`` shows it."""
+    """An unpruned tree that draws ``max_features`` inputs at each node. ``str`` gives its rules."""
 
     def __init__(
         self, max_features: str | float = "weka", min_leaf: int = 1, random_state: int = 0
@@ -26,7 +26,7 @@ class RandomTreeRegressor(TabularRegressor):
         self.regressor_ = tree.DecisionTreeRegressor(**_tree_options(self, matrix)).fit(matrix, y)
         _stop_at_small_variance(self.regressor_.tree_)
         # scikit-learn compares in single precision.
-        self.gaps_ = self._shape().gaps(matrix, matrix.astype(np.float32).astype(np.float64))
+        self.gaps_ = self._as_tree().gaps(matrix, matrix.astype(np.float32).astype(np.float64))
 
     def _predict(self, matrix: Floats) -> Floats:
         return self.regressor_.predict(matrix)
@@ -35,9 +35,10 @@ class RandomTreeRegressor(TabularRegressor):
         if not hasattr(self, "regressor_"):
             return repr(self)
         means, gaps = self.regressor_.tree_.value[:, 0, 0], getattr(self, "gaps_", None)
-        return self._shape().text(self.columns_, lambda leaf: f"{means[leaf]:.10g}", gaps)
+        return self._as_tree().text(self.columns_, lambda leaf: f"{means[leaf]:.10g}", gaps)
 
-    def _shape(self) -> Tree:
+    def _as_tree(self) -> Tree:
+        """Return scikit-learn's fitted tree as a ``Tree``."""
         nodes = self.regressor_.tree_
         return Tree(
             nodes.feature,
@@ -76,6 +77,7 @@ class RandomForestRegressor(TabularRegressor):
 def _tree_options(
     model: RandomTreeRegressor | RandomForestRegressor, matrix: Floats
 ) -> dict[str, Any]:
+    """Translate a model's options into the keyword arguments of scikit-learn's trees."""
     # The bit length of p is WEKA's ⌊log₂ p⌋ + 1.
     count = matrix.shape[1].bit_length() if model.max_features == "weka" else model.max_features
     return {
@@ -86,6 +88,9 @@ def _tree_options(
 
 
 def _stop_at_small_variance(nodes: Any) -> None:
-    """scikit-learn has no such stopping rule, but cutting afterwards gives the same tree."""
+    """Turn each node of negligible variance into a leaf, in place, as WEKA's stopping rule does.
+
+    scikit-learn has no such rule, but cutting afterwards gives the same tree.
+    """
     is_flat = nodes.impurity < MIN_VARIANCE_SHARE * nodes.impurity[0]
     nodes.children_left[is_flat] = nodes.children_right[is_flat] = LEAF

@@ -17,9 +17,14 @@ class REPTreeRegressor(TabularRegressor):
 
     Parameters
     ----------
-    min_leaf : The fewest growing rows in a leaf.
-    folds : One row in this many is held out for pruning.
-    pruning : If false, all rows grow the tree.
+    min_leaf : int
+        The fewest rows in a leaf, among those on which the tree is grown.
+    folds : int
+        One row in this many is held out for pruning.
+    pruning : bool
+        Whether to prune. If false, the tree is grown on all rows.
+    random_state : int
+        Seeds the choice of the rows that are held out.
     """
 
     def __init__(
@@ -38,7 +43,7 @@ class REPTreeRegressor(TabularRegressor):
         grown_y, min_leaf = y[~is_held], int(self.min_leaf)
         flat = MIN_VARIANCE_SHARE * grown_y.var()
         tree, order, start = grow(matrix[~is_held], grown_y, 2 * min_leaf, flat, min_leaf)
-        # Rows exactly on a cut go right here, so move each cut down by one float.
+        # REPTree sends a row exactly on a cut right, and Tree left, so lower each cut by one float.
         tree.cut = np.nextafter(tree.cut, -np.inf)
         totals = np.concatenate([[0], np.cumsum(grown_y[order] - y[0])])
         self.means_by_node_ = y[0] + (totals[start + tree.rows] - totals[start]) / tree.rows
@@ -68,6 +73,7 @@ def _prune_and_backfit(
     rows: Ints,
     means: Floats,
 ) -> None:
+    """Prune on the held-out rows, and add them to each node's count and mean, all in place."""
     errors, excess = np.zeros(len(rows)), np.zeros(len(rows))
     for row in range(len(y)):
         node = 0

@@ -1,4 +1,4 @@
-"""The paper's data set, its one metric of its own, and its part of the report."""
+"""The paper's Dataset, Metric and Report plugins."""
 
 from __future__ import annotations
 

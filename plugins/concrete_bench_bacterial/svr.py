@@ -9,11 +9,12 @@ from sklearn.svm import SVR
 from concrete_bench.arrays import Floats
 from concrete_bench.estimators import TabularRegressor
 
-# Within 0.1% of the target's range of the optimum. Polynomial kernels have long, flat valleys.
+# These bring predictions within 0.1% of the target's range of the optimum. Polynomial kernels need
+# the tightest, as their objective has long, flat valleys.
 _TOLERANCES = {"poly": 2e-5, "npoly": 2e-4, "puk": 5e-4, "rbf": 2e-4}
-# Low-rank kernels with a large C can take the solver hours to gain nothing that shows.
-_MOST_STEPS = 2_500_000
-_PREDICTED_AT_ONCE = 2_000
+# Low-rank kernels with a large C can take the solver hours, for no visible gain.
+_MAX_ITERATIONS = 2_500_000
+_BATCH_ROWS = 2_000
 
 
 class SMOregRegressor(TabularRegressor):
@@ -53,7 +54,7 @@ class SMOregRegressor(TabularRegressor):
         if min(self.degree, self.omega, self.sigma, self.gamma) <= 0:
             raise ValueError("degree, omega, sigma and gamma must be above 0.")
         self.low_, spread = matrix.min(axis=0), np.ptp(matrix, axis=0)
-        # An infinite range silences a constant column, whatever it holds later.
+        # An infinite range scales a constant column to 0, whatever it holds at prediction.
         self.range_ = np.where(spread > 0, spread, np.inf)
         scaled, y_range = (matrix - self.low_) / self.range_, np.ptp(y) or 1.0
         solver = SVR(
@@ -61,19 +62,22 @@ class SMOregRegressor(TabularRegressor):
             C=self.C,
             epsilon=self.epsilon,
             tol=_TOLERANCES[self.kernel],
-            max_iter=_MOST_STEPS,
-        ).fit(self._similarity(scaled, scaled), (y - y.min()) / y_range)
+            max_iter=_MAX_ITERATIONS,
+        ).fit(self._kernel_matrix(scaled, scaled), (y - y.min()) / y_range)
         self.support_vectors_ = scaled[solver.support_]
         self.weights_ = solver.dual_coef_[0] * y_range
         self.intercept_ = float(solver.intercept_[0] * y_range + y.min())
 
     def _predict(self, matrix: Floats) -> Floats:
         scaled = (matrix - self.low_) / self.range_
-        batches = np.array_split(scaled, 1 + len(scaled) // _PREDICTED_AT_ONCE)
-        sums = [self._similarity(batch, self.support_vectors_) @ self.weights_ for batch in batches]
+        batches = np.array_split(scaled, 1 + len(scaled) // _BATCH_ROWS)
+        sums = [
+            self._kernel_matrix(batch, self.support_vectors_) @ self.weights_ for batch in batches
+        ]
         return np.concatenate(sums) + self.intercept_
 
-    def _similarity(self, u: Floats, v: Floats) -> Floats:
+    def _kernel_matrix(self, u: Floats, v: Floats) -> Floats:
+        """Return the kernel between each row of ``u`` and each row of ``v``."""
         if self.kernel == "rbf":
             return np.exp(-self.gamma * cdist(u, v, "sqeuclidean"))
         if self.kernel == "puk":

@@ -14,21 +14,26 @@ from concrete_bench.compiling import Function, tied_to_its_folder
 LEAF = -1
 #: WEKA's plain trees stop where the variance is below this share of the root's.
 MIN_VARIANCE_SHARE = 1e-3
-_FEWEST_DIGITS, _ALL_DIGITS = 6, 17
+_MIN_DIGITS, _MAX_DIGITS = 6, 17
 
 
 def compiled(function: Function) -> Function:
+    """Compile a function with numba, cached until any source file of its folder changes."""
     return njit(cache=True, nogil=True, error_model="numpy")(tied_to_its_folder(function))
 
 
 def bracketed(name: str) -> str:
-    """Mark a name such as ``w/c``, which would otherwise read as arithmetic."""
+    """Put a name such as ``w/c`` in brackets, so that it does not read as arithmetic."""
     return name if name.isidentifier() else f"[{name}]"
 
 
 @dataclass(eq=False)
 class Tree:
-    """Rows with ``x[feature] <= cut`` go left. Pruning sets a node's ``left`` to ``LEAF``."""
+    """A binary decision tree, with one entry for each node in each array.
+
+    Rows with ``x[feature] <= cut`` go left, and ``rows`` counts a node's training rows. Pruning
+    sets a node's ``left`` to ``LEAF``.
+    """
 
     feature: Ints
     cut: Floats
@@ -46,7 +51,7 @@ class Tree:
         return reached
 
     def walk(self) -> list[tuple[int, int, int]]:
-        """List each node that pruning left, from left to right, with its parent and depth."""
+        """Return (node, parent, depth) for each node that survives pruning, in pre-order."""
         found, waiting = [], [(0, LEAF, 0)]
         while waiting:
             node, _, depth = visit = waiting.pop()
@@ -58,7 +63,7 @@ class Tree:
         return found
 
     def gaps(self, matrix: Floats, as_compared: Floats | None = None) -> Floats:
-        """Give each node the highest value that goes left, and the lowest that goes right.
+        """Return, for each node, the highest value that goes left and the lowest that goes right.
 
         ``as_compared`` is the matrix as the tree sees it, if it rounds its inputs.
         """
@@ -68,7 +73,10 @@ class Tree:
     def text(
         self, names: Sequence[str], describe_leaf: Callable[[int], str], gaps: Floats | None
     ) -> str:
-        """Print the rules. Cuts are shortened within the training rows' ``gaps``, if known."""
+        """Return the tree's rules as indented text.
+
+        Each cut is rounded as far as the training rows' ``gaps`` allow, if they are known.
+        """
         lines = []
         for node, parent, depth in self.walk():
             rule = "all"
@@ -87,14 +95,14 @@ class Tree:
 
 
 def _conditions(cut: float, below: float, above: float) -> tuple[str, str]:
-    """Round a cut as far as ``below`` and ``above`` keep their sides.
+    """Return a cut's left and right conditions, rounded but between ``below`` and ``above``.
 
     >>> _conditions(20.999999999999996, 14, 21)
     ('< 21', '>= 21')
     >>> _conditions(1000000.25, 1000000.2, 1000000.3)
     ('<= 1000000.2', '> 1000000.2')
     """
-    for digits in range(_FEWEST_DIGITS, _ALL_DIGITS + 1):
+    for digits in range(_MIN_DIGITS, _MAX_DIGITS + 1):
         short = float(f"{cut:.{digits}g}")
         if below <= short <= above:
             break
