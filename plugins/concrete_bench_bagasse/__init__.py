@@ -8,4 +8,5 @@ from concrete_bench_bagasse.study import BagasseSimulated, BagasseTables, Formul
 
 @hookimpl
 def concrete_bench_plugins() -> tuple[type, ...]:
+    """Return the paper's models, metrics, data set and reports."""
     return (Mep, MepClassic, *METRICS, BagasseSimulated, FormulaSizes, BagasseTables)

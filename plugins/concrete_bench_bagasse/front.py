@@ -1,4 +1,4 @@
-"""The best formula of each size, as a table to read."""
+"""The Pareto front of MEP's error against formula size, as a table."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ _DIGITS = 6
 
 
 def front_table(fitted: MEPRegressor) -> pd.DataFrame:
+    """Return the size, training RMSE and text of the best formula of each size."""
     # As in formula.txt, brackets mark a name such as w/c, which would read as arithmetic.
     names = [name if name.isidentifier() else f"[{name}]" for name in fitted.columns_]
     rows = []
@@ -31,5 +32,6 @@ def front_table(fitted: MEPRegressor) -> pd.DataFrame:
 
 
 def _rounded(expression: sympy.Expr) -> str:
+    """Return an expression as text, with its constants rounded for reading."""
     shorter = {number: sympy.Float(number, _DIGITS) for number in expression.atoms(sympy.Float)}
     return sympy.sstr(expression.xreplace(shorter), full_prec=False)

@@ -1,4 +1,4 @@
-"""The paper's Eqs. 6 to 9 and its Table 5. M is measured, P predicted."""
+"""The metrics of the paper's Eqs. 6 to 9 and its Table 5. M is measured, P predicted."""
 
 from __future__ import annotations
 
@@ -19,10 +19,12 @@ if TYPE_CHECKING:
 
 
 def _slope_through_origin(x: Floats, y: Floats) -> float:
+    """Return the least-squares slope of ``y`` against ``x``, with no intercept."""
     return ratio((x * y).sum(), (x * x).sum())
 
 
 def _share_explained(values: Floats, line: Floats) -> float:
+    """Return the share of the variance of ``values`` that the fitted ``line`` explains."""
     return 1 - ratio(((values - line) ** 2).sum(), sum_of_squares(values))
 
 
@@ -69,8 +71,8 @@ class ObjectiveFunction(Metric):
         n_train, n_test = len(training.observed), len(part.observed)
         if n_test > n_train:
             return math.nan
-        trained, tested = (Rho().compute(p.observed, p.predicted) for p in (training, part))
-        return ((n_train - n_test) * trained + 2 * n_test * tested) / (n_train + n_test)
+        rho_train, rho_test = (Rho().compute(p.observed, p.predicted) for p in (training, part))
+        return ((n_train - n_test) * rho_train + 2 * n_test * rho_test) / (n_train + n_test)
 
 
 class Slope(Metric):
@@ -107,6 +109,8 @@ class KPrime(K):
 
 
 class _NearOne(Metric):
+    """Base class of the metrics that are accepted if they are near 1."""
+
     ideal = 1.0
     # The paper asks only for "about 1".
     accepted = (0.9, math.inf)
@@ -123,7 +127,7 @@ class R0Squared(_NearOne):
 
 
 class R0PrimeSquared(_NearOne):
-    """The same with the axes swapped: 1 − Σ(M − k′P)² / Σ(M − M̄)²."""
+    """R² of M against P through the origin: 1 − Σ(M − k′P)² / Σ(M − M̄)²."""
 
     name = "r0_prime_squared"
     display_name = "R₀′²"

@@ -8,7 +8,9 @@ from concrete_bench import FloatRange, IntRange, Model, UserError
 from concrete_bench_bagasse.mep.settings import ClassicSettings, Settings, check_settings
 
 
-class _Evolved(Model):
+class _MepModel(Model):
+    """Base class of the MEP models, which checks their settings and stores their Pareto front."""
+
     libraries = ("numba", "sympy")
     references = (
         "Oltean, M. and Groşan, C. (2003). A comparison of several linear genetic programming "
@@ -34,7 +36,7 @@ class _Evolved(Model):
 
 
 @dataclass(frozen=True)
-class Mep(Settings, _Evolved):
+class Mep(Settings, _MepModel):
     """A short formula with no pole in the tested range: a fitted sum of evolved terms."""
 
     name = "mep"
@@ -47,7 +49,7 @@ class Mep(Settings, _Evolved):
 
 
 @dataclass(frozen=True)
-class MepClassic(ClassicSettings, _Evolved):
+class MepClassic(ClassicSettings, _MepModel):
     """Multi expression programming as in the bagasse ash paper, with its Table 1."""
 
     name = "mep_classic"

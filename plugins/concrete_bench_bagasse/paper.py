@@ -53,10 +53,11 @@ _TABLES = {
 #: The rows of each target, and its strength as factor × compressive^power.
 TARGETS = {"compressive": (132, 1, 1), "splitting": (125, 0.3, 2 / 3), "flexural": (128, 0.7, 0.5)}
 # Table 2's own deviations cannot be used: that of coarse aggregate exceeds what its range allows.
+# So every beta distribution has this concentration, a + b.
 _CONCENTRATION = 4
 _NOISE = 0.06
 
-_INDICES = {
+_METRIC_HEADINGS = {
     "r": "R",
     "rmse": "RMSE",
     "rse": "RSE",
@@ -68,23 +69,24 @@ _INDICES = {
     "slope": "slope",
 }
 
-# Where these keep their own names, beside bagasse ash they mean what they do in the paper.
+# The paper's abbreviations. In a table with bagasse ash, inputs of these names are read its way.
 _PAPERS_HEADERS = {
     "cc": "cement",
     "ca": "coarse_aggregate",
     "fa": "fine_aggregate",
     "w/c": "water_binder",
 }
-_MOST_LINES = 6
+_MAX_LINES = 6
 _MEASURED = "measured in the paper"
 
 
 def table(number: int) -> pd.DataFrame:
+    """Return one of the paper's tables, as printed."""
     return pd.read_csv(Path(__file__).with_name("data") / f"table_{number}.csv")
 
 
 def equation_values(X: pd.DataFrame) -> pd.DataFrame:
-    """Evaluate the printed equations, in what they call MPa.
+    """Return the values of the printed Eqs. 10 to 12, which the paper gives as MPa.
 
     >>> equation_values(table(3)).iloc[0].round(3).tolist()[1:]
     [3.655, -0.034]
@@ -94,6 +96,7 @@ def equation_values(X: pd.DataFrame) -> pd.DataFrame:
 
 
 def printed_items(citation: str) -> Iterator[Item]:
+    """Yield the report items that quote the paper's Tables 2 to 5 and its equations."""
     yield Text(
         "As printed in the bagasse ash paper",
         f"These figures are from {citation}. Its rows are not public, so they cannot be "
@@ -116,6 +119,7 @@ def printed_items(citation: str) -> Iterator[Item]:
 
 
 def simulate(target: str, seed: int) -> Data:
+    """Return simulated mixes and their strengths, as the module's docstring describes."""
     rows, factor, power = TARGETS[target]
     random = np.random.RandomState([seed, list(TARGETS).index(target)])
     X = pd.DataFrame(index=range(rows))
@@ -138,9 +142,13 @@ def simulate(target: str, seed: int) -> Data:
 
 
 def counterparts(comparison: Comparison) -> Iterator[Item]:
+    """Yield the equivalents of the paper's Tables 2, 4 and 5 for a comparison's own runs."""
     tables = {
         2: ("Descriptive statistics of the inputs", _inputs(comparison)),
-        4: (f"Statistics of the fit, with errors in {comparison.data.unit}", _fit(comparison)),
+        4: (
+            f"Statistics of the fit, with errors in {comparison.data.unit}",
+            _fit_statistics(comparison),
+        ),
         5: ("Checks of external predictability", _checks(comparison)),
     }
     for number, (title, frame) in tables.items():
@@ -150,6 +158,7 @@ def counterparts(comparison: Comparison) -> Iterator[Item]:
 
 
 def _inputs(comparison: Comparison) -> pd.DataFrame:
+    """Return Table 2: descriptive statistics of each numeric input."""
     return pd.DataFrame(
         {
             "input": comparison.data.display_name(name),
@@ -164,19 +173,24 @@ def _inputs(comparison: Comparison) -> pd.DataFrame:
     )
 
 
-def _fit(comparison: Comparison) -> pd.DataFrame:
-    tested = "validation" if comparison.data.held_out.any() else "test"
+def _fit_statistics(comparison: Comparison) -> pd.DataFrame:
+    """Return Table 4: each model's metrics on its training and held-out rows."""
+    held_out_label = "validation" if comparison.data.held_out.any() else "test"
     rows = [
         comparison.model_columns(label)
         | {"rows": part}
-        | {title: scores.get(n) for n, title in _INDICES.items()}
+        | {title: scores.get(n) for n, title in _METRIC_HEADINGS.items()}
         for label, repeats in comparison.pooled.items()
-        for part, scores in (("training", repeats.scores.train), (tested, repeats.scores.test))
+        for part, scores in (
+            ("training", repeats.scores.train),
+            (held_out_label, repeats.scores.test),
+        )
     ]
     return pd.DataFrame(rows, dtype=object)
 
 
 def _checks(comparison: Comparison) -> pd.DataFrame:
+    """Return Table 5: each model's value and verdict on the metrics that have an accepted range."""
     rows = []
     for metric in (metric for metric in comparison.metrics() if metric.accepted):
         for part in ("train", "test") if metric.name == "rows_per_input" else ("test",):
@@ -194,12 +208,17 @@ def _checks(comparison: Comparison) -> pd.DataFrame:
 
 
 def _range(metric: Metric) -> str:
+    """Return a metric's accepted range as text."""
     assert metric.accepted
     low, high = metric.accepted
     return f"above {low:g}" if math.isinf(high) else f"{low:g} to {high:g}"
 
 
 def laboratory_items(comparison: Comparison) -> Iterator[Item]:
+    """Yield a table and a figure of the predicted change in strength over Table 3's mixes.
+
+    Nothing is yielded unless the data set has bagasse ash as an input.
+    """
     data, mixes = comparison.data, table(3)
     sources = _sources(data)
     if not {ASH_PERCENT, "bagasse_ash"} & set(sources.values()):
@@ -229,7 +248,7 @@ def laboratory_items(comparison: Comparison) -> Iterator[Item]:
 
 
 def _sources(data: Data) -> dict[str, str]:
-    """Match each input to a column of Table 3, where there is one."""
+    """Return the matching column of Table 3 for each input that has one."""
     known = set(table(3))
     sources = {name: name for name in data.numeric if name in known}
     for name in data.numeric.columns.difference(list(known)):
@@ -246,8 +265,9 @@ def _stated(change: float) -> float | str:
 
 
 def _draw(frame: pd.DataFrame, page: Page) -> None:
+    """Plot each model's change in strength against the ash content, with the measured changes."""
     axes, ash = page.subplots(), frame["ash (%)"]
-    for label, marker in zip(frame.columns[3 : 3 + _MOST_LINES], "sD^vPX", strict=False):
+    for label, marker in zip(frame.columns[3 : 3 + _MAX_LINES], "sD^vPX", strict=False):
         axes.plot(
             ash, frame[label], marker=marker, markersize=4, linewidth=1, label=fill(label, 24)
         )

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 
 def items(result: Result) -> Iterator[Item]:
+    """Yield the figure of training error against formula size, if the run has several sizes."""
     if len(front := result.table("front")) > 1:
         yield Figure(
             "formula_sizes",

@@ -1,4 +1,4 @@
-"""The paper's data set, and its parts of the report."""
+"""The paper's Dataset and Report plugins."""
 
 from __future__ import annotations
 

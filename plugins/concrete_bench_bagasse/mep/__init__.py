@@ -1,1 +1,1 @@
-"""Multi expression programming. Start at ``regressor``; ``settings`` is cheap to import."""
+"""Multi expression programming. ``regressor`` is the entry point; ``settings`` imports quickly."""

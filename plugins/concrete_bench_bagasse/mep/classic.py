@@ -1,4 +1,7 @@
-"""The paper's breeding and scoring: a chromosome is as good as its best gene, taken as it is."""
+"""Crossover, mutation and fitness of the paper's classic MEP.
+
+A chromosome's fitness is the error of its best gene, with no fitted weights or constants.
+"""
 
 from __future__ import annotations
 
@@ -17,16 +20,16 @@ from concrete_bench_bagasse.mep.genes import (
 )
 from concrete_bench_bagasse.mep.kernel import (
     Stream,
-    below,
+    geometric,
     kernel,
-    misses,
+    mix_bits,
+    random_below,
     random_word,
-    scramble,
     small_kernel,
     summing_kernel,
     uniform,
 )
-from concrete_bench_bagasse.mep.state import Memo, Rules, Table
+from concrete_bench_bagasse.mep.state import Memo, Rules, ValueTable
 
 SMALLEST_DIVISOR = 1e-10
 # Mutation treats the symbol and the two operands of a gene separately.
@@ -36,6 +39,7 @@ FIELDS = 3
 
 @kernel
 def randomise(genes: Genes, rules: Rules, stream: Stream) -> None:
+    """Fill a chromosome with random genes."""
     for position in range(len(genes)):
         for field in range(FIELDS):
             _redraw(genes, position, field, rules, stream)
@@ -57,44 +61,46 @@ def cross(mother: Genes, father: Genes, children: Genes, rules: Rules, stream: S
 
 @kernel
 def mutate(genes: Genes, rules: Rules, stream: Stream) -> None:
-    field = misses(stream, rules.mutation_probability)
+    """Redraw each field of each gene with the mutation probability."""
+    field = geometric(stream, rules.mutation_probability)
     while field < FIELDS * len(genes):
         _redraw(genes, field // FIELDS, field % FIELDS, rules, stream)
-        field += 1 + misses(stream, rules.mutation_probability)
+        field += 1 + geometric(stream, rules.mutation_probability)
 
 
 @small_kernel
 def _redraw(genes: Genes, position: int, field: int, rules: Rules, stream: Stream) -> None:
+    """Give one field of one gene a new random value."""
     gene = genes[position]
     if field == LEFT:
-        gene.left = below(stream, position)
+        gene.left = random_below(stream, position)
     elif field == RIGHT:
-        gene.right = below(stream, position)
+        gene.right = random_below(stream, position)
     elif position > 0 and uniform(stream) < rules.operator_probability:
-        gene.symbol = rules.operators[below(stream, len(rules.operators))]
+        gene.symbol = rules.operators[random_below(stream, len(rules.operators))]
     elif uniform(stream) * (1 - rules.operator_probability) < rules.constant_probability:
         gene.symbol = CONSTANT
         gene.constant = uniform(stream)
     else:
-        gene.symbol = INPUT + below(stream, rules.n_inputs)
+        gene.symbol = INPUT + random_below(stream, rules.n_inputs)
 
 
 @kernel
 def best_gene(
-    genes: Genes, n_inputs: int, table: Table, memo: Memo, stream: Stream
+    genes: Genes, n_inputs: int, table: ValueTable, memo: Memo, stream: Stream
 ) -> tuple[int, float]:
     """Return the earliest gene with the least mean absolute error, and that error.
 
-    A gene that fails on a training row is turned into a random input for good.
+    A gene that is undefined on a training row is permanently replaced by a random input.
     """
     for position in range(len(genes)):
         memo.computed[position] = False
     best, least = 0, np.inf
     for position in range(len(genes)):
-        error = _recall_error(genes, position, table, memo)
+        error = _cached_error(genes, position, table, memo)
         if error == np.inf:
-            genes[position].symbol = INPUT + below(stream, n_inputs)
-            error = _recall_error(genes, position, table, memo)
+            genes[position].symbol = INPUT + random_below(stream, n_inputs)
+            error = _cached_error(genes, position, table, memo)
         if error < least:
             best, least = position, error
     return best, least
@@ -112,18 +118,22 @@ def count_used(genes: Genes, output: int, memo: Memo) -> int:
 
 @small_kernel
 def _mark_used(genes: Genes, output: int, memo: Memo) -> None:
+    """Set ``memo.marked`` for ``output`` and the genes on which it depends."""
     for position in range(output + 1):
         memo.marked[position] = position == output
     mark_operands(genes, output, memo.marked)
 
 
 @small_kernel
-def _recall_error(genes: Genes, position: int, table: Table, memo: Memo) -> float:
-    """Look a gene up by its structure. Most of a child's genes were met in its ancestors."""
+def _cached_error(genes: Genes, position: int, table: ValueTable, memo: Memo) -> float:
+    """Return a gene's error, cached by a hash of its structure.
+
+    Most of a child's genes were already evaluated in its ancestors.
+    """
     gene = genes[position]
     operands = arity(gene.symbol)
     # Multiplying by 0 or 1 drops the unused fields without a branch, which would be unpredictable.
-    key = scramble(
+    key = mix_bits(
         np.uint64(gene.symbol + 1)
         + np.uint64(operands > 0) * np.uint64(0x9E3779B97F4A7C15) * memo.keys[gene.left]
         + np.uint64(operands > 1) * np.uint64(0xD1B54A32D192ED03) * memo.keys[gene.right]
@@ -138,7 +148,8 @@ def _recall_error(genes: Genes, position: int, table: Table, memo: Memo) -> floa
 
 
 @kernel
-def _measure_error(genes: Genes, output: int, table: Table, memo: Memo) -> float:
+def _measure_error(genes: Genes, output: int, table: ValueTable, memo: Memo) -> float:
+    """Return a gene's mean absolute error, or infinity if it is undefined on any row."""
     _mark_used(genes, output, memo)
     for position in range(output + 1):
         if memo.marked[position] & ~memo.computed[position]:
@@ -154,6 +165,7 @@ def _measure_error(genes: Genes, output: int, table: Table, memo: Memo) -> float
 
 @kernel
 def _nears_zero(divisors: Floats) -> bool:
+    """Return whether any divisor is too close to zero."""
     count = 0
     for row in range(len(divisors)):
         count += abs(divisors[row]) < SMALLEST_DIVISOR
@@ -162,6 +174,7 @@ def _nears_zero(divisors: Floats) -> bool:
 
 @summing_kernel
 def _absolute_error(values: Floats, target: Floats, root_weights: Floats) -> float:
+    """Return the weighted sum of absolute errors."""
     total = 0.0
     for row in range(len(values)):
         total += root_weights[row] * abs(values[row] - target[row])

@@ -11,22 +11,22 @@ from concrete_bench_bagasse.mep import classic
 from concrete_bench_bagasse.mep.edits import SHORTEN, edit, random_edit
 from concrete_bench_bagasse.mep.fitting import fit
 from concrete_bench_bagasse.mep.genes import INTERCEPT, Genes, copy_genes, same_form
-from concrete_bench_bagasse.mep.kernel import Stream, below, kernel, misses, small_kernel
-from concrete_bench_bagasse.mep.state import Islands, Ratings, Rules, Workspace
+from concrete_bench_bagasse.mep.kernel import Stream, geometric, kernel, random_below, small_kernel
+from concrete_bench_bagasse.mep.state import Islands, Ratings, Rules, SearchWorkspace
 
 # Scores this close count as equal, and the smaller formula wins.
-TIE = 1e-6
-# Sums whose scores are this close are taken for one formula, tuned a little differently.
-TWIN = 3e-4
+TIE_TOLERANCE = 1e-6
+# Sums whose scores are this close count as duplicates: one formula, tuned a little differently.
+DUPLICATE_TOLERANCE = 3e-4
 # Errors below this share of the variance are all exact fits, between which size alone decides.
-EXACT = 1e-14
+ERROR_FLOOR = 1e-14
 
 
 @kernel
 def advance(
-    islands: Islands, share: Ints, first: int, end: int, rules: Rules, space: Workspace
+    islands: Islands, share: Ints, first: int, end: int, rules: Rules, space: SearchWorkspace
 ) -> None:
-    """Take the islands in ``share`` through the generations from ``first`` up to ``end``."""
+    """Evolve the islands listed in ``share`` from generation ``first`` to just before ``end``."""
     for index in range(len(share)):
         for generation in range(first, end):
             if generation == 0:
@@ -36,7 +36,7 @@ def advance(
 
 
 @kernel
-def _populate(islands: Islands, island: int, rules: Rules, space: Workspace) -> None:
+def _populate(islands: Islands, island: int, rules: Rules, space: SearchWorkspace) -> None:
     """Fill an island with its first generation: random chromosomes, or sums without a term."""
     for member in range(islands.genes.shape[1]):
         genes, rating = islands.genes[island, member], islands.ratings[island, member]
@@ -50,8 +50,8 @@ def _populate(islands: Islands, island: int, rules: Rules, space: Workspace) -> 
 
 
 @kernel
-def _evolve(islands: Islands, island: int, rules: Rules, space: Workspace) -> None:
-    """Run one generation on one island: a child for each member, two to a mating."""
+def _evolve(islands: Islands, island: int, rules: Rules, space: SearchWorkspace) -> None:
+    """Run one generation on one island. Each mating makes two children; the better may stay."""
     genes, ratings, stream = islands.genes[island], islands.ratings[island], islands.streams[island]
     worst = _worst(ratings)
     for _ in range(len(ratings) // 2):
@@ -77,10 +77,10 @@ def _evolve(islands: Islands, island: int, rules: Rules, space: Workspace) -> No
 
 @kernel
 def migrate(islands: Islands, rules: Rules) -> None:
-    """Let each island in turn offer a random member to the next in the ring."""
+    """Offer a random member of each island to the next island in the ring."""
     count = len(islands.genes)
     for source in range(count if count > 1 else 0):
-        member = below(islands.streams[source], islands.genes.shape[1])
+        member = random_below(islands.streams[source], islands.genes.shape[1])
         migrant, rating = islands.genes[source, member], islands.ratings[source, member]
         genes, ratings = islands.genes[(source + 1) % count], islands.ratings[(source + 1) % count]
         _admit(migrant, rating, genes, ratings, _worst(ratings), rules)
@@ -88,6 +88,7 @@ def migrate(islands: Islands, rules: Rules) -> None:
 
 @kernel
 def best_member(ratings: Ratings) -> int:
+    """Return the index of the best-rated member."""
     best = 0
     for member in range(len(ratings)):
         if _is_better(ratings[member], ratings[best]):
@@ -97,13 +98,15 @@ def best_member(ratings: Ratings) -> int:
 
 @small_kernel
 def _is_better(rating: Any, other: Any) -> bool:
-    if abs(rating.score - other.score) <= TIE:
+    """Return whether ``rating`` has the lower score or, in a tie, the smaller formula."""
+    if abs(rating.score - other.score) <= TIE_TOLERANCE:
         return rating.size < other.size
     return rating.score < other.score
 
 
 @kernel
 def _worst(ratings: Ratings) -> int:
+    """Return the index of the worst-rated member."""
     worst = 0
     for member in range(len(ratings)):
         if _is_better(ratings[worst], ratings[member]):
@@ -113,9 +116,10 @@ def _worst(ratings: Ratings) -> int:
 
 @kernel
 def _tournament(ratings: Ratings, entrants: int, stream: Stream) -> int:
-    winner = below(stream, len(ratings))
+    """Return the index of the best of ``entrants`` random members."""
+    winner = random_below(stream, len(ratings))
     for _ in range(entrants - 1):
-        entrant = below(stream, len(ratings))
+        entrant = random_below(stream, len(ratings))
         if _is_better(ratings[entrant], ratings[winner]):
             winner = entrant
     return winner
@@ -125,14 +129,14 @@ def _tournament(ratings: Ratings, entrants: int, stream: Stream) -> int:
 def _admit(
     child: Genes, rating: Any, genes: Genes, ratings: Ratings, worst: int, rules: Rules
 ) -> bool:
-    """Put a child in place of the worst member, if it is better, and say whether it was."""
+    """Replace the worst member by the child if the child is better, and return whether it was."""
     if not _is_better(rating, ratings[worst]):
         return False
     rival = worst
     if not rules.classic:
-        # A child competes with its twin, if it has one, so that clones cannot fill the island.
+        # A child competes with its duplicate, if it has one, so that clones cannot fill the island.
         for member in range(len(ratings)):
-            if abs(rating.score - ratings[member].score) < TWIN:
+            if abs(rating.score - ratings[member].score) < DUPLICATE_TOLERANCE:
                 if not _is_better(rating, ratings[member]):
                     return False
                 rival = member
@@ -143,8 +147,9 @@ def _admit(
 
 @small_kernel
 def _rate_classic(
-    genes: Genes, rating: Any, rules: Rules, space: Workspace, stream: Stream
+    genes: Genes, rating: Any, rules: Rules, space: SearchWorkspace, stream: Stream
 ) -> None:
+    """Fill in ``rating`` from the chromosome's best gene."""
     output, error = classic.best_gene(genes, rules.n_inputs, space.table, space.memo, stream)
     rating.score = rating.error = error
     rating.size = classic.count_used(genes, output, space.memo)
@@ -158,16 +163,17 @@ def _breed_sum(
     child: Genes,
     rating: Any,
     rules: Rules,
-    space: Workspace,
+    space: SearchWorkspace,
     stream: Stream,
 ) -> None:
+    """Write an edited ``parent`` to ``child``, and its length and size to ``rating``."""
     length, size = edit(random_edit(stream), parent, donor, child, space.draft, rules, stream)
-    # Besides that one edit, each gene of the parent may bring another.
-    position = misses(stream, rules.mutation_probability)
+    # Each gene of the parent triggers one more edit, with the mutation probability.
+    position = geometric(stream, rules.mutation_probability)
     while length > 0 and position < len(parent):
         kind = random_edit(stream)
         length, size = edit(kind, child[:length], donor, child, space.draft, rules, stream)
-        position += 1 + misses(stream, rules.mutation_probability)
+        position += 1 + geometric(stream, rules.mutation_probability)
     while length > 0 and size > rules.max_size:
         length, size = edit(SHORTEN, child[:length], donor, child, space.draft, rules, stream)
     # A length of 0 marks a child that is not worth fitting.
@@ -177,6 +183,7 @@ def _breed_sum(
 
 @small_kernel
 def _is_clone(genes: Genes, others: Genes) -> bool:
+    """Return whether two chromosomes are equal apart from their constants."""
     if len(genes) != len(others):
         return False
     for position in range(len(genes)):  # noqa: SIM110 - numba compiles no generators here
@@ -193,7 +200,7 @@ def _rate_sum(
     islands: Islands,
     island: int,
     rules: Rules,
-    space: Workspace,
+    space: SearchWorkspace,
 ) -> None:
     """Fit and score a sum, and archive it if it is the most accurate of its size."""
     rating.score = rating.error = np.inf
@@ -205,9 +212,9 @@ def _rate_sum(
     record = np.inf
     for size in range(rating.size + 1):
         record = min(record, archive[size].error)
-    bar = max(np.exp(score_to_beat - cost), record)
-    rating.error = EXACT + fit(
-        genes, rating.length, rules.tuning_steps, bar, space.table, space.solver, space.guard
+    threshold = max(np.exp(score_to_beat - cost), record)
+    rating.error = ERROR_FLOOR + fit(
+        genes, rating.length, rules.tuning_steps, threshold, space.table, space.solver, space.guard
     )
     rating.score = np.log(rating.error) + cost
     if rating.error < record:

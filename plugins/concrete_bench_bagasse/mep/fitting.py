@@ -23,30 +23,38 @@ from concrete_bench_bagasse.mep.genes import (
     is_weighted,
     slot_of,
 )
-from concrete_bench_bagasse.mep.guard import is_defined, is_tame
+from concrete_bench_bagasse.mep.guard import is_defined, is_plausible
 from concrete_bench_bagasse.mep.kernel import kernel, small_kernel, summing_kernel
-from concrete_bench_bagasse.mep.state import Guard, Solver, Table
+from concrete_bench_bagasse.mep.state import Guard, Solver, ValueTable
 
-# A column with less than this share of its square left by the earlier ones is rounding noise.
-INDEPENDENT = 1e-9
+# A column is linearly dependent if the earlier ones leave less than this share of its square.
+RANK_TOLERANCE = 1e-9
 # Tuning stops when a step promises less than this share of the error.
-CONVERGED = 2e-4
-# Most children are hopeless. One is dropped if it starts this many times above the bar,
-WORTH_TUNING = 1.15
-# or if it would miss the bar even with this many times the gain that its next step promises.
-OPTIMISM = 1.5
+CONVERGENCE_TOLERANCE = 2e-4
+# Most children cannot reach the threshold. Tuning stops if the error is this many times above it,
+MAX_ERROR_RATIO = 1.15
+# or if it would miss it even with this many times the gain that the next step promises.
+GAIN_ALLOWANCE = 1.5
 # A step changes no constant by more than this many times itself, or some would run off to 1e20.
-LONGEST_STEP = 20
+MAX_STEP = 20
+# A step that does not lower the error is shortened by this factor.
 BACKTRACK = 0.3
 
 
 @kernel
 def fit(
-    genes: Genes, length: int, steps: int, bar: float, table: Table, solver: Solver, guard: Guard
+    genes: Genes,
+    length: int,
+    steps: int,
+    threshold: float,
+    table: ValueTable,
+    solver: Solver,
+    guard: Guard,
 ) -> float:
     """Fit all constants in place, and return the mean squared error. The target has variance 1.
 
-    The answer is infinite if the guard refuses the formula or the error will not get below ``bar``.
+    The result is infinite if the guard rejects the formula, or if the error will not get below
+    ``threshold``.
     """
     n_weights, n_unknowns = _list_unknowns(genes, length, table, solver)
     least, stride = np.inf, 1.0
@@ -59,11 +67,11 @@ def fit(
             least = error
             for unknown in range(n_unknowns):
                 solver.best[unknown] = genes[solver.unknowns[unknown]].constant
-            if step == steps or n_unknowns == n_weights or error > WORTH_TUNING * bar:
+            if step == steps or n_unknowns == n_weights or error > MAX_ERROR_RATIO * threshold:
                 break
             _differentiate(genes, length, table, solver)
             gain = _solve(n_weights, n_unknowns, table, solver)
-            if error - OPTIMISM * gain > bar or gain < CONVERGED * error:
+            if error - GAIN_ALLOWANCE * gain > threshold or gain < CONVERGENCE_TOLERANCE * error:
                 break
             stride = _first_stride(n_weights, n_unknowns, solver)
         elif step == 0:
@@ -73,11 +81,11 @@ def fit(
         for unknown in range(n_weights, n_unknowns):
             moved = solver.best[unknown] + stride * solver.solution[unknown]
             genes[solver.unknowns[unknown]].constant = moved
-    if least >= bar:
+    if least >= threshold:
         return np.inf
     for unknown in range(n_unknowns):
         genes[solver.unknowns[unknown]].constant = solver.best[unknown]
-    if not is_tame(genes, length, guard):
+    if not is_plausible(genes, length, guard):
         return np.inf
     # Evolution would exploit the rounding errors of the normal equations, so measure afresh.
     _compute(genes, length, False, table, solver)
@@ -86,22 +94,27 @@ def fit(
 
 @kernel
 def _first_stride(first: int, end: int, solver: Solver) -> float:
+    """Return the fraction of the Gauss-Newton step to try first, limited by ``MAX_STEP``."""
     stride = 1.0
     for unknown in range(first, end):
-        reach = LONGEST_STEP * abs(solver.best[unknown])
+        reach = MAX_STEP * abs(solver.best[unknown])
         if reach > 0:
             stride = min(stride, reach / abs(solver.solution[unknown]))
     return stride
 
 
 @small_kernel
-def _slope_slot(position: int, table: Table) -> int:
-    """Say which row holds the derivative of the formula with respect to a gene."""
+def _slope_slot(position: int, table: ValueTable) -> int:
+    """Return the value table's row for the derivative of the formula with respect to a gene."""
     return len(table.values) - 1 - position
 
 
 @kernel
-def _list_unknowns(genes: Genes, length: int, table: Table, solver: Solver) -> tuple[int, int]:
+def _list_unknowns(genes: Genes, length: int, table: ValueTable, solver: Solver) -> tuple[int, int]:
+    """List the weights, then the inner constants, in ``solver``.
+
+    Return the number of weights and the total. Genes that depend on a constant are marked tunable.
+    """
     count = 0
     for position in range(length):
         if is_weighted(genes[position].symbol):
@@ -123,7 +136,10 @@ def _list_unknowns(genes: Genes, length: int, table: Table, solver: Solver) -> t
 
 
 @kernel
-def _compute(genes: Genes, length: int, everything: bool, table: Table, solver: Solver) -> None:
+def _compute(
+    genes: Genes, length: int, everything: bool, table: ValueTable, solver: Solver
+) -> None:
+    """Evaluate the tunable genes on all rows, or every gene if ``everything`` is true."""
     root_weights = table.root_weights
     for position in range(length):
         if not (everything or solver.tunable[position]):
@@ -141,7 +157,8 @@ def _compute(genes: Genes, length: int, everything: bool, table: Table, solver: 
 
 
 @kernel
-def _fit_weights(genes: Genes, n_weights: int, table: Table, solver: Solver) -> float:
+def _fit_weights(genes: Genes, n_weights: int, table: ValueTable, solver: Solver) -> float:
+    """Set the least-squares weights, and return the mean squared error; infinity if singular."""
     explained = _solve(0, n_weights, table, solver)
     for unknown in range(n_weights):
         if solver.factor[unknown, unknown] == 0:
@@ -151,8 +168,8 @@ def _fit_weights(genes: Genes, n_weights: int, table: Table, solver: Solver) -> 
 
 
 @kernel
-def _solve(first: int, end: int, table: Table, solver: Solver) -> float:
-    """Add unknowns to the factor, solve for them, and return the mean square that they explain.
+def _solve(first: int, end: int, table: ValueTable, solver: Solver) -> float:
+    """Add unknowns to the Cholesky factor, solve, and return the mean square that they explain.
 
     The diagonal holds reciprocals, with zero for a column that adds nothing to the earlier ones.
     """
@@ -170,7 +187,7 @@ def _solve(first: int, end: int, table: Table, solver: Solver) -> float:
             products[old] = product * factor[old, old]
             remainder -= products[old] ** 2
             along_target -= products[old] * projected[old]
-        if remainder > INDEPENDENT * square:
+        if remainder > RANK_TOLERANCE * square:
             products[new] = 1 / np.sqrt(remainder)
             projected[new] = along_target * products[new]
         else:
@@ -187,7 +204,7 @@ def _solve(first: int, end: int, table: Table, solver: Solver) -> float:
 
 
 @summing_kernel
-def _multiply_columns(new: int, table: Table, solver: Solver) -> None:
+def _multiply_columns(new: int, table: ValueTable, solver: Solver) -> None:
     """Store a column's dot products with the earlier columns, itself and then the target."""
     values, slots, products = table.values, solver.slots, solver.factor[new]
     column = values[slots[new]]
@@ -208,8 +225,8 @@ def _multiply_columns(new: int, table: Table, solver: Solver) -> None:
 
 
 @kernel
-def _differentiate(genes: Genes, length: int, table: Table, solver: Solver) -> None:
-    """Find the formula's slope with respect to every tunable gene, by the chain rule backwards."""
+def _differentiate(genes: Genes, length: int, table: ValueTable, solver: Solver) -> None:
+    """Compute the formula's derivative with respect to every tunable gene, in reverse mode."""
     for position in range(length):
         if solver.tunable[position] and genes[position].symbol != TERM:
             slope = table.values[_slope_slot(position, table)]
@@ -218,13 +235,14 @@ def _differentiate(genes: Genes, length: int, table: Table, solver: Solver) -> N
     for position in range(length - 1, 0, -1):
         gene = genes[position]
         if arity(gene.symbol) > 0 and solver.tunable[gene.left]:
-            _pass_slope(genes, position, True, table)
+            _backpropagate(genes, position, True, table)
         if arity(gene.symbol) > 1 and solver.tunable[gene.right]:
-            _pass_slope(genes, position, False, table)
+            _backpropagate(genes, position, False, table)
 
 
 @kernel
-def _pass_slope(genes: Genes, position: int, to_left: bool, table: Table) -> None:
+def _backpropagate(genes: Genes, position: int, to_left: bool, table: ValueTable) -> None:
+    """Add a gene's contribution to the derivative of its left or right operand (chain rule)."""
     gene, values = genes[position], table.values
     slope, result = values[_slope_slot(position, table)], values[position]
     left, right = values[slot_of(genes, gene.left)], values[slot_of(genes, gene.right)]
@@ -249,7 +267,7 @@ def _pass_slope(genes: Genes, position: int, to_left: bool, table: Table) -> Non
         for row in rows:
             total[row] -= slope[row] * result[row] / right[row]
     elif gene.symbol == SQRT:
-        # Where the operand is zero it is so whatever the constants, as in sqrt(c * slag).
+        # A zero operand stays zero whatever the constants, as in sqrt(c * slag), so its slope is 0.
         for row in rows:
             total[row] += 0.5 * slope[row] / result[row] if result[row] > 0 else 0.0
     else:
@@ -258,7 +276,8 @@ def _pass_slope(genes: Genes, position: int, to_left: bool, table: Table) -> Non
 
 
 @summing_kernel
-def _measure_error(genes: Genes, n_weights: int, table: Table, solver: Solver) -> float:
+def _measure_error(genes: Genes, n_weights: int, table: ValueTable, solver: Solver) -> float:
+    """Return the weighted mean squared error, computed from the residuals."""
     # The intercept is never tunable, so the row for its slope is free.
     residuals = table.values[_slope_slot(0, table)]
     for row in range(len(residuals)):

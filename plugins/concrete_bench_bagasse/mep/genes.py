@@ -1,4 +1,4 @@
-"""What a gene is, and its value on every row.
+"""The encoding of genes, and their evaluation on every row.
 
 A chromosome is an array of genes. A gene is an input, a constant, or an operator whose operands
 are earlier genes, so every gene is a formula. The ``sum`` method adds two kinds, whose constants
@@ -26,22 +26,25 @@ Genes = NDArray[Any]
 
 @small_kernel
 def arity(symbol: int) -> int:
+    """Return the number of operands that a symbol takes."""
     return int(symbol <= TERM) + int(symbol <= DIV)
 
 
 @small_kernel
 def is_weighted(symbol: int) -> bool:
+    """Return whether a symbol is TERM or INTERCEPT, whose constant is a least-squares weight."""
     return TERM <= symbol <= INTERCEPT
 
 
 @small_kernel
 def same_form(gene: Any, other: Any) -> bool:
-    """Compare two genes in all but their constants."""
+    """Return whether two genes are equal apart from their constants."""
     return (gene.symbol == other.symbol) & (gene.left == other.left) & (gene.right == other.right)
 
 
 @small_kernel
 def copy_genes(source: Genes, destination: Genes, length: int) -> None:
+    """Copy the first ``length`` genes of ``source`` to ``destination``."""
     for position in range(length):
         destination[position] = source[position]
 
@@ -57,7 +60,7 @@ def mark_operands(genes: Genes, last: int, marked: NDArray[np.bool_]) -> None:
 
 @small_kernel
 def slot_of(genes: Genes, position: int) -> int:
-    """Say which row of a value table holds a gene. Inputs are read in place, after the genes."""
+    """Return the value table's row for a gene. Inputs are read in place, after the genes' rows."""
     symbol = genes[position].symbol
     return len(genes) + symbol - INPUT if symbol >= INPUT else position
 

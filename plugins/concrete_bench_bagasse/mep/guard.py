@@ -1,4 +1,4 @@
-"""Refuse formulas that fit the training rows but break between or just beyond them."""
+"""Checks that reject formulas that fit the training rows but break between or just beyond them."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ def widened_box(matrix: Floats, share: float = POLE_MARGIN) -> Floats:
 
 
 def make_probes(matrix: Floats, random: np.random.Generator) -> Floats:
-    """Make up rows: training rows with a few inputs moved to an end of their range."""
+    """Return synthetic rows: training rows with a few inputs moved just beyond their range."""
     box = widened_box(matrix, PROBE_MARGIN)
     rows = matrix[random.integers(len(matrix), size=PROBES)]
     moved = random.random(rows.shape) < PROBE_SHARE
@@ -55,7 +55,7 @@ def make_probes(matrix: Floats, random: np.random.Generator) -> Floats:
 
 @kernel
 def is_defined(genes: Genes, length: int, box: Floats, bounds: Floats) -> bool:
-    """Prove by interval arithmetic that every gene is finite everywhere in the box.
+    """Return whether interval arithmetic proves every gene finite everywhere in the box.
 
     The bounds can be too wide, so a harmless formula may be refused, but a pole never passes.
     """
@@ -92,8 +92,11 @@ def is_defined(genes: Genes, length: int, box: Floats, bounds: Floats) -> bool:
 
 
 @kernel
-def is_tame(genes: Genes, length: int, guard: Guard) -> bool:
-    """Say whether the predictions for all probes are plausible, as those near a pole are not."""
+def is_plausible(genes: Genes, length: int, guard: Guard) -> bool:
+    """Return whether the predictions for all probes lie within the guard's limits.
+
+    Predictions near a pole do not.
+    """
     predictions = guard.predictions
     for position in range(length):
         gene = genes[position]

@@ -1,4 +1,4 @@
-"""How the engine is compiled, and its random numbers."""
+"""The numba decorators that compile the engine's kernels, and its random number generator."""
 
 from __future__ import annotations
 
@@ -31,22 +31,28 @@ def _compile(function: Function, *, inline: bool, fastmath: set[str] | bool) -> 
 
 
 def kernel(function: Function) -> Function:
-    """Compile with exact IEEE arithmetic. If the name is private, only kernels may call it."""
+    """Compile a function with exact IEEE arithmetic.
+
+    If its name starts with an underscore, only other kernels can call it.
+    """
     return _compile(function, inline=False, fastmath=False)
 
 
 def small_kernel(function: Function) -> Function:
-    """Compile a function that is to be merged into the kernels that call it. Python may not."""
+    """Compile a function to be inlined into the kernels that call it. Python cannot call it."""
     return _compile(function, inline=True, fastmath=False)
 
 
 def summing_kernel(function: Function) -> Function:
-    """Compile with sums free to be reordered, so that they vectorise. NaN still propagates."""
+    """Compile a function whose sums may be reordered, so that they vectorise.
+
+    NaN still propagates.
+    """
     return _compile(function, inline=False, fastmath={"reassoc", "contract"})
 
 
 @small_kernel
-def scramble(word: np.uint64) -> np.uint64:
+def mix_bits(word: np.uint64) -> np.uint64:
     """Apply the output function of SplitMix64 (Steele, Lea and Flood, 2014)."""
     word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -55,25 +61,29 @@ def scramble(word: np.uint64) -> np.uint64:
 
 @small_kernel
 def random_word(stream: Stream) -> np.uint64:
+    """Advance the SplitMix64 stream, and return 64 random bits."""
     stream[0] += np.uint64(0x9E3779B97F4A7C15)
-    return scramble(stream[0])
+    return mix_bits(stream[0])
 
 
 @small_kernel
 def uniform(stream: Stream) -> float:
-    """Draw from [0, 1)."""
+    """Draw a number uniformly from [0, 1)."""
     return float(random_word(stream) >> np.uint64(11)) * 2.0**-53
 
 
 @small_kernel
-def below(stream: Stream, limit: int) -> int:
+def random_below(stream: Stream, limit: int) -> int:
     """Draw a whole number from 0 to ``limit - 1``."""
     return int(uniform(stream) * limit)
 
 
 @small_kernel
-def misses(stream: Stream, chance: float) -> int:
-    """Count the failures before a success: one draw in place of a coin for every trial."""
+def geometric(stream: Stream, chance: float) -> int:
+    """Draw the number of failures before a success, in trials of probability ``chance``.
+
+    This one draw replaces a coin toss for every trial.
+    """
     never = 1e9
     if chance == 0:
         return int(never)

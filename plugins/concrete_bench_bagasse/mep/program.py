@@ -1,4 +1,4 @@
-"""A formula that the search found, in plain data: evaluate it, measure it, or hand it to SymPy."""
+"""A formula as a plain list of steps, which can be evaluated, measured or converted to SymPy."""
 
 from __future__ import annotations
 
@@ -27,13 +27,13 @@ _ARITHMETIC = {
     "mul": operator.mul,
     "div": operator.truediv,
 }
-# This many digits bring every float back unchanged from text.
+# With this many digits, every float survives a round trip through text.
 _DIGITS = 17
 
 
 @dataclass
 class Program:
-    """A list of steps, the last of which is the formula.
+    """A formula as a list of steps, the last of which gives its value.
 
     Examples
     --------
@@ -46,7 +46,7 @@ class Program:
 
     @property
     def size(self) -> int:
-        """Count operators, inputs and constants, a shared step once for every use.
+        """The number of operators, inputs and constants, counting a shared step at every use.
 
         A named quantity counts as one.
         """
@@ -56,10 +56,11 @@ class Program:
 
     @property
     def inputs(self) -> list[int]:
+        """The positions of the columns that the formula uses."""
         return sorted({step[1] for step in self.steps if step[0] == "input"})
 
     def predict(self, matrix: Floats) -> Floats:
-        """Evaluate with ordinary arithmetic: where the formula is undefined, so is the result."""
+        """Evaluate the formula on each row, giving NaN or infinity where it is undefined."""
         leaves: dict[str, Callable[..., Any]] = {
             "input": lambda column: matrix[:, column].copy(),
             "constant": lambda value: np.full(len(matrix), float(value)),
@@ -69,11 +70,11 @@ class Program:
             return self._run({**_ARITHMETIC, **leaves, "sqrt": np.sqrt, "log": np.log})
 
     def expression(self, names: Sequence[str]) -> sympy.Expr:
-        """Write the formula in the inputs alone."""
+        """Return the formula as a SymPy expression, with its named quantities expanded."""
         return self._in_sympy(names, lambda definition, _: definition)
 
     def short_expression(self, names: Sequence[str]) -> tuple[sympy.Expr, dict[str, sympy.Expr]]:
-        """Write it with its named quantities, and define each before any that uses it."""
+        """Return the formula in its named quantities, and their definitions in dependency order."""
         import sympy
 
         where = {}
@@ -105,14 +106,14 @@ class Program:
     def __rtruediv__(self, other: float) -> Program:
         return combine("div", other, self)
 
-    def called(self, name: str, taken: Collection[str]) -> Program:
-        """Make the formula a named quantity, under a name that no column has."""
+    def with_name(self, name: str, taken: Collection[str]) -> Program:
+        """Return the formula as a named quantity, with underscores added if ``name`` is taken."""
         while name in taken:
             name += "_"
         return Program([*self.steps, ("named", len(self.steps) - 1, name)])
 
     def substitute(self, definitions: Sequence[Program]) -> Program:
-        """Put a formula in the place of each input."""
+        """Return the formula with input number i replaced by ``definitions[i]``."""
         steps: list[Step] = []
         moved_to: list[int] = []
         for step in self.steps:
@@ -124,6 +125,7 @@ class Program:
         return Program(steps)
 
     def _in_sympy(self, names: Sequence[str], named: Callable[..., Any]) -> sympy.Expr:
+        """Convert to SymPy, with ``named(definition, name)`` standing for each named quantity."""
         import sympy
 
         leaves = {
@@ -136,6 +138,7 @@ class Program:
         return self._run({**_ARITHMETIC, **leaves, "sqrt": sympy.sqrt, "log": sympy.log})
 
     def _run(self, meanings: Mapping[str, Callable[..., Any]]) -> Any:
+        """Interpret each step by its function in ``meanings``, and return the last result."""
         results: list[Any] = []
         for step in self.steps:
             name, *arguments = _renumbered(step, results)
@@ -144,7 +147,7 @@ class Program:
 
 
 def combine(operator: str, *operands: Program | float) -> Program:
-    """Apply an operator to whole formulas and numbers. ``add`` takes as many as there are."""
+    """Return an operator applied to formulas and numbers. ``add`` takes any number of them."""
     programs = [o if isinstance(o, Program) else Program([("constant", o)]) for o in operands]
     if operator == "add" and len(programs) != 2:
         return reduce(partial(combine, "add"), programs)
@@ -154,7 +157,7 @@ def combine(operator: str, *operands: Program | float) -> Program:
 
 
 def _append(steps: list[Step], program: Program) -> int:
-    """Add a formula's steps, and say where its result is."""
+    """Append a program's steps to ``steps``, and return the index of its result."""
     moved_to = range(len(steps), len(steps) + len(program.steps))
     steps += [_renumbered(step, moved_to) for step in program.steps]
     return moved_to[-1]
@@ -188,7 +191,7 @@ def decode_sum(genes: Genes, mean: float, scale: float) -> Program:
 
 
 def _decode(genes: Genes, outputs: list[int]) -> tuple[list[Step], dict[int, int]]:
-    """Turn the genes that ``outputs`` use into steps, and say which step each became."""
+    """Return the steps of the genes that ``outputs`` use, and the step index of each such gene."""
     records = genes.tolist()
     used = set(outputs)
     for position in reversed(range(len(records))):

@@ -1,4 +1,4 @@
-"""What a formula is built from: the quantities of concrete technology, and the other inputs."""
+"""The building blocks of formulas: derived quantities such as w/b, and the remaining inputs."""
 
 from __future__ import annotations
 
@@ -18,16 +18,17 @@ K_VALUES = {"slag": 0.8, "fly_ash": 0.4, "silica_fume": 2}
 HALF_STRENGTH_DAYS = 4.7
 # In litres. Outside this, the amounts are not all those of a cubic metre.
 WHOLE_VOLUME = (900, 1100)
-# A quantity's range is found at every corner of its inputs' box.
-_MOST_INPUTS = 14
+# A quantity of n inputs is evaluated at all 2ⁿ corners of their box, to find its range.
+_MAX_INPUTS = 14
 
 
 def building_blocks(
     columns: Sequence[str], batching: Batching, matrix: Floats, box: Floats
 ) -> list[Program]:
-    """List the quantities that vary and are finite all over ``box``, and the remaining inputs.
+    """Return the plain inputs and the derived quantities that the search may use.
 
-    An amount gives way to its proportion: offered both, the search fits more of the noise.
+    A quantity must vary, differ from the others, and be finite all over ``box``. An amount is
+    dropped in favour of its proportion: offered both, the search fits more of the noise.
     """
     inputs = plain_inputs(len(columns))
     amounts = {
@@ -37,35 +38,41 @@ def building_blocks(
     }
     batching = batching.among(amounts)
     batch = batching.complete(amounts, is_scaled=False)
-    candidates = _of_age(amounts) | _of_binders(batch, columns) | _volume(batch, matrix)
+    candidates = (
+        _age_quantities(amounts) | _binder_quantities(batch, columns) | _volume(batch, matrix)
+    )
     found, known = {}, list(matrix.T)
     for name, quantity in candidates.items():
-        if len(quantity.inputs) <= _MOST_INPUTS and np.isfinite(value_range(quantity, box)).all():
+        if len(quantity.inputs) <= _MAX_INPUTS and np.isfinite(value_range(quantity, box)).all():
             values = quantity.predict(matrix)
             if not any(np.allclose(values, other, atol=0) for other in [values[0], *known]):
-                found[name] = quantity.called(name, columns)
+                found[name] = quantity.with_name(name, columns)
                 known.append(values)
-    successors = {name: _share_name(name, batching) for name in batching.names("binder")}
-    successors |= dict.fromkeys(batching.names(SUPERPLASTICIZER), "sqrt_dosage")
+    replacements = {name: _share_name(name, batching) for name in batching.names("binder")}
+    replacements |= dict.fromkeys(batching.names(SUPERPLASTICIZER), "sqrt_dosage")
     # The volume cannot tell one aggregate from another, so it takes the place of the main two.
-    successors |= {name: "volume" for kind in AGGREGATES for name in batching.names(kind)[:1]}
-    successors = {name: next_ for name, next_ in successors.items() if batching.is_weighed(name)}
-    kept = (inputs[at] for at, name in enumerate(columns) if successors.get(name) not in found)
+    replacements |= {name: "volume" for kind in AGGREGATES for name in batching.names(kind)[:1]}
+    replacements = {
+        name: next_ for name, next_ in replacements.items() if batching.is_weighed(name)
+    }
+    kept = (inputs[at] for at, name in enumerate(columns) if replacements.get(name) not in found)
     return [*kept, *found.values()]
 
 
 def plain_inputs(count: int) -> list[Program]:
+    """Return one program for each input column."""
     return [Program([("input", position)]) for position in range(count)]
 
 
 def values_of(blocks: Sequence[Program], matrix: Floats) -> Floats:
+    """Evaluate the blocks on ``matrix``, and return one column for each."""
     return np.column_stack([block.predict(matrix) for block in blocks])
 
 
 def value_range(block: Program, box: Floats) -> Floats:
     """Return a block's least and greatest value in the box.
 
-    Each is a monotone function of a ratio of sums of amounts that are never negative, so its
+    A block is a monotone function of a ratio of sums of amounts that are never negative, so its
     extremes and its poles are at corners.
     """
     used = block.inputs
@@ -75,7 +82,8 @@ def value_range(block: Program, box: Floats) -> Floats:
     return np.array([values.min(), values.max()])
 
 
-def _of_age(amounts: Mapping[str, Program]) -> dict[str, Program]:
+def _age_quantities(amounts: Mapping[str, Program]) -> dict[str, Program]:
+    """Return the candidate functions of age, by name."""
     if not (age := amounts.get(AGE)):
         return {}
     return {
@@ -89,7 +97,8 @@ def _share_name(name: str, batching: Batching) -> str:
     return f"{batching.label(name)}_share"
 
 
-def _of_binders(batch: Batch, taken: Sequence[str]) -> dict[str, Program]:
+def _binder_quantities(batch: Batch, taken: Sequence[str]) -> dict[str, Program]:
+    """Return the candidate ratios of binders, water and superplasticizer, by name."""
     batching, found = batch.batching, dict[str, Program]()
     ratios = [
         r for r in batching.water_ratios if r.share_of == "binder" or not batching.names(WATER)
@@ -100,7 +109,7 @@ def _of_binders(batch: Batch, taken: Sequence[str]) -> dict[str, Program]:
         return found
     binder, water = batch.binder, batch.water if batching.names(WATER) else None
     if len(binders) > 1 and isinstance(binder, Program):
-        found["binder"], binder = binder, binder.called("binder", taken)
+        found["binder"], binder = binder, binder.with_name("binder", taken)
     if len(binders) > 1:
         found |= {_share_name(name, batching): batch.masses[name] / binder for name in binders}
     if water and not ratios:
@@ -116,7 +125,10 @@ def _of_binders(batch: Batch, taken: Sequence[str]) -> dict[str, Program]:
 
 
 def _volume(batch: Batch, matrix: Floats) -> dict[str, Program]:
-    """The ingredients' absolute volume: what it lacks of a cubic metre is air."""
+    """Return the ingredients' absolute volume as a candidate, if it is near a cubic metre.
+
+    The shortfall from a cubic metre is air.
+    """
     if not isinstance(volume := batch.volume, Program):
         return {}
     is_whole = WHOLE_VOLUME[0] < np.median(volume.predict(matrix)) < WHOLE_VOLUME[1]

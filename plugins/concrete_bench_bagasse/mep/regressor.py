@@ -66,6 +66,7 @@ class MEPRegressor(MixRegressor):
     n_threads : int, optional
         By default ``NUMBA_NUM_THREADS``, which is all cores. It never changes the result.
     random_state : int or RandomState, optional
+        Seeds the search.
 
     Attributes
     ----------
@@ -133,7 +134,7 @@ class MEPRegressor(MixRegressor):
         return self.program_.expression(self.columns_)
 
     def short_formula(self) -> tuple[sympy.Expr, dict[str, sympy.Expr]]:
-        """Return the same formula in named quantities, and what each stands for.
+        """Return the formula in named quantities such as w/b, and the definition of each.
 
         A definition may use the names before it.
         """
@@ -141,7 +142,7 @@ class MEPRegressor(MixRegressor):
         return self.program_.short_expression(self.columns_)
 
     def front(self) -> list[tuple[int, float, sympy.Expr]]:
-        """List the size, training RMSE and formula of the best at each size, smallest first.
+        """Return (size, training RMSE, formula) for the best formula of each size, smallest first.
 
         Rows are weighted as in the search.
         A size is left out if a smaller formula is as accurate. ``classic`` has only one entry.
@@ -157,8 +158,8 @@ class MEPRegressor(MixRegressor):
         n_threads = numba.config.NUMBA_NUM_THREADS if self.n_threads is None else self.n_threads
         check_count("n_threads", n_threads, least=1)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        # Specimens of one mix share much of their error. So each counts for less, and it is mixes
-        # that pay for a larger formula.
+        # Specimens of one mix share much of their error. So each counts for less, and the penalty
+        # on size is set against the number of mixes, not of rows.
         node_cost = settings.size_penalty / (mix.max() + 1)
         power = SHARED_ERROR if self.method == "sum" else 0.0
         weights: Floats = np.power(np.bincount(mix)[mix], -power, dtype=np.float64)
@@ -174,7 +175,7 @@ class MEPRegressor(MixRegressor):
         self.size_ = self.program_.size
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # Models that were saved before the option existed did without.
+        # A model saved without this option used no named quantities.
         super().__setstate__({"named_quantities": False} | state)
 
     def _predict(self, matrix: Floats) -> Floats:

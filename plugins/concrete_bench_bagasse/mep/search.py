@@ -1,4 +1,4 @@
-"""Run the islands on threads, and read the formulas off them."""
+"""The search loop: evolve the islands on threads, and decode their best formulas."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ from concrete_bench_bagasse.mep.state import (
 
 # Kernels cannot be interrupted, so they return after about this many children times rows.
 SLICE_WORK = 10_000_000
-# What breeding a child costs, in rows.
+# Breeding a child takes about as long as evaluating this many rows.
 BREEDING_WORK = 200
 # The share of the generations after which formulas may have their full size.
 GROWING_SHARE = 0.3
@@ -85,8 +85,9 @@ def _run(
     random: np.random.Generator,
     n_threads: int,
 ) -> Islands:
+    """Evolve the islands through all generations, with migration, and return them."""
     islands = make_islands(settings, random)
-    # The quantities' ranges and probes follow from the inputs', so the guard speaks of real mixes.
+    # The quantities' ranges and probes follow from the inputs', so the guard checks real mixes.
     box = widened_box(matrix)
     box = np.array([value_range(block, box) for block in blocks])
     matrix, probes = values_of(blocks, matrix), values_of(blocks, make_probes(matrix, random))
@@ -110,17 +111,21 @@ def _run(
 
 
 def _size_limit(settings: Settings, generation: int) -> int:
-    """Raise the limit by stages, or the search would hurry past the short formulas."""
+    """Return the largest formula size allowed in a generation.
+
+    The limit rises in stages, or the search would hurry past the short formulas.
+    """
     stage = generation // _stage_length(settings) + 1
     return math.ceil(min(1, stage / GROWING_STAGES) * settings.max_size)
 
 
 def _stage_length(settings: Settings) -> int:
+    """Return the number of generations between rises of the size limit."""
     return math.ceil(GROWING_SHARE * settings.generations / GROWING_STAGES)
 
 
 def _slices(settings: Settings, n_rows: int) -> Iterator[tuple[int, int]]:
-    """Cut the generations into short runs, none of which spans a migration or a new size limit."""
+    """Yield short (first, end) ranges of generations that span no migration or new size limit."""
     work = settings.islands * settings.population * (n_rows + BREEDING_WORK)
     longest = max(SLICE_WORK // work, 1)
     periods = settings.migration_interval, _stage_length(settings)
@@ -133,6 +138,7 @@ def _slices(settings: Settings, n_rows: int) -> Iterator[tuple[int, int]]:
 
 
 def _read_front(islands: Islands, mean: float, scale: float) -> tuple[list[Program], int]:
+    """Return the archives' Pareto front of error against size, and its best-scoring index."""
     programs, scores, least = [], [], np.inf
     for size, island in enumerate(islands.archive_ratings["error"].argmin(axis=0)):
         rating = islands.archive_ratings[island, size]

@@ -52,7 +52,7 @@ class ClassicSettings(Settings):
 
 
 def check_settings(settings: Settings) -> None:
-    """Raise ``ValueError`` at the first option that makes no sense."""
+    """Raise ``ValueError`` at the first invalid option."""
     if settings.method not in METHODS:
         raise ValueError(f"method must be 'sum' or 'classic', not {settings.method!r}.")
     for name in ("islands", "generations", "migration_interval", "tournament_size", "max_size"):
@@ -91,6 +91,7 @@ def check_count(name: str, value: object, least: int) -> None:
 
 
 def _is_between(value: object, low: float, high: float) -> bool:
+    """Return whether ``value`` is a finite number, not a bool, from ``low`` to ``high``."""
     if isinstance(value, bool) or not isinstance(value, Real):
         return False
     return math.isfinite(value) and low <= float(value) <= high

@@ -11,18 +11,18 @@ from concrete_bench.arrays import Floats, Ints
 from concrete_bench_bagasse.mep.genes import GENE, Genes
 from concrete_bench_bagasse.mep.settings import OPERATORS, Settings
 
-# What is known of a chromosome. Selection sees `score`, then `size`. Its formula takes up the
-# first `length` genes.
+# A chromosome's fitness. Selection compares `score`, then `size`. The formula takes up the first
+# `length` genes.
 RATING = np.dtype([("score", "f8"), ("error", "f8"), ("size", "i8"), ("length", "i8")])
 MEMO = np.dtype([("key", "u8"), ("error", "f8")])
 Ratings = NDArray[Any]
 
-# A power of two.
+# Must be a power of two, as a key is masked to find its slot.
 MEMO_SLOTS = 1 << 18
 # Rows are padded to whole unrolled vector loops, because the leftovers would run one at a time.
 ROW_BLOCK = 32
 CACHE_LINE = 64
-# The most genes that one edit invents, beyond those that it copies.
+# The most genes that one edit creates, beyond those that it copies.
 NEW_GENES = 24
 
 
@@ -43,7 +43,10 @@ class Rules(NamedTuple):
 
 
 class Islands(NamedTuple):
-    """Everything that decides the result. The first axis is the island."""
+    """The populations, random streams and archives, which alone decide the result.
+
+    The first axis of each array is the island.
+    """
 
     streams: NDArray[np.uint64]
     genes: Genes
@@ -52,8 +55,8 @@ class Islands(NamedTuple):
     archive_ratings: Ratings
 
 
-class Table(NamedTuple):
-    """One thread's copy of the training rows."""
+class ValueTable(NamedTuple):
+    """One thread's values of every gene and input on the training rows."""
 
     # One slot for each gene, input, the target, and each gene's slope, in that order.
     values: Floats
@@ -63,7 +66,7 @@ class Table(NamedTuple):
 
 
 class Memo(NamedTuple):
-    """The errors of the genes that one thread has met, found by a hash of their structure."""
+    """One thread's cache of gene errors, keyed by a hash of each gene's structure."""
 
     entries: NDArray[Any]
     keys: NDArray[np.uint64]
@@ -84,7 +87,7 @@ class Draft(NamedTuple):
 
 
 class Solver(NamedTuple):
-    """Room for the normal equations."""
+    """Scratch arrays for the normal equations and their Cholesky factor."""
 
     unknowns: Ints  # the genes whose constants are fitted, weights first
     slots: Ints  # where in the value table the column of each unknown is
@@ -96,22 +99,22 @@ class Solver(NamedTuple):
 
 
 class Guard(NamedTuple):
-    """Where a formula must behave, and room to check it."""
+    """The region and limits within which a formula must be valid, with scratch arrays."""
 
     box: Floats  # the least and greatest value of each input
     bounds: Floats  # the same for each gene
-    probes: Floats  # a value table of made-up rows
+    probes: Floats  # a value table of synthetic rows
     predictions: Floats
     lowest: float  # a plausible prediction is at most the target's range beyond that range
     highest: float
 
 
-class Workspace(NamedTuple):
+class SearchWorkspace(NamedTuple):
     """One thread's scratch memory. What it held before never changes a result."""
 
     children: Genes
     ratings: Ratings
-    table: Table
+    table: ValueTable
     memo: Memo
     draft: Draft
     solver: Solver
@@ -119,6 +122,7 @@ class Workspace(NamedTuple):
 
 
 def make_rules(settings: Settings, n_inputs: int, node_cost: float) -> Rules:
+    """Convert the settings to ``Rules``."""
     return Rules(
         classic=settings.method == "classic",
         n_inputs=n_inputs,
@@ -135,6 +139,7 @@ def make_rules(settings: Settings, n_inputs: int, node_cost: float) -> Rules:
 
 
 def make_islands(settings: Settings, random: np.random.Generator) -> Islands:
+    """Allocate empty islands, each with a random stream of its own."""
     members = (settings.islands, settings.population)
     sizes = (settings.islands, 0 if settings.method == "classic" else settings.max_size + 1)
     archive_ratings = np.zeros(sizes, RATING)
@@ -151,7 +156,8 @@ def make_islands(settings: Settings, random: np.random.Generator) -> Islands:
 
 def make_workspace(
     matrix: Floats, target: Floats, weights: Floats, box: Floats, probes: Floats, length: int
-) -> Workspace:
+) -> SearchWorkspace:
+    """Allocate one thread's scratch memory, for chromosomes of up to ``length`` genes."""
     values = _value_table(np.column_stack([matrix, target]), before=length, after=length)
     root_weights = _aligned(np.pad(np.sqrt(weights), (0, values.shape[1] - len(target))))
     target_slot = length + matrix.shape[1]
@@ -159,10 +165,10 @@ def make_workspace(
     probe_values = _value_table(probes, before=length, after=0)
     room = 2 * length + NEW_GENES
     spread = float(np.ptp(target))
-    return Workspace(
+    return SearchWorkspace(
         children=np.zeros((2, length), GENE),
         ratings=np.zeros(2, RATING),
-        table=Table(values, target_slot, root_weights, n_rows=len(target)),
+        table=ValueTable(values, target_slot, root_weights, n_rows=len(target)),
         memo=Memo(
             entries=np.zeros(MEMO_SLOTS, MEMO),
             keys=np.zeros(length, np.uint64),
@@ -199,13 +205,14 @@ def make_workspace(
 
 
 def _value_table(matrix: Floats, before: int, after: int) -> Floats:
+    """Return ``matrix`` transposed and padded, with empty slots ``before`` and ``after`` it."""
     # Padding repeats a real row, so it can fail only where that row does.
     inputs = np.pad(matrix.T, ((0, 0), (0, -len(matrix) % ROW_BLOCK)), mode="edge")
     return _aligned(np.pad(inputs, ((before, after), (0, 0))))
 
 
 def _aligned(array: Floats) -> Floats:
-    """Copy to the start of a cache line, so that no vector straddles two."""
+    """Return a copy that starts on a cache line, so that no SIMD vector straddles two."""
     memory = np.empty(array.size + CACHE_LINE // array.itemsize)
     start = -memory.ctypes.data % CACHE_LINE // array.itemsize
     copy = memory[start : start + array.size].reshape(array.shape)
