@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 @hookimpl
 def concrete_bench_plugins() -> tuple[type, ...]:
+    """Return the standard data sets, models, metrics, validators and reports."""
     reports = (*REPORTS, Specimens, DesignCodes)
     return (*DATASETS, *MODELS, *METRICS, *VALIDATORS, *reports, *BENCHMARK)
 

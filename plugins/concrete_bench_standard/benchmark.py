@@ -1,4 +1,4 @@
-"""The benchmark's versions, and their part of the report."""
+"""The Benchmark plugin of each version of the benchmark, and the Report of its leaderboard."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class BenchmarkV1(Benchmark):
     experiment = "benchmark"
 
 
-# Declared beside PACKAGE, so that the references are among what a cached figure depends on.
+# Declared in the same module as PACKAGE, so that a cached figure depends on the stored references.
 class BenchmarkLeaderboard(Report):
     """The leaderboard of experiment=benchmark, its paired tests, and the sentence to cite."""
 

@@ -1,4 +1,4 @@
-"""Common metrics. O is observed, P predicted. None is called r2, which has two meanings."""
+"""Common metrics. O is observed, P predicted. No metric is named r2, which has two meanings."""
 
 from __future__ import annotations
 

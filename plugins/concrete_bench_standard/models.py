@@ -47,8 +47,10 @@ class Linear(Model):
 
 
 class _Physical(Model):
+    """Base class of the models built on Abrams' law, which warn if the table gives no w/b."""
+
     def cautions(self, fitted: Any) -> list[str]:
-        if not (absent := " and no ".join(fitted.recipes_.absent())):
+        if not (absent := " and no ".join(fitted.recipes_.missing_quantities())):
             return []
         message = f"{self.name} found no {absent}, so its law cannot use the w/b ratio."
         remedy = Remedy("If a column holds it, say so", {"update": True, "column": None}, "import")
@@ -90,14 +92,19 @@ class Monotone(_Physical):
 
     def artifacts(self, fitted: Any) -> dict[str, str]:
         lines = [f"{name}: weight {weight:.2f}" for name, weight in fitted.weights_.items()]
-        lines += [f"The prior was learned from: {fitted.prior_}"] * bool(fitted.prior_)
+        if fitted.prior_:
+            lines.append(f"The prior was learned from: {fitted.prior_}")
         return {"members.txt": "\n".join(lines) + "\n"}
 
     def cautions(self, fitted: Any) -> list[str]:
-        weight = fitted.weights_.get("prior", 0)
-        borrowed = f"With so few mixes, {weight:.0%} of monotone is a law from other laboratories"
-        adjusted = [f"{borrowed}, adjusted to these rows."] * (weight >= 0.5)
-        return [*super().cautions(fitted), *adjusted]
+        cautions = super().cautions(fitted)
+        if (weight := fitted.weights_.get("prior", 0)) >= 0.5:
+            message = (
+                f"With so few mixes, {weight:.0%} of monotone is a law from other laboratories, "
+                "adjusted to these rows."
+            )
+            cautions.append(Note(message, "mostly_prior"))
+        return cautions
 
     def rows_set_aside(self, fitted: Any) -> list[int]:
         return fitted.wrong_rows_.tolist()
@@ -105,6 +112,8 @@ class Monotone(_Physical):
 
 @dataclass(frozen=True)
 class _BlindMonotone(Monotone):
+    """``monotone`` with a prior that was not learned from the sources in ``leave_out``."""
+
     leave_out: tuple[str, ...] = ()
 
     def build(self, seed: int) -> Any:

@@ -15,7 +15,7 @@ _NOTICEABLE_MPA, _NOTICEABLE_SHARE = 0.5, 0.02
 
 
 def broken_rules(fold: FittedFold) -> dict[str, NDArray[np.bool_]]:
-    """For each rule that applies, mark the test rows whose mix breaks it."""
+    """Return, for each rule that applies, a mask of the held-out rows whose mix breaks it."""
     data, split = fold.data, fold.split
     measured, batching = data.target_property, data.batching
     _, first, mix_of_row = np.unique(data.mix[split.test], return_index=True, return_inverse=True)
@@ -47,4 +47,5 @@ def broken_rules(fold: FittedFold) -> dict[str, NDArray[np.bool_]]:
 
 
 def _repeat(X: pd.DataFrame, times: int) -> pd.DataFrame:
+    """Return ``X`` with each row repeated ``times`` times in succession."""
     return X.iloc[np.repeat(np.arange(len(X)), times)].reset_index(drop=True)

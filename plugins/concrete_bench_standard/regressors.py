@@ -1,4 +1,4 @@
-"""Regressors that need a little more than a library's estimator."""
+"""Linear and Gaussian process regressors that standardise their own inputs."""
 
 from __future__ import annotations
 
@@ -58,7 +58,7 @@ class LinearRegressor(TabularRegressor):
 
 
 class GaussianProcess(TabularRegressor):
-    """A Matérn process with one length scale an input, chosen by marginal likelihood."""
+    """A Matérn Gaussian process with a length scale per input, chosen by marginal likelihood."""
 
     # The search for length scales costs rows³ a step, and a sample finds nearly the same ones.
     _SEARCH_ROWS = 350

@@ -16,6 +16,8 @@ _BY_MIX = Remedy("Or test on unseen mixes", {"validator": "by_mix"}, "run")
 
 @dataclass(frozen=True)
 class _CrossValidation(Validator):
+    """Base class of the validators that deal whole groups of rows into folds."""
+
     folds: int = 10
 
     def split(self, data: Data) -> list[Split]:
@@ -79,8 +81,8 @@ class Holdout(Validator):
                 code="invalid_value",
             )
         place = concrete_bench.shuffled_groups(self.groups(data), self.seed)
-        tested = max(1, round(self.test_size * (place.max() + 1)))
-        return [concrete_bench.Split.testing(place < tested)]
+        held_out_groups = max(1, round(self.test_size * (place.max() + 1)))
+        return [concrete_bench.Split.testing(place < held_out_groups)]
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,7 @@ class ByDate(Validator):
     gap: int = 0
 
     def groups(self, data: Data) -> Any:
-        """A batch is one mix cast on one day."""
+        """Return each row's batch, which is one mix cast on one day."""
         batches = data.y.groupby([self._days(data), data.mix], dropna=False, sort=False)
         return batches.ngroup().to_numpy()
 
@@ -119,7 +121,7 @@ class ByDate(Validator):
                 test = np.flatnonzero((first <= date) & (date <= last))
                 splits.append(concrete_bench.Split(train, test))
         if not splits:
-            apart = f"more than validator.gap={self.gap} days " * bool(self.gap)
+            apart = f"more than validator.gap={self.gap} days " if self.gap else ""
             raise UserError(
                 f"There are too few dates for by_date: {len(days)} day(s) of casting, from "
                 f"{days[0]} to {days[-1]}. It needs two rows that were cast {apart}before those "
@@ -130,6 +132,7 @@ class ByDate(Validator):
         return splits
 
     def _days(self, data: Data) -> Any:
+        """Return each row's day of casting, or raise UserError if the data set has no dates."""
         if data.date is None:
             raise UserError(
                 "by_date needs the day on which each batch was cast, and this data set has none.",
@@ -159,6 +162,7 @@ class External(Validator):
         return [concrete_bench.Split.testing(data.held_out)]
 
     def _other(self, data: Data) -> Data:
+        """Load the test data set, with the same target as ``data``."""
         if not self.dataset:
             raise UserError(
                 "external needs a data set to test on.",

@@ -13,11 +13,16 @@ _GIVEN = "fc28 and the age"
 
 
 def gain_with_age(data: Data) -> Baselines | None:
+    """Return the codes' predictions of each row from the same mix's 28-day strength.
+
+    Return None unless the target is compressive strength and some mix has results both at 28 days
+    and at another age.
+    """
     if data.target != "compressive" or AGE not in data.X:
         return None
     ages = data.X[AGE].to_numpy()
     is_standard = np.isclose(ages, STANDARD_AGE)
-    # Mixes that were merged for being alike are still not the very same concrete.
+    # `data.mix` merges near-identical recipes, so rows must also match on every other input.
     same = [data.X[name] for name in data.X if name != AGE] + [data.mix, data.held_out]
     same += [labels for labels in (data.study, data.date) if labels is not None]
     at_28 = data.y.where(is_standard).groupby(same, dropna=False).transform("mean").to_numpy()
@@ -31,7 +36,7 @@ def gain_with_age(data: Data) -> Baselines | None:
             f"Eurocode 2, cement class {name}",
             f"fc28 exp({s:.2f} (1 − √(28/t)))",
             _GIVEN,
-            at_28 * equations.eurocode_gain(ages, s),
+            at_28 * equations.ec2_beta_cc(ages, s),
         )
         for name, s in equations.CEMENT_CLASSES.items()
     ]
@@ -40,7 +45,7 @@ def gain_with_age(data: Data) -> Baselines | None:
             f"ACI 209R, {name} cement",
             f"fc28 t/({a:g} + {b:g} t)",
             _GIVEN,
-            at_28 * equations.aci_gain(ages, a, b),
+            at_28 * equations.aci209_strength_ratio(ages, a, b),
         )
         for name, (a, b) in equations.ACI_CEMENTS.items()
     ]

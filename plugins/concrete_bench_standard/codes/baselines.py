@@ -15,33 +15,41 @@ from concrete_bench.measures import rmse
 
 @dataclass(frozen=True, eq=False)
 class Baseline:
+    """One design-code equation, with its prediction for each row."""
+
     code: str
     equation: str
+    #: The equation's inputs, in words.
     given: str
     #: For each row of the data; NaN where the equation does not apply.
     predicted: Floats
-    #: Meant to lie under the tests, and not among them.
+    #: Whether the equation is meant as a safe, low estimate, and not as the mean.
     is_design_value: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Baselines:
+    """All the design-code equations for one target, with the text that explains them."""
+
     title: str
     every: list[Baseline]
-    #: What the codes know of each mix, to follow "The codes are given".
+    #: The measurement that the codes use, worded to follow "The codes are given".
     advantage: str
     notes: list[str]
-    #: The input that gives a model the same knowledge, if there is one.
+    #: The model input that holds the same measurement, if there is one.
     input: str = ""
 
     @property
     def applies(self) -> NDArray[np.bool_]:
-        """Mark the rows that every equation answers, so that all are scored on the same."""
+        """A mask of the rows that every equation predicts, so that all are scored on the same."""
         return np.isfinite(np.sum([baseline.predicted for baseline in self.every], axis=0))
 
 
 def outside_scope(data: Data, otherwise_scored: NDArray[np.bool_]) -> tuple[NDArray[np.bool_], str]:
-    """Mark the mortars and the mixes with no cement, and say what a reader should know of them."""
+    """Return a mask of the mortars and cement-free mixes, and a remark on them for the reader.
+
+    The remark counts only the rows that are ``otherwise_scored``.
+    """
     numeric = data.numeric
     batching, is_mortar = data.batching, np.zeros(len(data), bool)
     batch, has_stone = batching.complete(data.X), bool(batching.names("coarse_aggregate"))
@@ -60,17 +68,20 @@ def outside_scope(data: Data, otherwise_scored: NDArray[np.bool_]) -> tuple[NDAr
 
 
 class Score(NamedTuple):
+    """The number of held-out rows that were scored, and their RMSE and bias."""
+
     rows: float
     rmse: float
-    #: Predicted less observed.
+    #: The mean of predicted minus observed.
     bias: float
 
 
 def score(
     model: Repeats, applies: NDArray[np.bool_], instead: Floats | None = None
 ) -> Score | None:
-    """Average over the repeats, each on its own held-out rows, as the ranking does.
+    """Score a model on the held-out rows where ``applies`` is true; None if there are none.
 
+    Scores are averaged over the repeats, each on its own held-out rows, as in the ranking.
     ``instead`` has a code's prediction for each row of the data, to be scored in the model's place.
     """
     scores, weights = [], []

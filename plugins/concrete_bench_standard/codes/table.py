@@ -1,4 +1,4 @@
-"""Set the codes beside the models, in a table and a few sentences."""
+"""The report's table and summary that compare the design codes with the models."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from concrete_bench_standard.codes.tension import TENSILE_STRENGTHS, tensile_str
 
 
 def items(comparison: Comparison) -> Iterator[Item]:
+    """Yield the summary and the table of the codes' and models' scores, if any code applies."""
     baselines = tensile_strength(comparison.data) or gain_with_age(comparison.data)
     if baselines is None:
         if comparison.data.target in TENSILE_STRENGTHS:
@@ -22,7 +23,7 @@ def items(comparison: Comparison) -> Iterator[Item]:
     applies, notes = baselines.applies, list(filter(None, baselines.notes))
     leading = comparison.pooled_leading
     models = {label: s for label, model in leading.items() if (s := score(model, applies))}
-    # All the models met the same splits, so those of any one will do.
+    # All the models have the same splits, so the codes can be scored on those of any one.
     first = comparison.models[0]
     codes = {b: s for b in baselines.every if (s := score(first, applies, b.predicted))}
     if not codes:
@@ -34,21 +35,22 @@ def items(comparison: Comparison) -> Iterator[Item]:
     caption = [
         "All are scored on the same held-out rows, and nothing in the codes is fitted. Bias is "
         "predicted less measured.",
-        "Scores and rows are means over the repeats." * comparison.is_repeated,
-        f"Only the first {len(leading)} models are shown."
-        * (len(leading) < len(comparison.models)),
-        *notes,
     ]
+    if comparison.is_repeated:
+        caption.append("Scores and rows are means over the repeats.")
+    if len(leading) < len(comparison.models):
+        caption.append(f"Only the first {len(leading)} models are shown.")
     yield Table(
         "design_codes",
         "Design codes and models on the same rows",
         _frame(comparison, baselines, codes, models),
-        " ".join(filter(None, caption)),
+        " ".join([*caption, *notes]),
         detail=is_folded,
     )
 
 
-def _knows_as_much(comparison: Comparison, baselines: Baselines, label: str) -> bool:
+def _has_fc_input(comparison: Comparison, baselines: Baselines, label: str) -> bool:
+    """Return whether a model has as an input the compressive strength that the codes use."""
     return baselines.input in comparison.pooled[label].first.record.inputs
 
 
@@ -58,6 +60,8 @@ def _frame(
     codes: dict[Baseline, Score],
     models: dict[str, Score],
 ) -> pd.DataFrame:
+    """Return the table of scores, with a row for each code and then for each model."""
+
     def figures(scored: Score) -> dict[str, float]:
         unit = comparison.data.unit
         errors = {f"RMSE ({unit})": scored.rmse, f"Bias ({unit})": scored.bias}
@@ -71,7 +75,7 @@ def _frame(
     ]
     for label, scored in models.items():
         given = "the table's inputs"
-        given += ", with fc" if _knows_as_much(comparison, baselines, label) else " only"
+        given += ", with fc" if _has_fc_input(comparison, baselines, label) else " only"
         row = comparison.model_columns(label) | {"Equation": "", "Given": given, "Gives": "mean"}
         rows.append(row | figures(scored))
     return pd.DataFrame(rows).rename(columns={"Model": "Code or model"})
@@ -83,7 +87,8 @@ def _summary(
     codes: dict[Baseline, Score],
     models: dict[str, Score],
 ) -> str:
-    # The ranking's first and the codes' whole range, so that none is picked for its score here.
+    """Return a paragraph that compares the codes' RMSE with that of the first-ranked model."""
+    # Quote the first-ranked model and the codes' whole range, so that none is cherry-picked.
     label, first = next(iter(models.items()))
     means = {code: scored for code, scored in codes.items() if not code.is_design_value}
     errors = sorted(scored.rmse for scored in means.values())
@@ -91,13 +96,14 @@ def _summary(
     span = f"the codes' equations for the mean have an RMSE of {errors[0]:.2f} to {errors[-1]:.2f}"
     if len(means) == 1:
         span = f"{next(iter(means)).code} has an RMSE of {errors[0]:.2f}"
-    count = f"{first.rows:.0f} held-out row{'s' * (round(first.rows) != 1)}"
-    ranked = ", the first in the ranking," * (len(comparison.models) > 1)
+    count = f"{first.rows:.0f} held-out row{'' if round(first.rows) == 1 else 's'}"
+    ranked = ", the first in the ranking," if len(comparison.models) > 1 else ""
     said = [
-        "These rows are SIMULATED, and say nothing about the codes." * comparison.data.simulated,
         f"On the same {count}, {span} {unit}, and {name}{ranked} has {first.rmse:.2f} {unit}.",
     ]
-    if _knows_as_much(comparison, baselines, label):
+    if comparison.data.simulated:
+        said.insert(0, "These rows are SIMULATED, and say nothing about the codes.")
+    if _has_fc_input(comparison, baselines, label):
         said.append(f"The codes are given {baselines.advantage}, and so is that model.")
     else:
         said.append(
@@ -108,4 +114,4 @@ def _summary(
         said.append(
             "A design value is meant to lie under the tests, so a negative bias is no fault."
         )
-    return " ".join(filter(None, said))
+    return " ".join(said)

@@ -22,7 +22,7 @@ from concrete_bench_standard.physical.recipes import (
 if TYPE_CHECKING:
     import sympy
 
-# Weak priors, as (mean, standard deviation). They settle what the data cannot, such as the age
+# Weak priors, as (mean, standard deviation). They decide what the data cannot, such as the age
 # curve of a table with one age, and fade as the residuals shrink.
 SLOPE_PRIOR = (2.0, 2.0)
 LOG_EFFICIENCY_PRIOR = (0.0, 1.0)
@@ -30,7 +30,7 @@ GAIN_PRIOR = (0.3, 0.3)
 
 
 class AbramsLaw:
-    """The law, fitted by least squares on strength; see :class:`AbramsRegressor`.
+    """Abrams' law, fitted by least squares on strength; see :class:`AbramsRegressor`.
 
     ``shares`` has the binders on its last axis, and the first binder has efficiency 1.
     """
@@ -61,9 +61,10 @@ class AbramsLaw:
             parameters = least_squares(
                 penalised, parameters, bounds=(lower, np.inf), args=(residual_rmse,)
             ).x
-        errors(parameters)
+        errors(parameters)  # Leaves the attributes at the solution.
 
     def efficiency(self, shares: Floats) -> Floats:
+        """Return the mean efficiency factor of each mix's binders, weighted by their shares."""
         return np.maximum((shares * self.efficiencies).sum(axis=-1), TINY)
 
     def log_strength(self, shares: Floats, water_binder: Floats, age: Floats) -> Floats:
@@ -112,8 +113,9 @@ class AbramsRegressor(BatchRegressor):
         return self.law_.strength(*self._quantities(matrix))
 
     def _quantities(self, matrix: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return the law's arguments for each row: binder shares, w/b and age."""
         recipes = self.recipes_
-        matrix = recipes.weighed_out(matrix)
+        matrix = recipes.to_masses(matrix)
         if self._divides_water():
             water_binder = recipes.water(matrix) / recipes.binder(matrix)
         else:
@@ -121,11 +123,12 @@ class AbramsRegressor(BatchRegressor):
         return recipes.shares(matrix), water_binder, recipes.age(matrix)
 
     def _divides_water(self) -> bool:
+        """Return whether w/b is computed from the water content, and not read from a column."""
         recipes = self.recipes_
         return WATER in recipes and (bool(recipes.binders) or WATER_BINDER not in recipes)
 
     def formula(self) -> sympy.Expr:
-        """Return the fitted law, which equals ``predict`` unless age or binder is next to none."""
+        """Return the fitted law in SymPy. It equals ``predict`` unless age or binder is near 0."""
         import sympy
 
         check_is_fitted(self)

@@ -16,10 +16,11 @@ from concrete_bench.arrays import Floats, Ints
 
 COMPOSITION_AXIS, WATER_AXIS, AGE_AXIS = AXES = range(3)
 
+# The prior median of each of the two noise variances.
 NOISE_PRIOR = 0.1
 # The prior standard deviation of a variance's logarithm.
 VARIANCE_SPREAD = 1.5
-# Amounts that differ by this many standard deviations count as half the same.
+# Amounts that differ by this many standard deviations count as half different.
 SAME_AMOUNT = 0.03
 # Keeps the covariance positive definite when the data have no noise.
 JITTER = 1e-4
@@ -28,12 +29,13 @@ MAX_EVALUATIONS = 16
 
 @dataclass
 class Term:
-    """A variance times one Matérn correlation for each axis, with a length for each input."""
+    """A variance times one Matérn correlation for each axis, with a length scale per input."""
 
     variance: float
     lengths: list[Floats]
 
     def correlation(self, axis: int, left: Floats, right: Floats) -> Floats:
+        """Return the correlation along one axis between each ``left`` and each ``right`` point."""
         distance = self.distance(axis, left, right)
         if axis == AGE_AXIS:
             # Matérn 1/2: what is gained between two ages says little about the next interval.
@@ -42,10 +44,11 @@ class Term:
         return (1 + scaled * (1 + scaled / 3)) * np.exp(-scaled)
 
     def distance(self, axis: int, left: Floats, right: Floats) -> Floats:
+        """Return the pairwise distances along one axis, in units of its length scales."""
         return cdist(left / self.lengths[axis], right / self.lengths[axis])
 
     def length_gradient(self, axis: int, points: Floats, weights: Floats) -> Floats:
-        """Differentiate ``½ Σ weights · log(correlation)`` by the log of each length."""
+        """Return the gradient of ``½ Σ weights · log(correlation)`` by each log length scale."""
         distance = self.distance(axis, points, points)
         if axis == AGE_AXIS:
             return np.array([(weights * distance).sum() / 2])
@@ -56,7 +59,7 @@ class Term:
 
 
 class FamilyTerm(Term):
-    """What the mixes of one series share, known by the amounts that they have in common.
+    """A kernel term that correlates the mixes of one test series, by the amounts that they share.
 
     A laboratory varies one or two amounts and keeps the others to the kilogram, so an equal amount
     says far more than a similar one. Water is left out: a term that recognised a series by its
@@ -84,7 +87,11 @@ class FamilyTerm(Term):
 
 @dataclass(frozen=True)
 class TermPrior:
-    """The medians of a term's values for standardised data, and the spreads of their logarithms."""
+    """A log-normal prior on a term's variance and length scales, for standardised data.
+
+    ``variance``, ``composition``, ``water`` and ``age`` are medians. ``spread`` is the standard
+    deviation of each log length scale.
+    """
 
     kind: type[Term]
     variance: float
@@ -96,6 +103,7 @@ class TermPrior:
     common_spread: float = 0.0
 
     def medians(self, width: int) -> list[float]:
+        """Return the median variance and length scales, for a composition of ``width`` inputs."""
         # Differences add up input by input, and distances as the root of their number.
         length = self.composition * (width if self.kind is FamilyTerm else np.sqrt(width))
         return [self.variance, *[length] * width, self.water, self.age]
@@ -112,7 +120,7 @@ FAMILIES = (
 
 @dataclass
 class Kernel:
-    """A sum of terms, plus an error that a mix's specimens share and one that they do not."""
+    """A sum of terms, plus noise that a mix's specimens share and noise of each specimen."""
 
     terms: list[Term]
     mix_variance: float
@@ -120,7 +128,7 @@ class Kernel:
 
     @classmethod
     def from_values(cls, values: Floats, priors: Sequence[TermPrior]) -> Self:
-        """Unpack the two errors' variances, then each term's variance and lengths."""
+        """Build a kernel from a flat vector: two noise variances, then each term's parameters."""
         terms = [
             prior.kind(part[0], [part[1:-2], part[-2:-1], part[-1:]])
             for prior, part in zip(priors, np.split(values[2:], len(priors)), strict=True)
@@ -129,7 +137,10 @@ class Kernel:
 
 
 class Sample:
-    """Training rows. Each axis is kept as its distinct points, which are far fewer than rows."""
+    """Training rows for a Gaussian process, with their covariance and marginal likelihood.
+
+    Each axis is kept as its distinct points, which are far fewer than the rows.
+    """
 
     def __init__(self, axes: Sequence[Floats], mix: Ints, y: Floats) -> None:
         distinct = [np.unique(axis, axis=0, return_inverse=True) for axis in axes]
@@ -139,12 +150,14 @@ class Sample:
         self.y = y
 
     def term_covariance(self, term: Term) -> Floats:
+        """Return one term's covariance between all pairs of rows."""
         covariance = np.full(self.same_mix.shape, term.variance)
         for axis, points, index in zip(AXES, self.points, self.point_of_row, strict=True):
             covariance *= term.correlation(axis, points, points).take(index, axis=1)[index]
         return covariance
 
     def cholesky(self, kernel: Kernel, term_covariances: Sequence[Floats]) -> Floats:
+        """Return the lower Cholesky factor of the rows' covariance, including the noise."""
         covariance = kernel.mix_variance * self.same_mix
         for term_covariance in term_covariances:
             covariance += term_covariance
@@ -156,7 +169,7 @@ class Sample:
         return _inverse(self.cholesky(kernel, [self.term_covariance(t) for t in kernel.terms]))
 
     def loss(self, kernel: Kernel) -> tuple[float, Floats]:
-        """Return the negative log likelihood and its gradient, by the log of each value."""
+        """Return the negative log likelihood, and its gradient by the log of each parameter."""
         covariances = [self.term_covariance(term) for term in kernel.terms]
         factor = self.cholesky(kernel, covariances)
         coefficients = cho_solve((factor, True), self.y, check_finite=False)
@@ -186,9 +199,10 @@ def sum_by(group: Ints) -> csr_array:
 def fit_kernel(
     samples: Sequence[Sample], priors: Sequence[TermPrior], evaluations: int = MAX_EVALUATIONS
 ) -> Kernel:
-    """Move from the prior towards the most probable kernel, within a fixed budget.
+    """Return an approximate maximum a posteriori kernel, by a few steps of L-BFGS-B.
 
-    The samples are taken to be independent of each other.
+    The search starts at the priors' medians and has a fixed budget of ``evaluations``. The samples
+    are taken to be independent of each other.
     """
     width = samples[0].points[COMPOSITION_AXIS].shape[1]
     medians = np.concatenate([[NOISE_PRIOR] * 2, *(prior.medians(width) for prior in priors)])
@@ -210,17 +224,19 @@ def fit_kernel(
 
 
 def _loadings(prior: TermPrior, width: int) -> Floats:
+    """Return the matrix that maps standard normal scores to a term's log ratios to its medians."""
     own = np.diag([VARIANCE_SPREAD, *[prior.spread] * (width + 2)])
     return np.c_[own, [0, *[prior.common_spread] * width, 0, 0]]
 
 
 def _inverse(factor: Floats) -> Floats:
+    """Return the inverse of a matrix from its lower Cholesky factor, which may be overwritten."""
     lower, _ = lapack.dpotri(factor, lower=True, overwrite_c=True)
     return lower + np.tril(lower, -1).T
 
 
 def _differences(left: Floats, right: Floats, factors: Floats) -> Iterator[Floats]:
-    """For each input, give a factor times how much each pair differs in it, from 0 to 1."""
+    """Yield, for each input, its factor times the pairwise differences, squashed to [0, 1)."""
     for ours, theirs, factor in zip(left.T, right.T, factors, strict=True):
         # Amounts recur, so the distinct ones are far fewer than the mixes.
         amounts, index = np.unique(ours, return_inverse=True)

@@ -1,4 +1,4 @@
-"""Bring a ``monotone`` that was saved with three fixed members up to date as it is opened."""
+"""Migration of a saved ``monotone`` model that has three members with fixed weights."""
 
 from __future__ import annotations
 
@@ -14,8 +14,24 @@ from concrete_bench_standard.physical.surface import ViewedSurface
 from concrete_bench_standard.physical.trees import MonotoneTrees
 
 
+def migrated(state: dict[str, Any]) -> dict[str, Any]:
+    """Return a saved ``MonotoneRegressor``'s state in the current layout."""
+    if "surfaces_" not in state:
+        return state
+    state, recipes = dict(state), state["recipes_"]
+    by_amount, by_proportion = state.pop("surfaces_")
+    members = {
+        "amounts": ViewedSurface(recipes, "amounts", by_amount),
+        "proportions": ViewedSurface(recipes, "proportions", by_proportion),
+        "trees": TreesOnTheLaw(recipes, state.pop("law_"), state.pop("trees_")),
+    }
+    weights = dict(zip(members, (0.4, 0.4, 0.2), strict=True))
+    unknown = {"leave_out": (), "prior_": "", "wrong_rows_": np.empty(0, int)}
+    return state | unknown | {"members_": members, "weights_": weights}
+
+
 class TreesOnTheLaw(MonotoneTrees):
-    """The trees of such a model, which were grown on what Abrams' law makes of a mix too."""
+    """The trees of an old saved model, whose inputs include features derived from Abrams' law."""
 
     def __init__(self, recipes: Recipes, law: AbramsLaw, trees: LGBMRegressor) -> None:
         self.recipes, self.law, self.trees = recipes, law, trees
@@ -30,18 +46,3 @@ class TreesOnTheLaw(MonotoneTrees):
                 dryness / np.maximum(shares[:, 0], TINY),
             ]
         )
-
-
-def migrated(state: dict[str, Any]) -> dict[str, Any]:
-    if "surfaces_" not in state:
-        return state
-    state, recipes = dict(state), state["recipes_"]
-    by_amount, by_proportion = state.pop("surfaces_")
-    members = {
-        "amounts": ViewedSurface(recipes, "amounts", by_amount),
-        "proportions": ViewedSurface(recipes, "proportions", by_proportion),
-        "trees": TreesOnTheLaw(recipes, state.pop("law_"), state.pop("trees_")),
-    }
-    weights = dict(zip(members, (0.4, 0.4, 0.2), strict=True))
-    unknown = {"leave_out": (), "prior_": "", "wrong_rows_": np.empty(0, int)}
-    return state | unknown | {"members_": members, "weights_": weights}

@@ -29,14 +29,17 @@ FOLDS = 5
 MAX_FAMILY_INPUTS = 60
 
 PROCESSES = ("amounts", "proportions", "families")
-#: From this many mixes the prior has no say, and below this many the errors have none.
-PRIOR_FADED, FEWEST_TO_JUDGE = 64, 10
-# A weight goes as the mean squared error to minus this power, which is half as much at these mixes.
+#: The prior's weight falls to 0 at this many mixes.
+PRIOR_FADE_MIXES = 64
+#: With fewer mixes, the members are not cross-validated, and keep their initial weights.
+MIN_MIXES_FOR_FOLDS = 10
+# A member's weight is proportional to MSE ** -power. The power tends to POWER with many mixes, and
+# is half of that at HALF_POWER_MIXES.
 POWER, HALF_POWER_MIXES = 3.5, 25
 # An error beyond this many times the median counts by its size, and not by its square.
 LARGE_ERROR = 3
-# A member that has less is not worth its time in every prediction.
-LEAST_WEIGHT = 0.02
+# A member with less weight is dropped, to save its time in every prediction.
+MIN_WEIGHT = 0.02
 
 
 class MonotoneRegressor(MixRegressor):
@@ -80,7 +83,7 @@ class MonotoneRegressor(MixRegressor):
     def _fit_mixes(self, matrix: Floats, y: Floats, mix: Ints) -> None:
         seed = check_random_state(self.random_state).randint(2**31 - 1)
         y, self.recipes_ = np.maximum(y, 0), Recipes(self.columns_, self.batching_, matrix)
-        matrix = self.recipes_.weighed_out(matrix)
+        matrix = self.recipes_.to_masses(matrix)
         is_wrong = find_wrong_rows(
             by_amount(self.recipes_, matrix),
             mix,
@@ -97,22 +100,22 @@ class MonotoneRegressor(MixRegressor):
         asked = [self.leave_out] if isinstance(self.leave_out, str) else self.leave_out
         sources, prior = prior_without({*asked, *seen})
         laboratory = Laboratory(self.recipes_, matrix)
-        shares = expected_shares(mixes, laboratory.terms.suit_the_table)
-        splits = grouped_folds(mix, FOLDS, seed) if mixes >= FEWEST_TO_JUDGE else []
+        shares = initial_weights(mixes, laboratory.terms.prior_applies)
+        splits = grouped_folds(mix, FOLDS, seed) if mixes >= MIN_MIXES_FOR_FOLDS else []
         folds = [split.test for split in splits]
         fits = list(self._fit_own_members(matrix, y, mix, folds, seed))
         if shares["prior"]:
             fits.append(("prior", laboratory, laboratory.fit(prior, matrix, y, mix, folds)))
 
         errors = {name: held_out - y for name, _, held_out in fits}
-        self.weights_ = learned_weights(shares, errors, mix, len(self.columns_))
+        self.weights_ = _learned_weights(shares, errors, mix, len(self.columns_))
         self.members_ = {name: member for name, member, _ in fits if name in self.weights_}
         self.prior_ = sources if "prior" in self.weights_ else ""
 
     def _fit_own_members(
         self, matrix: Floats, y: Floats, mix: Ints, folds: Sequence[Ints], seed: int
     ) -> Iterator[tuple[str, Any, Floats]]:
-        """Give the name of each member that knows these rows only, itself, and its held-out fit."""
+        """Yield (name, fitted member, out-of-fold predictions) for each member but the prior."""
         processes = {view: Process(VIEWS[view](self.recipes_, matrix), mix, y) for view in VIEWS}
         kinds = {"amounts": ("amounts", SMOOTH), "proportions": ("proportions", SMOOTH)}
         if len(self.columns_) <= MAX_FAMILY_INPUTS:
@@ -125,7 +128,7 @@ class MonotoneRegressor(MixRegressor):
         yield "trees", trees, trees.fit(matrix, y, mix, folds, seed)
 
     def _predict(self, matrix: Floats) -> Floats:
-        matrix, strength = self.recipes_.weighed_out(matrix), np.zeros(len(matrix))
+        matrix, strength = self.recipes_.to_masses(matrix), np.zeros(len(matrix))
         for name, member in self.members_.items():
             strength += self.weights_[name] * member.predict(matrix)
         return self.unit_ * strength
@@ -139,20 +142,24 @@ class MonotoneRegressor(MixRegressor):
         return tags
 
 
-def expected_shares(mixes: int, suits_the_prior: bool) -> dict[str, float]:
-    """Return the weights before any error is seen. Trees need many mixes, and the prior few."""
+def initial_weights(mixes: int, prior_applies: bool) -> dict[str, float]:
+    """Return the members' initial weights, before their errors are known.
+
+    The trees gain weight with the number of mixes, and the prior loses it.
+    """
     own = dict.fromkeys(PROCESSES, 1.0) | {"trees": 2 * (mixes + 6) / (mixes + 16)}
-    prior = (0.9 if suits_the_prior else 0.4) * max(1 - mixes / PRIOR_FADED, 0) ** 2
+    prior = (0.9 if prior_applies else 0.4) * max(1 - mixes / PRIOR_FADE_MIXES, 0) ** 2
     rest = (1 - prior) / sum(own.values())
     return {name: rest * share for name, share in own.items()} | {"prior": prior}
 
 
-def learned_weights(
+def _learned_weights(
     shares: Mapping[str, float], errors: Mapping[str, Floats], mix: Ints, inputs: int
 ) -> dict[str, float]:
-    """Move the shares towards the members with the least ``errors``, in which NaN is unknown.
+    """Return the final weights: the initial ``shares``, moved towards the members that err least.
 
-    Least squares would follow the luck of the folds: this cannot, as it has nothing to fit.
+    ``errors`` are out-of-fold, with NaN where unknown. Stacking by least squares would overfit the
+    folds; this rule has no parameters to fit.
     """
     names, table = list(errors), np.column_stack(list(errors.values()))
     weights, mixes = np.array([shares[name] for name in names]), mix.max() + 1
@@ -161,8 +168,8 @@ def learned_weights(
         counts = specimen_weights(mix)[known]
         counts *= np.minimum(1, LARGE_ERROR * np.median(size) / size)
         mse = np.maximum(counts @ table[known] ** 2, TINY)
-        # A process's kernel was fitted on the held-out mixes too, with lengths for every input.
+        # Penalise the Gaussian processes, whose length scales were fitted on held-out mixes too.
         mse *= np.exp(np.isin(names, PROCESSES) * min(inputs / mixes, 0.25))
         weights *= (mse / mse.min()) ** -(POWER * mixes / (mixes + HALF_POWER_MIXES))
-    weights[weights < LEAST_WEIGHT * weights.sum()] = 0
+    weights[weights < MIN_WEIGHT * weights.sum()] = 0
     return {name: float(w / weights.sum()) for name, w in zip(names, weights, strict=True) if w}

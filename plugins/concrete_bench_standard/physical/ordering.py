@@ -47,19 +47,19 @@ def bracket(nodes: Floats, at: Floats) -> tuple[NDArray[np.intp], Floats]:
 
 
 def blend(start: Floats, end: Floats, fraction: Floats) -> Floats:
-    """Interpolate linearly, on values rounded so that the arithmetic is exact."""
+    """Interpolate linearly from ``start`` to ``end``, rounding both so that the result is exact."""
     start, end = (_round(np.clip(side, 0, MAX_VALUE), VALUE_STEP) for side in (start, end))
     return start + fraction * (end - start)
 
 
 def round_for_products(matrix: Floats) -> Floats:
-    """Keep 20 bits of each column, so that ``exact_product`` can sum 2¹³ rows of it exactly."""
+    """Round each column to 20 bits, so that ``exact_product`` can sum 2¹³ rows exactly."""
     _, exponent = np.frexp(np.maximum(np.abs(matrix).max(axis=0), VALUE_STEP))
     return _round(matrix, np.ldexp(FRACTION_STEP, exponent))
 
 
 def exact_product(fractions: Floats, rounded: Floats) -> Floats:
-    """Multiply fractions by a matrix from ``round_for_products``.
+    """Return the exact product of fractions and a matrix from ``round_for_products``.
 
     BLAS adds in an order that depends on a row's position. An exact sum is the same in any order.
     """
@@ -67,12 +67,15 @@ def exact_product(fractions: Floats, rounded: Floats) -> Floats:
 
 
 def ordered_dot(rows: Floats, vector: Floats) -> Floats:
-    """Unlike a dot product, a running sum adds in one order however many rows there are."""
+    """Return ``rows @ vector``, always adding in the same order.
+
+    BLAS would add in an order that depends on the number of rows.
+    """
     return (rows * vector).cumsum(axis=1)[:, -1]
 
 
-def set_apart(values: Floats) -> Floats:
-    """Round to single precision, so that the error of a log or an exponential cannot swap two."""
+def round_to_single(values: Floats) -> Floats:
+    """Round values to single precision, so that a log or an exponential cannot swap their order."""
     return _round(values, VALUE_STEP).astype(np.float32).astype(np.float64)
 
 

@@ -1,4 +1,4 @@
-"""Tell a table's age, water and binders from its other inputs."""
+"""Extraction of age, water, binders and proportions from a table's inputs."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ TYPICAL_WATER_BINDER = 0.5
 # Stands in for zero wherever an amount or an age divides.
 TINY = 1e-9
 # As a share of the usual content. One row with no binder must not swamp a ratio's scale.
-LEAST_BINDER = 0.05
+MIN_BINDER_SHARE = 0.05
 
 # Beyond either limit the main binder must be in a column of another name.
 MAX_SHARE_WITHOUT_BINDER = 0.05
@@ -27,7 +27,7 @@ MAX_MEDIAN_WATER_BINDER = 2.0
 class Recipes:
     """Reads the quantities of Abrams' law from a matrix, with a stand-in for each absent one.
 
-    That matrix is the one that ``weighed_out`` makes of a table's inputs.
+    That matrix is the one that ``to_masses`` makes of a table's inputs.
 
     Only the methods ``age``, ``water`` and ``water_binder`` depend on the columns of those names,
     and none of them falls when a column rises. Negative amounts count as zero.
@@ -44,24 +44,25 @@ class Recipes:
         self.weighing: Weighing | None = Weighing(columns, batching, training)
         self.columns, self.listed_binders = self.weighing.columns, self.weighing.binders
         self.coarse, self.fine = self.weighing.coarse, self.weighing.fine
-        training = self.weighed_out(training)
+        training = self.to_masses(training)
         self.binders = [name for name in self.listed_binders if self.amount(training, name).any()]
         water = float(np.median(self.amount(training, WATER))) if WATER in self else 0.0
         self.nominal_binder = water / TYPICAL_WATER_BINDER or 1.0
         binder = self.total(training, self.binders)
         usual_binder = float(np.median(binder))
-        self.least_binder = LEAST_BINDER * usual_binder
+        self.least_binder = MIN_BINDER_SHARE * usual_binder
         if (
             np.mean(binder == 0) > MAX_SHARE_WITHOUT_BINDER
             or water > MAX_MEDIAN_WATER_BINDER * usual_binder
         ):
             self.binders = []
 
-    def weighed_out(self, matrix: Floats) -> Floats:
+    def to_masses(self, matrix: Floats) -> Floats:
+        """Convert a table's inputs to the matrix of masses that the other methods take."""
         return self.weighing.apply(matrix) if self.weighing else matrix
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # One that was saved before there were batches took the inputs as they are, by their names.
+        # An object saved without a weighing reads the inputs as they are, by their names.
         coarse, fine = ([name] if name in state["columns"] else [] for name in AGGREGATES)
         earlier = {
             "weighing": None,
@@ -72,7 +73,10 @@ class Recipes:
         self.__dict__.update(earlier | state)
 
     def with_untested_binders(self) -> Recipes:
-        """Count as binder those too that no training row contains, for a model that knows them."""
+        """Return a copy whose binders include those that no training row contains.
+
+        The prior knows such binders from other laboratories.
+        """
         recipes = copy(self)
         recipes.binders = self.listed_binders if self.binders else []
         return recipes
@@ -80,24 +84,29 @@ class Recipes:
     def __contains__(self, name: str) -> bool:
         return name in self.columns
 
-    def absent(self) -> list[str]:
-        """Name what the water-binder ratio needs and the table lacks."""
+    def missing_quantities(self) -> list[str]:
+        """Return which of "water" and "binder" the table lacks, unless it gives w/b itself."""
         if WATER_BINDER in self:
             return []
-        return ["water"] * (WATER not in self) + ["binder"] * (not self.binders)
+        missing = [] if WATER in self else ["water"]
+        return missing if self.binders else [*missing, "binder"]
 
     def amount(self, matrix: Floats, name: str) -> Floats:
+        """Return the named column, with negative values raised to 0."""
         return np.maximum(matrix[:, self.columns.index(name)], 0)
 
     def total(self, matrix: Floats, names: Sequence[str]) -> Floats:
+        """Return the sum of the named amounts for each row."""
         return sum((self.amount(matrix, name) for name in names), np.zeros(len(matrix)))
 
     def age(self, matrix: Floats) -> Floats:
+        """Return each row's age in days, or 28 if the table has no age."""
         if AGE in self:
             return np.maximum(self.amount(matrix, AGE), TINY)
         return np.full(len(matrix), STANDARD_AGE)
 
     def binder(self, matrix: Floats) -> Floats:
+        """Return each row's total binder, floored above 0, or the nominal content if unknown."""
         if self.binders:
             return np.maximum(self.total(matrix, self.binders), self.least_binder)
         return np.full(len(matrix), self.nominal_binder)
@@ -121,19 +130,22 @@ class Recipes:
         return np.column_stack(proportions)
 
     def in_proportions(self) -> list[str]:
-        """Name the columns whose amounts follow from ``proportions``."""
+        """Return the names of the columns whose amounts follow from ``proportions``."""
         aggregates = (self.coarse[0], self.fine[0]) if self.coarse and self.fine else ()
         return [*self.binders, "superplasticizer", *aggregates]
 
     def without(self, matrix: Floats, names: Sequence[str]) -> Floats:
+        """Return the matrix without the named columns."""
         return matrix[:, [name not in names for name in self.columns]]
 
     def water(self, matrix: Floats) -> Floats:
+        """Return each row's water content, from its column or else as w/b times the binder."""
         if WATER in self:
             return self.amount(matrix, WATER)
         return self.water_binder(matrix) * self.binder(matrix)
 
     def water_binder(self, matrix: Floats) -> Floats:
+        """Return each row's w/b: its column, else water over binder, else a typical value."""
         if WATER_BINDER in self:
             return self.amount(matrix, WATER_BINDER)
         if WATER in self:

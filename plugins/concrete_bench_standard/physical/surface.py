@@ -1,4 +1,4 @@
-"""A Gaussian process around Abrams' law, read through a monotone water-by-age table."""
+"""A Gaussian process around Abrams' law, made monotone on a grid of water and age."""
 
 from __future__ import annotations
 
@@ -27,9 +27,9 @@ from concrete_bench_standard.physical.ordering import (
     ordered_dot,
     round_for_products,
 )
-from concrete_bench_standard.physical.process import Process, compress, positive
+from concrete_bench_standard.physical.process import Process, positive, signed_log1p
 from concrete_bench_standard.physical.recipes import Recipes
-from concrete_bench_standard.physical.views import VIEWS, Specimens
+from concrete_bench_standard.physical.views import VIEWS, SurfaceInputs
 
 # Time grows with the cube of the rows, and memory with the square. Sums are exact up to 8,192.
 MAX_POSTERIOR_ROWS = 4000
@@ -37,17 +37,20 @@ TABLES_AT_ONCE = 128
 
 WATER_NODES = 20
 AGE_NODES = 12
-# Outer nodes, as multiples of the least and the greatest tested value, let the law extrapolate.
-BELOW_TESTED = (0.25, 0.7)
-ABOVE_TESTED = (1.3, 2.0, 5.0)
-# An age node counts as this many specimens, on top of those tested near it.
-UNTESTED_WEIGHT = 1e-3
+# Outer nodes, as multiples of the least and the greatest training value, let the law extrapolate.
+BELOW_TRAINING = (0.25, 0.7)
+ABOVE_TRAINING = (1.3, 2.0, 5.0)
+# An age node counts as this many specimens, on top of the training rows near it.
+BASE_AGE_WEIGHT = 1e-3
 # Water is never taken to be known from the composition to better than about 1%.
 MIN_WATER_SPREAD = 0.01
 
 
 class UsualWater:
-    """How much water a composition is likely to be cast with; the rest of a mix nearly fixes it."""
+    """A ridge regression of log water on composition, to weight the water nodes.
+
+    The rest of a mix nearly fixes how much water it is cast with.
+    """
 
     def __init__(self, composition: Floats, log_water: Floats) -> None:
         line = Ridge().fit(composition, log_water)
@@ -63,14 +66,15 @@ class UsualWater:
 
 
 class MonotoneSurface:
-    """Strength over water and age for any composition.
+    """A Gaussian process for strength, projected to be monotone in water and age.
 
-    The kernel is a product over composition, water and age, so a composition's whole table is one
-    matrix product.
+    Each composition has a table of predictions at fixed nodes of water and age, which is made
+    monotone by isotonic regression and then interpolated. The kernel is a product over composition,
+    water and age, so that whole table is one matrix product.
     """
 
     def fit(self, process: Process, kernel: Kernel, folds: Sequence[Ints], seed: int) -> Floats:
-        """Fit, and return what each fold's rows would be given without them; NaN if thinned out."""
+        """Fit, and return the out-of-fold predictions; NaN for rows that were thinned out."""
         specimens, mix, axes = process.specimens, process.mix, process.axes
         self.law, self.typical, self.terms = process.law, process.typical, kernel.terms
         scaler = process.scalers[COMPOSITION_AXIS]
@@ -81,7 +85,7 @@ class MonotoneSurface:
         log_water = np.log(np.maximum(specimens.water, self.water_nodes[0]))
         self.usual_water = UsualWater(axes[COMPOSITION_AXIS], log_water)
         age_node = np.abs(np.log(specimens.age[:, None] / self.age_nodes)).argmin(axis=1)
-        self.age_weights = np.full(len(self.age_nodes), UNTESTED_WEIGHT)
+        self.age_weights = np.full(len(self.age_nodes), BASE_AGE_WEIGHT)
         np.add.at(self.age_weights, age_node, 1)
 
         # A table too long for exact algebra is thinned by whole mixes.
@@ -118,20 +122,20 @@ class MonotoneSurface:
         )
         return np.einsum("ra,rw->raw", term.variance * by_age, by_water).reshape(len(rows), -1)
 
-    def predict(self, specimens: Specimens) -> Floats:
+    def predict(self, specimens: SurfaceInputs) -> Floats:
         fixed = np.column_stack([specimens.composition, specimens.shares, specimens.binder])
         _, first_row, recipe = np.unique(fixed, axis=0, return_index=True, return_inverse=True)
         strength = np.empty(len(recipe))
         for start in range(0, len(first_row), TABLES_AT_ONCE):
             recipes = specimens.take(first_row[start : start + TABLES_AT_ONCE])
             rows = np.flatnonzero((start <= recipe) & (recipe < start + TABLES_AT_ONCE))
-            root = self._read(
+            root = self._interpolate(
                 recipes, recipe[rows] - start, specimens.water[rows], specimens.age[rows]
             )
             strength[rows] = root**2
         return strength
 
-    def _tables(self, recipes: Specimens, composition: Floats) -> Floats:
+    def _tables(self, recipes: SurfaceInputs, composition: Floats) -> Floats:
         """Return the posterior root of strength, by age node, water node and recipe."""
         water_binder = self.water_nodes[:, None] / recipes.binder
         ages = self.age_nodes[:, None, None]
@@ -141,10 +145,14 @@ class MonotoneSurface:
             tables += exact_product(correlation, contribution).T.reshape(tables.shape)
         return tables
 
-    def _read(
-        self, recipes: Specimens, recipe: NDArray[np.intp], water: Floats, age: Floats
+    def _interpolate(
+        self, recipes: SurfaceInputs, recipe: NDArray[np.intp], water: Floats, age: Floats
     ) -> Floats:
-        """Impose each rule in turn, moving least the part of a table that the data support."""
+        """Return √strength at each row's water and age, from its recipe's monotone table.
+
+        Isotonic regression is applied over age and then over water. Its weights make it move least
+        the part of a table that the data support.
+        """
         composition = self._standardise(recipes.composition)
         tables = isotonic(self._tables(recipes, composition), self.age_weights[:, None, None])
         # The law is nearly straight in −1/√age, and a root, unlike a log, is rounded in order.
@@ -158,12 +166,12 @@ class MonotoneSurface:
         return blend(curves[node, row], curves[node + 1, row], fraction)
 
     def _standardise(self, composition: Floats) -> Floats:
-        return (compress(composition / self.typical) - self.centre) / self.spread
+        return (signed_log1p(composition / self.typical) - self.centre) / self.spread
 
 
 @dataclass
 class ViewedSurface:
-    """A surface with the view of a table that it was fitted to."""
+    """A fitted surface, with the name of the view in ``VIEWS`` that prepares its inputs."""
 
     recipes: Recipes
     view: str
@@ -174,10 +182,11 @@ class ViewedSurface:
 
 
 def _nodes(values: Floats, count: int) -> Floats:
+    """Return grid nodes: at most ``count`` across the training values, and a few beyond them."""
     # Single precision merges ratios that differ only by rounding.
-    tested = np.unique(positive(values).astype(np.float32)).astype(np.float64)
-    if len(tested) > count:
+    seen = np.unique(positive(values).astype(np.float32)).astype(np.float64)
+    if len(seen) > count:
         # Quantiles resolve the crowded middle; even steps keep the sparse ends from being skipped.
-        quantiles = np.quantile(tested, np.linspace(0, 1, count))
-        tested = np.sqrt(quantiles * np.geomspace(tested[0], tested[-1], count))
-    return np.r_[tested[0] * np.array(BELOW_TESTED), tested, tested[-1] * np.array(ABOVE_TESTED)]
+        quantiles = np.quantile(seen, np.linspace(0, 1, count))
+        seen = np.sqrt(quantiles * np.geomspace(seen[0], seen[-1], count))
+    return np.r_[seen[0] * np.array(BELOW_TRAINING), seen, seen[-1] * np.array(ABOVE_TRAINING)]

@@ -1,4 +1,4 @@
-"""Boosted trees on the root of strength, with the rules as constraints."""
+"""Boosted trees on √strength, with monotone constraints on age and water."""
 
 from __future__ import annotations
 
@@ -30,26 +30,30 @@ SETTINGS: dict[str, Any] = {
     "verbose": -1,
 }
 TREES, LEARNING_RATE = 600, 0.06
-# Fewer trees with longer steps err much alike, which is all that the members' weights need.
-HASTE_IN_FOLDS = 3
+# The folds use this many times fewer trees, with longer steps. Their errors are much the same,
+# which is all that the members' weights need.
+FOLD_SPEEDUP = 3
 
 
 class MonotoneTrees:
-    """``y`` should have a mean near 1."""
+    """LightGBM trees that never predict less with age or more with water.
+
+    The target ``y`` should be scaled to a mean near 1.
+    """
 
     def __init__(self, recipes: Recipes) -> None:
         self.recipes = recipes
 
     def fit(self, matrix: Floats, y: Floats, mix: Ints, folds: Sequence[Ints], seed: int) -> Floats:
-        """Fit, and return what each fold's rows are given by trees that did not see them."""
+        """Fit on all rows, and return the out-of-fold predictions; NaN for rows in no fold."""
         rising, free = self._rising(matrix), composition(self.recipes, matrix)
         inputs, root = np.c_[rising, free], np.sqrt(y)
         weights = specimen_weights(mix)
 
-        def fitted(rows: Ints, haste: int) -> LGBMRegressor:
+        def fitted(rows: Ints, speedup: int) -> LGBMRegressor:
             trees = LGBMRegressor(
-                n_estimators=TREES // haste,
-                learning_rate=LEARNING_RATE * haste,
+                n_estimators=TREES // speedup,
+                learning_rate=LEARNING_RATE * speedup,
                 monotone_constraints=[1] * rising.shape[1] + [0] * free.shape[1],
                 random_state=seed,
                 **SETTINGS,
@@ -58,9 +62,9 @@ class MonotoneTrees:
 
         every, held_out = np.arange(len(y)), np.full(len(y), np.nan)
         for fold in folds:
-            self.trees = fitted(np.setdiff1d(every, fold), HASTE_IN_FOLDS)
+            self.trees = fitted(np.setdiff1d(every, fold), FOLD_SPEEDUP)
             held_out[fold] = self.predict(matrix[fold])
-        self.trees = fitted(every, haste=1)
+        self.trees = fitted(every, speedup=1)
         return held_out
 
     def predict(self, matrix: Floats) -> Floats:

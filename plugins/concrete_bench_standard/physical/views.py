@@ -16,10 +16,11 @@ CONSTRAINED = (AGE, WATER, WATER_BINDER)
 
 
 @dataclass
-class Specimens:
-    """Rows as a surface sees them. Only ``water`` and ``age`` may depend on water or age.
+class SurfaceInputs:
+    """The inputs of a monotone surface, with one entry for each row.
 
-    ``water`` may be on any scale: ``water / binder`` is the water-binder ratio.
+    Only ``water`` and ``age`` may depend on water or age. ``water`` may be on any scale: ``water /
+    binder`` is the water-binder ratio.
     """
 
     composition: Floats
@@ -32,17 +33,19 @@ class Specimens:
         return type(self)(*(values[rows] for values in vars(self).values()))
 
     @property
-    def for_the_law(self) -> tuple[Floats, Floats, Floats]:
+    def law_arguments(self) -> tuple[Floats, Floats, Floats]:
+        """The arguments of ``AbramsLaw.strength``: binder shares, w/b and age."""
         return self.shares, self.water / self.binder, self.age
 
 
 def composition(recipes: Recipes, matrix: Floats, omitted: tuple[str, ...] = ()) -> Floats:
-    """Return the inputs on which no rule bears, and the proportions that follow from them."""
+    """Return the inputs other than age and water, and the proportions that follow from them."""
     return np.c_[recipes.without(matrix, (*CONSTRAINED, *omitted)), recipes.proportions(matrix)]
 
 
-def by_amount(recipes: Recipes, matrix: Floats) -> Specimens:
-    return Specimens(
+def by_amount(recipes: Recipes, matrix: Floats) -> SurfaceInputs:
+    """Return the rows described by all their amounts, with water as a content."""
+    return SurfaceInputs(
         composition=composition(recipes, matrix),
         shares=recipes.shares(matrix),
         binder=recipes.binder(matrix),
@@ -51,8 +54,9 @@ def by_amount(recipes: Recipes, matrix: Floats) -> Specimens:
     )
 
 
-def by_proportion(recipes: Recipes, matrix: Floats) -> Specimens:
-    return Specimens(
+def by_proportion(recipes: Recipes, matrix: Floats) -> SurfaceInputs:
+    """Return the rows with proportions in place of their main amounts, and water as w/b."""
+    return SurfaceInputs(
         composition=composition(recipes, matrix, tuple(recipes.in_proportions())),
         shares=recipes.shares(matrix),
         binder=np.ones(len(matrix)),

@@ -20,12 +20,16 @@ from concrete_bench.columns import (
 
 
 class Weighing:
-    """Gives a model one table, however its mixes were written. Other inputs stay as they are.
+    """A conversion of a table's inputs to masses, however its mixes were written.
+
+    Inputs other than binders, water, aggregates and superplasticizer stay as they are.
 
     Attributes
     ----------
-    columns : The names of the new columns.
-    binders, coarse, fine : Those of each group. The binders are in the order of their materials.
+    columns : list of str
+        The names of the new columns.
+    binders, coarse, fine : list of str
+        The new columns of each group. The binders are in the order of their materials.
     """
 
     def __init__(self, inputs: Sequence[str], batching: Batching, training: Floats) -> None:
@@ -47,7 +51,7 @@ class Weighing:
                 and batching[name] in batching.statements
                 and batching[name].material == WATER
             ):
-                continue  # It would let the water act unchecked.
+                continue  # As a free input, it would let water escape the monotone constraint.
             else:
                 is_taken = name in (*names.values(), *([WATER_BINDER] if ratio else []))
                 self.copies[column := f"{name} (input)" if is_taken else name] = name, 1.0
@@ -60,12 +64,16 @@ class Weighing:
         self.stand_ins = known.mean(axis=0).filled(0)
 
     def apply(self, matrix: Floats) -> Floats:
-        """A mass that does not follow, as where 100% replaces none, takes the usual one."""
+        """Return the new columns for each row of inputs.
+
+        A mass that cannot be computed, as when 100% replaces an amount of 0, takes its mean in
+        training.
+        """
         columns = self._columns_of(matrix)
         return np.where(np.isfinite(columns), columns, self.stand_ins)
 
     def formulas(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
-        """Give each new column in terms of the inputs' values or symbols."""
+        """Return each new column as a function of ``inputs``, which are arrays or SymPy symbols."""
         batch = Batching.from_json(self.batching).complete(inputs, is_scaled=False)
         copies = {
             new: inputs[n] if k == 1 else inputs[n] * k for new, (n, k) in self.copies.items()
@@ -78,7 +86,7 @@ class Weighing:
 
 
 def _water_binder(batching: Batching) -> str | None:
-    """Name the input that a model can take for the w/b, if there is one."""
+    """Return the name of the input that a model can take for the w/b, if there is one."""
     usable = [ratio for ratio in batching.water_ratios if ratio.measure]
     of_binder = [ratio for ratio in usable if ratio.share_of == "binder"]
     # Where the cement is not known, its ratio is all that tells of the water.
@@ -87,7 +95,11 @@ def _water_binder(batching: Batching) -> str | None:
 
 
 def _names_of_parts(batching: Batching, has_water: bool) -> dict[str, str]:
-    """Name a common material's first part after it. Waters are joined, as are superplasticizers."""
+    """Return the new column name of each binder, aggregate, water and superplasticizer.
+
+    The first part of a common material is named after that material. All waters share one column,
+    as do all superplasticizers.
+    """
     names = dict.fromkeys(batching.names(SUPERPLASTICIZER), SUPERPLASTICIZER)
     names |= dict.fromkeys(batching.names(WATER), WATER) if has_water else {}
     for name in batching.names("binder", "aggregate"):

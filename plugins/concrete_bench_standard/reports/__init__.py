@@ -1,4 +1,4 @@
-"""The report's standard parts. Each imports its figures only when it is asked for them."""
+"""The standard Report plugins. Each imports its figures' code only when it is called."""
 
 from __future__ import annotations
 

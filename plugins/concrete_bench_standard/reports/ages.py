@@ -17,7 +17,7 @@ from concrete_bench_standard.reports.words import with_unit
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Page
 
-_WHY = (
+_CAVEAT = (
     "Pooling ages flatters r and NSE, since any model knows that concrete gains strength. "
     "An age with few mixes says little."
 )
@@ -25,14 +25,17 @@ _COUNTS = {"age": "Age (days)", "rows": "Rows", "mixes": "Mixes"}
 
 
 def of_run(result: Result) -> Iterator[Item]:
+    """Yield the table of a run's held-out scores by age, if it has any."""
     if len(scores := result.scores_by_age):
         table, data = _for_readers(scores), result.data
         table = table.rename(columns=lambda name: display_name(Metric, name, data))
-        caption = f"Held-out rows{f', with errors in {data.unit}' * bool(data.unit)}. {_WHY}"
+        in_unit = f", with errors in {data.unit}" if data.unit else ""
+        caption = f"Held-out rows{in_unit}. {_CAVEAT}"
         yield Table("scores_by_age", "Scores by age", table, caption, detail=True)
 
 
 def of_comparison(comparison: Comparison) -> Iterator[Item]:
+    """Yield the table of each model's RMSE by age, and the figure of RMSE and NSE by age."""
     scores = {label: model.scores_by_age for label, model in comparison.pooled.items()}
     first = next(iter(scores.values()))
     if "rmse" not in first:
@@ -42,7 +45,7 @@ def of_comparison(comparison: Comparison) -> Iterator[Item]:
         comparison.model_columns(label) | dict(zip(ages, table["rmse"], strict=False))
         for label, table in scores.items()
     ]
-    means = " Scores and counts are means over the repeats." * comparison.is_repeated
+    means = " Scores and counts are means over the repeats." if comparison.is_repeated else ""
     yield Table(
         "rmse_by_age",
         with_unit(f"{comparison.metric_name('rmse')} by age", comparison.data),
@@ -54,13 +57,14 @@ def of_comparison(comparison: Comparison) -> Iterator[Item]:
         "scores_by_age",
         "Scores by age",
         partial(_draw, {label: scores[label] for label in comparison.leading}, comparison),
-        f"Dashed lines mark the scores of all ages pooled. {_WHY}{shown_runs(comparison)}",
+        f"Dashed lines mark the scores of all ages pooled. {_CAVEAT}{shown_runs(comparison)}",
         (FULL_WIDTH, 3.0 + legend_height(leading_names(comparison), 3)),
         detail=True,
     )
 
 
 def _for_readers(scores: pd.DataFrame) -> pd.DataFrame:
+    """Return the scores by age with whole counts and display headings."""
     counts = {name: scores[name].round().astype(int) for name in ("rows", "mixes")}
     table = scores.assign(**counts).drop(columns=["from_age", "to_age"])
     return table.rename(columns=_COUNTS)
@@ -72,13 +76,13 @@ def _draw(scores: dict[str, pd.DataFrame], comparison: Comparison, page: Page) -
     errors, efficiency = page.subplots(1, 2)
     for axes, metric in ((errors, "rmse"), (efficiency, "nse")):
         for (label, table), colour, marker in zip(scores.items(), cycle(PALETTE), cycle(MARKERS)):
-            # Below 0, the mean of that age would have done better. One such age can be far below.
+            # An NSE below 0 is worse than that age's mean, and can be low enough to ruin the scale.
             values = table[metric].clip(lower=0)
             name = folded(comparison.display_names[label])
             axes.plot(values, marker=marker, ms=4, lw=1, color=colour, label=name, clip_on=False)
             pooled = comparison.pooled[label].scores.test[metric]
             axes.axhline(pooled, color=colour, lw=0.7, ls="--", alpha=0.6)
-        axes.set_xticks(range(len(ticks)), ticks, size=7, rotation=90 * (len(ticks) > 6))
+        axes.set_xticks(range(len(ticks)), ticks, size=7, rotation=90 if len(ticks) > 6 else 0)
         axes.set_xlabel(comparison.data.display_label("age"))
     errors.set(ylabel=with_unit(comparison.metric_name("rmse"), comparison.data), ylim=(0, None))
     efficiency.set(ylabel=f"{comparison.metric_name('nse')}, or 0 if below", ylim=(0, 1))

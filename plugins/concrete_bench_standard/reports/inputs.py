@@ -1,4 +1,4 @@
-"""What is in a data set."""
+"""The report's description of a data set: statistics, data check, histograms and correlations."""
 
 from __future__ import annotations
 
@@ -12,25 +12,26 @@ import pandas as pd
 from concrete_bench import Data, Figure, Item, Result, Table, Text
 from concrete_bench_standard.reports.axes import (
     FULL_WIDTH,
-    MOST_INPUTS,
+    MAX_INPUTS,
     folded,
     heat_map,
-    lay_out_quickly,
     name_rows,
     panels,
     panels_size,
     rows_height,
+    use_tight_layout,
 )
 from concrete_bench_standard.reports.verdict import FEW_MIXES
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Page
 
-_MOST_LEVELS = 8
-_LONGEST_LINE = 220
+_MAX_LEVELS = 8
+_MAX_LINE_LENGTH = 220
 
 
 def items(result: Result) -> Iterator[Item]:
+    """Yield the statistics, data check, histograms and correlations of a run's data set."""
     data = result.data
     yield Table(
         "statistics",
@@ -39,15 +40,20 @@ def items(result: Result) -> Iterator[Item]:
         f"{len(data):,} rows of {data.mix_count:,} mixes. Skewness and excess kurtosis are those "
         "of a sample, as in Excel. A variance inflation factor (VIF) over 10 means that the other "
         "inputs nearly determine this one, and “tied” that they do.",
-        detail=data.mix_count <= FEW_MIXES or data.X.shape[1] > MOST_INPUTS,
+        detail=data.mix_count <= FEW_MIXES or data.X.shape[1] > MAX_INPUTS,
     )
     lines = result.data_check.splitlines()
-    check = [line if len(line) < _LONGEST_LINE else f"{line[:_LONGEST_LINE]}..." for line in lines]
+    check = [
+        line if len(line) < _MAX_LINE_LENGTH else f"{line[:_MAX_LINE_LENGTH]}..." for line in lines
+    ]
     yield Text("Data check", "\n".join(check), preformatted=True, detail=True)
     varied = data.X.loc[:, data.X.nunique() > 1]
-    table = varied.iloc[:, : MOST_INPUTS - 1].join(data.y)
-    caption = f"Only the first {MOST_INPUTS - 1} inputs. " * (varied.shape[1] >= MOST_INPUTS)
-    caption += "Inputs that never change are left out." * (varied.shape[1] < data.X.shape[1])
+    table = varied.iloc[:, : MAX_INPUTS - 1].join(data.y)
+    caption = ""
+    if varied.shape[1] >= MAX_INPUTS:
+        caption += f"Only the first {MAX_INPUTS - 1} inputs. "
+    if varied.shape[1] < data.X.shape[1]:
+        caption += "Inputs that never change are left out."
     labels = list(map(data.display_label, table))
     draw = partial(_draw_histograms, table, labels)
     yield Figure("histograms", "Histograms", draw, caption, panels_size(labels, 1.4), detail=True)
@@ -59,6 +65,7 @@ def items(result: Result) -> Iterator[Item]:
 
 
 def descriptive_statistics(data: Data) -> pd.DataFrame:
+    """Return the summary statistics of each numeric input and the target, with the inputs' VIF."""
     values = data.numeric.join(data.y)
     inflation, varies = _variance_inflation(data.numeric), values.nunique() > 1
     columns = {
@@ -77,14 +84,18 @@ def descriptive_statistics(data: Data) -> pd.DataFrame:
 
 
 def _variance_inflation(inputs: pd.DataFrame) -> dict[str, float | str]:
-    """1 / (1 − R²) of each input on the others: the diagonal of the correlations' inverse."""
+    """Return each input's variance inflation factor, or "tied" if it is exactly collinear.
+
+    The factor is 1 / (1 − R²) of the input on the others: the diagonal of the inverse of the
+    correlation matrix.
+    """
     inputs = inputs.loc[:, inputs.nunique() > 1]
     standard = ((inputs - inputs.mean()) / inputs.std()).fillna(0).to_numpy()
     standard = standard / np.linalg.norm(standard, axis=0)
-    strengths, directions = np.linalg.eigh(standard.T @ standard)
-    is_null = strengths < 1e-11
-    factors = (directions[:, ~is_null] ** 2 / strengths[~is_null]).sum(axis=1)
-    is_tied = (directions[:, is_null] ** 2).sum(axis=1) > 1e-6
+    eigenvalues, eigenvectors = np.linalg.eigh(standard.T @ standard)
+    is_null = eigenvalues < 1e-11
+    factors = (eigenvectors[:, ~is_null] ** 2 / eigenvalues[~is_null]).sum(axis=1)
+    is_tied = (eigenvectors[:, is_null] ** 2).sum(axis=1) > 1e-6
     return {n: "tied" if t else float(f) for n, t, f in zip(inputs, is_tied, factors, strict=True)}
 
 
@@ -93,14 +104,16 @@ def _draw_histograms(table: pd.DataFrame, labels: list[str], page: Page) -> None
         if pd.api.types.is_numeric_dtype(values):
             axes.stairs(*np.histogram(values.dropna(), bins=20), fill=True)
         else:
-            counts = values.value_counts().head(_MOST_LEVELS)
+            counts = values.value_counts().head(_MAX_LEVELS)
             axes.bar(range(len(counts)), counts)
             levels = [folded(str(level), 14) for level in counts.index]
-            axes.set_xticks(range(len(counts)), levels, rotation=90 * (len(counts) > 2), size=7)
+            axes.set_xticks(
+                range(len(counts)), levels, rotation=90 if len(counts) > 2 else 0, size=7
+            )
 
 
 def _draw_correlations(numbers: pd.DataFrame, names: list[str], page: Page) -> None:
-    lay_out_quickly(page)
+    use_tight_layout(page)
     axes = page.subplots()
     heat_map(axes, numbers.corr().to_numpy(), "RdBu", (-1, 1), ".2f")
     name_rows(axes, names)

@@ -15,12 +15,13 @@ from concrete_bench_standard.reports.axes import GREY, name_rows, rows_height
 if TYPE_CHECKING:
     import matplotlib.figure
 
-_MOST_OWN_MODELS_DRAWN = 12
+_MAX_OWN_MODELS_DRAWN = 12
 _TICKS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1, 1.2, 1.5, 2, 3, 4, 6, 10)
 _MARKERS = "osD^v<>PX"
 
 
 def items(comparisons: Sequence[Comparison]) -> Iterator[Item]:
+    """Yield the citation, leaderboard, figure and paired tests of each benchmark that was run."""
     for board in Leaderboard.of(run for comparison in comparisons for run in comparison.runs):
         title = board.protocol.title
         for place, paragraph in enumerate([*board.citations, *board.notes]):
@@ -43,8 +44,9 @@ def items(comparisons: Sequence[Comparison]) -> Iterator[Item]:
 
 
 def _leaderboard(board: Leaderboard) -> Table:
+    """Return the table of each model's overall score and its RMSE on each task."""
     protocol = board.protocol
-    # With spaces, a long heading can fold.
+    # With spaces, a long heading can wrap.
     headings = {task: task.replace("_", " ") for task in board.tasks}
     table = board.table.rename(columns={"low": "95% from", "high": "to", **headings})
     if not table["note"].any():
@@ -60,7 +62,10 @@ def _leaderboard(board: Leaderboard) -> Table:
 
 
 def _paired_tests(board: Leaderboard) -> Iterator[Table]:
-    """By task, each reference gets a column, as a row for each would fill pages."""
+    """Yield the tables of paired tests against the references, overall and by task.
+
+    By task, each reference gets a column, as a row for each would fill pages.
+    """
     tests, title = board.paired_tests, board.protocol.title
     is_overall = ~tests["task"].isin(board.tasks)
     if is_overall.any():
@@ -94,6 +99,7 @@ def _paired_tests(board: Leaderboard) -> Iterator[Table]:
 
 
 def _references(board: Leaderboard) -> Text:
+    """Return the options and library versions that produced each reference's predictions."""
     lines = []
     for name, reference in board.references.items():
         options = ", ".join(f"{key}={value}" for key, value in reference.options.items())
@@ -104,14 +110,15 @@ def _references(board: Leaderboard) -> Text:
 
 
 def _with_blanks(table: pd.DataFrame) -> pd.DataFrame:
-    """NaN would be shown as a score that is undefined, and not as one that is not given."""
+    """Replace NaN by None, which is shown as a blank and not as an undefined score."""
     return table.astype(object).where(table.notna(), None)
 
 
 def _drawn(board: Leaderboard) -> pd.DataFrame:
+    """Return the leaderboard's rows to plot: every reference, and the user's best models."""
     scored = board.table.dropna(subset="score")
     is_reference = scored["entry"] == "reference"
-    return scored[is_reference | ((~is_reference).cumsum() <= _MOST_OWN_MODELS_DRAWN)]
+    return scored[is_reference | ((~is_reference).cumsum() <= _MAX_OWN_MODELS_DRAWN)]
 
 
 def _draw(board: Leaderboard, page: matplotlib.figure.Figure) -> None:

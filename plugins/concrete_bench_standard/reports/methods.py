@@ -11,31 +11,37 @@ from concrete_bench_standard.reports.words import listed
 
 
 class _Bibliography:
-    """Numbers each publication when it is first cited."""
+    """A reference list that numbers each publication when it is first cited."""
 
     def __init__(self) -> None:
         self.numbers: dict[str, int] = {}
 
     def __call__(self, *publications: str) -> str:
+        """Cite the publications, and return their marker, such as " [1, 3]"."""
         cited = [self.numbers.setdefault(p, len(self.numbers) + 1) for p in publications if p]
         return f" [{', '.join(map(str, sorted(cited)))}]" if cited else ""
 
 
 def items(comparisons: Sequence[Comparison]) -> Iterator[Item]:
+    """Yield a methods paragraph for each data set, one on the statistics, and the references."""
     if not comparisons:
         return
     cite = _Bibliography()
     for _, grouped in groupby(comparisons, key=lambda comparison: comparison.data_title):
         group = list(grouped)
-        sentences = [_data(group, cite), *(_split(comparison, cite) for comparison in group)]
-        sentences += [*_tuning(group, cite), _software(group, cite)]
+        sentences = [
+            _describe_data(group, cite),
+            *(_describe_validation(comparison, cite) for comparison in group),
+        ]
+        sentences += [*_describe_tuning(group, cite), _describe_software(group, cite)]
         yield Text(f"Methods for {group[0].display_title}", " ".join(sentences))
-    yield Text("How models are compared", _comparing(comparisons, cite))
+    yield Text("How models are compared", _describe_statistics(comparisons, cite))
     for publication, number in cite.numbers.items():
-        yield Text("References" * (number == 1), f"[{number}] {publication}", detail=True)
+        yield Text("References" if number == 1 else "", f"[{number}] {publication}", detail=True)
 
 
-def _data(group: Sequence[Comparison], cite: _Bibliography) -> str:
+def _describe_data(group: Sequence[Comparison], cite: _Bibliography) -> str:
+    """Return the sentences on a data set, its target and its inputs."""
     data, runs = group[0].data, [run for comparison in group for run in comparison.results]
     age = "" if data.tested_age is None else f" at {data.tested_age:g} days"
     specimen = f" on {data.specimen} specimens" if data.specimen else ""
@@ -51,43 +57,48 @@ def _data(group: Sequence[Comparison], cite: _Bibliography) -> str:
     for dropped in sorted({run.spec.drop for run in runs}):
         if names := [data.display_name(name) for name in dropped if name in used]:
             models = {
-                _model(run.spec.model.name, group[0]) for run in runs if run.spec.drop == dropped
+                _model_name(run.spec.model.name, group[0])
+                for run in runs
+                if run.spec.drop == dropped
             }
             text += f" Runs of {listed(sorted(models))} were made without {listed(names)}."
     return text
 
 
-def _model(name: str, comparison: Comparison) -> str:
+def _model_name(name: str, comparison: Comparison) -> str:
+    """Return a model plugin's display name."""
     return display_name(Model, name, comparison.data)
 
 
-def _split(comparison: Comparison, cite: _Bibliography) -> str:
+def _describe_validation(comparison: Comparison, cite: _Bibliography) -> str:
+    """Return the sentences on a comparison's validator, seeds and models."""
     first = comparison.results[0]
-    folds, tested = first.predictions["fold"].nunique(), len(first.predictions)
-    shape = f"{folds} folds" if folds > 1 else f"one split with {tested:,} test rows"
+    folds, test_rows = first.predictions["fold"].nunique(), len(first.predictions)
+    shape = f"{folds} folds" if folds > 1 else f"one split with {test_rows:,} test rows"
     share = comparison.seen_mix_share
     grouped = "" if share or comparison.data.held_out.any() else cite(words.GROUPED_VALIDATION)
     overlap = f"{share:.0%} of the test rows" if share else "no test row"
     runs = {result.spec.model.name: result for result in comparison.results}
-    models = [_model(name, comparison) + cite(*runs[name].references) for name in sorted(runs)]
+    models = [_model_name(name, comparison) + cite(*runs[name].references) for name in sorted(runs)]
     seeds = sorted({run.spec.seeds[0] for run in comparison.runs})
     seeded = f"{'repeated with seeds' if len(seeds) > 1 else 'seed'} {', '.join(map(str, seeds))}"
-    means = " Scores are means over runs that differ only in their seeds." * comparison.is_repeated
-    later = (
-        " Each test batch was cast after all its training rows." * comparison.tests_later_batches
-    )
-    return (
+    text = (
         f"Under {first.spec.validator.name} validation ({shape}, {seeded}), in which {overlap} had "
         f"a mix that training also held{grouped}, these models were tested: {listed(models)}."
-        f"{later}{means}"
     )
+    if comparison.tests_later_batches:
+        text += " Each test batch was cast after all its training rows."
+    if comparison.is_repeated:
+        text += " Scores are means over runs that differ only in their seeds."
+    return text
 
 
-def _tuning(comparisons: Sequence[Comparison], cite: _Bibliography) -> list[str]:
+def _describe_tuning(comparisons: Sequence[Comparison], cite: _Bibliography) -> list[str]:
+    """Return a sentence for each tuning budget that was used."""
     tuned: dict[tuple[int, int], set[str]] = {}
     for spec in (result.spec for c in comparisons for result in c.results if result.spec.searched):
         budget = spec.tuning.trials, spec.tuning.folds
-        tuned.setdefault(budget, set()).add(_model(spec.model.name, comparisons[0]))
+        tuned.setdefault(budget, set()).add(_model_name(spec.model.name, comparisons[0]))
     return [
         f"Tuned runs of {listed(sorted(names))} used {trials} trials of Optuna's TPE sampler"
         f"{cite(words.OPTUNA, words.TPE)} within the training rows of each fold, scored "
@@ -96,7 +107,8 @@ def _tuning(comparisons: Sequence[Comparison], cite: _Bibliography) -> list[str]
     ] or ["No model was tuned."]
 
 
-def _software(comparisons: Sequence[Comparison], cite: _Bibliography) -> str:
+def _describe_software(comparisons: Sequence[Comparison], cite: _Bibliography) -> str:
+    """Return the sentence that lists the libraries and their versions."""
     used = {pair for c in comparisons for r in c.results for pair in r.request.versions.items()}
     named = [
         f"{name} {version}" + (cite(words.SCIKIT_LEARN) if name == "scikit-learn" else "")
@@ -106,8 +118,9 @@ def _software(comparisons: Sequence[Comparison], cite: _Bibliography) -> str:
     return f"Software: {', '.join(named)}."
 
 
-def _comparing(comparisons: Sequence[Comparison], cite: _Bibliography) -> str:
-    return (
+def _describe_statistics(comparisons: Sequence[Comparison], cite: _Bibliography) -> str:
+    """Return the paragraph on metrics, intervals and significance tests."""
+    text = (
         "Scores are pooled over the held-out rows. R² is the square of Pearson's r, and NSE the "
         f"Nash-Sutcliffe efficiency{cite(words.EFFICIENCY)}; the Taylor diagram"
         f"{cite(words.TAYLOR)} sums them up. The RMSE has a 95% bootstrap-t interval"
@@ -116,9 +129,11 @@ def _comparing(comparisons: Sequence[Comparison], cite: _Bibliography) -> str:
         "squared error, with 2,000 draws, corrected for all pairs by the largest statistic"
         f"{cite(words.LARGEST_STATISTIC)}. Both take the fitted models as given: they allow "
         "for the choice of test mixes, not for that of training mixes."
-        + " Over repeats, each mix's squared error is averaged first."
-        * any(c.is_repeated for c in comparisons)
-        + f" Prediction intervals are calibrated on held-out errors, after conformal prediction"
+    )
+    if any(c.is_repeated for c in comparisons):
+        text += " Over repeats, each mix's squared error is averaged first."
+    return text + (
+        " Prediction intervals are calibrated on held-out errors, after conformal prediction"
         f"{cite(words.CONFORMAL)}. The parametric study and the SHAP values"
         f"{cite(words.SHAP)} are those of the final model, which was refitted on all rows"
         + (" but another table's." if any(c.data.held_out.any() for c in comparisons) else ".")

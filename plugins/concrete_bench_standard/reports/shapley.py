@@ -23,20 +23,21 @@ from concrete_bench.columns import AGE
 from concrete_bench_standard.reports.axes import (
     GREY,
     folded,
+    log_scale_if_wide,
     panels,
     panels_size,
     rows_height,
-    spread_ages,
 )
 from concrete_bench_standard.reports.words import amount, listed, with_unit
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Page
 
-_MOST_PANELS = 9
+_MAX_PANELS = 9
 
 
 def items(result: Result) -> Iterator[Item]:
+    """Yield a run's SHAP summary plot, dependence plots and table, if its model was saved."""
     if not result.has("model.skops"):
         return
     data, shap = result.data, shap_values(Predictor(result))
@@ -66,8 +67,11 @@ def items(result: Result) -> Iterator[Item]:
         + shap.method,
         (6.0, 0.5 + 1.3 * rows_height(names.values())),
     )
-    single = [group for group in sizes.index if group in data.X][:_MOST_PANELS]
-    labels = [data.display_label(g) + ", for its group" * (len(shap.groups[g]) > 1) for g in single]
+    single = [group for group in sizes.index if group in data.X][:_MAX_PANELS]
+    labels = [
+        data.display_label(group) + (", for its group" if len(shap.groups[group]) > 1 else "")
+        for group in single
+    ]
     yield Figure(
         "shap_dependence",
         "SHAP dependence",
@@ -85,16 +89,17 @@ def items(result: Result) -> Iterator[Item]:
 
 
 def _name(group: str, shap: ShapValues, data: Data) -> str:
+    """Return the display name of a group of inputs that share one SHAP value."""
     inputs = shap.groups[group]
     if group not in inputs:
         return f"The {len(inputs)} other inputs"
-    return data.display_name(group) + " (group)" * (len(inputs) > 1)
+    return data.display_name(group) + (" (group)" if len(inputs) > 1 else "")
 
 
 def _draw_summary(shap: ShapValues, names: list[str], data: Data, page: Page) -> None:
     axes = page.subplots()
     shap.draw_summary(axes, [folded(name) for name in names])
-    # In the type of the other figures.
+    # Match the fonts of the other figures.
     for each in page.axes:
         each.tick_params(labelsize=8.5, labelcolor="black")
     axes.tick_params("y", length=0)
@@ -110,8 +115,8 @@ def _draw_dependence(
         values = shap.inputs[group]
         if not pd.api.types.is_numeric_dtype(values):
             values = values.fillna("not given").map(lambda level: folded(level, 14))
-            axes.tick_params("x", labelsize=7, labelrotation=90 * (values.nunique() > 3))
+            axes.tick_params("x", labelsize=7, labelrotation=90 if values.nunique() > 3 else 0)
         axes.axhline(0, color=GREY, linewidth=0.6)
         axes.plot(values, shap.values[group], ".", ms=5, mew=0, alpha=0.7)
         if group == AGE:
-            spread_ages(axes, values)
+            log_scale_if_wide(axes, values)

@@ -17,10 +17,10 @@ from concrete_bench_standard.reports.axes import (
     MARKERS,
     folded,
     heat_map,
-    lay_out_quickly,
     legend_height,
     name_rows,
     rows_height,
+    use_tight_layout,
 )
 from concrete_bench_standard.reports.ranking import leading_names, shown_runs
 from concrete_bench_standard.reports.words import with_unit
@@ -28,10 +28,11 @@ from concrete_bench_standard.reports.words import with_unit
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Page
 
-_MOST_FOLDS = 12
+_MAX_FOLDS = 12
 
 
 def items(comparison: Comparison) -> Iterator[Item]:
+    """Yield the Taylor diagram, the box plots and, for several folds, the scores by fold."""
     names, shown = leading_names(comparison), shown_runs(comparison)
     yield Figure(
         "taylor",
@@ -51,22 +52,24 @@ def items(comparison: Comparison) -> Iterator[Item]:
         detail=True,
     )
     if (folds := len(comparison.results[0].scores.folds)) > 1:
+        caption = "Darker is worse."
+        if folds > _MAX_FOLDS:
+            caption += f" The first {_MAX_FOLDS} of {folds} folds are shown."
+        if comparison.is_repeated:
+            caption += " These are the first repeat's."
         yield Figure(
             "folds",
             "Scores by fold",
             partial(_draw_folds, comparison),
-            "Darker is worse."
-            + f" The first {_MOST_FOLDS} of {folds} folds are shown." * (folds > _MOST_FOLDS)
-            + " These are the first repeat's." * comparison.is_repeated
-            + shown,
+            caption + shown,
             (FULL_WIDTH, 2 * rows_height(names) - 0.4),
             detail=True,
         )
 
 
 def _draw_boxes(comparison: Comparison, page: Page) -> None:
-    data, tested = comparison.data, [r.predictions for r in comparison.pooled_leading.values()]
-    lay_out_quickly(page)
+    data, held_out = comparison.data, [r.predictions for r in comparison.pooled_leading.values()]
+    use_tight_layout(page)
     values, errors = page.subplots(1, 2, sharey=True)
     look: dict[str, Any] = {
         "orientation": "horizontal",
@@ -75,10 +78,10 @@ def _draw_boxes(comparison: Comparison, page: Page) -> None:
         "manage_ticks": False,
         "medianprops": {"color": PALETTE[1]},
     }
-    places = range(len(tested) + 1)
-    spreads = [tested[0]["observed"], *(rows["predicted"] for rows in tested)]
+    places = range(len(held_out) + 1)
+    spreads = [held_out[0]["observed"], *(rows["predicted"] for rows in held_out)]
     values.boxplot(spreads, positions=places, **look)
-    errors.boxplot([r["predicted"] - r["observed"] for r in tested], positions=places[1:], **look)
+    errors.boxplot([r["predicted"] - r["observed"] for r in held_out], positions=places[1:], **look)
     errors.axvline(0, color=GREY, linewidth=0.6)
     name_rows(values, ["Observed", *leading_names(comparison)])
     values.set_xlabel(folded(data.display_label(data.target)))
@@ -88,9 +91,9 @@ def _draw_boxes(comparison: Comparison, page: Page) -> None:
 def _draw_folds(comparison: Comparison, page: Page) -> None:
     titles = {"rmse": with_unit(comparison.metric_name("rmse"), comparison.data)}
     titles["r"] = f"Correlation, {comparison.metric_name('r')}"
-    lay_out_quickly(page)
+    use_tight_layout(page)
     for axes, (metric, title) in zip(page.subplots(2), titles.items(), strict=True):
-        folds = [result.scores.folds[:_MOST_FOLDS] for result in comparison.leading.values()]
+        folds = [result.scores.folds[:_MAX_FOLDS] for result in comparison.leading.values()]
         scores = np.array([[fold[metric] for fold in run] for run in folds])
         if metric == "r":
             heat_map(axes, scores, "Blues_r", (0, 1), ".2f")
@@ -103,6 +106,7 @@ def _draw_folds(comparison: Comparison, page: Page) -> None:
 
 
 def _digits_for(largest: float) -> str:
+    """Return a format specification that suits numbers up to ``largest``."""
     return ".0f" if largest > 100 else ".1f" if largest > 3 else ".2f" if largest > 0.1 else ".2g"
 
 
@@ -121,7 +125,7 @@ def _draw_taylor(comparison: Comparison, page: Page) -> None:
     axes.plot(reference, 0, "k*", markersize=12, clip_on=False, label="Observed")
     for (label, point), marker, colour in zip(points.items(), cycle(MARKERS), cycle(PALETTE)):
         is_shown = np.hypot(*point) < reach
-        name = folded(comparison.display_names[label] + " (off the scale)" * (not is_shown))
+        name = folded(comparison.display_names[label] + ("" if is_shown else " (off the scale)"))
         x, y = point if is_shown else ([], [])
         axes.plot(x, y, marker, color=colour, mfc="none", mew=1.3, clip_on=False, label=name)
     axes.set(xlim=(left, reach), ylim=(0, reach), aspect="equal")
@@ -136,6 +140,7 @@ def _draw_taylor(comparison: Comparison, page: Page) -> None:
 
 
 def _draw_taylor_grid(axes: Any, reference: float, reach: float, left: float) -> None:
+    """Draw a Taylor diagram's arcs of equal deviation and equal RMSE, and rays of correlation."""
     from matplotlib.ticker import MaxNLocator
 
     angles = np.linspace(0, np.pi, 181)

@@ -1,4 +1,4 @@
-"""What was searched, and what was chosen."""
+"""The report's account of tuning: search ranges, chosen values and the history of trials."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 
 def of_comparison(comparison: Comparison) -> Iterator[Item]:
+    """Yield the table of search ranges and tuned values, if any run was tuned."""
     rows = [
         comparison.model_columns(label) | setting
         for label, result in comparison.labelled.items()
@@ -34,6 +35,7 @@ def of_comparison(comparison: Comparison) -> Iterator[Item]:
 
 
 def of_run(result: Result) -> Iterator[Item]:
+    """Yield the figure of a run's tuning history, if it was tuned."""
     if result.has("trials.csv"):
         chosen = (f"{name}={_text(result.record.options[name])}" for name in result.spec.searched)
         yield Figure(
@@ -47,6 +49,7 @@ def of_run(result: Result) -> Iterator[Item]:
 
 
 def _settings(result: Result) -> Iterator[dict[str, object]]:
+    """Yield a table row for each tuned option: its range, final value and values in the folds."""
     if not result.spec.searched or (trials := result.table("trials")).empty:
         return
     scored = trials[trials["fold"].astype(str) != "final"].dropna(subset="inner_rmse")
@@ -66,12 +69,14 @@ def _settings(result: Result) -> Iterator[dict[str, object]]:
 
 
 def _spread(values: pd.Series) -> str:
+    """Return the values as text: a range if over two distinct numbers, else a list."""
     if values.nunique() > 2 and pd.api.types.is_numeric_dtype(values):
         return f"{_text(float(values.min()))} to {_text(float(values.max()))}"
     return ", ".join(sorted({_text(value) for value in values.tolist()}))
 
 
 def _text(value: object) -> str:
+    """Format a value, with floats to three significant figures."""
     return f"{float(f'{value:.3g}'):g}" if isinstance(value, float) else str(value)
 
 

@@ -9,15 +9,16 @@ from itertools import groupby
 from concrete_bench import Comparison, Item, Repeats, Text, number_text, p_text
 from concrete_bench_standard.reports.words import amount, full_name, listed
 
-#: So few mixes cannot rank models.
+#: This many mixes, or fewer, are too few to rank models.
 FEW_MIXES = 12
-_CLEAR_P, _MOST_NAMED = 0.01, 3
+_CLEAR_P, _MAX_NAMED = 0.01, 3
 
-#: As a share of the RMSE. Less is not worth a reader's attention, however certain it is.
-_NOTICEABLE = 0.25
+#: A bias below this share of the RMSE is not reported, however significant it is.
+_MIN_BIAS_SHARE = 0.25
 
 
 def items(comparisons: Sequence[Comparison]) -> Iterator[Item]:
+    """Yield each data set's verdict: the deciding comparison, the others, and any cautions."""
     if not comparisons:
         yield Text("Verdict", "There is no current, finished run.")
     for _, grouped in groupby(comparisons, key=lambda comparison: comparison.data_title):
@@ -38,6 +39,7 @@ def _joined(sentences: Iterator[str]) -> str:
 
 
 def _deciding(main: Comparison, group: Sequence[Comparison]) -> Iterator[str]:
+    """Yield the sentences on the comparison that decides which run is best."""
     share, advice = main.seen_mix_share, "The validator by_mix tells which model is best for a"
     if main.has_leakage:
         yield (
@@ -58,6 +60,7 @@ def _deciding(main: Comparison, group: Sequence[Comparison]) -> Iterator[str]:
 
 
 def _further(main: Comparison, other: Comparison, group: Sequence[Comparison]) -> Iterator[str]:
+    """Yield the sentences on another comparison of the same data set, relative to ``main``."""
     if not set(main.runs).isdisjoint(other.runs):
         yield _other_repeats(main, other)
         return
@@ -70,19 +73,23 @@ def _further(main: Comparison, other: Comparison, group: Sequence[Comparison]) -
 
 
 def _has_few_mixes(comparison: Comparison) -> bool:
+    """Return whether there are too few mixes to rank models, unless later batches are tested."""
     return comparison.data.mix_count <= FEW_MIXES and not comparison.tests_later_batches
 
 
 def _standing(comparison: Comparison, group: Sequence[Comparison]) -> Iterator[str]:
+    """Yield the sentences on a comparison's winner, its margin, its rivals and its bias."""
     yield _winner(comparison, has_rivals_elsewhere=any(len(c.models) > 1 for c in group))
-    yield _reach(comparison) * (comparison is group[0])
+    if comparison is group[0]:
+        yield _error_percentile(comparison)
     yield _margin(comparison)
     yield from comparison.remarks_for_readers[0]
-    yield from _tested_rivals(comparison)
-    yield bias_warning(comparison)
+    yield from _paired_test_findings(comparison)
+    yield _bias_warning(comparison)
 
 
-def _where(comparison: Comparison) -> str:
+def _held_out_phrase(comparison: Comparison) -> str:
+    """Return the opening phrase that says what kind of rows were held out."""
     if comparison.tests_later_batches:
         return "On batches that were cast after all its training rows"
     if comparison.has_leakage:
@@ -94,6 +101,7 @@ def _where(comparison: Comparison) -> str:
 
 
 def _winner(comparison: Comparison, has_rivals_elsewhere: bool) -> str:
+    """Return the sentence that names the first-ranked model, with its RMSE and interval."""
     best, data = comparison.ranking.iloc[0], comparison.data
     interval = f"95% interval {number_text(best['low'])} to {number_text(best['high'])}"
     if math.isnan(best["low"]):
@@ -109,10 +117,11 @@ def _winner(comparison: Comparison, has_rivals_elsewhere: bool) -> str:
         spread = f"SD {number_text(best['sd'])} over {count} repeats"
         error = f"a mean RMSE of {amount(best['rmse'], data)} ({spread}; {interval})"
     name = full_name(comparison, best.name)
-    return f"{_where(comparison)} ({comparison.split_title}), {name} {claim} {error}."
+    return f"{_held_out_phrase(comparison)} ({comparison.split_title}), {name} {claim} {error}."
 
 
 def _margin(comparison: Comparison) -> str:
+    """Return the sentence on the winner's margin over the runner-up, or "" if there is none."""
     errors = comparison.ranking["rmse"]
     if len(errors) < 2 or (margin := errors.iloc[1] - errors.iloc[0]) < 1e-9:
         return ""
@@ -122,18 +131,20 @@ def _margin(comparison: Comparison) -> str:
     )
 
 
-def _tested_rivals(comparison: Comparison) -> Iterator[str]:
+def _paired_test_findings(comparison: Comparison) -> Iterator[str]:
+    """Yield the sentences on which models the paired test finds tied, probably or clearly worse."""
     names, others = comparison.display_names, comparison.ranking.iloc[1:].query("not erratic")
     tied, clear = others.query("tied"), others[others["p"] < _CLEAR_P]
     if len(tied):
         leader = names[comparison.ranking.index[0]]
-        named = listed([names[label] for label in tied.index], most=_MOST_NAMED)
+        named = listed([names[label] for label in tied.index], most=_MAX_NAMED)
         yield f"These data cannot tell {leader} from {named}."
     if _has_few_mixes(comparison):
-        yield "The others did worse on these mixes." * (len(tied) < len(others))
+        if len(tied) < len(others):
+            yield "The others did worse on these mixes."
         return
     if len(likely := others.drop(index=[*tied.index, *clear.index])):
-        named = listed([names[label] for label in likely.index], most=_MOST_NAMED)
+        named = listed([names[label] for label in likely.index], most=_MAX_NAMED)
         p = " to ".join(dict.fromkeys(map(p_text, likely["p"].agg(["min", "max"]))))
         yield f"{named} {'is' if len(likely) == 1 else 'are'} probably worse (p = {p})."
     if len(clear):
@@ -141,14 +152,15 @@ def _tested_rivals(comparison: Comparison) -> Iterator[str]:
         yield f"{rest} clearly worse (p < {_CLEAR_P})."
 
 
-def _reach(comparison: Comparison) -> str:
+def _error_percentile(comparison: Comparison) -> str:
+    """Return the sentence on the 90th percentile of the winner's absolute errors."""
     rows = comparison.models[0].predictions
     reach = (rows["predicted"] - rows["observed"]).abs().quantile(0.9)
     return f"Nine in ten of its errors are within ±{amount(reach, comparison.data)}."
 
 
 def _other_repeats(main: Comparison, other: Comparison) -> str:
-    """Say where some of the same runs are ranked over more repeats, or over fewer."""
+    """Return the sentence on where some of the same runs are ranked over more or fewer repeats."""
     counted, names = set(main.runs), other.display_names
     absent = [names[label] for label, m in other.pooled.items() if counted.isdisjoint(m.runs)]
     if absent:
@@ -160,7 +172,7 @@ def _other_repeats(main: Comparison, other: Comparison) -> str:
 
 
 def _against_the_main(main: Comparison, other: Comparison) -> str:
-    """Set each model's error beside its own under the deciding validator."""
+    """Return the sentences on how each RMSE differs from that under the deciding validator."""
     there = {m.first.spec.model_digest: m.rmse for m in other.models}
     pairs = [
         (label, model.rmse, there[model.first.spec.model_digest])
@@ -169,7 +181,7 @@ def _against_the_main(main: Comparison, other: Comparison) -> str:
     ]
     seen = f"{other.seen_mix_share:.0%} of these test rows have their mix in training"
     if not pairs:
-        return f"{seen}, so this does not hold for new mixes." * other.has_leakage
+        return f"{seen}, so this does not hold for new mixes." if other.has_leakage else ""
     label, first, second = pairs[0]
     changes = [100 * (second / first - 1) for _, first, second in pairs]
     has_leakage = other.has_leakage and not main.has_leakage and second < first
@@ -180,12 +192,13 @@ def _against_the_main(main: Comparison, other: Comparison) -> str:
         + (f"{-changes[0]:.0f}%" if has_leakage else f"{changes[0]:+.0f}%")
     )
     moves = f"{min(changes):+.0f}% to {max(changes):+.0f}%"
-    spread = f" (the RMSE of all {len(pairs)} models moves by {moves})" * (len(pairs) > 1)
-    return f"{seen}. " * other.has_leakage + f"{text}{spread}."
+    if len(pairs) > 1:
+        text += f" (the RMSE of all {len(pairs)} models moves by {moves})"
+    return f"{seen}. {text}." if other.has_leakage else f"{text}."
 
 
-def bias_warning(comparison: Comparison) -> str:
-    """Speak of the leader and of the run that ``best`` chooses."""
+def _bias_warning(comparison: Comparison) -> str:
+    """Return a warning if the first-ranked run, or the one that ``best`` chooses, is biased."""
     biases = {label: _bias(model) for label, model in comparison.pooled.items()}
     leading = dict.fromkeys([comparison.ranking.index[0], comparison.best.label])
     if not (biased := [label for label in leading if biases[label]]):
@@ -199,17 +212,21 @@ def bias_warning(comparison: Comparison) -> str:
     warning = f"Beware of bias: {listed(claims)}"
     if not alike == len(biases) > 1:
         return f"{warning}."
-    are_apart = comparison.data.held_out.any() or comparison.tests_later_batches
-    cause = " The test rows may differ in something that the inputs do not hold." * int(are_apart)
-    return f"{warning}, and all {alike} models err the same way.{cause}"
+    warning += f", and all {alike} models err the same way."
+    if comparison.data.held_out.any() or comparison.tests_later_batches:
+        warning += " The test rows may differ in something that the inputs do not hold."
+    return warning
 
 
 def _bias(model: Repeats) -> float:
-    """The mean error, if it is noticeable and over two standard errors among mixes; else 0."""
+    """Return the mean error if it is noticeable and over two standard errors, else 0.
+
+    The standard error is clustered by mix.
+    """
     rows = model.predictions
     errors = rows["predicted"] - rows["observed"]
     bias = float(errors.mean())
     by_mix = (errors - bias).groupby(rows["mix"]).sum()
     count = len(by_mix)
-    doubt = math.sqrt((by_mix**2).sum() * count / max(count - 1, 1)) / len(errors)
-    return bias if abs(bias) > max(2 * doubt, _NOTICEABLE * model.rmse, 1e-9) else 0.0
+    standard_error = math.sqrt((by_mix**2).sum() * count / max(count - 1, 1)) / len(errors)
+    return bias if abs(bias) > max(2 * standard_error, _MIN_BIAS_SHARE * model.rmse, 1e-9) else 0.0

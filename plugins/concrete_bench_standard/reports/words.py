@@ -61,16 +61,16 @@ def listed(names: Iterable[str], last: str = "and", most: float = math.inf) -> s
 
 
 def amount(value: float, data: Data) -> str:
-    """Give a value of the target, or an error, with its unit."""
+    """Format a value of the target, or an error, with the target's unit."""
     return f"{number_text(value)} {data.unit}".rstrip()
 
 
 def with_unit(name: str, data: Data) -> str:
-    """Head a column or an axis that is in the target's unit."""
+    """Return a column or axis heading with the target's unit in brackets."""
     return f"{name} ({data.unit})" if data.unit else name
 
 
 def full_name(comparison: Comparison, label: str) -> str:
-    """Name a model for readers, and as it is typed."""
+    """Return a model's display name, followed by its plugin name if that differs."""
     shown, plugin = comparison.model_columns(label).values()
     return shown if shown.casefold().startswith(plugin) else f"{shown} ({plugin})"

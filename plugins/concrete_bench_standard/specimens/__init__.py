@@ -1,4 +1,4 @@
-"""What the specimens of a small study show, with no model."""
+"""The Report plugin that analyses a small study's specimens directly, without any model."""
 
 from __future__ import annotations
 

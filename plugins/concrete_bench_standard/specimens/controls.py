@@ -17,24 +17,32 @@ _CONTROL = re.compile(
 )
 # These could stand for something else, as CC does for calcined clay, so the recipe outranks them.
 _PERHAPS_CONTROL = re.compile(r"cm|cc|nc|opc|pc|normal|[^\d]*0+\s*%?", re.IGNORECASE)
-_SAME_SERIES = 0.01
+# The relative difference within which two mixes have the same base.
+_BASE_TOLERANCE = 0.01
 
 
 @dataclass(frozen=True)
 class Controls:
+    """The control mix of each mix in a study, and how the controls were recognised."""
+
     #: The control of each mix that has one. A control is its own.
     of: dict[str, str] = field(default_factory=dict)
     #: The inputs that some mixes have and others lack.
     additions: tuple[str, ...] = ()
+    #: Whether the controls were recognised by their names, and not only by their recipes.
     are_named: bool = False
 
     @property
     def names(self) -> list[str]:
+        """The names of the control mixes."""
         return list(dict.fromkeys(self.of.values()))
 
 
 def find_controls(data: Data, recipes: pd.DataFrame) -> Controls:
-    """``recipes`` has the inputs of each mix, by its name."""
+    """Return each mix's control: a mix that is named as one, or that has no additions.
+
+    ``recipes`` has the inputs of each mix, indexed by its name.
+    """
     lacks = _lacks(data, recipes)
     additions = tuple(lacks)
     plain = list(recipes.index[lacks.all(axis=1)]) if additions else []
@@ -55,10 +63,10 @@ def find_controls(data: Data, recipes: pd.DataFrame) -> Controls:
 
 
 def _lacks(data: Data, recipes: pd.DataFrame) -> pd.DataFrame:
-    """Mark, for each addition, the mixes that have none of it."""
+    """Return a boolean table of mixes by additions, true where the mix has none of the addition."""
     kinds, batching, marks = data.description.kinds, data.batching, {}
     for name, values in recipes.items():
-        # A mix may have none of what is replaced, and is no control for that.
+        # Lacking cement or natural aggregate, which additions replace, does not make a control.
         if name in batching and batching[name].is_plain:
             continue
         if not pd.api.types.is_numeric_dtype(values):
@@ -73,7 +81,7 @@ def _lacks(data: Data, recipes: pd.DataFrame) -> pd.DataFrame:
 
 
 def _by_series(bases: pd.DataFrame, candidates: list[str], preferred: list[str]) -> dict[str, str]:
-    """Give each mix the one candidate whose base it shares, such as its w/b or its cement type."""
+    """Return each mix's control: the one candidate with its base, such as w/b or cement type."""
     if len(candidates) < 2:
         return dict.fromkeys(bases.index, candidates[0]) if candidates else {}
     others = bases.index.difference(candidates, sort=False)
@@ -82,7 +90,8 @@ def _by_series(bases: pd.DataFrame, candidates: list[str], preferred: list[str])
         alike = _alike(values[others], values[candidates])
         if not alike.all():
             shared.append(alike)
-    # Cement falls as ash replaces it, and may meet another series' by chance. A base never does.
+    # Use the inputs on which most mixes match a candidate. Cement falls as ash replaces it, and
+    # matches another series only by chance, whereas a true base stays the same within a series.
     covered = [alike.any(axis=1).mean() for alike in shared]
     best = [a for a, share in zip(shared, covered, strict=True) if 0.5 < share == max(covered)]
     if not best:
@@ -97,6 +106,7 @@ def _by_series(bases: pd.DataFrame, candidates: list[str], preferred: list[str])
 
 
 def _totals(data: Data, recipes: pd.DataFrame) -> dict[str, np.ndarray]:
+    """Return each mix's total binder and w/b, as far as the table gives them."""
     batching = data.batching
     batch = batching.complete(recipes)
     totals = {"all binders": batch.binder} if batching.names("binder") else {}
@@ -106,7 +116,8 @@ def _totals(data: Data, recipes: pd.DataFrame) -> dict[str, np.ndarray]:
 
 
 def _alike(mixes: pd.Series, candidates: pd.Series) -> np.ndarray:
+    """Return a matrix of mixes by candidates, true where their values match."""
     ours, theirs = mixes.to_numpy()[:, None], candidates.to_numpy()
     if pd.api.types.is_numeric_dtype(mixes):
-        return np.isclose(ours, theirs, rtol=_SAME_SERIES, equal_nan=True)
+        return np.isclose(ours, theirs, rtol=_BASE_TOLERANCE, equal_nan=True)
     return ours == theirs

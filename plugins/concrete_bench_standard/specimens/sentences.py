@@ -8,13 +8,14 @@ from concrete_bench import Comparison, Item, Text
 from concrete_bench.columns import STANDARD_AGE
 from concrete_bench_standard.reports.verdict import FEW_MIXES
 from concrete_bench_standard.reports.words import listed
-from concrete_bench_standard.specimens.study import Group, SmallStudy, small_study
+from concrete_bench_standard.specimens.study import SmallStudy, SpecimenGroup, small_study
 
-_MOST_SERIES = 4
-_MOST_EXCEPTIONS = 6
+_MAX_SERIES = 4
+_MAX_EXCEPTIONS = 6
 
 
 def items(comparisons: Sequence[Comparison]) -> Iterator[Item]:
+    """Yield the paragraphs on the specimens of each data set that is a small study."""
     told = set()
     for comparison in comparisons:
         study = small_study(comparison.data) if comparison.data.mix_count <= FEW_MIXES else None
@@ -28,62 +29,69 @@ def items(comparisons: Sequence[Comparison]) -> Iterator[Item]:
 
 
 def paragraphs(study: SmallStudy) -> list[str]:
-    series: dict[tuple[str, str], list[Group]] = {}
+    """Return a paragraph of findings for each series, and then one of caveats."""
+    series: dict[tuple[str, str], list[SpecimenGroup]] = {}
     for group in study.compared:
         key = study.controls.of[group.mix], group.conditions.setting
         series.setdefault(key, []).append(group)
-    # Invented numbers deserve no more of the first screen than an example.
-    most = 1 if study.data.simulated else _MOST_SERIES
+    # Simulated results get one series only, as an example.
+    most = 1 if study.data.simulated else _MAX_SERIES
     found = [_of_series(study, key[0], groups) for key, groups in list(series.items())[:most]]
     found = found or [_range_of_means(study)]
     if study.data.simulated:
         found[0] = f"These rows are SIMULATED, and say nothing about real concrete. {found[0]}"
-    notes = [
-        "The table of changes has the other series and conditions." * (len(series) > most),
-        about_controls(study),
-        "No other mix was tested at the same age and under the same conditions."
-        * bool(study.controls.names and not series),
-        about_untested(study),
-    ]
-    directions = {group.direction for group in study.compared} - {None}
-    if directions:
+    notes = []
+    if len(series) > most:
+        notes.append("The table of changes has the other series and conditions.")
+    notes.append(about_controls(study))
+    if study.controls.names and not series:
+        notes.append("No other mix was tested at the same age and under the same conditions.")
+    notes.append(about_untested(study))
+    if directions := {group.direction for group in study.compared} - {None}:
+        notes.append("This is Dunnett's test at 5%, at each age.")
+        if 0 in directions:
+            notes.append("A mix that is not distinguishable may still differ.")
         notes.append(
-            "This is Dunnett's test at 5%, at each age."
-            + " A mix that is not distinguishable may still differ." * (0 in directions)
-            + " Specimens of one batch show the scatter of testing, not that from batch to batch, "
+            "Specimens of one batch show the scatter of testing, not that from batch to batch, "
             "so a second batch may give another answer."
         )
     return [*found, " ".join(filter(None, notes))]
 
 
-def _nearest_to_standard(groups: Sequence[Group]) -> list[Group]:
+def _nearest_to_standard(groups: Sequence[SpecimenGroup]) -> list[SpecimenGroup]:
+    """Return the groups whose age is nearest to 28 days, preferring the later of two."""
     ages = {group.conditions.age for group in groups}
     known = [age for age in ages if age is not None]
     chosen = min(known, key=lambda age: (abs(age - STANDARD_AGE), -age), default=None)
     return [group for group in groups if group.conditions.age == chosen]
 
 
-def _opening(group: Group) -> str:
+def _opening(group: SpecimenGroup) -> str:
+    """Return a sentence's opening phrase, such as "At 28 days (Curing: water)"."""
     setting, age = group.conditions
     start = "In these tests" if age is None else f"At {days(age)}"
     return f"{start} ({setting})" if setting else start
 
 
 def _ages(ages: list[float]) -> str:
+    """Format a list of ages, such as "7 and 28 days"."""
     return days(ages[0]) if len(ages) == 1 else f"{listed(f'{age:g}' for age in ages)} days"
 
 
 def _amount(study: SmallStudy, value: float) -> str:
+    """Format a result with the study's decimals and unit."""
     return f"{value:.{study.decimals}f} {study.data.unit}".strip()
 
 
-def _with_change(study: SmallStudy, group: Group) -> str:
+def _with_change(study: SmallStudy, group: SpecimenGroup) -> str:
+    """Return a mix's name with its change from the control, such as "FA10 (+5%)"."""
     if group.percent is None:
         return f"{group.mix} ({signed(group.change or 0, study.decimals)})"
     return f"{group.mix} ({signed(group.percent, 0 if abs(group.percent) >= 1 else 1)}%)"
 
 
-def _of_series(study: SmallStudy, control: str, groups: list[Group]) -> str:
+def _of_series(study: SmallStudy, control: str, groups: list[SpecimenGroup]) -> str:
+    """Return the paragraph on how the mixes of one series differ from their control."""
     main = _nearest_to_standard(groups)
     called = control if "control" in control.casefold() else f"the control {control}"
     reference = f"{called} ({_amount(study, main[0].control_mean or 0)})"
@@ -94,7 +102,7 @@ def _of_series(study: SmallStudy, control: str, groups: list[Group]) -> str:
             against = f" {link} {'it' if direction == 0 and clauses else reference}"
             verb = "is" if len(mixes) == 1 else "are"
             clause = f"{listed(mixes)} {verb} {study.words[direction]}"
-            clauses.append(clause + against * (not clauses or not direction))
+            clauses.append(clause if clauses and direction else clause + against)
     if untested := [_with_change(study, g) for g in main if g.direction is None]:
         clauses.append(
             f"{listed(untested)} could not be tested"
@@ -104,19 +112,22 @@ def _of_series(study: SmallStudy, control: str, groups: list[Group]) -> str:
     return f"{_opening(main[0])}, {'; '.join(clauses)}. {_other_ages(study, main, groups)}".strip()
 
 
-def _other_ages(study: SmallStudy, main: list[Group], groups: list[Group]) -> str:
+def _other_ages(study: SmallStudy, main: list[SpecimenGroup], groups: list[SpecimenGroup]) -> str:
+    """Return the sentences on whether the findings at other ages agree with those in ``main``."""
     is_tested = any(group.direction is not None for group in main)
 
-    def finding(group: Group) -> int | None:
+    def finding(group: SpecimenGroup) -> int | None:
         change = group.change or 0
         return group.direction if is_tested else (change > 0) - (change < 0)
 
     expected = {group.mix: finding(group) for group in main if finding(group) is not None}
-    by_age: dict[float, list[Group]] = {}
+    by_age: dict[float, list[SpecimenGroup]] = {}
     for group in groups:
         age = group.conditions.age
         if age is not None and group not in main and group.mix in expected:
-            by_age.setdefault(age, []).extend([group] * (finding(group) is not None))
+            at_age = by_age.setdefault(age, [])
+            if finding(group) is not None:
+                at_age.append(group)
     exceptions = {
         age: [group for group in found if finding(group) != expected[group.mix]]
         for age, found in by_age.items()
@@ -128,7 +139,7 @@ def _other_ages(study: SmallStudy, main: list[Group], groups: list[Group]) -> st
         same = "the same" if is_tested else "the same signs"
         said.append(f"{what} {same} at {_ages(agreeing)}.")
     exceptions = {age: found for age, found in exceptions.items() if found}
-    if sum(map(len, exceptions.values())) > _MOST_EXCEPTIONS:
+    if sum(map(len, exceptions.values())) > _MAX_EXCEPTIONS:
         return " ".join([*said, f"At {_ages(list(exceptions))}, several findings differ."])
     words = study.words if is_tested else {1: "higher", -1: "lower", 0: "equal"}
     ages_by_finding: dict[str, list[float]] = {}
@@ -138,14 +149,15 @@ def _other_ages(study: SmallStudy, main: list[Group], groups: list[Group]) -> st
             for direction, word in words.items()
             if (mixes := [group.mix for group in found if finding(group) == direction])
         ]
-        rest = "; the rest agree" * (len(found) < len(by_age[age]))
+        rest = "; the rest agree" if len(found) < len(by_age[age]) else ""
         ages_by_finding.setdefault(", and ".join(clauses) + rest, []).append(age)
     for place, (clause, ages) in enumerate(ages_by_finding.items()):
-        said.append(f"At {_ages(ages)}, {'however, ' * (place == 0)}{clause}.")
+        said.append(f"At {_ages(ages)}, {'however, ' if place == 0 else ''}{clause}.")
     return " ".join(said)
 
 
 def _range_of_means(study: SmallStudy) -> str:
+    """Return the sentence on the lowest and highest mean, for when no mix has a control."""
     first = [group for group in study.groups if group.conditions.setting == study.settings[0]]
     main = sorted(_nearest_to_standard(first), key=lambda group: group.mean)
     low, high = (f"{_amount(study, group.mean)} ({group.mix})" for group in (main[0], main[-1]))
@@ -154,15 +166,17 @@ def _range_of_means(study: SmallStudy) -> str:
 
 
 def days(age: float | None) -> str:
-    return "Age not given" if age is None else f"{age:g} day{'s' * (age != 1)}"
+    """Format an age, such as "28 days"."""
+    return "Age not given" if age is None else f"{age:g} day{'' if age == 1 else 's'}"
 
 
 def signed(number: float, decimals: int) -> str:
+    """Format a number with its sign, using a true minus sign."""
     return f"{round(number, decimals) + 0.0:+.{decimals}f}".replace("-", "−")
 
 
 def about_controls(study: SmallStudy) -> str:
-    """Say which mixes were taken for controls and why, so that a reader can disagree."""
+    """Return the sentences on which mixes were taken as controls and why, for a reader to check."""
     controls = study.controls
     if not controls.names:
         return (
@@ -184,7 +198,7 @@ def about_controls(study: SmallStudy) -> str:
 
 
 def about_untested(study: SmallStudy) -> str:
-    """Say why some changes have no test, if any have none."""
+    """Return the reason why some changes have no significance test, or "" if all have one."""
     untested = [group for group in study.compared if group.difference is None]
     if not untested:
         return ""
@@ -201,12 +215,13 @@ def about_untested(study: SmallStudy) -> str:
     )
 
 
-def about_strays(study: SmallStudy) -> str:
-    """Name the means that their specimens do not bear out."""
+def about_unmatched_means(study: SmallStudy) -> str:
+    """Return a sentence on the means that have no specimens or disagree with them, if any."""
     lines = sorted({beside.line for beside in study.data.in_file.specimens if not beside.values})
     if not lines or all(group.are_specimens for group in study.groups):
         return ""
+    noun = "lines" if len(lines) > 1 else "line"
     return (
-        f"On line{'s' * (len(lines) > 1)} {listed(map(str, lines))}, a mean has no specimens or is "
+        f"On {noun} {listed(map(str, lines))}, a mean has no specimens or is "
         "not their average, and stands alone."
     )

@@ -1,4 +1,4 @@
-"""A small study: each mix's specimens at each age, set against those of its control."""
+"""A small study: each mix's specimens at each age, compared with those of its control."""
 
 from __future__ import annotations
 
@@ -19,20 +19,25 @@ from concrete_bench.arrays import Ints
 from concrete_bench.columns import AGE, STRENGTH_UNIT
 from concrete_bench_standard.specimens.controls import Controls, find_controls
 
-MOST_MIXES = 16
+MAX_MIXES = 16
 # Beyond these, a table is a record of production, or its conditions are measured and not set.
-_MOST_ROWS, _MOST_AGES, _MOST_SETTINGS = 1_000, 12, 12
+_MAX_ROWS, _MAX_AGES, _MAX_SETTINGS = 1_000, 12, 12
 
 
 class Conditions(NamedTuple):
-    #: All but the age, in words, such as "Curing: water". Empty if they never vary.
+    """The age and other conditions under which a specimen was tested."""
+
+    #: The conditions other than age, in words, such as "Curing: water". Empty if they never vary.
     setting: str
     age: float | None
 
 
 @dataclass(frozen=True)
 class Difference:
-    """A mean less the control's. The intervals of one test all hold at once, 95 times in 100."""
+    """The confidence interval and p-value of a mean minus the control's, by Dunnett's test.
+
+    The intervals of one test are simultaneous, at 95%.
+    """
 
     low: float
     high: float
@@ -40,7 +45,7 @@ class Difference:
 
 
 @dataclass(frozen=True)
-class Group:
+class SpecimenGroup:
     """The specimens of one mix under the same conditions."""
 
     mix: str
@@ -48,7 +53,7 @@ class Group:
     values: tuple[float, ...]
     #: False if a value may itself be a mean, whose specimens are not known.
     are_specimens: bool
-    #: Against the control under the same conditions, if it was tested under them.
+    #: The control's mean under the same conditions, if it was tested under them.
     control_mean: float | None = None
     difference: Difference | None = None
 
@@ -58,6 +63,7 @@ class Group:
 
     @property
     def has_scatter(self) -> bool:
+        """Whether the values are two or more single specimens, and so give a deviation."""
         return self.are_specimens and len(self.values) > 1
 
     @property
@@ -66,28 +72,32 @@ class Group:
 
     @property
     def change(self) -> float | None:
+        """The mean minus the control's, or None if there is no control."""
         return None if self.control_mean is None else self.mean - self.control_mean
 
     @property
     def percent(self) -> float | None:
+        """The change as a percentage of the control's mean, or None if that is not positive."""
         base = self.control_mean
         return 100 * (self.mean / base - 1) if base is not None and base > 0 else None
 
     @property
     def direction(self) -> int | None:
-        """1 or -1 if the test shows a change, 0 if it does not, and None if there was no test."""
+        """The sign of a significant change, 0 if it is not significant, or None if untested."""
         test = self.difference
         return None if test is None else (test.low > 0) - (test.high < 0)
 
 
 @dataclass(frozen=True, eq=False)
 class SmallStudy:
+    """The mixes of one small study, their controls, and their groups of specimens."""
+
     data: Data
     #: The inputs of each mix, by its name.
     recipes: pd.DataFrame
     controls: Controls
     #: By setting, then by age, then in the order of the mixes.
-    groups: tuple[Group, ...]
+    groups: tuple[SpecimenGroup, ...]
 
     @property
     def ages(self) -> list[float | None]:
@@ -98,12 +108,13 @@ class SmallStudy:
         return list(dict.fromkeys(group.conditions.setting for group in self.groups))
 
     @property
-    def compared(self) -> list[Group]:
+    def compared(self) -> list[SpecimenGroup]:
+        """The groups that have a control under the same conditions."""
         return [group for group in self.groups if group.control_mean is not None]
 
     @property
     def words(self) -> dict[int, str]:
-        """What each direction is called. More slump or shrinkage is not more strength."""
+        """The word for each direction: "stronger" for a strength, "higher" for slump and such."""
         name = self.data.target.casefold()
         is_strength = self.data.target_property.unit == STRENGTH_UNIT or (
             name.endswith("strength") and self.data.unit == STRENGTH_UNIT
@@ -113,28 +124,28 @@ class SmallStudy:
 
     @property
     def decimals(self) -> int:
-        """Enough for three digits of a typical result."""
+        """The number of decimals that gives a typical result three significant figures."""
         typical = abs(statistics.median(group.mean for group in self.groups))
         return sum(typical < limit for limit in (100, 10, 1, 0.1, 0.01)) if typical else 2
 
 
 @lru_cache(maxsize=4)
 def small_study(data: Data) -> SmallStudy | None:
-    """Return None unless the table is one study of a few mixes."""
+    """Return the data as a ``SmallStudy``, or None unless it is one study of a few mixes."""
     if data.held_out.any():  # Those rows are another data set's.
         data = data.take(~data.held_out)
     is_pooled = data.study is not None and len(set(data.study)) > 1
-    if data.mix_count > MOST_MIXES or len(data) > _MOST_ROWS or is_pooled:
+    if data.mix_count > MAX_MIXES or len(data) > _MAX_ROWS or is_pooled:
         return None
     conditions = _conditions(data)
     settings = list(dict.fromkeys(own.setting for own in conditions))
-    if len(settings) > _MOST_SETTINGS or len({own.age for own in conditions}) > _MOST_AGES:
+    if len(settings) > _MAX_SETTINGS or len({own.age for own in conditions}) > _MAX_AGES:
         return None
     results = data.y.tolist()
     beside = data.in_file.specimens_of(data.lines.tolist(), results)
     singles = [found.values if found else () for found in beside]
-    mix_of_row, recipes = named_mixes(data, conditions, [len(own) > 1 for own in singles])
-    if not 2 <= len(recipes) <= MOST_MIXES:
+    mix_of_row, recipes = _named_mixes(data, conditions, [len(own) > 1 for own in singles])
+    if not 2 <= len(recipes) <= MAX_MIXES:
         return None
     rows: dict[tuple[Conditions, int], list[int]] = {}
     for row, key in enumerate(zip(conditions, mix_of_row.tolist(), strict=True)):
@@ -147,16 +158,19 @@ def small_study(data: Data) -> SmallStudy | None:
         values = [
             v for row in rows[own, mix] for v in (are_specimens and singles[row]) or [results[row]]
         ]
-        groups.append(Group(recipes.index[mix], own, tuple(values), are_specimens))
+        groups.append(SpecimenGroup(recipes.index[mix], own, tuple(values), are_specimens))
     controls = find_controls(data, recipes)
     return SmallStudy(data, recipes, controls, _against_controls(groups, controls))
 
 
 def _age_order(age: float | None) -> float:
+    """Return a sort key that puts an unknown age last."""
     return float("inf") if age is None else age
 
 
 def _conditions(data: Data) -> list[Conditions]:
+    """Return each row's conditions of testing."""
+
     def said(name: str, value: object) -> str:
         if pd.isna(value):
             return f"{data.display_name(name)}: not given"
@@ -173,8 +187,11 @@ def _conditions(data: Data) -> list[Conditions]:
     ]
 
 
-def _against_controls(groups: list[Group], controls: Controls) -> tuple[Group, ...]:
-    """Each control, age and setting has a test of its own."""
+def _against_controls(groups: list[SpecimenGroup], controls: Controls) -> tuple[SpecimenGroup, ...]:
+    """Return the groups with their controls' means and the results of Dunnett's test.
+
+    Each control, age and setting has a test of its own.
+    """
     found = {(group.mix, group.conditions): group for group in groups}
     for control in (group for group in groups if group.mix in controls.names):
         series = [
@@ -184,13 +201,15 @@ def _against_controls(groups: list[Group], controls: Controls) -> tuple[Group, .
             if controls.of.get(group.mix) == control.mix
         ]
         testable = [group for group in series if group.has_scatter and control.has_scatter]
-        if testable and (tests := dunnett(control.values, [group.values for group in testable])):
+        if testable and (tests := _dunnett(control.values, [group.values for group in testable])):
             series += [replace(g, difference=d) for g, d in zip(testable, tests, strict=True)]
         found |= {(group.mix, group.conditions): group for group in series}
     return tuple(found.values())
 
 
-def dunnett(control: Sequence[float], groups: Sequence[Sequence[float]]) -> list[Difference] | None:
+def _dunnett(
+    control: Sequence[float], groups: Sequence[Sequence[float]]
+) -> list[Difference] | None:
     """Compare each group with the control by Dunnett's test; None if no values have any scatter."""
     from scipy import stats
 
@@ -202,10 +221,10 @@ def dunnett(control: Sequence[float], groups: Sequence[Sequence[float]]) -> list
     return [Difference(*map(float, ends)) for ends in zip(*interval, test.pvalue, strict=True)]
 
 
-def named_mixes(
+def _named_mixes(
     data: Data, tests: Sequence[Hashable], is_mean: Sequence[bool]
 ) -> tuple[Ints, pd.DataFrame]:
-    """Give each row's mix, and the mixes' inputs by their names, in the order of the file.
+    """Return each row's mix number, and the mixes' inputs indexed by name, in the file's order.
 
     ``tests`` says under which conditions each row was tested, and ``is_mean`` whether it is known
     to be the mean of several specimens.
@@ -217,7 +236,7 @@ def named_mixes(
         own = pd.Series([written[row] or None for row in rows]).ffill().bfill().fillna("").tolist()
         spelling = {name.casefold(): name for name in reversed(own)}
         own = [spelling[name.casefold()] for name in own]
-        if not _name_several_mixes(own, [tests[r] for r in rows], [is_mean[r] for r in rows]):
+        if not _are_mix_names(own, [tests[r] for r in rows], [is_mean[r] for r in rows]):
             own = [_shared_name(own)] * len(rows)
         for row, name in zip(rows, own, strict=True):
             labels[row] = mix, name
@@ -231,7 +250,7 @@ def named_mixes(
 
 
 def _by_dose(data: Data, recipes: pd.DataFrame) -> list[str]:
-    """Where the file names no mix, an addition may, as in "Fly ash 10%"."""
+    """Return names such as "Fly ash 10%" for mixes that the file does not name; "" if none fits."""
     numbers = recipes.select_dtypes("number").dropna(axis=1)
     doses = [name for name, values in numbers.items() if values.min() == 0 < values.max()]
     doses = doses if len(doses) == 1 else [name for name in doses if numbers[name].is_unique]
@@ -239,10 +258,12 @@ def _by_dose(data: Data, recipes: pd.DataFrame) -> list[str]:
         return [""] * len(recipes)
     dose = min(doses, key=lambda name: data.unit_of(name) != "%")
     name, unit = data.display_name(dose).split(" (")[0], data.unit_of(dose)
-    return [f"{name} {value:,.10g}{' ' * (unit != '%')}{unit}".strip() for value in numbers[dose]]
+    suffix = unit if unit == "%" else f" {unit}"
+    return [f"{name} {value:,.10g}{suffix}".strip() for value in numbers[dose]]
 
 
 def _distinct(names: list[str], lines: Ints) -> list[str]:
+    """Return the names made unique, by their line numbers or else their positions."""
     counts = Counter(names)
     distinct = [
         f"Line {line}" if not name else name if counts[name] == 1 else f"{name} (line {line})"
@@ -253,8 +274,8 @@ def _distinct(names: list[str], lines: Ints) -> list[str]:
     return distinct
 
 
-def _name_several_mixes(names: list[str], tests: list[Hashable], is_mean: list[bool]) -> bool:
-    """Whether one recipe's names are of mixes that no input tells apart, and not of specimens."""
+def _are_mix_names(names: list[str], tests: list[Hashable], is_mean: list[bool]) -> bool:
+    """Return whether the names on one recipe's rows denote different mixes, and not specimens."""
     rows = Counter(zip(names, tests, strict=True))
     if len(rows) == len(set(tests)):  # No two names meet at one age, so they may well name the age.
         return False
@@ -267,13 +288,13 @@ def _name_several_mixes(names: list[str], tests: list[Hashable], is_mean: list[b
 
 
 def _shared_name(names: list[str]) -> str:
-    """Take what the names of one mix's specimens have in common.
+    """Return the name that one mix's specimens share: the majority's, or their common prefix.
 
     >>> _shared_name(["FA10-7a", "FA10-7b", "FA10-28a"]), _shared_name(["11", "12", "13"])
     ('FA10', '')
     """
     usual, count = Counter(names).most_common(1)[0]
-    if count > len(names) / 2:  # Any other is a slip of the pen.
+    if count > len(names) / 2:  # Any other name is a typing mistake.
         return usual
     shared = takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
     start = "".join(letters[0] for letters in shared)

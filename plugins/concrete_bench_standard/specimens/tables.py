@@ -16,19 +16,19 @@ from concrete_bench_standard.reports.axes import GREY, MARKERS
 from concrete_bench_standard.reports.words import with_unit
 from concrete_bench_standard.specimens.sentences import (
     about_controls,
-    about_strays,
+    about_unmatched_means,
     about_untested,
     days,
     signed,
 )
-from concrete_bench_standard.specimens.study import Group, SmallStudy, small_study
+from concrete_bench_standard.specimens.study import SmallStudy, SpecimenGroup, small_study
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure as Page
 
 
-_MOST_INPUTS_BESIDE_MEANS, _MOST_ROWS_IN_VIEW = 3, 36
+_MAX_INPUTS_BESIDE_MEANS, _MAX_ROWS_IN_VIEW = 3, 36
 _TEST = (
     "Dunnett's two-sided test of several mixes against one control (Dunnett, J. Am. Stat. Assoc. "
     "50, 1096–1121, 1955), at each age apart. It pools the scatter of the mixes, and its intervals "
@@ -37,19 +37,20 @@ _TEST = (
 
 _WIDTH, _PANEL_HEIGHT = 6.5, 2.4
 # More would not fit on a printed page.
-_MOST_PANELS = 4
-_LETTERS_ACROSS, _INCHES_A_SLANTED_LETTER = 80, 0.04
+_MAX_PANELS = 4
+_LETTERS_ACROSS, _INCHES_PER_SLANTED_LETTER = 80, 0.04
 
 
 def items(data: Data) -> Iterator[Item]:
+    """Yield a small study's tables and figures of means and changes; nothing for other data."""
     if (study := small_study(data)) is None:
         return
     differing = _differing_inputs(study)
-    yield _means(study, differing.iloc[:, :_MOST_INPUTS_BESIDE_MEANS], differing.shape[1])
-    yield from means_figure(study)
+    yield _means(study, differing.iloc[:, :_MAX_INPUTS_BESIDE_MEANS], differing.shape[1])
+    yield from _means_figures(study)
     if study.compared:
         yield _changes(study)
-    if differing.shape[1] > _MOST_INPUTS_BESIDE_MEANS:
+    if differing.shape[1] > _MAX_INPUTS_BESIDE_MEANS:
         frame = differing.rename_axis("Mix").reset_index()
         yield Table("mixes", "What differs between the mixes", frame, detail=True)
     if any(group.has_scatter for group in study.groups):
@@ -57,7 +58,10 @@ def items(data: Data) -> Iterator[Item]:
 
 
 def _differing_inputs(study: SmallStudy) -> pd.DataFrame:
-    """The additions come first, since they are what the study is about."""
+    """Return the inputs that differ between the mixes.
+
+    The additions come first, since they are what the study is about.
+    """
     recipes = study.recipes
     names = [n for n in recipes if recipes[n].nunique(dropna=False) > 1]
     names.sort(key=lambda name: name not in study.controls.additions)
@@ -65,7 +69,8 @@ def _differing_inputs(study: SmallStudy) -> pd.DataFrame:
     return shown.rename(columns=study.data.display_label)
 
 
-def _row_start(study: SmallStudy, group: Group) -> dict[str, object]:
+def _row_start(study: SmallStudy, group: SpecimenGroup) -> dict[str, object]:
+    """Return the cells that identify a group in a table: its conditions, age and mix."""
     setting, age = group.conditions
     row: dict[str, object] = {"Conditions": setting} if setting else {}
     if study.ages != [None]:
@@ -74,6 +79,7 @@ def _row_start(study: SmallStudy, group: Group) -> dict[str, object]:
 
 
 def _means(study: SmallStudy, inputs: pd.DataFrame, differing: int) -> Table:
+    """Return the table of mean ± SD by mix and age, beside some of the ``differing`` inputs."""
     counts = {len(group.values) for group in study.groups if group.has_scatter}
     headers = {
         a: with_unit("Mean" if study.ages == [None] else days(a), study.data) for a in study.ages
@@ -83,7 +89,8 @@ def _means(study: SmallStudy, inputs: pd.DataFrame, differing: int) -> Table:
         text = f"{group.mean:.{study.decimals}f}"
         if group.sd is not None:
             text += f" ± {group.sd:.{study.decimals}f}"
-            text += f" ({len(group.values)})" * (len(counts) > 1)
+            if len(counts) > 1:
+                text += f" ({len(group.values)})"
         setting, age = group.conditions
         cells.setdefault((setting, group.mix), {})[headers[age]] = text
     rows = [
@@ -99,12 +106,11 @@ def _means(study: SmallStudy, inputs: pd.DataFrame, differing: int) -> Table:
     if counts:
         number = f"{min(counts)} specimens" if len(counts) == 1 else "the specimens (their number)"
         what = f"Mean ± sample standard deviation of {number}."
-    notes = [
-        what,
-        about_strays(study),
-        f"{differing - inputs.shape[1]} more input(s) differ." * (differing > inputs.shape[1]),
-        about_controls(study) * (not study.compared),
-    ]
+    notes = [what, about_unmatched_means(study)]
+    if differing > inputs.shape[1]:
+        notes.append(f"{differing - inputs.shape[1]} more input(s) differ.")
+    if not study.compared:
+        notes.append(about_controls(study))
     title = f"{study.data.display_name(study.data.target)} of each mix"
     return Table(
         "mix_means", title, pd.DataFrame(rows, dtype=object), " ".join(filter(None, notes))
@@ -112,6 +118,7 @@ def _means(study: SmallStudy, inputs: pd.DataFrame, differing: int) -> Table:
 
 
 def _changes(study: SmallStudy) -> Table:
+    """Return the table of each group's change from its control, with any test results."""
     is_tested = any(group.difference for group in study.compared)
     rows, decimals = [], study.decimals
     for group in study.compared:
@@ -126,13 +133,14 @@ def _changes(study: SmallStudy) -> Table:
             row["p"] = test and p_text(test.p)
             row["Finding"] = "no test" if group.direction is None else study.words[group.direction]
         rows.append(row)
-    notes = [about_controls(study), _TEST * is_tested, about_untested(study)]
+    notes = [about_controls(study), _TEST if is_tested else "", about_untested(study)]
     frame = pd.DataFrame(rows, dtype=object)
-    caption, is_long = " ".join(filter(None, notes)), len(frame) > _MOST_ROWS_IN_VIEW
+    caption, is_long = " ".join(filter(None, notes)), len(frame) > _MAX_ROWS_IN_VIEW
     return Table("changes", "Change from the control", frame, caption, detail=is_long)
 
 
 def _specimens(study: SmallStudy) -> Table:
+    """Return the table of each group's count, mean and SD as plain numbers."""
     rows = [
         _row_start(study, group)
         | {
@@ -147,17 +155,19 @@ def _specimens(study: SmallStudy) -> Table:
     return Table("specimens", "Means and standard deviations", frame, caption, detail=True)
 
 
-def means_figure(study: SmallStudy) -> Iterator[Figure]:
+def _means_figures(study: SmallStudy) -> Iterator[Figure]:
+    """Yield the figure of means by mix and age, in several parts if there are many settings."""
     has_bars = any(group.has_scatter for group in study.groups)
-    caption = "Bars are ± one standard deviation of the specimens." * has_bars
-    caption += " Dotted lines carry the control's means across." * bool(study.compared)
+    caption = "Bars are ± one standard deviation of the specimens." if has_bars else ""
+    if study.compared:
+        caption += " Dotted lines carry the control's means across."
     settings, mixes = study.settings, list(study.recipes.index)
-    margins = 1.0 if _upright(mixes) else 0.8 + _INCHES_A_SLANTED_LETTER * max(map(len, mixes))
-    for first in range(0, len(settings), _MOST_PANELS):
-        shown, part = settings[first : first + _MOST_PANELS], first // _MOST_PANELS + 1
+    margins = 1.0 if _upright(mixes) else 0.8 + _INCHES_PER_SLANTED_LETTER * max(map(len, mixes))
+    for first in range(0, len(settings), _MAX_PANELS):
+        shown, part = settings[first : first + _MAX_PANELS], first // _MAX_PANELS + 1
         yield Figure(
             f"mix_means_{part}",
-            "Means by mix and age" + f", part {part}" * (len(settings) > _MOST_PANELS),
+            "Means by mix and age" + (f", part {part}" if len(settings) > _MAX_PANELS else ""),
             partial(_draw, study, shown),
             caption.strip(),
             (_WIDTH, margins + (_PANEL_HEIGHT if len(shown) < 3 else 1.9) * len(shown)),
@@ -166,7 +176,7 @@ def means_figure(study: SmallStudy) -> Iterator[Figure]:
 
 
 def _upright(mixes: list[str]) -> list[str] | None:
-    """Fold the names to fit under their points; None if they must slant."""
+    """Return the mixes' names wrapped to fit under their points, or None if they must slant."""
     room = _LETTERS_ACROSS // len(mixes)
     folded = [textwrap.wrap(mix, room, break_long_words=False) for mix in mixes]
     fit = all(len(lines) <= 3 and max(map(len, lines)) <= room for lines in folded)
@@ -189,6 +199,7 @@ def _draw(study: SmallStudy, settings: list[str], page: Page) -> None:
 
 
 def _draw_setting(study: SmallStudy, setting: str, axes: Axes) -> None:
+    """Plot one setting's means with error bars, and the controls' means as dotted lines."""
     places = {mix: place for place, mix in enumerate(study.recipes.index)}
     step = min(0.15, 0.7 / len(study.ages))
     for at, (age, colour, marker) in enumerate(zip(study.ages, cycle(PALETTE), cycle(MARKERS))):

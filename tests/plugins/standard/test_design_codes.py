@@ -37,23 +37,25 @@ def scored(line, **keywords):
 
 @given(st.floats(12, 90), st.floats(1, 365), st.sampled_from("RNS"))
 def test_eurocode_agrees_with_structuralcodes(fck, age, cement):
-    assert equations.eurocode_axial(np.array(fck + 8)) == pytest.approx(ec2_2004.fctm(fck))
-    gain = equations.eurocode_gain(np.array(age), equations.CEMENT_CLASSES[cement])
+    assert equations.ec2_fctm(np.array(fck + 8)) == pytest.approx(ec2_2004.fctm(fck))
+    gain = equations.ec2_beta_cc(np.array(age), equations.CEMENT_CLASSES[cement])
     assert gain == pytest.approx(ec2_2004.beta_cc(age, ec2_2004.s_time_development(cement)))
 
 
 def test_the_other_equations_give_their_known_values():
     thirty, ages = np.array(30.0), np.array([3, 7, 28, 90])
     found = [
-        equations.eurocode_splitting(thirty + 8),
-        equations.eurocode_flexural(thirty + 8, np.array(100)),
-        equations.eurocode_flexural(thirty + 8, np.array(700)),
-        equations.aci_splitting(thirty),
-        equations.aci_flexural(thirty),
-        equations.indian_flexural(thirty),
+        equations.ec2_fct_sp(thirty + 8),
+        equations.ec2_fctm_fl(thirty + 8, np.array(100)),
+        equations.ec2_fctm_fl(thirty + 8, np.array(700)),
+        equations.aci318_fct(thirty),
+        equations.aci318_fr(thirty),
+        equations.is456_fcr(thirty),
     ]
     assert found == pytest.approx([3.2183, 4.3447, 2.8965, 3.0672, 3.3959, 3.8341], abs=1e-4)
-    ordinary, rapid = (equations.aci_gain(ages, *law) for law in equations.ACI_CEMENTS.values())
+    ordinary, rapid = (
+        equations.aci209_strength_ratio(ages, *law) for law in equations.ACI_CEMENTS.values()
+    )
     assert ordinary == pytest.approx([0.4580, 0.7035, 1.0072, 1.1180], abs=1e-4)
     assert rapid == pytest.approx([0.5929, 0.8009, 0.9979, 1.0576], abs=1e-4)
 

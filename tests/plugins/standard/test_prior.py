@@ -12,7 +12,7 @@ from concrete_bench.core.evaluation.specification import PluginChoice, RunSpecif
 from concrete_bench.core.registry import registry
 from concrete_bench_standard.physical import prior_learning, shipped_priors
 from concrete_bench_standard.physical.laboratory import Laboratory, Posterior
-from concrete_bench_standard.physical.monotone import expected_shares
+from concrete_bench_standard.physical.monotone import initial_weights
 from concrete_bench_standard.physical.prior import TERMS
 from concrete_bench_standard.physical.recipes import Recipes
 from helpers import outside_file
@@ -55,7 +55,7 @@ def test_the_unit_of_strength_changes_nothing():
 
 
 def test_the_prior_fades_to_nothing():
-    shares = [expected_shares(mixes, suits_the_prior=True)["prior"] for mixes in range(3, 100)]
+    shares = [initial_weights(mixes, prior_applies=True)["prior"] for mixes in range(3, 100)]
     assert shares[0] > 0.7
     assert (np.diff(shares) <= 0).all()
     assert shares[-1] == 0
@@ -71,7 +71,7 @@ def test_the_chances_of_the_levels_agree_with_scipys_densities():
         multivariate_normal(cov=covariance).logpdf(residual - residual.mean())
         for covariance in posterior.covariances
     ]
-    np.testing.assert_allclose(posterior.chances, softmax(densities), atol=1e-9)
+    np.testing.assert_allclose(posterior.probabilities, softmax(densities), atol=1e-9)
 
 
 def test_learning_finds_the_slopes_that_laboratories_share():
@@ -112,7 +112,7 @@ def test_there_is_a_prior_without_any_sources(left_out):
     name, prior = shipped_priors.prior_without(left_out)
     expected = [source for source in prior_learning.EVERY_SOURCE if source not in left_out]
     assert name == ("+".join(expected) or "textbook")
-    assert [chances.sum() for chances in prior.chances] == pytest.approx([1, 1, 1], abs=0.003)
+    assert [each.sum() for each in prior.probabilities] == pytest.approx([1, 1, 1], abs=0.003)
 
 
 @pytest.mark.slow
