@@ -15,79 +15,84 @@ from concrete_bench.errors import UserError, unknown_name
 from concrete_bench.importer.headers import specimen_in
 from concrete_bench.notes import Note, Remedy
 
-# A number with no more values than this names a kind of something, and has no in-between.
+# A numeric input with at most this many values is taken as categorical, and is not interpolated.
 _MOST_LEVELS = 8
 
 
 @dataclass(frozen=True)
 class Conditions:
-    #: By input; the age and the specimen are among them only if they are inputs.
+    """The values at which a design holds the age, the specimen and the curing."""
+
+    #: Each condition's value, by input. The age and the specimen are here only if they are inputs.
     values: Mapping[str, float | str]
-    #: None if the table does not say.
+    #: In days; None if the table gives no age.
     age: float | None
     specimen: str
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
-    def applied(self, mixes: pd.DataFrame, age: float | None = None) -> pd.DataFrame:
+    def apply_to(self, mixes: pd.DataFrame, age: float | None = None) -> pd.DataFrame:
+        """Return the mixes under these conditions, at ``age`` if that is given."""
         other_age = {columns.AGE: age} if age and columns.AGE in self.values else {}
         return mixes.assign(**{**self.values, **other_age})
 
 
-def condition_names(tested: Data) -> list[str]:
-    """Name what a design holds fixed. Air differs between batches, and is still chosen."""
-    given = {*tested.conditions, columns.SPECIMEN} - {*tested.batching.names("air")}
-    return [name for name in tested.X if name in given]
-
-
-def has_levels(values: pd.Series) -> bool:
-    return not pd.api.types.is_numeric_dtype(values) or values.nunique() <= _MOST_LEVELS
-
-
-def _usual(tested: Data, known: pd.Series) -> float | str:
-    """A series of many levels often has one at which most mixes were tested, such as unheated."""
-    mixes = pd.Series(tested.mix, tested.X.index)[known.index]
-    counts = mixes.groupby(known, observed=True).nunique()
-    if has_levels(tested.X[known.name]):
-        return known.mode().iloc[0]
-    return counts.idxmax() if 2 * counts.max() > mixes.nunique() else known.median()
-
-
 def choose_conditions(
-    tested: Data, age: float | None, specimen: str | None, fixed: Mapping[str, str]
+    training: Data, age: float | None, specimen: str | None, fixed: Mapping[str, str]
 ) -> Conditions:
-    """A design must not gain strength by curing, so what is not fixed is as in most tests."""
-    chosen_age, notes = tested_age(tested, age, "age"), list[str]()
+    """Return a design's conditions: as in ``fixed``, and otherwise as in most tests.
+
+    The search never varies them, because a design must not gain its strength by curing.
+    """
+    chosen_age, notes = checked_age(training, age, "age"), list[Note]()
     values: dict[str, float | str] = {}
     if chosen_age is None:
-        notes.append("The table has no age. Every strength is for the age of its own tests.")
-    elif columns.AGE in tested.X:
+        message = "The table has no age. Every strength is for the age of its own tests."
+        notes.append(Note(message, "no_age"))
+    elif columns.AGE in training.X:
         values[columns.AGE] = chosen_age
-    rows, names = tested.X, [name for name in condition_names(tested) if name != columns.AGE]
+    rows, names = training.X, [name for name in condition_names(training) if name != columns.AGE]
     given = dict(fixed)
-    if specimen and columns.SPECIMEN in names and columns.SPECIMEN not in tested.numeric:
-        given[columns.SPECIMEN] = _tested_specimen(tested, _named(specimen))
+    if specimen and columns.SPECIMEN in names and columns.SPECIMEN not in training.numeric:
+        given[columns.SPECIMEN] = _specimen_level(training, _specimen_name(specimen))
     for name in sorted(names, key=lambda name: name not in given):
         if name in given:
-            values[name] = _tested_value(tested, name, given[name])
+            values[name] = _checked_value(training, name, given[name])
         elif (known := rows[name].dropna()).empty:
             values[name] = float("nan")
         else:
-            values[name] = _usual(tested, known)
-            if tested.X[name].nunique() > 1:
+            values[name] = _usual_value(training, known)
+            if training.X[name].nunique() > 1:
                 message = (
-                    f"{tested.label(name)} is {_shown(values[name])}, as is usual in the table."
+                    f"{training.label(name)} is {_shown(values[name])}, as is usual in the table."
                 )
                 remedy = Remedy("You can choose another", {"fix": {name: "VALUE"}})
                 notes.append(Note(message, "usual_condition", remedies=[remedy]))
         if (alike := rows[name] == values[name]).any():
             rows = rows[alike]
-    own = tested.specimen or specimen_in(str(values.get(columns.SPECIMEN, "")))
-    return Conditions(values, chosen_age, _the_specimen(own, specimen), tuple(notes))
+    own = training.specimen or specimen_in(str(values.get(columns.SPECIMEN, "")))
+    return Conditions(values, chosen_age, _agreed_specimen(own, specimen), tuple(notes))
 
 
-def tested_age(tested: Data, asked: float | None, setting: str) -> float | None:
-    """Check an age, which is 28 days unless it is given; None if the table has none."""
-    ages = tested.X.get(columns.AGE, pd.Series([tested.tested_age], dtype=float)).dropna()
+def condition_names(training: Data) -> list[str]:
+    """Return the inputs that a design holds fixed.
+
+    Air is not among them: it may be recorded as a condition, but the design still chooses it.
+    """
+    given = {*training.conditions, columns.SPECIMEN} - {*training.batching.names("air")}
+    return [name for name in training.X if name in given]
+
+
+def has_levels(values: pd.Series) -> bool:
+    """Return whether a column is categorical: text, or a number with few distinct values."""
+    return not pd.api.types.is_numeric_dtype(values) or values.nunique() <= _MOST_LEVELS
+
+
+def checked_age(training: Data, asked: float | None, setting: str) -> float | None:
+    """Return the age asked for, 28 days by default, or None if the table has no age.
+
+    Raise UserError, which points to ``setting``, if the age is outside the tested range.
+    """
+    ages = training.X.get(columns.AGE, pd.Series([training.tested_age], dtype=float)).dropna()
     if ages.empty:
         if asked is not None:
             raise UserError(
@@ -109,27 +114,43 @@ def tested_age(tested: Data, asked: float | None, setting: str) -> float | None:
     return age
 
 
-def tested_level(tested: Data, name: str, typed: str) -> str:
-    levels = {level.casefold(): level for level in tested.X[name].dropna().unique()}
+def find_level(training: Data, name: str, typed: str) -> str:
+    """Return the level of a text input that ``typed`` means, ignoring case."""
+    levels = {level.casefold(): level for level in training.X[name].dropna().unique()}
     if typed.strip().casefold() not in levels:
         raise unknown_name(f"tested {name} called", typed, levels.values())
     return levels[typed.strip().casefold()]
 
 
-def _tested_value(tested: Data, name: str, typed: str) -> float | str:
-    if name not in tested.numeric:
-        return tested_level(tested, name, typed)
-    value, known = in_unit(typed, tested.units.get(name, ""), "fix", name), tested.X[name]
+def _usual_value(training: Data, known: pd.Series) -> float | str:
+    """Return the usual value of a condition, whose non-missing values are ``known``.
+
+    That is the mode of a categorical one. A continuous one often has a value at which most mixes
+    were tested, such as unheated; failing that, it is the median.
+    """
+    mixes = pd.Series(training.mix, training.X.index)[known.index]
+    counts = mixes.groupby(known, observed=True).nunique()
+    if has_levels(training.X[known.name]):
+        return known.mode().iloc[0]
+    return counts.idxmax() if 2 * counts.max() > mixes.nunique() else known.median()
+
+
+def _checked_value(training: Data, name: str, typed: str) -> float | str:
+    """Parse a condition's value, and raise UserError if it is outside what was tested."""
+    if name not in training.numeric:
+        return find_level(training, name, typed)
+    value, known = in_unit(typed, training.units.get(name, ""), "fix", name), training.X[name]
     if not known.min() <= value <= known.max():
         raise UserError(
-            f"{tested.label(name)} cannot be {value:g}: it was tested from {known.min():g} to "
+            f"{training.label(name)} cannot be {value:g}: it was tested from {known.min():g} to "
             f"{known.max():g}.",
             code="untested_condition",
         )
     return value
 
 
-def _named(specimen: str) -> str:
+def _specimen_name(specimen: str) -> str:
+    """Return a specimen's standard name, or raise UserError if it is not recognised."""
     if not (name := specimen_in(specimen)):
         raise UserError(
             f"The specimen cannot be '{specimen}'.",
@@ -141,15 +162,17 @@ def _named(specimen: str) -> str:
     return name
 
 
-def _tested_specimen(tested: Data, wanted: str) -> str:
-    for level in tested.X[columns.SPECIMEN].value_counts().index:
+def _specimen_level(training: Data, wanted: str) -> str:
+    """Return the commonest level of the specimen column that fits ``wanted``."""
+    for level in training.X[columns.SPECIMEN].value_counts().index:
         if (name := specimen_in(level)) and not are_unlike(name, wanted):
             return level
-    raise unknown_name("tested specimen like", wanted, tested.specimens)
+    raise unknown_name("tested specimen like", wanted, training.specimens)
 
 
-def _the_specimen(own: str, typed: str | None) -> str:
-    said = _named(typed) if typed else ""
+def _agreed_specimen(own: str, typed: str | None) -> str:
+    """Return the more precise of the table's specimen and the user's, which must agree."""
+    said = _specimen_name(typed) if typed else ""
     if are_unlike(own, said):
         raise UserError(
             f"The table was tested on {own} specimens, not {said}. A class is put into the "

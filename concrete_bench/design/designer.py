@@ -1,4 +1,4 @@
-"""Answer a request with a run: no files are written here, and nothing is tracked."""
+"""Answer a design request with a fitted run. Nothing here writes files or tracks in MLflow."""
 
 from __future__ import annotations
 
@@ -10,25 +10,26 @@ from concrete_bench.design.answer.design import Design
 from concrete_bench.design.footprints import FOOTPRINTS
 from concrete_bench.design.problem import ASSURED, Problem
 from concrete_bench.design.request import DesignRequest
-from concrete_bench.design.rules.rule import Rule, keep
+from concrete_bench.design.rules.rule import Rule, is_feasible
 from concrete_bench.design.search.choosing import (
     MEASURED,
     MEETS,
     Candidates,
-    Choice,
+    Selection,
     best_tested,
     choose_blends,
     choose_candidates,
     read_candidates,
     tested_pool,
 )
-from concrete_bench.design.search.evolution import Pool, front
+from concrete_bench.design.search.evolution import Pool, pareto_front
 from concrete_bench.design.trials.proposing import Trials
 from concrete_bench.prediction.predictor import Predictor
 
 BEST_TESTED = "best tested"
 _MOST_SHOWN, _MOST_ON_THE_FRONT = 6, 60
-# Above what a trace of an ingredient is allowed to cost.
+# A clearly better mix has under this share of the footprint. The saving exceeds the search's
+# penalty for a trace of an ingredient.
 _CLEARLY_BETTER = 0.97
 
 
@@ -38,6 +39,11 @@ def design(
     slump: Predictor | None = None,
     candidates: Candidates | None = None,
 ) -> Design:
+    """Return the design, or the trials, that the request asks for.
+
+    ``slump`` predicts the slump of the same table. The mixes are chosen among ``candidates`` if
+    those are given, and otherwise among blends of the tested mixes.
+    """
     problem = Problem(predictor, request, slump, candidates is not None)
     tested = tested_pool(problem)
     offered = None if candidates is None else read_candidates(problem, candidates)
@@ -45,21 +51,22 @@ def design(
         trials = Trials(problem, tested)
         choice = trials.among_candidates(*offered) if offered else trials.among_blends()
         rules, mixes = trials.rules, tables.trials_table(problem, choice.mixes, choice.names)
-        summary = list(sentences.of_trials(problem, trials.seeks_saving, len(choice.mixes)))
+        summary = list(sentences.describe_trials(problem, trials.seeks_saving, len(choice.mixes)))
     else:
         choice = choose_candidates(problem, *offered) if offered else choose_blends(problem)
         rules, mixes = problem.rules, tables.mixes_table(problem, choice.mixes, choice.names)
-        summary = list(sentences.of_recommendation(problem, choice))
-        summary += sentences.of_lower_factors(problem, choice)
+        summary = list(sentences.describe_recommendation(problem, choice))
+        summary += sentences.describe_stand_ins(problem, choice)
 
     row = best_tested(problem, tested)
     best = tested.take([] if row is None else [row])
     names = [] if row is None else [problem.tested.names[problem.parents[row]]]
     rules_table = tables.rules_table(
-        problem, rules, choice.mixes.take([0]), _costly(problem, choice)
+        problem, rules, choice.mixes.take([0]), _blocking_rules(problem, choice)
     )
-    summary += [] if request.trials else [sentences.what_binds(rules_table, offered is None)]
-    summary += sentences.of_best_tested(problem, tested, best, names)
+    if not request.trials:
+        summary.append(sentences.describe_binding_rules(rules_table, offered is None))
+    summary += sentences.describe_best_tested(problem, tested, best, names)
     shown = choice.mixes.take(list(range(min(len(choice.mixes), _MOST_SHOWN))))
     headers = [*choice.names[: len(shown)], *[BEST_TESTED] * len(best)]
     if len(shown) < len(choice.mixes):
@@ -73,7 +80,7 @@ def design(
         batch=tables.batch_table(problem, Pool.joined([shown, best]), headers),
         rules=rules_table,
         best_tested=tables.mixes_table(problem, best, names).drop(columns="origin"),
-        front=_front(problem, choice.tried),
+        front=_front_table(problem, choice.tried),
         tested=pd.DataFrame(
             {"mix": np.array(problem.tested.names)[problem.parents], **footprints}
         ).assign(measured=tested.measures[MEASURED], meets_request=tested.measures[MEETS]),
@@ -85,8 +92,8 @@ def design(
     )
 
 
-def _costly(problem: Problem, choice: Choice) -> list[Rule]:
-    """Give the rules that alone keep out a clearly better mix, whatever their slack."""
+def _blocking_rules(problem: Problem, choice: Selection) -> list[Rule]:
+    """Return the rules that alone exclude a clearly better mix, whatever their slack."""
     if problem.request.trials or not problem.objective:
         return []
     footprints = choice.tried.measures[problem.objective]
@@ -95,16 +102,18 @@ def _costly(problem: Problem, choice: Choice) -> list[Rule]:
     return [
         rule
         for rule in problem.rules
-        if rule.can_be_relaxed and keep([r for r in problem.rules if r is not rule], better).any()
+        if rule.can_be_relaxed
+        and is_feasible([r for r in problem.rules if r is not rule], better).any()
     ]
 
 
-def _front(problem: Problem, tried: Pool) -> pd.DataFrame:
+def _front_table(problem: Problem, tried: Pool) -> pd.DataFrame:
+    """Tabulate the Pareto front of footprint and assured strength, under all the other rules."""
     footprint = problem.objective or FOOTPRINTS["co2"]
     others = [rule for rule in problem.rules if rule is not problem.strength]
     is_known = tried.measures[footprint].notna() & (not problem.request.trials)
-    pool = tried.take(np.flatnonzero(keep(others, tried.measures) & is_known))
-    rows = front(pool.measures[footprint].to_numpy(), pool.measures[ASSURED].to_numpy())
+    pool = tried.take(np.flatnonzero(is_feasible(others, tried.measures) & is_known))
+    rows = pareto_front(pool.measures[footprint].to_numpy(), pool.measures[ASSURED].to_numpy())
     strengths = pool.measures[ASSURED].to_numpy()[rows]
     if len(rows) > _MOST_ON_THE_FRONT:
         steps = [

@@ -1,4 +1,4 @@
-"""The CO₂ and the cost of a cubic metre."""
+"""Compute the CO₂ and the cost of a cubic metre, and check the kind of cement."""
 
 from __future__ import annotations
 
@@ -17,45 +17,48 @@ from concrete_bench.design.ingredients import KG, Ingredients
 from concrete_bench.errors import UserError, unknown_name
 from concrete_bench.notes import Note, Remedy
 
-#: What each footprint is called, and which of a material's figures it is made from.
+#: Each footprint's display name, and the field of ``Material`` that holds its factor.
 FOOTPRINTS, _FIGURES = {"co2": "CO₂", "cost": "cost"}, {"co2": "co2", "cost": "price"}
 #: The CO₂ of a mix if each factor that is not known were 0.
 LEAST_CO2 = "CO₂ of the known factors"
-# In kg CO₂e a kg. A figure above these is for a tonne.
+# In kg CO₂e per kg. A larger factor must have been given per tonne.
 _GREATEST_BULK_CO2, _GREATEST_OTHER_CO2 = 3, 100
 
-# Of the cells in a column of kinds of cement.
+# Matches a blended cement in a column that names the kind of cement.
 _BLENDED = re.compile(
     r"\b(cem ?(ii|iii|iv|v|vi|[2-6])|p[ps]c|pcc|type i[lpst]|slag|pozzolana?|composite|blended)\b"
 )
-_PORTLAND = "The cement is taken to be Portland cement (CEM I)."
+_PORTLAND = Note("The cement is taken to be Portland cement (CEM I).", "portland_assumed")
 
 
 class Footprints:
-    """Where a CO₂ factor is not known, the highest known in its class stands in for it.
+    """The CO₂ factors and prices of a table's ingredients, and the totals that they give.
+
+    Where a CO₂ factor is not known, the highest known in its class stands in for it.
 
     Attributes
     ----------
-    stand_ins : For each such ingredient, that factor.
+    stand_ins : dict of str to Sourced
+        The stand-in factor of each such ingredient.
     """
 
     def __init__(
         self, ingredients: Ingredients, co2: Mapping[str, float], price: Mapping[str, float]
     ) -> None:
-        """``co2`` and ``price`` are a request's own factors, which win over the files'."""
+        """Collect the factors. A request's own ``co2`` and ``price`` override the files'."""
         self._ingredients, batching = ingredients, ingredients.batching
         #: By ingredient and figure: the factor, and whether it is for a kg.
         self._factors: dict[tuple[str, str], tuple[Sourced, bool]] = {}
         for name in ingredients.names:
             if ingredients.has_mass(name):
-                self._take(name, ingredients.per_kg[name], is_per_kg=True)
-            self._take(name, ingredients.per_unit[name], is_per_kg=False)
+                self._store_factors(name, ingredients.per_kg[name], is_per_kg=True)
+            self._store_factors(name, ingredients.per_unit[name], is_per_kg=False)
         for figure, given in (("co2", co2), ("price", price)):
             for typed, value in given.items():
                 if (found := ingredients.find(typed, ingredients.names)) is None:
                     labels = map(ingredients.label, ingredients.names)
                     raise unknown_name("ingredient in the table called", typed, labels)
-                self._take(
+                self._store_factors(
                     found, Material.model_validate({figure: value}), ingredients.has_mass(found)
                 )
         self.stand_ins: dict[str, Sourced] = {}
@@ -73,11 +76,11 @@ class Footprints:
                 )
 
     def factor(self, name: str, footprint: str) -> Sourced | None:
-        """Give an ingredient's own factor, if it is known."""
+        """Return an ingredient's factor for ``co2`` or ``cost``, or None. No stand-in counts."""
         return self._factors.get((name, _FIGURES[footprint]), (None,))[0]
 
     def of(self, X: pd.DataFrame, footprint: str, has_stand_ins: bool = True) -> Floats:
-        """The cost is NaN for a mix that holds something whose price is not known."""
+        """Return each mix's ``co2`` or ``cost``. The cost is NaN if a price is not known."""
         total = np.full(len(X), np.nan if self._ingredients.lacking else 0.0)
         for name, amount in self._ingredients.amounts(X).items():
             if known := self._factors.get((name, _FIGURES[footprint])):
@@ -89,16 +92,18 @@ class Footprints:
         return total
 
     def unit(self, footprint: str, per: str = "") -> str:
+        """Return a footprint's unit, for a cubic metre unless ``per`` names another amount."""
         currency = self._ingredients.table.currency or "your currency"
         per = per or ("m³ of paste" if self._ingredients.batching.is_of_paste else "m³")
         return f"{'kg CO₂e' if footprint == 'co2' else currency}/{per}"
 
-    def ask_for_prices(self, used: Iterable[str]) -> None:
+    def require_prices(self, used: Iterable[str]) -> None:
+        """Raise UserError if any of the ``used`` ingredients has no price."""
         ingredients = self._ingredients
         if not (missing := [name for name in used if not self.factor(name, "cost")]):
             return
         listed = ", ".join(
-            f"{ingredients.label(n)} (for each {ingredients.charged_unit(n)})" for n in missing
+            f"{ingredients.label(n)} (for each {ingredients.factor_unit(n)})" for n in missing
         )
         first = ingredients.label(missing[0])
         why = ""
@@ -113,21 +118,23 @@ class Footprints:
             code="no_price",
         )
 
-    def cautions(self, used: Iterable[str]) -> list[str]:
-        """Say which of these ingredients have no CO₂ factor of their own."""
+    def cautions(self, used: Iterable[str]) -> list[Note]:
+        """Return a note for each of the ``used`` ingredients that has no CO₂ factor."""
         found, label = [], self._ingredients.label
         for name in (name for name in used if not self.factor(name, "co2")):
             if factor := self.stand_ins.get(name):
-                found.append(
+                message = (
                     f"No CO₂ factor is known for {label(name)}, so it takes {factor.value:g}: "
                     f"{factor.source.partition(' (')[0]}."
                 )
+                found.append(Note(message, "no_co2_factor"))
             else:
-                found.append(f"The CO₂ leaves out {name}, whose mass the table does not give.")
+                message = f"The CO₂ leaves out {name}, whose mass the table does not give."
+                found.append(Note(message, "unknown_mass"))
         return found
 
     def figures(self) -> pd.DataFrame:
-        """Each figure that is used, with its source."""
+        """Tabulate each density, CO₂ factor and price that is used, with its source."""
         ingredients, rows = self._ingredients, []
         for name in ingredients.names:
             label, ingredient = ingredients.label(name), ingredients.batching[name]
@@ -141,12 +148,13 @@ class Footprints:
                     rows.append((label, title, factor.value, unit, factor.source))
         return pd.DataFrame(rows, columns=["ingredient", "figure", "value", "unit", "source"])
 
-    def _take(self, name: str, material: Material, is_per_kg: bool) -> None:
+    def _store_factors(self, name: str, material: Material, is_per_kg: bool) -> None:
         for figure in _FIGURES.values():
             if factor := getattr(material, figure):
                 self._factors[name, figure] = factor, is_per_kg
 
     def _highest_in_class(self, name: str) -> Sourced:
+        """Return the highest known CO₂ factor in an ingredient's class."""
         material_class = self._ingredients.batching[name].material_class
         material, factor = self._ingredients.table.highest_co2(material_class)
         among = (
@@ -158,8 +166,12 @@ class Footprints:
 
 def check_cement(
     mixes: pd.DataFrame, ingredients: Ingredients, footprints: Footprints, takes_k_values: bool
-) -> list[str]:
-    """Return what to say of the cement. ``takes_k_values`` is for limits with the default ones."""
+) -> list[Note]:
+    """Return notes on the kind of cement that the CO₂ factor and the k-values assume.
+
+    ``takes_k_values`` says that a limit relies on the standard's default k-values. Those are for
+    CEM I, so a blended cement then raises UserError.
+    """
     if not (cements := ingredients.of("cement")):
         return []
     ours = shipped_materials().materials["cement"].co2

@@ -1,4 +1,4 @@
-"""The ingredients of a table's mixes as a design sees them: by the user's words, with figures."""
+"""Look up a table's ingredients and their figures, and save the user's own factors."""
 
 from __future__ import annotations
 
@@ -22,6 +22,7 @@ from concrete_bench.core.data.rows import Data
 from concrete_bench.core.files import write_text
 from concrete_bench.errors import UserError
 from concrete_bench.importer.card import input_columns
+from concrete_bench.notes import Note
 
 KG = "kg"
 
@@ -29,87 +30,100 @@ _PREFACE = "# Your own CO₂ factors in kg CO₂e, and prices: for a kg, or for 
 
 
 class Ingredients:
-    """What some tested mix holds, but for air.
+    """The ingredients, other than air, that at least one tested mix holds.
 
     Attributes
     ----------
-    batching : How the inputs give the batch.
-    names : The parts of the batch, and then the doses whose masses are not known.
-    lacking : Why the table's rows are no batches; empty if they are.
-    per_kg, per_unit : The figures of each for a kg, and a laboratory's for a unit of its column.
+    table : Materials
+        The table of materials, with the user's amendments.
+    batching : Batching
+        How the inputs give the batch.
+    names : list of str
+        The parts of the batch, and the doses whose masses are not known, in the order of the
+        inputs.
+    lacking : str
+        Why the rows do not give a whole batch; empty if they do.
+    per_kg, per_unit : dict of str to Material
+        Each ingredient's figures for a kg, and the user's figures for one unit of its column.
     """
 
-    def __init__(self, tested: Data, materials: Materials) -> None:
-        self._tested, self.table, self.batching = tested, materials, tested.batching
-        self._columns = input_columns(tested)
+    def __init__(self, training: Data, materials: Materials) -> None:
+        self._training, self.table, self.batching = training, materials, training.batching
+        self._columns = input_columns(training)
         every = [
             i for i in (*self.batching.parts, *self.batching.doses) if i.material_class != "air"
         ]
-        places = {name: place for place, name in enumerate(tested.X)}
+        places = {name: place for place, name in enumerate(training.X)}
         self.names = sorted(
-            (i.name for i in every if tested.has_any(i.name)), key=lambda n: places.get(n, -1)
+            (i.name for i in every if training.has_any(i.name)), key=lambda n: places.get(n, -1)
         )
-        self.lacking = physics.lacking(self.batching, tested.X)
+        self.lacking = physics.lacking(self.batching, training.X)
         self.per_kg = {n: materials.figures(self.batching[n].material) for n in self.names}
         self.per_unit = {name: Material() for name in self.names}
         self._unused_entries: list[str] = []
         for entry in materials.amendments:
-            self._take_own_entry(entry)
+            self._apply_user_entry(entry)
 
     def of(self, *groups: str) -> list[str]:
-        """Name the parts that are in any of these groups or classes, or of these materials."""
+        """Return the ingredients that belong to any of the given groups, classes or materials."""
         return [name for name in self.batching.names(*groups) if name in self.names]
 
     def additions_called(self, name: str) -> list[str]:
-        """Name the additions that a standard means by a material, or a laboratory by a column."""
+        """Return the additions that ``name`` means, as a material or as a column's name."""
         material, plain = self.table.called(name)[:1], plain_name(name)
         return [
             part
             for part in self.of("addition")
-            if [self.batching[part].material] == material or plain in self._tested.spellings(part)
+            if [self.batching[part].material] == material or plain in self._training.spellings(part)
         ]
 
     def header(self, name: str) -> str:
-        return self._tested.header(name)
+        """Return an input's header in the table's file."""
+        return self._training.header(name)
 
     def density(self, name: str) -> Sourced | None:
+        """Return an ingredient's density with its source, if the table of materials has one."""
         part = self.batching[name]
-        return self.table.density(part.material, part.material_class, self._tested.spellings(name))
+        return self.table.density(
+            part.material, part.material_class, self._training.spellings(name)
+        )
 
     def water_share(self, name: str) -> float:
-        """Give the share of a liquid that is water: all of it, unless its solids are known."""
+        """Return the share of a liquid that is water: 1, unless its solids are known."""
         solids = self.per_kg[name].solids
         return 1 - solids.value if solids else 1.0
 
     def has_mass(self, name: str) -> bool:
+        """Return whether an ingredient's mass in the batch is known."""
         return self.batching[name] in self.batching.parts
 
     def amounts(self, X: pd.DataFrame) -> pd.DataFrame:
-        """Give each part in kg/m³, and each dose as its column has it."""
+        """Return each part in kg/m³, and each dose of unknown mass as its column has it."""
         masses = self.batching.complete(X).masses
         return pd.DataFrame({n: masses[n] if n in masses else X[n] for n in self.names}, X.index)
 
     def label(self, name: str) -> str:
+        """Return the name under which an ingredient is shown to users."""
         return self.batching.label(name) if self.has_mass(name) else name
 
     def unit(self, name: str) -> str:
-        """Give the unit of an input."""
-        return self._tested.units.get(name) or (
+        """Return an input's unit in the data set."""
+        return self._training.units.get(name) or (
             self.batching[name].unit if name in self.batching else ""
         )
 
-    def own_unit(self, name: str) -> Unit:
-        """That of the table's file."""
+    def file_unit(self, name: str) -> Unit:
+        """Return an input's unit in the table's file, before any conversion."""
         column = self._columns.get(name)
         return (
             column.file_unit if column and column.unit else Unit(self.unit(name), self.unit(name))
         )
 
     def find(self, typed: str, among: Iterable[str]) -> str | None:
-        """Give the input that a user means by its name, its header or its material."""
-        names, tested, plain = list(among), self._tested, plain_name(typed)
-        exact = [name for name in names if typed in (name, tested.header(name))]
-        spelled = [name for name in names if plain in tested.spellings(name)]
+        """Return the input that ``typed`` means by its name, header or material; or None."""
+        names, training, plain = list(among), self._training, plain_name(typed)
+        exact = [name for name in names if typed in (name, training.header(name))]
+        spelled = [name for name in names if plain in training.spellings(name)]
         material = self.table.called(without_unit(typed))[:1]
         meant = [n for n in names if n in self.batching and [self.batching[n].material] == material]
         meant = sorted(meant, key=lambda name: self.batching[name].stated)
@@ -118,73 +132,85 @@ class Ingredients:
         bare = [] if "%" in typed else [*spelled, *meant]
         return next(iter(exact + alike + bare), None)
 
-    def hold_stone(self, X: pd.DataFrame) -> pd.Series:
-        """Tell concretes from mortars."""
+    def has_coarse_aggregate(self, X: pd.DataFrame) -> pd.Series:
+        """Return which mixes have coarse aggregate, and are thus concretes and not mortars."""
         return pd.Series(self.batching.complete(X).total("coarse_aggregate"), X.index) > 0
 
     @cached_property
     def typical_volume(self) -> float:
-        return physics.typical(self.batching.complete(self._tested.X).volume)
+        """The litres that the listed ingredients of a typical tested mix fill."""
+        return physics.typical(self.batching.complete(self._training.X).volume)
 
     @property
     def are_all_listed(self) -> bool:
-        """A table may leave the aggregates out."""
+        """Whether the table lists the whole mix. Some tables leave the aggregates out."""
         return bool(self.of(AGGREGATE)) and self.typical_volume >= physics.LEAST_VOLUME
 
     @property
-    def not_as_weighed(self) -> list[str]:
-        """The inputs that look like an amount to weigh for a cubic metre, and are none."""
+    def indirect_amounts(self) -> list[str]:
+        """The inputs that look like batch weights, but are per batch or include other parts."""
         amounts = (part for part in self.batching.parts if part.is_amount and part.name != REST)
         return [p.name for p in amounts if p.basis == PER_BATCH or self.batching.held_by(p)]
 
     @property
-    def to_be_read_by_the_card(self) -> list[str]:
-        """The inputs whose names would say something else than their headers and the card do."""
+    def needing_headers(self) -> list[str]:
+        """The inputs that a sheet must give under their headers, as their names would mislead."""
         of_cement = [ratio.name for ratio in self.batching.water_ratios if ratio.basis != BINDER]
         inverted = [part.name for part in self.batching.parts if part.inverted]
-        return [*self.not_as_weighed, *of_cement, *inverted]
+        return [*self.indirect_amounts, *of_cement, *inverted]
 
-    def cautions(self) -> list[str]:
+    def cautions(self) -> list[Note]:
+        """Return notes on how the amounts were read, and on the user's unused figures."""
         found = []
         if self.batching.is_of_paste:
-            found.append(
+            message = (
                 "The table has only proportions, and no aggregate. The amounts, the CO₂ and the "
                 "cost are for a cubic metre of paste."
             )
+            found.append(Note(message, "paste_only"))
         elif self.batching.is_relative:
-            found.append("The table has only proportions, which are scaled to fill a cubic metre.")
+            message = "The table has only proportions, which are scaled to fill a cubic metre."
+            found.append(Note(message, "scaled_proportions"))
         elif not self.are_all_listed:
-            found.append(
+            message = (
                 f"The table lists only {self.typical_volume:.0f} litres of a typical mix. Make up "
                 "the cubic metre as you did for the tested mixes; the CO₂ and the cost leave that "
                 "part out."
             )
-        if others := [f"'{self.header(name)}'" for name in self.not_as_weighed]:
-            found.append(
+            found.append(Note(message, "partial_volume"))
+        if others := [f"'{self.header(name)}'" for name in self.indirect_amounts]:
+            message = (
                 f"A file of mixes has {', '.join(others)} as your table does, which is not what "
                 "goes into a cubic metre. Weigh by the batch weights."
             )
+            found.append(Note(message, "not_batch_weights"))
         if self._unused_entries:
             listed = ", ".join(self._unused_entries)
-            found.append(f"{OWN_MATERIALS} names what this table lacks: {listed}.")
+            message = f"{OWN_MATERIALS} names what this table lacks: {listed}."
+            found.append(Note(message, "unused_materials"))
         return found
 
-    def charged_unit(self, name: str) -> str:
-        """Give the amount of an ingredient that a new factor is for."""
+    def factor_unit(self, name: str) -> str:
+        """Return the unit of an ingredient that a new factor is for: a kg, or its column's."""
         return KG if self.has_mass(name) else self.column_unit(name)
 
-    def entry_for(self, name: str) -> str:
-        """Give a key for its factors that no table which doses it otherwise would take up."""
+    def factor_key(self, name: str) -> str:
+        """Return the key under which to save an ingredient's factors.
+
+        Where need be it names the unit, so that a table with another kind of dose does not use it.
+        """
         material = self.batching[name].material
         is_its_material = name == REST or self.label(name) == material
         if is_its_material and (name != material or self.batching[name].is_amount):
             return material
-        return f"{name} (per {self.charged_unit(name)})"
+        return f"{name} (per {self.factor_unit(name)})"
 
     def column_unit(self, name: str) -> str:
+        """Return an input's unit, or a phrase that stands for it if it has none."""
         return self.unit(name) or "unit of its column"
 
-    def _take_own_entry(self, entry: str) -> None:
+    def _apply_user_entry(self, entry: str) -> None:
+        """Apply one entry of the user's file of materials to the ingredient that it names."""
         stated = re.fullmatch(r"(.+) \(per (.+)\)", entry)
         key = stated[1] if stated else entry
         name = self.find(key, self.names)
@@ -204,22 +230,28 @@ class Ingredients:
             figures[name] = figures[name].under(self.table.amendments[entry])
 
     def _unit_meant(self, name: str, key: str) -> str:
-        """In format 1, a factor for a dosed column was for one unit of that column."""
+        """Return the unit that an entry's factors are for, where the entry names none.
+
+        In format 1 of the file, a factor for a dosed column was for one unit of that column.
+        """
         ingredient = self.batching[name]
         was_by_mass = ingredient.is_amount or (ingredient.material, ingredient.unit) == (
             "superplasticizer",
             "%",
         )
-        is_of_column = self.table.format == 1 and plain_name(key) in self._tested.spellings(name)
+        is_of_column = self.table.format == 1 and plain_name(key) in self._training.spellings(name)
         return (
-            self.column_unit(name) if is_of_column and not was_by_mass else self.charged_unit(name)
+            self.column_unit(name) if is_of_column and not was_by_mass else self.factor_unit(name)
         )
 
 
-def keep_factors(
+def save_factors(
     ingredients: Ingredients, co2: Mapping[str, float], price: Mapping[str, float]
 ) -> None:
-    """Add to those that were kept before. A file that someone has written is never rewritten."""
+    """Add CO₂ factors and prices to the working folder's file of materials.
+
+    Raise UserError if someone has written or edited that file, since it would be rewritten.
+    """
     path, figures = OWN_MATERIALS, own_figures(MATERIALS_FILE) or {"format": 2}
     if path.exists() and path.read_text("utf-8", "replace") != _as_text(figures):
         raise UserError(
@@ -229,7 +261,7 @@ def keep_factors(
     materials = figures.setdefault("materials", {})
     for figure, factors in (("co2", co2), ("price", price)):
         for name, value in factors.items():
-            materials.setdefault(ingredients.entry_for(name), {})[figure] = value
+            materials.setdefault(ingredients.factor_key(name), {})[figure] = value
     write_text(path, _as_text(figures))
 
 

@@ -25,13 +25,14 @@ from concrete_bench.importer.card import read_card
 from concrete_bench.importer.card_dataset import own_card
 from concrete_bench.notes import Remedy
 
-#: A model must explain this share of how mixes of one age differ.
+#: The least skill score: the share of the variance among mixes of one age that a model explains.
 LEAST_SKILL = 0.1
 MORE_TRIALS = Remedy("More tests may help, and a design can propose them", {"trials": 4})
 _ADVISED_MODEL, _ADVISED_VALIDATOR = "monotone", "by_mix"
 
 
 def check_strength(result: Result) -> None:
+    """Raise UserError unless the run predicts a strength in MPa."""
     if result.data.unit != columns.STRENGTH_UNIT or result.data.target_property.name == "modulus":
         raise UserError(
             f"{result.name} predicts {result.data.label(result.data.target)}, and a design starts "
@@ -42,7 +43,7 @@ def check_strength(result: Result) -> None:
 
 
 def check_amounts(ingredients: Ingredients, result: Result) -> None:
-    """Refuse a table whose rows are no batches, or whose reading no one has confirmed."""
+    """Raise UserError if the rows give no whole batch, or a column's meaning is in doubt."""
     data, batching = result.data, ingredients.batching
     doubts = {i.name: i.doubt for i in batching.ingredients if i.doubt}
     if is_earlier := bool(data.card_columns) and not any(c.get("basis") for c in data.card_columns):
@@ -67,19 +68,8 @@ def check_amounts(ingredients: Ingredients, result: Result) -> None:
     raise UserError(problem, remedy, _rerun("Then run a model on it", result), code="no_recipe")
 
 
-def reimport(advice: str, result: Result, meaning: str, *headers: str) -> Remedy:
-    """Return the remedy that gives columns of the run's table another meaning."""
-    table, changes = result.spec.dataset.name, dict.fromkeys(headers, meaning)
-    if headers and not result.data.card_columns:
-        return Remedy(f"{advice}, as in Data(..., materials={changes})")
-    card = own_card(table)
-    file = os.path.normpath(card.parent / read_card(card).file) if card.is_file() else ""
-    settings = {"name": table, "update": True} | ({"column": changes} if changes else {})
-    return Remedy(advice, settings, "import", file)
-
-
 def check_model(result: Result) -> None:
-    """Its lower bound must hold for new mixes, and it must tell one from another."""
+    """Raise UserError unless the run has a lower bound for new mixes, and enough skill."""
     name, calibration, data = result.name, result.record.calibration, result.data
     if data.mix_count < FEWEST_MIXES:
         raise UserError(
@@ -116,11 +106,12 @@ def check_model(result: Result) -> None:
 
 
 def skill(result: Result) -> float:
-    """1 − SSE / SSE₀ on the held-out rows. The baseline is the other mixes' mean at that age.
+    """Return the skill score, 1 − SSE / SSE₀, of the run's held-out predictions.
 
-    Age alone explains much of a table's strength, and says nothing about which mix to cast.
+    The baseline is the mean of the other mixes at the same age and conditions. Age alone explains
+    much of a table's strength, and says nothing about which mix to cast.
     """
-    data, tested = result.data, result.predictions
+    data, held_out = result.data, result.predictions
     alike = [pd.Series(0, data.X.index)]
     for name, values in data.X[condition_names(data)].items():
         if has_levels(values):
@@ -135,17 +126,30 @@ def skill(result: Result) -> float:
     baseline = (
         (group.transform("sum") - own.transform("sum")) / others.where(others > 0)
     ).to_numpy()
-    baseline_errors = baseline[tested["row"]] - tested["observed"]
-    errors = (tested["predicted"] - tested["observed"])[baseline_errors.notna()]
+    baseline_errors = baseline[held_out["row"]] - held_out["observed"]
+    errors = (held_out["predicted"] - held_out["observed"])[baseline_errors.notna()]
     spread = (baseline_errors**2).sum()
     return float(1 - (errors**2).sum() / spread) if spread > 0 else 0.0
 
 
 def _by_half_octave(ages: pd.Series) -> pd.Series:
+    """Bin ages on a logarithmic scale, with two bins for each doubling."""
     return np.round(2 * np.log2(ages.clip(lower=0.01)))
 
 
+def reimport(advice: str, result: Result, meaning: str, *headers: str) -> Remedy:
+    """Return the remedy that gives columns of the run's table another meaning."""
+    table, changes = result.spec.dataset.name, dict.fromkeys(headers, meaning)
+    if headers and not result.data.card_columns:
+        return Remedy(f"{advice}, as in Data(..., materials={changes})")
+    card = own_card(table)
+    file = os.path.normpath(card.parent / read_card(card).file) if card.is_file() else ""
+    settings = {"name": table, "update": True} | ({"column": changes} if changes else {})
+    return Remedy(advice, settings, "import", file)
+
+
 def _new_run(advice: str, table: str, target: str | None = None) -> Remedy:
+    """Return the remedy of running the advised model and validator on a table."""
     chosen = {"dataset": table} | ({"dataset.target": target} if target else {})
     return Remedy(
         advice, chosen | {"model": _ADVISED_MODEL, "validator": _ADVISED_VALIDATOR}, "run"
@@ -157,7 +161,7 @@ def _rerun(advice: str, result: Result) -> Remedy:
 
 
 def for_strength(run: str, outcomes: Sequence[Outcome]) -> Sequence[Outcome]:
-    """Narrow the runs to those of compressive strength, unless ``run`` names none of them."""
+    """Return the runs for compressive strength, or all runs if ``run`` names none of those."""
     results = [outcome for outcome in outcomes if isinstance(outcome, Result)]
     others = {
         result.spec.dataset.model_dump_json()
@@ -169,7 +173,11 @@ def for_strength(run: str, outcomes: Sequence[Outcome]) -> Sequence[Outcome]:
 
 
 def for_slump(strength: Result, is_named: bool, outcomes: Sequence[Outcome]) -> Sequence[Outcome]:
-    """Give the runs on the same table; those for slump, unless the user names one."""
+    """Return the runs that may predict the slump of the mixes of the ``strength`` run.
+
+    They are on the same table, for another target. That must be slump, unless the user has named
+    the run. Raise UserError if there is none.
+    """
     table = strength.spec.dataset.name
     results = [o for o in outcomes if isinstance(o, Result) and o.spec.dataset.name == table]
     results = [result for result in results if result.data.target != strength.data.target]
@@ -179,18 +187,18 @@ def for_slump(strength: Result, is_named: bool, outcomes: Sequence[Outcome]) -> 
     if not found:
         raise UserError(
             f"No run predicts the slump of {table}.",
-            _way_to_a_slump_run(strength),
+            _slump_run_remedy(strength),
             code="no_slump_run",
         )
     return found
 
 
 def is_slump(name: str) -> bool:
-    """Guess which target or column a message should point to."""
+    """Guess from its name whether a target or a column is the slump."""
     return "slump" in name.casefold()
 
 
-def _way_to_a_slump_run(strength: Result) -> Remedy:
+def _slump_run_remedy(strength: Result) -> Remedy:
     table, plugins = strength.spec.dataset.name, registry()
     is_at_hand = table in plugins.names(Dataset)
     targets = plugins.find(Dataset, table).about().targets if is_at_hand else ()

@@ -1,4 +1,7 @@
-"""A request as rules on one run's mixes, and the measures that those rules limit."""
+"""The optimisation problem of a design: its rules, and the measures that they limit.
+
+A *measure* is any number that is computed for a mix, such as its w/c, CO₂ or assured strength.
+"""
 
 from __future__ import annotations
 
@@ -13,18 +16,18 @@ from concrete_bench.concrete.materials import read_materials
 from concrete_bench.concrete.properties import COMPRESSIVE
 from concrete_bench.concrete.quantities import VOLUME
 from concrete_bench.design import preconditions
-from concrete_bench.design.conditions import choose_conditions, tested_age
+from concrete_bench.design.conditions import checked_age, choose_conditions
 from concrete_bench.design.footprints import FOOTPRINTS, LEAST_CO2, Footprints, check_cement
 from concrete_bench.design.ingredients import Ingredients
 from concrete_bench.design.request import DesignRequest, in_unit
 from concrete_bench.design.rules.durability import (
     CountedCement,
     air_rules,
+    check_exposure_inputs,
     durability_rules,
-    refuse_what_cannot_be_shown,
 )
 from concrete_bench.design.rules.exposure import Exposure
-from concrete_bench.design.rules.rule import YOUR_LIMIT, Rule, are_linear, linear_measures
+from concrete_bench.design.rules.rule import YOUR_LIMIT, Rule, linear_measures, linear_rules
 from concrete_bench.design.rules.standards import read_standards
 from concrete_bench.design.rules.strength import (
     StrengthClass,
@@ -34,8 +37,8 @@ from concrete_bench.design.rules.strength import (
     required_mean,
     standard_specimen,
 )
-from concrete_bench.design.rules.user_limits import own_limits
-from concrete_bench.design.rules.workability import COMBINATION, Combinations, volume_rules
+from concrete_bench.design.rules.user_limits import read_user_limits
+from concrete_bench.design.rules.workability import COMBINATION, WorkabilitySpace, volume_rules
 from concrete_bench.design.tested_mixes import TestedMixes
 from concrete_bench.errors import UserError
 from concrete_bench.notes import Remedy
@@ -50,17 +53,26 @@ DOMAIN = "margin in the tested domain"
 
 
 class Problem:
-    """What is asked, checked against the run that is to answer it.
+    """A design request, checked against a run and turned into rules.
 
     Attributes
     ----------
-    strength : The rule on the strength at the design's age.
-    rules : That and every other rule.
-    asked_rules : Those on the inputs that the user or a standard makes.
-    table_rules : Those that keep a mix like the tested ones.
-    tested : The tested mixes.
-    stand_ins : The ingredients in play whose CO₂ factors are not known.
-    parents : The positions of those that a design may be blended from.
+    strength : Rule
+        The rule on the strength at the design's age.
+    rules : list of Rule
+        All the rules, that one included.
+    asked_rules : list of Rule
+        The rules on the inputs that come from the user or from a standard.
+    table_rules : list of Rule
+        The rules that keep a mix like the tested ones.
+    tested : TestedMixes
+        The tested mixes.
+    parents : ndarray of int
+        The positions in ``tested`` of the mixes that a design may be blended from.
+    stand_ins : list of str
+        The usable ingredients whose CO₂ factors are not known. ``check_factors`` sets it.
+    notes : list of str
+        The notes for the user so far. Later steps add to it.
     """
 
     def __init__(
@@ -88,12 +100,12 @@ class Problem:
             )
         if not request.trials or exposure.classes:
             preconditions.check_amounts(ingredients, predictor.result)
-        refuse_what_cannot_be_shown(exposure, ingredients, predictor.result)
+        check_exposure_inputs(exposure, ingredients, predictor.result)
         if not request.trials:
             preconditions.check_model(predictor.result)
         self.has_amounts = not ingredients.lacking
         self.counted = CountedCement(exposure, request.additions, ingredients)
-        own = own_limits(request, rows, ingredients, self.counted)
+        own = read_user_limits(request, rows, ingredients, self.counted)
         self.fixed_conditions, self.levels = list(own.conditions), own.levels
         specimen = request.specimen or standard_specimen(asked, rows.specimens)
         self.conditions = choose_conditions(rows, request.age, specimen, own.conditions)
@@ -112,7 +124,7 @@ class Problem:
         self.tested = TestedMixes(predictor, self.conditions)
         self.parents = self._choose_parents()
         mixes = self.tested.X.iloc[self.parents]
-        self._combinations = Combinations(ingredients, mixes) if self.has_amounts else None
+        self._workability = WorkabilitySpace(ingredients, mixes) if self.has_amounts else None
         self.table_rules = list(self._table_rules(mixes, has_candidates))
         self.rules = [
             self.strength,
@@ -121,7 +133,7 @@ class Problem:
             *self.asked_rules,
             *self.table_rules,
         ]
-        self.notes = [*notes, *air_notes, *self.conditions.notes, *exposure.notes()]
+        self.notes: list[str] = [*notes, *air_notes, *self.conditions.notes, *exposure.notes()]
         if self.has_amounts:
             self.notes += ingredients.cautions()
 
@@ -131,15 +143,19 @@ class Problem:
         return FOOTPRINTS.get(self.request.minimise)
 
     def ingredients_of(self, mixes: pd.DataFrame) -> list[str]:
-        """Name those that are not ruled out."""
+        """Return the ingredients that the mixes hold, except those that a rule excludes."""
         absent = {r.name for r in self.asked_rules if r.sense != "at least" and r.limit <= 0}
         amounts, label = self.ingredients.amounts(mixes), self.ingredients.label
         return [
             n for n in amounts if absent.isdisjoint([n, f"mass of {label(n)}"]) and amounts[n].any()
         ]
 
-    def ask_for_factors(self, mixes: pd.DataFrame) -> None:
-        """These are the mixes that the answer will be chosen or blended from."""
+    def check_factors(self, mixes: pd.DataFrame) -> None:
+        """Check the factors of the mixes that the answer will be chosen or blended from.
+
+        Add notes on their cement and their CO₂ factors, and set ``stand_ins``. Raise UserError if
+        the cost is minimised and a price is missing.
+        """
         minimise, used = self.request.minimise, self.ingredients_of(mixes)
         is_counted = self.counted.has_k_values_for(used) and bool(self.exposure.classes)
         takes_k_values = is_counted and not self.request.additions
@@ -147,10 +163,10 @@ class Problem:
         self.notes += self.footprints.cautions(used)
         self.stand_ins = [name for name in used if name in self.footprints.stand_ins]
         if minimise == "cost":
-            self.footprints.ask_for_prices(used)
+            self.footprints.require_prices(used)
 
-    def class_within(self, mean: float) -> str:
-        """Say which class such a mean would serve, if a class was asked for."""
+    def describe_class_for(self, mean: float) -> str:
+        """Return a sentence on the highest class that ``mean`` meets, if a class was asked for."""
         if not isinstance(self._asked, StrengthClass):
             return ""
         standards, specimen = self.exposure.standards, self.conditions.specimen
@@ -160,23 +176,27 @@ class Problem:
         return f"{mean:g} MPa is enough for {found.name}."
 
     def domain_margins(self, X: pd.DataFrame) -> pd.DataFrame:
-        """The conditions are given, so that one is on the edge holds no mix back."""
+        """Return the domain's margins, with 1 for each condition that is within its range.
+
+        The conditions are fixed, so one that is at the edge of its range must not hold a mix back.
+        """
         margins = self.predictor.margins(X)
         given = margins.filter(list(self.conditions.values))
         return margins.assign(**given.mask(given >= 0, 1))
 
     def measure_inputs(self, X: pd.DataFrame) -> pd.DataFrame:
-        """Work out what needs no model."""
-        measures = linear_measures(are_linear(self.rules), X)
+        """Return the measures that need no model, with a row for each mix."""
+        measures = linear_measures(linear_rules(self.rules), X)
         for footprint, name in FOOTPRINTS.items():
             measures[name] = self.footprints.of(X, footprint)
         if self.footprints.stand_ins:
             measures[LEAST_CO2] = self.footprints.of(X, "co2", has_stand_ins=False)
-        if self._combinations:
-            measures[COMBINATION] = self._combinations.distance(X)
+        if self._workability:
+            measures[COMBINATION] = self._workability.distance(X)
         return measures
 
     def measure(self, X: pd.DataFrame) -> pd.DataFrame:
+        """Return every measure, the predictions included, with a row for each mix."""
         request, measures = self.request, self.measure_inputs(X)
         level = request.confidence if self.has_bounds else None
         strength = self.predictor.bounds(X, level)
@@ -186,7 +206,7 @@ class Problem:
             measures[EARLY], measures[ASSURED_EARLY] = early["predicted"], early.get(LOWER_BOUND)
         measures[DOMAIN] = self.domain_margins(X).min(axis=1)
         if self.slump:
-            # Slump has no age, but it may be written only beside the results of one.
+            # Slump does not depend on age, but a table may record it on the rows of one age only.
             ages = self.slump.tested.X.get(columns.AGE)
             fresh = X if ages is None else X.assign(**{columns.AGE: ages.mode().iloc[0]})
             slump = self.slump.bounds(fresh, request.slump_confidence or request.confidence)
@@ -196,10 +216,12 @@ class Problem:
 
     @property
     def has_bounds(self) -> bool:
+        """Whether the run can give a lower bound."""
         calibration = self.predictor.result.record.calibration
         return calibration is not None and calibration.shortfalls is not None
 
     def _choose_parents(self) -> Ints:
+        """Return the tested mixes that are complete and have the required conditions and kinds."""
         X = self.tested.X
         amounts = self.ingredients.amounts(X).assign(
             air=self.ingredients.batching.complete(X).total("air")
@@ -208,21 +230,19 @@ class Problem:
         for name, level in self.levels.items():
             is_usable &= X[name] == level
         # The standards are for concrete, and a mortar is another material.
-        if self.exposure.standard and (is_usable & self.ingredients.hold_stone(X)).any():
-            is_usable &= self.ingredients.hold_stone(X)
+        if self.exposure.standard and (is_usable & self.ingredients.has_coarse_aggregate(X)).any():
+            is_usable &= self.ingredients.has_coarse_aggregate(X)
         if not is_usable.any():
             fixed = {**self.levels, **self.conditions.values}
             listed = ", ".join(f"{n} {v}" for n, v in fixed.items() if n != columns.AGE)
-            raise UserError(
-                f"No tested mix has all its amounts{f' and {listed}' * bool(listed)}.",
-                code="incomplete_mixes",
-            )
+            also = f" and {listed}" if listed else ""
+            raise UserError(f"No tested mix has all its amounts{also}.", code="incomplete_mixes")
         return np.flatnonzero(is_usable)
 
     def _early_rules(self) -> Iterator[Rule]:
         request, rows = self.request, self.predictor.tested
         if request.early_strength is not None:
-            age = tested_age(rows, request.early_age, "early_age") or 0
+            age = checked_age(rows, request.early_age, "early_age") or 0
             if age >= (self.conditions.age or 0):
                 raise UserError(
                     f"The early age must be under {self.conditions.age:g} days.",
@@ -252,10 +272,11 @@ class Problem:
             yield Rule(SLUMP, "at most", limit, unit, YOUR_LIMIT)
 
     def _table_rules(self, mixes: pd.DataFrame, has_candidates: bool) -> Iterator[Rule]:
-        if self._combinations:
+        """Yield the rules that keep a mix like the tested ones: volume, workability and domain."""
+        if self._workability:
             own = {rule.sense for rule in self.asked_rules if rule.name == VOLUME}
             for rule in volume_rules(self.ingredients, mixes, not has_candidates):
                 if own.isdisjoint({rule.sense, "exactly"}):
                     yield rule
-            yield self._combinations.rule
+            yield self._workability.rule
         yield Rule(DOMAIN, "at least", 0, "", "the tested mixes", can_be_relaxed=False)

@@ -1,4 +1,4 @@
-"""What a user asks of a design."""
+"""The settings of a design, and the parsing of their numbers and units."""
 
 from __future__ import annotations
 
@@ -143,7 +143,7 @@ class DesignRequest(BaseModel):
     @field_validator("exposure", "without", mode="before")
     @classmethod
     def _as_names(cls, given: Any) -> Any:
-        """Take one name, several, or several with commas between them."""
+        """Accept one name, a list of names, or names that are separated by commas."""
         texts = [given] if isinstance(given, str) else given
         if not (isinstance(texts, list | tuple | set) and all(isinstance(t, str) for t in texts)):
             return given
@@ -152,10 +152,12 @@ class DesignRequest(BaseModel):
     @field_validator("minimise", mode="before")
     @classmethod
     def _in_any_case(cls, given: Any) -> Any:
+        """Accept the objective in any case, and ``CO₂`` for ``co2``."""
         return given.lower().replace("₂", "2") if isinstance(given, str) else given
 
     @classmethod
     def of(cls, settings: dict[str, Any]) -> Self:
+        """Validate the settings, of which None means the default. Raise UserError for a bad one."""
         if unknown := [name for name in settings if name not in cls.model_fields]:
             raise unknown_name("setting of a design", unknown[0], cls.model_fields)
         try:
@@ -199,7 +201,7 @@ def wrong_setting(setting: str, key: str, problem: str, code: str) -> UserError:
 
 
 def number_and_unit(text: str, setting: str, key: str = "") -> tuple[float, Unit | None]:
-    """Give the number as it was typed, and its unit if it has one.
+    """Parse a number and its unit, if it has one, without converting it.
 
     >>> number_and_unit("0,45", "fix"), number_and_unit("4000psi", "strength")[1].symbol
     ((0.45, None), 'psi')
@@ -214,7 +216,7 @@ def number_and_unit(text: str, setting: str, key: str = "") -> tuple[float, Unit
 
 
 def in_unit(text: str, wanted: str, setting: str, key: str = "") -> float:
-    """Read a number in the ``wanted`` unit, which a bare one has already."""
+    """Parse a number and convert it to the ``wanted`` unit. A bare number is already in that."""
     number, unit = number_and_unit(text, setting, key)
     if unit is None:
         return number

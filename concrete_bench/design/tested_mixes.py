@@ -1,4 +1,4 @@
-"""The tested mixes, one a row, with what each reached."""
+"""The mixes of a run's training rows, with their measured strengths."""
 
 from __future__ import annotations
 
@@ -12,24 +12,27 @@ from concrete_bench.prediction.predictor import Predictor, mix_label
 
 
 class TestedMixes:
-    """A mix that was cured in two ways is two rows here.
+    """The distinct training mixes, one a row. A mix that was cured in two ways has two rows.
 
     Attributes
     ----------
-    X : The inputs of each, at the design's age and its own other conditions.
-    names : Its name and first line in the table's file.
-    is_comparable : Whether it was tested under the design's conditions, at any age.
+    X : DataFrame
+        Each mix's inputs, at the design's age and under its own other conditions.
+    names : list of str
+        Each mix's name and first line in the table's file.
+    is_comparable : ndarray of bool
+        Whether each mix was tested under the design's conditions, at any age.
     """
 
-    __test__ = False  # For pytest, which goes by the name.
+    __test__ = False  # Otherwise pytest would collect it, because of its name.
 
     def __init__(self, predictor: Predictor, conditions: Conditions) -> None:
         self._predictor, self._age = predictor, conditions.age
         self._rows = rows = predictor.tested
-        # A result that the model took for a mistake is no ground for a recommendation.
+        # A recommendation must not rest on a result that the model set aside as an outlier.
         data = predictor.result.data
-        is_wrong = np.isin(np.arange(len(data)), predictor.result.record.rows_set_aside)
-        self._is_believed = ~is_wrong[~data.held_out]
+        is_outlier = np.isin(np.arange(len(data)), predictor.result.record.rows_set_aside)
+        self._is_inlier = ~is_outlier[~data.held_out]
         others = [name for name in condition_names(rows) if name != columns.AGE]
         kinds = [name for name in others if has_levels(rows.X[name])]
         keys = [rows.mix, *(rows.X[name] for name in kinds)]
@@ -47,17 +50,20 @@ class TestedMixes:
                 self.is_comparable &= is_alike.to_numpy()
 
     def measured(self, age: float | None = None) -> Floats:
-        """Give each mix's mean result at the design's age or another; NaN if it has none."""
+        """Return each mix's mean result at ``age``, by default the design's; NaN if it has none."""
         rows, ages = self._rows, self._rows.X.get(columns.AGE)
         is_at_age = True if ages is None else np.isclose(ages, age or self._age or 0)
-        return rows.y.where(is_at_age & self._is_believed).groupby(self._mix).mean().to_numpy()
+        return rows.y.where(is_at_age & self._is_inlier).groupby(self._mix).mean().to_numpy()
 
     def at_design_age(self) -> Floats:
-        """Where a mix has no result at that age, carry its nearest over by the model's gain."""
+        """Return each mix's strength at the design's age, measured or else estimated.
+
+        The estimate is the result at the nearest age, times the gain that the model predicts.
+        """
         rows, measured = self._rows, self.measured()
         if columns.AGE not in rows.X:
             return measured
-        remoteness = np.log(rows.X[columns.AGE] / self._age).abs().where(self._is_believed)
+        remoteness = np.log(rows.X[columns.AGE] / self._age).abs().where(self._is_inlier)
         is_nearest = remoteness == remoteness.groupby(self._mix).transform("min")
         needed = is_nearest.to_numpy() & np.isnan(measured)[self._mix]
         if not needed.any():

@@ -252,7 +252,7 @@ def test_a_blended_cement_is_asked_about(tmp_path):
     def notes(kind=None, **settings):
         fix = {"Cement type": kind} if kind else {}
         problem = problem_of(predictor, strength=35, exposure="XC1", fix=fix, **settings)
-        problem.ask_for_factors(problem.tested.X.iloc[problem.parents])
+        problem.check_factors(problem.tested.X.iloc[problem.parents])
         return " ".join(problem.notes)
 
     with refused("blended_cement"):
@@ -280,8 +280,8 @@ def test_names_mean_the_same_on_any_table(tmp_path):
 
 def test_the_highest_class_within_reach_is_named(lab):
     problem = problem_of(lab, strength="C50/60", specimen="cube", exposure="XC4")
-    assert problem.class_within(54) == "54 MPa is enough for C35/45."
-    assert "too little for any class" in problem.class_within(44)
+    assert problem.describe_class_for(54) == "54 MPa is enough for C35/45."
+    assert "too little for any class" in problem.describe_class_for(44)
 
 
 def test_a_rule_that_keeps_out_a_better_mix_binds(lab):

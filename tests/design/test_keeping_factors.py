@@ -3,7 +3,7 @@ import pandas as pd
 from concrete_bench import Data
 from concrete_bench.concrete.materials import read_materials
 from concrete_bench.design.footprints import Footprints
-from concrete_bench.design.ingredients import Ingredients, keep_factors
+from concrete_bench.design.ingredients import Ingredients, save_factors
 from helpers import refused
 
 FIBRE = "fibre: ${a}"
@@ -21,24 +21,24 @@ def factor(name, footprint="co2", **units):
 
 
 def test_kept_factors_add_up_and_are_laid_over_ours(here):
-    keep_factors(ingredients(), {"cement": 0.7, FIBRE: 0.1}, {})
-    keep_factors(ingredients(), {"slag": 0.08}, {"cement": 9.0})
+    save_factors(ingredients(), {"cement": 0.7, FIBRE: 0.1}, {})
+    save_factors(ingredients(), {"slag": 0.08}, {"cement": 9.0})
     assert [factor(name).value for name in ("cement", "slag", FIBRE)] == [0.7, 0.08, 0.1]
     assert (factor("cement", "cost").value, ingredients().density("cement").value) == (9, 3.15)
     assert factor("cement").source == "your own figure"
 
 
 def test_a_factor_serves_only_the_unit_that_it_was_given_for(here):
-    keep_factors(ingredients("%"), {FIBRE: 18.0}, {})
+    save_factors(ingredients("%"), {FIBRE: 18.0}, {})
     assert factor(FIBRE) is None
-    keep_factors(ingredients(), {FIBRE: 2.0}, {})
+    save_factors(ingredients(), {FIBRE: 2.0}, {})
     assert (factor(FIBRE).value, factor(FIBRE, fibre_unit="%").value) == (2, 18)
 
 
 def test_a_file_with_someones_own_words_is_left_alone(here):
-    keep_factors(ingredients(), {"cement": 0.7}, {})
+    save_factors(ingredients(), {"cement": 0.7}, {})
     path = here / "conf/materials.yaml"
     path.write_text(edited := path.read_text("utf-8") + "# From the mill's declaration\n", "utf-8")
     with refused("edited_by_hand"):
-        keep_factors(ingredients(), {"cement": 0.6}, {})
+        save_factors(ingredients(), {"cement": 0.6}, {})
     assert path.read_text("utf-8") == edited

@@ -12,7 +12,7 @@ from concrete_bench.design.ingredients import Ingredients
 from concrete_bench.design.request import DesignRequest
 from concrete_bench.design.rules.durability import CountedCement, durability_rules
 from concrete_bench.design.rules.exposure import Exposure
-from concrete_bench.design.rules.rule import keep, linear_measures
+from concrete_bench.design.rules.rule import is_feasible, linear_measures
 from concrete_bench.design.rules.standards import read_standards
 from concrete_bench.design.rules.strength import read_strength, required_mean
 from helpers import refused
@@ -44,7 +44,7 @@ def footprints(data):
 
 def passes(data, *classes, **settings):
     rules = durability(data, *classes, **settings)[1]
-    return keep(rules, linear_measures(rules, data.X))
+    return is_feasible(rules, linear_measures(rules, data.X))
 
 
 def write_own(name, text):

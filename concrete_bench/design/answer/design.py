@@ -1,4 +1,4 @@
-"""What a design gives, as tables and sentences."""
+"""The result of a design, and the writing of its mixes to a sheet."""
 
 from __future__ import annotations
 
@@ -18,21 +18,54 @@ _BATCH = "Batch weights"
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Design:
-    """A recommended mix and its alternatives or, if trials were asked for, those.
+    """A recommended mix and its alternatives, or the trial mixes if those were asked for.
+
+    ``Study.design`` returns it.
 
     Attributes
     ----------
-    run : The run whose model answered.
-    required : The mean strength to reach, in MPa on the tested specimens.
-    mixes : A row for each mix, the recommended one first, as ``predict`` reads it.
-    batch : The same for reading, a column for each mix, in the table's own units too.
-    rules : Each rule with the first mix's value, its slack, whether it binds, and its source.
-    best_tested : The best tested mix that met the request, as a row; empty if none did.
-    front : The mixes that no other beats in both footprint and assured strength.
-    tested : The footprints and measured strengths of the tested mixes.
-    factors : The densities, CO₂ factors and prices, with their sources.
-    summary : The answer in a few sentences.
-    notes : What to bear in mind.
+    request : DesignRequest
+        The validated settings.
+    run : Result
+        The run whose model was used.
+    required : float
+        The mean strength to reach, in MPa on the tested specimens.
+    mixes : DataFrame
+        A row for each mix, the recommended one first, in a form that ``predict`` reads.
+    batch : DataFrame
+        The batch weights as text for people, with a column for each mix. It also has the units of
+        the table's file.
+    rules : DataFrame
+        Each rule, with the first mix's value, its slack, whether it binds, and its source.
+    best_tested : DataFrame
+        The best tested mix that met the request, as one row; empty if none did.
+    front : DataFrame
+        The Pareto front: the mixes that no other beats in both footprint and assured strength.
+    tested : DataFrame
+        The CO₂, cost and measured strength of the tested mixes that the design could draw on.
+    factors : DataFrame
+        The densities, CO₂ factors and prices, with their sources.
+    footprint_units : dict of str to str
+        The units of ``co2`` and ``cost``.
+    summary : list of str
+        The answer in a few sentences.
+    notes : list of Note
+        The assumptions and cautions.
+    tested_rows : DataFrame
+        The table's rows under the headers of the sheet of trials; empty without trials.
+    folder : Path or None
+        Where the design's page and files are saved.
+
+    Examples
+    --------
+    Design a mix with a mean strength of 40 MPa and no slag::
+
+        import concrete_bench as cb
+
+        study = cb.run_study(dataset="yeh", model="abrams")
+        design = study.design(strength=40, without=["slag"])
+        print(design.recommended[["cement", "water", "lower_bound", "co2"]])
+        design.save("mixes.xlsx")
     """
 
     request: DesignRequest
@@ -45,25 +78,38 @@ class Design:
     front: pd.DataFrame
     tested: pd.DataFrame
     factors: pd.DataFrame
-    #: By ``co2`` and ``cost``.
     footprint_units: dict[str, str]
     summary: list[str]
     notes: list[str]
-    #: The table's rows, under the headers of a sheet of trials.
     tested_rows: pd.DataFrame = field(default_factory=pd.DataFrame)
-    #: Where its page and files are kept.
     folder: Path | None = None
 
     @property
     def recommended(self) -> pd.Series:
+        """The first row of ``mixes``: the recommended mix, or the first trial."""
         return self.mixes.iloc[0]
 
     @property
     def simulated(self) -> bool:
+        """Whether the run was fitted to simulated data."""
         return self.run.request.simulated
 
     def save(self, path: str | Path, with_tested: bool = False) -> None:
-        """Write ``mixes`` to a .csv or .xlsx file; below trials, the tested rows too if asked."""
+        """Write ``mixes`` to a file. A workbook also gets the batch weights, except for trials.
+
+        Parameters
+        ----------
+        path : str or Path
+            A ``.csv`` or ``.xlsx`` file.
+        with_tested : bool, default False
+            Whether to write the table's own rows below the trials.
+
+        Raises
+        ------
+        UserError
+            If the file is of another type, or ``with_tested`` is set without trials or for
+            simulated data.
+        """
         if with_tested and not self.request.trials:
             raise UserError("The tested rows go only below trials.", code="needs_trials")
         if with_tested and self.simulated:
@@ -82,12 +128,16 @@ class Design:
 
 
 def write_sheet(table: pd.DataFrame, path: Path, batch: pd.DataFrame | None = None) -> None:
-    """A workbook opens at the ``batch`` weights, which are for people; programs read sheet one."""
+    """Write a table to a .csv or .xlsx file.
+
+    A workbook gets any ``batch`` weights as a second sheet and opens there, since those are for
+    people. Programs read the first sheet.
+    """
     if path.suffix.lower() not in (".csv", ".xlsx"):
         raise UserError("The output must be a .csv or an .xlsx file.", code="output_type")
     with replacing(path) as draft, draft.open("wb") as file:
         if path.suffix.lower() == ".csv":
-            # By this encoding's mark, Excel knows it.
+            # Excel needs the byte order mark to recognise UTF-8.
             inert_cells(table).to_csv(file, index=False, encoding="utf-8-sig", float_format="%.10g")
         else:
             as_typed = {"options": {"strings_to_formulas": False, "strings_to_urls": False}}

@@ -1,4 +1,4 @@
-"""A design's folder: its request, tables, figure and page."""
+"""Present a design: as tables of text, and as a folder with its request, figure and page."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from concrete_bench.core.files import rename
 from concrete_bench.core.store.store import Store
 from concrete_bench.design.answer.design import Design, write_sheet
 from concrete_bench.design.footprints import FOOTPRINTS
+from concrete_bench.notes import Note
 from concrete_bench.prediction.answers import LOWER_BOUND
 from concrete_bench.report.drawing import draw_once
 from concrete_bench.report.interface import PALETTE, Figure, Table, Text
@@ -36,7 +37,10 @@ _LONGEST_LINE = 24
 
 
 def keep_design(design: Design, store: Store) -> Design:
-    """The folder is named by all that it holds, so one that exists is never written again."""
+    """Write a design's folder in the store, and return the design with its ``folder`` set.
+
+    The folder's name has a hash of its contents, so one that exists is never written again.
+    """
     request = design.request
     tables = {
         "mixes": design.mixes,
@@ -55,12 +59,8 @@ def keep_design(design: Design, store: Store) -> Design:
         "notes": design.notes,
     }
     key = digest(facts, [table.to_csv() for table in tables.values()])[:8]
-    words = [
-        design.run.data.name,
-        request.strength,
-        *request.exposure,
-        "trials" * bool(request.trials),
-    ]
+    kind = "trials" if request.trials else ""
+    words = [design.run.data.name, request.strength, *request.exposure, kind]
     folder = store.designs / f"{slug(' '.join(words))[:50]}-{key}"
     with store.lock(f"design-{key}"):
         if not folder.exists():
@@ -80,26 +80,26 @@ def keep_design(design: Design, store: Store) -> Design:
 
 
 def text_tables(design: Design) -> list[TextTable]:
-    mark = " (from SIMULATED data)" * design.simulated
-    rules = rules_for_readers(design)
+    """Return the batch weights and the rules, as tables for a terminal."""
+    mark = " (from SIMULATED data)" if design.simulated else ""
+    rules = formatted_rules(design)
     sources = [f"[{n}] {source}" for n, source in enumerate(rules["source"].unique(), 1)]
     brief = rules.assign(source=[f"[{n + 1}]" for n in pd.factorize(rules["source"])[0]])
     batch = TextTable(f"Batch weights for a cubic metre{mark}", design.batch)
-    return [batch, *[TextTable(_rules_title(design), brief, footer=sources)] * bool(len(rules))]
+    if rules.empty:
+        return [batch]
+    return [batch, TextTable(_rules_title(design), brief, footer=sources)]
 
 
-def _rules_title(design: Design) -> str:
-    return f"Rules, for {'the first trial' if design.request.trials else 'the recommended mix'}"
-
-
-def rules_for_readers(design: Design) -> pd.DataFrame:
+def formatted_rules(design: Design) -> pd.DataFrame:
+    """Return the design's rules as a table of text, with rounded numbers."""
     rows = [
         (
-            rule.rule + f" ({rule.unit})" * bool(rule.unit),
+            f"{rule.rule} ({rule.unit})" if rule.unit else rule.rule,
             f"{rule.sense} {rule.limit:.4g}",
             f"{rule.value:.4g}" if abs(rule.value) > 1e-6 else "0",
             f"{round(rule.slack, 3):.3g}",
-            "binds" * rule.binds,
+            "binds" if rule.binds else "",
             rule.source,
         )
         for rule in design.rules.itertuples()
@@ -107,11 +107,16 @@ def rules_for_readers(design: Design) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["rule", "limit", "value", "slack", "", "source"])
 
 
-def drawn_trade_off(design: Design, folder: Path) -> Drawn | None:
+def draw_trade_off(design: Design, folder: Path) -> Drawn | None:
+    """Draw the trade-off chart into ``folder``. Return None if the design has no front."""
     footprint = "cost" if design.request.minimise == "cost" else "co2"
     if footprint not in design.front:
         return None
-    return draw_once(trade_off(design, footprint), folder, design.simulated)
+    return draw_once(_trade_off_figure(design, footprint), folder, design.simulated)
+
+
+def _rules_title(design: Design) -> str:
+    return f"Rules, for {'the first trial' if design.request.trials else 'the recommended mix'}"
 
 
 def _table(title: str, frame: pd.DataFrame, caption: str = "") -> Tabulated:
@@ -119,12 +124,15 @@ def _table(title: str, frame: pd.DataFrame, caption: str = "") -> Tabulated:
 
 
 def _page(design: Design, folder: Path) -> str:
+    """Return the design's HTML page, and draw its chart into ``folder``."""
     opening = Section("", items=[Text("", sentence) for sentence in design.summary])
-    opening.warnings = ["This design rests on SIMULATED data. Do not cast it."] * design.simulated
+    if design.simulated:
+        warning = Note("This design rests on SIMULATED data. Do not cast it.", "simulated")
+        opening.warnings = [warning]
     opening.items += [_table("Batch weights for a cubic metre", design.batch)]
     if len(design.rules):
-        opening.items += [_table(_rules_title(design), rules_for_readers(design))]
-    opening.items += filter(None, [drawn_trade_off(design, folder)])
+        opening.items += [_table(_rules_title(design), formatted_rules(design))]
+    opening.items += filter(None, [draw_trade_off(design, folder)])
     opening.items += [Text("Notes", f"The model is that of the run {design.run.name}.")]
     opening.items += [Text("", note.replace("`", "")) for note in design.notes]
     caption = "The CO₂ is that of the ingredients alone, without haulage or the plant."
@@ -135,7 +143,8 @@ def _page(design: Design, folder: Path) -> str:
     )
 
 
-def trade_off(design: Design, footprint: str) -> Figure:
+def _trade_off_figure(design: Design, footprint: str) -> Figure:
+    """Return the chart of a footprint against strength, with the front and the tested mixes."""
     name, origin = FOOTPRINTS[footprint], design.run.data.origin
     caption = (
         f"The line gives the least {name} that was found for each assured strength, under all the "

@@ -1,4 +1,4 @@
-"""Put a design into words."""
+"""Write the sentences of a design's summary, and gather its notes."""
 
 from __future__ import annotations
 
@@ -9,44 +9,33 @@ import pandas as pd
 
 from concrete_bench.design.footprints import FOOTPRINTS, LEAST_CO2
 from concrete_bench.design.problem import ASSURED, Problem
-from concrete_bench.design.rules.rule import keep
-from concrete_bench.design.search.choosing import MEASURED, MEETS, Choice
+from concrete_bench.design.rules.rule import is_feasible
+from concrete_bench.design.search.choosing import MEASURED, MEETS, Selection
 from concrete_bench.design.search.evolution import Pool
 from concrete_bench.notes import Note, Remedy
 
-# Another seed moves a design's CO₂ by about this share.
+# A smaller saving is noise: another seed moves a design's CO₂ by about this share.
 _WORTH_CHANGING = 0.02
 
 
-def _requirement(problem: Problem) -> str:
-    conditions, rule = problem.conditions, problem.strength
-    when = f" at {conditions.age:g} days" if conditions.age else ""
-    specimen = f" on {conditions.specimen} specimens" * bool(conditions.specimen)
-    return f"a mean of {rule.limit:.4g} {rule.unit}{when}{specimen}"
-
-
-def _footprint(problem: Problem, mix: Pool) -> str:
-    footprint = problem.request.minimise if problem.objective else "co2"
-    value = mix.measures[FOOTPRINTS[footprint]].iloc[0]
-    return f"{value:.4g} {problem.footprints.unit(footprint)}" if np.isfinite(value) else ""
-
-
-def of_recommendation(problem: Problem, choice: Choice) -> Iterator[str]:
+def describe_recommendation(problem: Problem, choice: Selection) -> Iterator[str]:
+    """Yield the required strength, and the recommended mix's footprint and assured strength."""
     assured, footprint = choice.mixes.measures[ASSURED].iloc[0], _footprint(problem, choice.mixes)
     yield f"Required: {_requirement(problem)}."
+    footprint_and = f"{footprint} and " if footprint else ""
     yield (
-        f"The recommended mix has {f'{footprint} and ' * bool(footprint)}an assured strength of "
+        f"The recommended mix has {footprint_and}an assured strength of "
         f"{assured:.1f} MPa, which is the model's one-sided {100 * problem.request.confidence:g}% "
         "lower bound."
     )
 
 
-def of_lower_factors(problem: Problem, choice: Choice) -> Iterator[str]:
-    """Say whether the answer depends on the CO₂ factors that stand in for unknown ones."""
+def describe_stand_ins(problem: Problem, choice: Selection) -> Iterator[str]:
+    """Yield a sentence on whether the answer depends on the stand-in CO₂ factors, if any."""
     if not problem.stand_ins or problem.objective != FOOTPRINTS["co2"]:
         return
     ingredients, tried = problem.ingredients, choice.tried
-    least = tried.measures[LEAST_CO2].where(keep(problem.rules, tried.measures))
+    least = tried.measures[LEAST_CO2].where(is_feasible(problem.rules, tried.measures))
     rival, own = tried.take([int(least.idxmin())]), choice.mixes.measures[LEAST_CO2].iloc[0]
     theirs, ours = (pool.amounts(ingredients).iloc[0] for pool in (rival, choice.mixes))
     listed = ", ".join(map(ingredients.label, problem.stand_ins))
@@ -66,7 +55,8 @@ def of_lower_factors(problem: Problem, choice: Choice) -> Iterator[str]:
     )
 
 
-def of_trials(problem: Problem, seeks_saving: bool, count: int) -> Iterator[str]:
+def describe_trials(problem: Problem, seeks_saving: bool, count: int) -> Iterator[str]:
+    """Yield the required strength, and what the trials were chosen for."""
     yield f"Required: {_requirement(problem)}."
     aim = (
         f"the {problem.objective} that each may save" if seeks_saving else "how strong each may be"
@@ -76,7 +66,8 @@ def of_trials(problem: Problem, seeks_saving: bool, count: int) -> Iterator[str]
     yield f"These {count} trial(s) are chosen for {aim}, and to differ from one another."
 
 
-def what_binds(rules: pd.DataFrame, is_a_blend: bool) -> str:
+def describe_binding_rules(rules: pd.DataFrame, is_a_blend: bool) -> str:
+    """Return a sentence that names the binding rules of a ``rules_table``."""
     binding = rules.loc[rules["binds"], "rule"].drop_duplicates()
     if len(binding):
         return f"What binds: {'; '.join(binding)}."
@@ -84,30 +75,35 @@ def what_binds(rules: pd.DataFrame, is_a_blend: bool) -> str:
     return f"No rule binds: no {reach} was found to do better."
 
 
-def of_best_tested(problem: Problem, tested: Pool, best: Pool, names: list[str]) -> Iterator[str]:
+def describe_best_tested(
+    problem: Problem, tested: Pool, best: Pool, names: list[str]
+) -> Iterator[str]:
+    """Yield what the best tested mix reached, and any rule that it would break as a design."""
     if not names:
         if not tested.measures[MEETS].any():
             yield "No tested mix is known to meet the request."
         return
     footprint, result = _footprint(problem, best), best.measures[MEASURED].iloc[0]
+    with_footprint = f" with {footprint}" if footprint else ""
     yield (
         f"The best tested mix that met the request is {names[0]}: it reached {result:.1f} MPa"
-        f"{f' with {footprint}' * bool(footprint)}."
+        f"{with_footprint}."
     )
     if not problem.request.trials:
-        measures = problem.measure(problem.conditions.applied(best.X))
-        broken = [rule for rule in problem.rules if rule.breach(measures).any()]
+        measures = problem.measure(problem.conditions.apply_to(best.X))
+        broken = [rule for rule in problem.rules if rule.violation(measures).any()]
         values = [f"its {r.name} is {measures[r.name].item():.4g} {r.unit}".strip() for r in broken]
         if values:
             yield f"It would not do as a design: {', and '.join(values)}."
 
 
 def notes(problem: Problem) -> Iterator[str]:
+    """Yield every note that goes with a design. A note may come twice."""
     predictor, request = problem.predictor, problem.request
     for source in filter(None, [predictor, problem.slump]):
         yield from source.cautions
     if problem.slump:
-        yield f"The slump is predicted by {problem.slump.result.name}."
+        yield Note(f"The slump is predicted by {problem.slump.result.name}.", "slump_run")
     if problem.has_amounts and problem.ingredients.of("cement"):
         yield from problem.counted.statements()
     yield from problem.notes
@@ -120,5 +116,21 @@ def notes(problem: Problem) -> Iterator[str]:
         yield Note(f"The design also chooses {', '.join(free)}.", "free_inputs", remedies=[remedy])
     calibration = predictor.result.record.calibration
     if calibration and not request.trials:
-        yield f"The lower bound comes {calibration.method(request.confidence)}."
-        yield "This is a proposal for trial batches, with the materials that were tested."
+        method = calibration.method(request.confidence)
+        yield Note(f"The lower bound comes {method}.", "lower_bound_method")
+        message = "This is a proposal for trial batches, with the materials that were tested."
+        yield Note(message, "needs_trial_batches")
+
+
+def _requirement(problem: Problem) -> str:
+    conditions, rule = problem.conditions, problem.strength
+    when = f" at {conditions.age:g} days" if conditions.age else ""
+    specimen = f" on {conditions.specimen} specimens" if conditions.specimen else ""
+    return f"a mean of {rule.limit:.4g} {rule.unit}{when}{specimen}"
+
+
+def _footprint(problem: Problem, mix: Pool) -> str:
+    """Return the first mix's footprint with its unit, or "" if it is not known."""
+    footprint = problem.request.minimise if problem.objective else "co2"
+    value = mix.measures[FOOTPRINTS[footprint]].iloc[0]
+    return f"{value:.4g} {problem.footprints.unit(footprint)}" if np.isfinite(value) else ""

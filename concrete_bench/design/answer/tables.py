@@ -1,4 +1,4 @@
-"""Set mixes and their rules out as tables: one for programs to read, and two for people."""
+"""Tabulate a design: its mixes or trials for programs, and its batch and rules for people."""
 
 from __future__ import annotations
 
@@ -42,22 +42,26 @@ _COLUMNS = {
 
 
 def mixes_table(problem: Problem, mixes: Pool, names: Sequence[str]) -> pd.DataFrame:
+    """Return a row for each mix: its name, inputs, predictions, footprints and run."""
     measures = mixes.measures.dropna(axis=1, how="all")
     known = {
         header: measures[name].round(3) for name, header in _COLUMNS.items() if name in measures
     }
     facts = {"run": problem.predictor.result.name, "origin": _origin(problem)}
-    return _named(_inputs(problem, mixes.X), names, known | facts)
+    return _with_names(_inputs(problem, mixes.X), names, known | facts)
 
 
 def trials_table(problem: Problem, mixes: Pool, names: Sequence[str]) -> pd.DataFrame:
-    """Only what ``import`` should read: the mixes, and a column for their results."""
+    """Return the sheet of trials: a row for each mix and age, with an empty cell for its result.
+
+    It has only what ``import`` should read once the results are filled in.
+    """
     early_age = problem.request.early_age
     early = [mixes.X.assign(**{columns.AGE: early_age})] if early_age else []
     X = pd.concat([*early, mixes.X]).sort_index(kind="stable")
-    table = _inputs_to_cast(problem, _as_written(problem, X.reset_index(drop=True)))
+    table = _inputs_to_cast(problem, _rounded_like_table(problem, X.reset_index(drop=True)))
     mark = " (from SIMULATED data)" if problem.predictor.result.request.simulated else ""
-    return _named(
+    return _with_names(
         table,
         [names[row] + mark for row in X.index],
         dict.fromkeys([_result_header(problem), *_slumps(problem)], np.nan),
@@ -65,36 +69,40 @@ def trials_table(problem: Problem, mixes: Pool, names: Sequence[str]) -> pd.Data
 
 
 def tested_rows_table(problem: Problem) -> pd.DataFrame:
+    """Return the training rows under the same headers as ``trials_table``."""
     rows = problem.predictor.tested
     known = pd.Series(rows.in_file.mix_names, dtype=object).reindex(rows.lines)
     names = [name if isinstance(name, str) else "" for name in known]
     facts = {"study": rows.study, "casting date": rows.date}
     known_facts = {header: values for header, values in facts.items() if values is not None}
-    return _named(
+    return _with_names(
         _inputs_to_cast(problem, rows.X),
         names,
-        {_result_header(problem): _in(_result_unit(problem), _as_cast(rows))}
+        {_result_header(problem): _converted_to(_result_unit(problem), _results_as_cast(rows))}
         | _slumps(problem)
         | known_facts,
     )
 
 
 def batch_table(problem: Problem, mixes: Pool, names: Sequence[str]) -> pd.DataFrame:
-    rows = [(label, *map(_shown, values)) for label, values in _batch_rows(problem, mixes)]
+    """Return the batch weights and predictions as text, with a column for each mix."""
+    rows = [(label, *map(_cell_text, values)) for label, values in _batch_rows(problem, mixes)]
     return pd.DataFrame([row for row in rows if any(row[1:])], columns=["", *names])
 
 
 def rules_table(
-    problem: Problem, rules: Sequence[Rule], mix: Pool, costly: Sequence[Rule]
+    problem: Problem, rules: Sequence[Rule], mix: Pool, blocking: Sequence[Rule]
 ) -> pd.DataFrame:
+    """Return each rule with one mix's value and slack. The ``blocking`` rules count as binding."""
     rows = []
     for rule in rules:
         name, value = rule.name, mix.measures[rule.name].item()
         if name == DOMAIN:
             margins = problem.domain_margins(mix.X).iloc[0]
-            name += f" (least for {margins.idxmin()})" * bool(margins.min() <= value)
+            if margins.min() <= value:
+                name += f" (least for {margins.idxmin()})"
         slack = max(0.0, rule.slack(mix.measures).item())
-        binds = rule in costly or rule.binds(mix.measures).item()
+        binds = rule in blocking or rule.binds(mix.measures).item()
         rows.append((name, rule.sense, rule.limit, value, slack, rule.unit, binds, rule.source))
     headers = ["rule", "sense", "limit", "value", "slack", "unit", "binds", "source"]
     return pd.DataFrame(rows, columns=headers)
@@ -105,23 +113,31 @@ def _origin(problem: Problem) -> str:
 
 
 def _inputs(problem: Problem, X: pd.DataFrame) -> pd.DataFrame:
-    """A bare name is read in the unit of the table's file, if that has the very same header."""
+    """Return the inputs, with the unit added to each name that ``predict`` would misread.
+
+    A bare name that is also a header of the table's file is read in the unit of that file.
+    """
     rows = problem.predictor.tested
     headers = {column.header for column in input_columns(rows).values()}
-    own_unit = problem.ingredients.own_unit
-    unclear = [name for name in X if name in headers and own_unit(name).factor != 1]
+    file_unit = problem.ingredients.file_unit
+    unclear = [name for name in X if name in headers and file_unit(name).factor != 1]
     return X.rename(columns={name: rows.label(name) for name in unclear})
 
 
 def _inputs_to_cast(problem: Problem, X: pd.DataFrame) -> pd.DataFrame:
-    """In the laboratory's own units. Only kg/m³ and days go without saying, as for ``import``."""
+    """Return the inputs in the units of the table's file, under headers that ``import`` reads.
+
+    As for ``import``, only kg/m³ and days may be left out of a header.
+    """
     rows, found = problem.predictor.tested, {}
     for name, values in X.items():
-        own, unit = problem.ingredients.own_unit(name), problem.ingredients.unit(name)
-        if name in problem.ingredients.to_be_read_by_the_card:
-            found[rows.header(name)] = _in(own, values)
+        own, unit = problem.ingredients.file_unit(name), problem.ingredients.unit(name)
+        if name in problem.ingredients.needing_headers:
+            found[rows.header(name)] = _converted_to(own, values)
         elif own.factor != 1:
-            found[f"{name.removesuffix(f' ({own.symbol})')} ({own.symbol})"] = _in(own, values)
+            found[f"{name.removesuffix(f' ({own.symbol})')} ({own.symbol})"] = _converted_to(
+                own, values
+            )
         elif name == columns.AGE or (name in columns.INGREDIENTS and unit == columns.MASS_UNIT):
             found[name] = values
         else:
@@ -130,28 +146,31 @@ def _inputs_to_cast(problem: Problem, X: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(found | age)
 
 
-def _as_written(problem: Problem, X: pd.DataFrame) -> pd.DataFrame:
-    """Round new mixes as the table is. Finer ratios would make its own look like mistakes."""
+def _rounded_like_table(problem: Problem, X: pd.DataFrame) -> pd.DataFrame:
+    """Round derived and converted inputs to as many decimals as the table's file has.
+
+    Beside more precise ratios, the table's own would look like mistakes.
+    """
     rows, X = problem.predictor.tested, X.copy()
     derived = rows.description.relations.derived
     rough = [r.name for r in derived if (r.value(rows.X) - rows.X[r.name]).abs().max() > 1e-6]
     for name in (name for name in rows.numeric if name != columns.AGE):
-        unit = problem.ingredients.own_unit(name)
+        unit = problem.ingredients.file_unit(name)
         if name in rough or unit.factor != 1:
-            stated = _in(unit, rows.X[name].dropna())
+            stated = _converted_to(unit, rows.X[name].dropna())
             fewest = 0 if name in rough else 1
             digits = next((n for n in range(fewest, 6) if stated.round(n).equals(stated)), 6)
             X[name] = (X[name] / unit.factor).round(digits) * unit.factor
     return X
 
 
-def _in(unit: Unit, values: pd.Series) -> pd.Series:
-    """Rounded, so that what was typed in this unit comes back as it was."""
+def _converted_to(unit: Unit, values: pd.Series) -> pd.Series:
+    """Convert values to ``unit``, rounded so that what was typed in it comes back unchanged."""
     return values if unit.factor == 1 else (values / unit.factor).round(6)
 
 
-def _as_cast(rows: Data) -> pd.Series:
-    """Give the results as they were on the specimen that the laboratory casts."""
+def _results_as_cast(rows: Data) -> pd.Series:
+    """Return the results converted back to the specimen that the laboratory casts."""
     specimen = rows.in_file.cast_specimen
     return (rows.y / rows.in_file.factors[specimen]).round(6) if specimen else rows.y
 
@@ -161,8 +180,13 @@ def _result_unit(problem: Problem) -> Unit:
     return unit_in_file(rows.in_file.target_unit, rows.unit)
 
 
-def _named(inputs: pd.DataFrame, names: Sequence[str], after: dict[str, object]) -> pd.DataFrame:
-    """An input keeps its header, whatever else is called so."""
+def _with_names(
+    inputs: pd.DataFrame, names: Sequence[str], after: dict[str, object]
+) -> pd.DataFrame:
+    """Return the inputs, with the mixes' names before them and the ``after`` columns behind.
+
+    Where a header would come twice, the input keeps it.
+    """
 
     def free(header: str) -> str:
         return f"{header} (of the design)" if header in inputs else header
@@ -173,7 +197,7 @@ def _named(inputs: pd.DataFrame, names: Sequence[str], after: dict[str, object])
 
 
 def _slumps(problem: Problem) -> dict[str, Floats]:
-    """Give the slump on each tested row's line, if slump is required."""
+    """Return the column of each training row's measured slump, if slump is required."""
     if problem.slump is None:
         return {}
     rows = problem.slump.tested
@@ -182,16 +206,19 @@ def _slumps(problem: Problem) -> dict[str, Floats]:
 
 
 def _result_header(problem: Problem) -> str:
+    """Return the header for a trial's strength, with its specimen and unit."""
     rows = problem.predictor.tested
     specimen = "" if columns.SPECIMEN in rows.X else problem.conditions.specimen
     specimen = rows.in_file.cast_specimen or specimen
-    specimen = f", {specimen}" * bool(specimen)
+    specimen = f", {specimen}" if specimen else ""
     name = rows.target.removesuffix(f"({rows.unit})").strip()
-    name += " strength" * ("strength" not in name.casefold())
+    if "strength" not in name.casefold():
+        name += " strength"
     return f"{name}{specimen} ({_result_unit(problem).symbol})"
 
 
 def _batch_rows(problem: Problem, mixes: Pool) -> Iterator[tuple[str, Iterable[object]]]:
+    """Yield each row of the batch table: its label, and a value for each mix."""
     rows, ingredients = problem.predictor.tested, problem.ingredients
     X, measures = mixes.X, mixes.measures
     recipe = [n for n in X if n not in problem.conditions.values or X[n].nunique() > 1]
@@ -205,7 +232,7 @@ def _batch_rows(problem: Problem, mixes: Pool) -> Iterator[tuple[str, Iterable[o
         is_shown = name in parts and batching[name].is_amount and batching.label(name) == name
         yield rows.label(name) + (", as the table has it" if is_shown else ""), X[name]
     for name in recipe:
-        if (own := ingredients.own_unit(name)).factor != 1:
+        if (own := ingredients.file_unit(name)).factor != 1:
             yield f"{name} ({own.symbol})", X[name] / own.factor
     if problem.has_amounts:
         batch = batching.complete(X)
@@ -244,7 +271,7 @@ def _batch_rows(problem: Problem, mixes: Pool) -> Iterator[tuple[str, Iterable[o
             yield f"{label} ({problem.slump.tested.unit})", measures[name].round(1)
 
 
-def _shown(value: object) -> str:
+def _cell_text(value: object) -> str:
     if pd.isna(value) or value == np.inf:
         return ""
     if not isinstance(value, float):

@@ -51,6 +51,6 @@ def track_design(design: Design, experiments: Experiments) -> None:
 
 
 def _description(design: Design) -> str:
-    """MLflow shows this as Markdown, so it holds no text of the user's."""
-    mark = "From SIMULATED data. " * design.simulated
+    """Return the run's description. MLflow renders it as Markdown, so it has no user's text."""
+    mark = "From SIMULATED data. " if design.simulated else ""
     return f"{mark}The page is index.html, under Artifacts."

@@ -1,1 +1,1 @@
-"""The rules that a standard, a user and the tested mixes make."""
+"""A design's constraints, called rules: from a standard, the user and the tested mixes."""

@@ -20,12 +20,12 @@ from concrete_bench.design.rules.exposure import Exposure
 from concrete_bench.design.rules.rule import Rule
 from concrete_bench.design.rules.standards import EN_206, Addition, Share
 from concrete_bench.errors import UserError, unknown_name
-from concrete_bench.notes import Remedy
+from concrete_bench.notes import Note, Remedy
 
-# In a cap on additions: any that the caps do not name, and that is no filler.
+# In a cap on additions, this stands for any addition that no cap names, other than a filler.
 _UNKNOWN = "unknown"
 
-# A cubic metre, and what our densities may be out by.
+# A cubic metre, plus an allowance for errors in the densities.
 _MOST_LITRES = 1025
 _NO_CLASS = Remedy("Leave out the exposure class", {"exposure": None})
 
@@ -33,6 +33,7 @@ _NO_CLASS = Remedy("Leave out the exposure class", {"exposure": None})
 def durability_rules(
     exposure: Exposure, counted: CountedCement, ingredients: Ingredients
 ) -> Iterator[Rule]:
+    """Yield the standard's limits on w/c, cement, admixtures and the shares of additions."""
     batching, cements = ingredients.batching, ingredients.of("cement")
     if limit := exposure.strictest("max_water_cement", -1):
         yield Rule.on(counted.water_cement, "at most", *limit)
@@ -57,8 +58,8 @@ def durability_rules(
         yield from _share_rules(limits.max_shares, f"{name} ({limits.source})", ingredients)
 
 
-def refuse_what_cannot_be_shown(exposure: Exposure, ingredients: Ingredients, run: Result) -> None:
-    """A class is claimed only if the table gives every quantity that its rules need."""
+def check_exposure_inputs(exposure: Exposure, ingredients: Ingredients, run: Result) -> None:
+    """Raise UserError if the table lacks a quantity that an exposure class limits."""
     if not (limit := exposure.strictest("max_water_cement", -1) or exposure.least_cement()):
         return
     batching, source = ingredients.batching, limit[1]
@@ -98,30 +99,14 @@ def refuse_what_cannot_be_shown(exposure: Exposure, ingredients: Ingredients, ru
             )
 
 
-def _share_rules(shares: Sequence[Share], source: str, ingredients: Ingredients) -> Iterator[Rule]:
-    """An unknown addition is held to each cap that it may fall under, and eases no other."""
-    named = {n for share in shares for m in share.of for n in ingredients.additions_called(m)}
-    unknown = [
-        name
-        for name in ingredients.of("addition")
-        if name not in named and ingredients.per_kg[name].kind != "filler"
-    ]
-    caps: dict[tuple[str, ...], float] = {}
-    for share in sorted(shares, key=lambda share: share.percent):
-        names = [name for material in share.of for name in ingredients.additions_called(material)]
-        names += unknown if _UNKNOWN in share.of else []
-        caps.setdefault(tuple(dict.fromkeys(names)), share.percent)
-    for parts, percent in caps.items():
-        if parts:
-            whole = dict.fromkeys([*ingredients.of("cement"), *sorted(named), *parts])
-            quantity = share_of(ingredients.batching, parts, whole, "cementitious")
-            yield Rule.on(quantity, "at most", percent, source)
-
-
 def air_rules(
     exposure: Exposure, run: Result, ingredients: Ingredients, stated: float | None
-) -> tuple[list[Rule], list[str]]:
-    """Give a rule on the table's own air content, or else a note of the ``stated`` one."""
+) -> tuple[list[Rule], list[Note]]:
+    """Return the rules and the notes on entrained air.
+
+    If the table records the air, the exposure's minimum becomes a rule. Otherwise the air that the
+    user has ``stated`` must meet that minimum and fit into the cubic metre, and becomes a note.
+    """
     rows, (least, source) = run.data, exposure.least_air() or (0, "")
     batching = ingredients.batching
     if airs := batching.names("air"):
@@ -157,11 +142,39 @@ def air_rules(
             "conf/materials.yaml.",
             code="no_room_for_air",
         )
-    return [], [f"Entrain {stated:g}% of air, as in the tested mixes."]
+    return [], [Note(f"Entrain {stated:g}% of air, as in the tested mixes.", "entrain_air")]
+
+
+def _share_rules(shares: Sequence[Share], source: str, ingredients: Ingredients) -> Iterator[Rule]:
+    """Yield the caps on additions, each as a percentage of the cementitious materials.
+
+    An addition that the caps do not name is held to each cap that it may fall under. It is left out
+    of the other caps' totals, where it would loosen them.
+    """
+    named = {n for share in shares for m in share.of for n in ingredients.additions_called(m)}
+    unknown = [
+        name
+        for name in ingredients.of("addition")
+        if name not in named and ingredients.per_kg[name].kind != "filler"
+    ]
+    caps: dict[tuple[str, ...], float] = {}
+    for share in sorted(shares, key=lambda share: share.percent):
+        names = [name for material in share.of for name in ingredients.additions_called(material)]
+        names += unknown if _UNKNOWN in share.of else []
+        caps.setdefault(tuple(dict.fromkeys(names)), share.percent)
+    for parts, percent in caps.items():
+        if parts:
+            whole = dict.fromkeys([*ingredients.of("cement"), *sorted(named), *parts])
+            quantity = share_of(ingredients.batching, parts, whole, "cementitious")
+            yield Rule.on(quantity, "at most", percent, source)
 
 
 class CountedCement:
-    """The w/c and the cement content of a standard: all water, over cement and true additions."""
+    """The w/c and the cement content as a standard counts them.
+
+    The water includes that in activators and, where the standard says so, in admixtures. The cement
+    includes each addition that counts, times its k-value.
+    """
 
     def __init__(self, exposure: Exposure, scheme: str | None, ingredients: Ingredients) -> None:
         standards, self._ingredients = exposure.standards, ingredients
@@ -179,7 +192,7 @@ class CountedCement:
             and ratio[0] > counting.lesser_k_above
             and any(name.startswith(counting.lesser_k_in) for name in exposure.classes)
         )
-        #: The parts of each addition that counts. Several columns of one share its cap.
+        #: Each addition that counts, by its parts. Several columns of one material share its cap.
         self._additions = {
             parts: addition
             for material, addition in counting.count.items()
@@ -188,11 +201,16 @@ class CountedCement:
 
     @property
     def water_cement(self) -> Quantity:
+        """The w/c: all the water that counts, over the cement and the additions that count."""
         return Quantity("w/c", "", self._ingredients.batching, self._water, self._cement)
 
     @property
     def content(self) -> Quantity:
-        """A table whose mixes overfill the cubic metre has less cement in one than it says."""
+        """The cement and the additions that count, in kg/m³.
+
+        It is scaled down if the table's mixes overfill the cubic metre, since a cubic metre then
+        holds less than the table says.
+        """
         overfills = self._overfills
 
         def cement(batch: Batch) -> Amount:
@@ -202,11 +220,11 @@ class CountedCement:
         return Quantity("cement that counts", columns.MASS_UNIT, self._ingredients.batching, cement)
 
     def has_k_values_for(self, used: Sequence[str]) -> bool:
-        """Whether any of these counts in part, which depends on the kind of cement."""
+        """Return whether any ``used`` addition has a capped k-value, which assumes CEM I."""
         return any(a.up_to and set(parts) & set(used) for parts, a in self._additions.items())
 
-    def statements(self) -> list[str]:
-        """Say what counts."""
+    def statements(self) -> list[Note]:
+        """Return notes on what counts as cement and as water."""
         ingredients, label = self._ingredients, self._ingredients.label
         counted = [
             f"{' + '.join(map(label, parts))} × {self._k(addition):g}"
@@ -219,18 +237,21 @@ class CountedCement:
         if others := [label(name) for name in ingredients.of("addition") if name not in listed]:
             counted.append(f"{', '.join(others)} not at all")
         how = "; ".join(counted) or "these mixes have none"
-        found = [f"Additions count as cement by '{self.scheme}' ({self._counting.source}): {how}."]
+        message = f"Additions count as cement by '{self.scheme}' ({self._counting.source}): {how}."
+        found = [Note(message, "counted_additions")]
         waters = [label(name) for name in ingredients.of("water", "activator")]
         if (rule := self._admixture_water) and ingredients.of("admixture"):
             limit = f", once they exceed {rule.value:g} l/m³" if rule.value else ""
             waters.append(f"the water in admixtures{limit} ({rule.source})")
         if len(waters) > 1:
-            found.append(f"The w/c counts {', '.join(waters[:-1])} and {waters[-1]}.")
+            message = f"The w/c counts {', '.join(waters[:-1])} and {waters[-1]}."
+            found.append(Note(message, "counted_water"))
         if self._overfills:
-            found.append(
+            message = (
                 f"A typical mix of the table fills {ingredients.typical_volume:.0f} litres, so the "
                 "cement that counts is that of 1,000."
             )
+            found.append(Note(message, "overfilled_volume"))
         return found
 
     @property
@@ -238,12 +259,13 @@ class CountedCement:
         return self._ingredients.typical_volume > physics.CLOSED_VOLUME[1]
 
     def _k(self, addition: Addition) -> float:
+        """Return an addition's k-value, which is the lesser one in some exposure classes."""
         is_lesser = self._has_lesser_k and addition.lesser_k is not None
         return (addition.lesser_k or 0) if is_lesser else addition.k
 
     def _water(self, batch: Batch) -> Amount:
         ingredients, water = self._ingredients, batch.water
-        # A stated w/b that is higher than the amounts' own tells of water that they leave out.
+        # A stated w/b that is higher than the amounts give implies water that they leave out.
         for stated in batch.batching.statements:
             if stated in batch.batching.water_ratios:
                 meant = batch.figure(stated.name) * stated.factor * batch.total(stated.share_of)

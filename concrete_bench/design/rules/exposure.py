@@ -13,13 +13,14 @@ from concrete_bench.design.rules.standards import (
 )
 from concrete_bench.design.rules.strength import StrengthClass, read_strength
 from concrete_bench.errors import UserError, unknown_name
+from concrete_bench.notes import Note
 
 HANDBOOKS = "The standard's figures come from handbooks, not its own text, and national rules bind."
 
 
 @dataclass(frozen=True)
 class Exposure:
-    """The classes that a mix must suit, all of one standard. Of each limit, the strictest holds."""
+    """The exposure classes of a design, all from one standard. The strictest limits hold."""
 
     standard: str
     classes: dict[str, ExposureClass]
@@ -35,6 +36,7 @@ class Exposure:
         standards: Standards,
         aggregate_size: float | None = None,
     ) -> Exposure:
+        """Look up classes by name. Raise UserError if they and the strength mix standards."""
         known = {
             plain_name(name): (title, name)
             for title, standard in standards.standards.items()
@@ -56,12 +58,12 @@ class Exposure:
         return cls(next(iter(titles), ""), classes, standards, aggregate_size)
 
     def strictest(self, limit: str, sign: int = 1) -> tuple[float, str] | None:
-        """Give the greatest value of a limit, or for -1 the least, with its source."""
+        """Return a limit's greatest value (least, if ``sign`` is -1) and its source; or None."""
         given = [(getattr(c, limit), f"{n} ({c.source})") for n, c in self.classes.items()]
         return max((g for g in given if g[0] is not None), key=lambda g: sign * g[0], default=None)
 
     def least_cement(self) -> tuple[float, str] | None:
-        """Give the least content, adjusted for the aggregate's size where the standard does so."""
+        """Return the minimum cement and its source, adjusted for the aggregate's size; or None."""
         if not (limit := self.strictest("min_cement")) or self.aggregate_size is None:
             return limit
         more = _at_size(self.standards.standards[self.standard].more_cement, self.aggregate_size)
@@ -70,7 +72,10 @@ class Exposure:
         )
 
     def least_air(self) -> tuple[float, str] | None:
-        """Give the least air: that for the smallest aggregate, if the size is not known."""
+        """Return the minimum air in % and its source; or None.
+
+        If the aggregate's size is not given, that of the smallest listed size holds.
+        """
         limits = []
         for name, own in self.classes.items():
             size = self.aggregate_size or min(own.more_air, default=0)
@@ -81,8 +86,11 @@ class Exposure:
             limits += [(own.min_air + _at_size(own.more_air, size), source)] if own.min_air else []
         return max(limits, key=lambda limit: limit[0], default=None)
 
-    def governing(self, asked: StrengthClass | float) -> tuple[StrengthClass | float, list[str]]:
-        """Raise a class to the least that the exposure allows, and say what is left unchecked."""
+    def governing(self, asked: StrengthClass | float) -> tuple[StrengthClass | float, list[Note]]:
+        """Return the strength class, raised to the exposure's minimum, and any note on that.
+
+        A bare mean is returned unchanged, with a note that the minimum class is not checked.
+        """
         is_in_psi = isinstance(asked, StrengthClass) and asked.is_in_psi
         least = []
         for name, limits in self.classes.items():
@@ -101,20 +109,21 @@ class Exposure:
         needed, name = max(least, key=lambda pair: pair[0].rank)
         if not isinstance(asked, StrengthClass):
             note = f"{name} also needs at least {needed.name}, which a bare mean does not check."
-            return asked, [note]
+            return asked, [Note(note, "class_not_checked")]
         if needed.rank > asked.rank:
             note = f"{name} needs at least {needed.name}, so that holds in place of {asked.name}."
-            return needed, [note]
+            return needed, [Note(note, "class_raised")]
         return asked, []
 
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
+        """Return the note on where the standard's figures come from, and what is not checked."""
         if not self.standard:
             return []
-        unchecked = self.standards.standards[self.standard].unchecked * bool(self.classes)
-        return [f"{HANDBOOKS} {unchecked}".strip()]
+        unchecked = self.standards.standards[self.standard].unchecked if self.classes else ""
+        return [Note(f"{HANDBOOKS} {unchecked}".strip(), "standard_source")]
 
 
 def _at_size(figures: Mapping[float, float], size: float) -> float:
-    """Give the figure of the largest listed size that is no larger, or else of the smallest."""
+    """Return the figure for the largest listed size up to ``size``, or else for the smallest."""
     listed = [own for own in sorted(figures) if own <= size] or sorted(figures)[:1]
     return figures[listed[-1]] if listed else 0.0

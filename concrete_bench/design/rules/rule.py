@@ -1,4 +1,4 @@
-"""A limit that a mix must keep, and by how much it does."""
+"""A constraint on a mix, with its slack and its violation."""
 
 from __future__ import annotations
 
@@ -24,61 +24,68 @@ YOUR_LIMIT = "your own limit"
 
 @dataclass(frozen=True, eq=False)
 class Rule:
+    """A constraint: one measure of a mix must be at least, at most or exactly a limit."""
+
     #: The column of a table of measures that it limits.
     name: str
     sense: Sense
     limit: float
     unit: str
     source: str
-    #: What it limits, if that follows from the inputs with no model.
+    #: How to compute that measure, if it follows from the inputs with no model.
     quantity: Quantity | None = None
     #: Whether a user can change it.
     can_be_relaxed: bool = True
-    #: The size of a whole breach, where the limit is 0.
+    #: What violations are relative to if the limit is 0.
     span: float = 1.0
-    #: It binds if its slack is under this share of its limit.
+    #: It binds if its slack is under this share of its scale.
     binding_share: float = 0.005
 
     @classmethod
     def on(
         cls, quantity: Quantity, sense: Sense, limit: float, source: str, span: float = 1
     ) -> Rule:
+        """Return a rule on a quantity that follows from the inputs, with no model."""
         return cls(quantity.name, sense, limit, quantity.unit, source, quantity, span=span)
 
     @property
     def scale(self) -> float:
+        """What slack and violation are relative to: the limit, or ``span`` if that is 0."""
         return abs(self.limit) or self.span
 
     def slack(self, measures: pd.DataFrame) -> Floats:
-        """Negative for a mix that breaks the rule."""
+        """Return each mix's distance from the limit, which is negative if it breaks the rule."""
         excess = measures[self.name].to_numpy(float) - self.limit
         if self.sense == "exactly":
             return np.minimum(ROUNDING * abs(self.limit) - np.abs(excess), 0)
         return excess if self.sense == "at least" else -excess
 
     def binds(self, measures: pd.DataFrame) -> NDArray[np.bool_]:
-        """A value that is fixed, or an ingredient that is ruled out, has no slack to speak of."""
+        """Return which mixes are at the limit. A fixed value or a banned ingredient never binds."""
         is_given = self.sense == "exactly" or (self.sense == "at most" and self.limit == 0)
         return (self.slack(measures) < self.binding_share * self.scale) & (not is_given)
 
-    def breach(self, measures: pd.DataFrame) -> Floats:
-        """As a share of the limit; 0 for a mix that keeps it. What is not known is not kept."""
+    def violation(self, measures: pd.DataFrame) -> Floats:
+        """Return each mix's violation as a share of ``scale``: 0 if none, and 1 if unknown."""
         share = np.nan_to_num(-self.slack(measures) / self.scale, nan=1, posinf=1e3, neginf=0)
         return np.where(share > _FLOATING_POINT, share, 0)
 
 
-def total_breach(rules: Iterable[Rule], measures: pd.DataFrame) -> Floats:
-    return sum((rule.breach(measures) for rule in rules), np.zeros(len(measures)))
+def total_violation(rules: Iterable[Rule], measures: pd.DataFrame) -> Floats:
+    """Return the sum of each mix's relative violations of the rules."""
+    return sum((rule.violation(measures) for rule in rules), np.zeros(len(measures)))
 
 
-def keep(rules: Iterable[Rule], measures: pd.DataFrame) -> NDArray[np.bool_]:
-    return total_breach(rules, measures) == 0
+def is_feasible(rules: Iterable[Rule], measures: pd.DataFrame) -> NDArray[np.bool_]:
+    """Return which mixes keep all the rules."""
+    return total_violation(rules, measures) == 0
 
 
 def linear_measures(rules: Iterable[Rule], X: pd.DataFrame) -> pd.DataFrame:
-    """Work out what these rules limit, where that needs no model."""
+    """Return the measures of the linear rules, with a row for each mix."""
     return pd.DataFrame({r.name: r.quantity.value(X) for r in rules if r.quantity}, X.index)
 
 
-def are_linear(rules: Iterable[Rule]) -> list[Rule]:
+def linear_rules(rules: Iterable[Rule]) -> list[Rule]:
+    """Return the rules that need no model. Those limit sums and ratios of the inputs."""
     return [rule for rule in rules if rule.quantity]

@@ -1,4 +1,4 @@
-"""From a strength class to the mean that the tested specimens must reach."""
+"""Parse a strength class, and compute the mean that the tested specimens must reach."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from concrete_bench.importer.headers import specimen_in
 from concrete_bench.notes import Remedy
 
 _CYLINDER, _CUBE = "cylinder 150x300", "cube 150"
-_WAYS = (
+_HOW_TO_WRITE = (
     "Write C30/37 for EN 206, fc30 or fc4000psi for ACI 318, M30 for IS 456, or a number for a "
     "mean in MPa."
 )
@@ -27,6 +27,8 @@ _WAYS = (
 
 @dataclass(frozen=True)
 class StrengthClass:
+    """A standard's class of compressive strength, such as C30/37."""
+
     name: str
     standard: str
     #: The specified strength in MPa, on each specimen that the standard names.
@@ -35,11 +37,14 @@ class StrengthClass:
 
     @property
     def rank(self) -> float:
+        """A number that orders one standard's classes: the lowest specified strength."""
         return min(self.specified.values())
 
 
 @dataclass(frozen=True)
 class RequiredMean:
+    """The mean strength that a design must reach, and its derivation."""
+
     #: In MPa, on the tested specimens.
     value: float
     #: How it was worked out.
@@ -47,7 +52,7 @@ class RequiredMean:
 
 
 def read_strength(text: str, standards: Standards) -> StrengthClass | float:
-    """Give the class that ``text`` names, or else its mean in MPa."""
+    """Return the class that ``text`` names, or else the mean that it gives, in MPa."""
     squeezed = re.sub(r"[\s'’′]", "", text).upper()
     if found := re.fullmatch(r"C(\d+)(?:[/-](\d+))?", squeezed):
         return _en_class(found[1], found[2], standards.standards[EN_206].classes)
@@ -61,7 +66,9 @@ def read_strength(text: str, standards: Standards) -> StrengthClass | float:
             f"f′c {number:g} {symbol}", ACI_318, specified, symbol in ("psi", "ksi")
         )
     if not re.match(r"(MEAN)?-?[\d.]", squeezed):
-        raise UserError(f"The strength cannot be '{text}'. {_WAYS}", code="unknown_strength")
+        raise UserError(
+            f"The strength cannot be '{text}'. {_HOW_TO_WRITE}", code="unknown_strength"
+        )
     typed = squeezed.removeprefix("MEAN").lower()
     number, unit = number_and_unit(typed, "strength")
     # Strengths in psi are nearly always specified ones, and a mean would lack their margin.
@@ -78,7 +85,10 @@ def read_strength(text: str, standards: Standards) -> StrengthClass | float:
 
 
 def standard_specimen(wanted: StrengthClass | float, tested: Sequence[str]) -> str | None:
-    """Where several specimens were tested, a standard's own needs no conversion."""
+    """Return the standard's own shape of specimen, if the table has it among others.
+
+    Results on that shape need no conversion. Return None if the standard names two shapes.
+    """
     shapes = {specimen_in(spelling).partition(" ")[0] for spelling in tested}
     named = wanted.specified if isinstance(wanted, StrengthClass) else ()
     own = [name.split()[0] for name in named]
@@ -88,7 +98,7 @@ def standard_specimen(wanted: StrengthClass | float, tested: Sequence[str]) -> s
 def highest_class(
     asked: StrengthClass, mean: float, specimen: str, request: DesignRequest, standards: Standards
 ) -> StrengthClass | None:
-    """Give the highest class below this one whose required mean is at most ``mean``."""
+    """Return the highest class below ``asked`` whose required mean is at most ``mean``."""
     steps = {
         EN_206: standards.standards[EN_206].classes,
         IS_456: [f"M{n}" for n in range(10, 65, 5)],
@@ -109,17 +119,19 @@ def highest_class(
 
 
 def early_mean(text: str) -> float:
+    """Parse the required early strength, and return it in MPa."""
     return _in_mpa(text, "early_strength")
 
 
 def required_mean(
     wanted: StrengthClass | float, specimen: str, request: DesignRequest, standards: Standards
 ) -> RequiredMean:
+    """Return a class's strength plus its margin, converted to ``specimen``; or a bare mean."""
     if not isinstance(wanted, StrengthClass):
         if request.margin is not None or request.deviation is not None:
             raise UserError(
                 "A bare number is the mean itself, and gets no margin. With a margin or a "
-                f"deviation, name a class. {_WAYS}",
+                f"deviation, name a class. {_HOW_TO_WRITE}",
                 code="margin_on_mean",
             )
         return RequiredMean(wanted, "the mean that you asked for")
@@ -153,11 +165,13 @@ def required_mean(
         mean = _with_margin(wanted, specified, margin, deviation)
         whose = margin.source + (f", with a deviation of {deviation:.3g}" if deviation else "")
     source = f"{wanted.name}: {specified:.4g} + a margin of {mean - specified:.3g} ({whose})"
-    conversion = f", × {factor:g} from {standard_specimen} to {specimen}" * (factor != 1)
-    return RequiredMean(mean * factor, source + conversion)
+    if factor != 1:
+        source += f", × {factor:g} from {standard_specimen} to {specimen}"
+    return RequiredMean(mean * factor, source)
 
 
 def _en_class(first: str, second: str | None, classes: tuple[str, ...]) -> StrengthClass:
+    """Return the class of EN 206 with these cylinder and cube strengths."""
     name = f"C{first}/{second}"
     if second is None and (fitting := [c for c in classes if first in c[1:].split("/")]):
         raise UserError(
@@ -181,6 +195,7 @@ def _in_mpa(text: str, setting: str) -> float:
 
 
 def _deviation(request: DesignRequest, margin: Margin) -> float | None:
+    """Return the plant's standard deviation, enlarged if it comes from few tests."""
     if request.deviation is None or request.deviation_tests is None:
         return request.deviation
     if not margin.few_tests:
@@ -205,6 +220,7 @@ def _deviation(request: DesignRequest, margin: Margin) -> float | None:
 def _with_margin(
     wanted: StrengthClass, specified: float, margin: Margin, deviation: float | None
 ) -> float:
+    """Return the largest mean that any applicable formula of the margin gives."""
     # 3,000 psi is 20.7 MPa, and ACI's tables put it with 21.
     nominal = (
         round(specified / unit_of("psi").factor / 1000 * 7, 6) if wanted.is_in_psi else specified

@@ -1,4 +1,4 @@
-"""Rules that keep a mix like those which could be cast, since a model cannot see a dry one."""
+"""Rules that keep a mix as workable as the tested ones, which a strength model cannot judge."""
 
 from __future__ import annotations
 
@@ -17,12 +17,12 @@ from concrete_bench.prediction.domain import Neighbours
 
 COMBINATION = "distance to tested water, superplasticizer and paste"
 _VOLUME_TOLERANCE = 0.01
-# Among fewer mixes, none can be called the odd one.
+# With fewer mixes, no volume can be called unusual, and the whole tested range is allowed.
 _FEWEST_FOR_A_USUAL_VOLUME = 20
 
 
-class Combinations:
-    """Where the tested mixes lie in water, superplasticizer and volume of paste."""
+class WorkabilitySpace:
+    """The tested mixes as points in the space of water, superplasticizer and paste volume."""
 
     def __init__(self, ingredients: Ingredients, mixes: pd.DataFrame) -> None:
         self._ingredients = ingredients
@@ -34,13 +34,14 @@ class Combinations:
         self._neighbours = Neighbours(known, list(points))
 
     def distance(self, X: pd.DataFrame) -> Floats:
-        """In usual gaps between tested mixes."""
+        """Return each mix's distance to the nearest tested one, over their usual spacing."""
         nearest = self._neighbours.space.nearest(self._points(X))[0][:, 0]
-        # A table of one combination has no gaps, and its weights are rounded.
+        # The floor allows for rounding where all the tested mixes lie at one point.
         return nearest / max(self._neighbours.usual_distance, 1e-3)
 
     @property
     def rule(self) -> Rule:
+        """The rule that a mix lies within the usual spacing of some tested mix."""
         source = "the tested mixes"
         return Rule(COMBINATION, "at most", 1, "usual gaps", source, can_be_relaxed=False)
 
@@ -51,19 +52,23 @@ class Combinations:
         return points.join(plasticizers).assign(paste=batch.paste).replace(np.inf, np.nan)
 
 
-def volume_rules(ingredients: Ingredients, mixes: pd.DataFrame, is_ours: bool) -> Iterator[Rule]:
-    """A search would find the mix that fills least, which saves CO₂ only on paper.
+def volume_rules(
+    ingredients: Ingredients, mixes: pd.DataFrame, is_generated: bool
+) -> Iterator[Rule]:
+    """Yield the lower and upper limits on a mix's volume.
 
-    So a mix that ``is_ours`` is held to the usual volume, and a user's own to the tested range.
+    Without them a search would find the mix that fills least, which saves CO₂ only on paper. A
+    generated mix is held near the median volume, and a user's candidate to the tested range.
     """
     if not ingredients.are_all_listed or ingredients.batching.is_relative:
         return
     volume = governing(ingredients.batching)[VOLUME]
     volumes = pd.Series(volume.value(mixes)).dropna()
     low, high, source = volumes.min(), volumes.max(), "the tested mixes' range"
-    # No blend can leave the range, and any mix is close to both ends of so narrow a band.
+    # The tested range never binds, since no blend can leave it. The band round the median gets a
+    # small threshold, since any mix is close to both of its ends.
     binding_share = 0.0
-    if is_ours and len(volumes) >= _FEWEST_FOR_A_USUAL_VOLUME:
+    if is_generated and len(volumes) >= _FEWEST_FOR_A_USUAL_VOLUME:
         median = volumes.quantile(0.5, "nearest")
         low, high = (median * (1 + sign * _VOLUME_TOLERANCE) for sign in (-1, 1))
         source = f"within {_VOLUME_TOLERANCE:.0%} of the tested mixes' median"

@@ -1,10 +1,11 @@
-"""New mixes as weighted means of tested ones.
+"""Make new mixes as blends: weighted means of tested mixes.
 
 A blend keeps every sum that the tested mixes keep, the volume among them, and it is no drier than
 they are. Limits on sums and ratios are linear in its weights, or nearly so, and a linear program
 finds the blend that keeps them and is nearest to a given mix. Each blend is then checked.
 
-A table seldom has its leanest binder in its strongest mix, and no blend of its mixes does either.
+A table's strongest mix seldom has its leanest binder, and blending alone cannot pair the two. So
+the proportions of the binders are also exchanged between mixes.
 """
 
 from __future__ import annotations
@@ -22,16 +23,22 @@ from concrete_bench.concrete.batch import ratio
 from concrete_bench.concrete.ingredient import BINDER
 from concrete_bench.design.conditions import has_levels
 from concrete_bench.design.problem import Problem
-from concrete_bench.design.rules.rule import ROUNDING, Rule, are_linear, keep, linear_measures
+from concrete_bench.design.rules.rule import (
+    ROUNDING,
+    Rule,
+    is_feasible,
+    linear_measures,
+    linear_rules,
+)
 
 _MOST_PARENTS, _MOST_PROJECTIONS = 1_500, 80
-_MOST_TAKERS, _EXCHANGES_EACH = 80, 3
+_MOST_RECIPIENTS, _EXCHANGES_EACH = 80, 3
 _SIGNIFICANT_DIGITS, _EXACT_DECIMALS = 4, 6
-_NUDGE = 1e-4
-# The corner of this rank is half as likely to be drawn as the most promising.
-_EVENNESS = 10
+_RELATIVE_STEP = 1e-4
+# A corner is drawn with odds of 1 / (this + its rank), so this rank has half the odds of the best.
+_RANK_OFFSET = 10
 
-# These need no more water than cement does. Finer powders do, so each mix keeps its own.
+# These need no more water than cement does. Finer powders need more, so they are not exchanged.
 _EXCHANGEABLE = (columns.CEMENT, "slag", "fly_ash", "limestone")
 # A sum that the table keeps fixed may move by this share, since densities are not known exactly.
 _BALANCE_SLACK = 0.001
@@ -39,7 +46,7 @@ _BALANCE_SLACK = 0.001
 
 @dataclass(frozen=True, eq=False)
 class Blends:
-    """Each row blends a few corners: their numbers, and weights that add up to 1."""
+    """Blends, one a row: the numbers of a few corners, and weights that add up to 1."""
 
     corners: Ints
     weights: Floats
@@ -49,6 +56,7 @@ class Blends:
 
     @property
     def heaviest(self) -> Ints:
+        """The corner with the largest weight in each blend."""
         return self.corners[np.arange(len(self)), self.weights.argmax(axis=1)]
 
     def take(self, rows: Ints) -> Blends:
@@ -62,19 +70,19 @@ class Blends:
 
 
 class Corners:
-    """What blends are made from.
+    """The mixes that blends are made from, which are the corners of the search space.
 
-    Those are the tested mixes; some of them with their binders exchanged; and, for some that break
-    a rule, the nearest blend that does not.
-    Only mixes of the same materials are blended: those of one ``family``.
+    They are the tested mixes; some of those with their binders exchanged; and, for some that break
+    a rule, the nearest blend that does not. Only mixes of the same materials, which form a
+    ``family``, are blended with each other.
     """
 
-    def __init__(self, problem: Problem, rules: Sequence[Rule], by_promise: Ints) -> None:
-        """``by_promise`` orders the problem's parents, the likeliest to be of use first."""
-        rows, self._rules = problem.predictor.tested, are_linear(rules)
+    def __init__(self, problem: Problem, rules: Sequence[Rule], order: Ints) -> None:
+        """Build the corners. ``order`` lists the problem's parents, the most promising first."""
+        rows, self._rules = problem.predictor.tested, linear_rules(rules)
         self._relations = rows.description.relations
-        mixes = problem.conditions.applied(problem.tested.X.iloc[problem.parents])
-        self._mixes = mixes = mixes.iloc[by_promise[:_MOST_PARENTS]].reset_index(drop=True)
+        mixes = problem.conditions.apply_to(problem.tested.X.iloc[problem.parents])
+        self._mixes = mixes = mixes.iloc[order[:_MOST_PARENTS]].reset_index(drop=True)
         free = [name for name in mixes if name not in problem.conditions.values]
         kinds = rows.description.kinds
         materials = [n for n in free if kinds[n] == "property" and has_levels(rows.X[n])]
@@ -83,21 +91,22 @@ class Corners:
         keys += [mixes[name].isna() for name in self._blended if mixes[name].hasnans]
         families = mixes.groupby(keys, sort=False, dropna=False).ngroup().to_numpy()
         self._low, self._high = rows.X[self._blended].min(), rows.X[self._blended].max()
-        self._levers = self._choose_levers(mixes)
+        self._adjusted_inputs = self._choose_adjusted_inputs(mixes)
         #: The tested mix that each corner comes from. Promising ones have low numbers.
         self.origin, self.family = np.arange(len(mixes)), families
         self._values = mixes[self._blended].to_numpy(float)
 
-        takers = np.repeat(self.origin[:_MOST_TAKERS], _EXCHANGES_EACH)
-        givers = self.relatives(takers, np.random.default_rng(problem.request.seed))
-        useful, others = exchanged(problem, mixes.iloc[takers], mixes.iloc[givers])
-        # One that is out of range would be pulled back to it, and no longer fill its volume.
+        recipients = np.repeat(self.origin[:_MOST_RECIPIENTS], _EXCHANGES_EACH)
+        donors = self.draw_relatives(recipients, np.random.default_rng(problem.request.seed))
+        useful, others = _exchange_binders(problem, mixes.iloc[recipients], mixes.iloc[donors])
+        # A mix outside the tested range would be clipped to it, and no longer fill its volume.
         values = others[self._blended]
         is_in_range = ~((values < self._low) | (values > self._high)).any(axis=1).to_numpy()
-        self._add(takers[useful[is_in_range]], list(values[is_in_range].to_numpy(float)))
+        self._add(recipients[useful[is_in_range]], list(values[is_in_range].to_numpy(float)))
         self._add(*self._project())
 
     def _add(self, like: Ints, values: Sequence[Floats]) -> None:
+        """Add corners with these values, and with the origins and families of those in ``like``."""
         self.origin = np.concatenate([self.origin, self.origin[like]])
         self.family = np.concatenate([self.family, self.family[like]])
         self._values = np.vstack([self._values, *values])
@@ -105,36 +114,37 @@ class Corners:
     def __len__(self) -> int:
         return len(self.origin)
 
-    def alone(self, width: int) -> Blends:
-        """Each corner as a blend with room for ``width``."""
+    def as_blends(self, width: int) -> Blends:
+        """Return each corner as a blend of itself alone, with room for ``width`` corners."""
         weights = np.zeros((len(self), width))
         weights[:, 0] = 1
         return Blends(np.repeat(np.arange(len(self))[:, None], width, axis=1), weights)
 
-    def relatives(self, members: Ints, random: np.random.Generator) -> Ints:
-        """Draw a corner of each one's family; a promising one is likelier."""
+    def draw_relatives(self, members: Ints, random: np.random.Generator) -> Ints:
+        """Draw, for each of the ``members``, a corner of the same family."""
         drawn, families = np.empty_like(members), self.family[members]
         for family in np.unique(families):
             is_of_family = families == family
             among = np.flatnonzero(self.family == family)
-            drawn[is_of_family] = self.drawn(among, is_of_family.sum(), random)
+            drawn[is_of_family] = self.draw(among, is_of_family.sum(), random)
         return drawn
 
-    def drawn(self, among: Ints, count: int, random: np.random.Generator) -> Ints:
-        odds = 1 / (_EVENNESS + self.origin[among])
+    def draw(self, among: Ints, count: int, random: np.random.Generator) -> Ints:
+        """Draw ``count`` of the corners in ``among``, favouring the promising ones."""
+        odds = 1 / (_RANK_OFFSET + self.origin[among])
         return random.choice(among, count, p=odds / odds.sum())
 
-    def mixes(self, blends: Blends, may_go_beyond: bool = False) -> pd.DataFrame:
-        """Give the inputs as they would be weighed out."""
+    def mixes(self, blends: Blends, may_extrapolate: bool = False) -> pd.DataFrame:
+        """Return the blends' inputs, rounded as they would be weighed out."""
         values = np.einsum("bc,bci->bi", blends.weights, self._values[blends.corners])
         X = self._mixes.iloc[self.origin[blends.corners[:, 0]]].reset_index(drop=True)
         amounts = self._rounded(pd.DataFrame(values, columns=self._blended))
         # Rounding must not take a mix out of the tested range.
-        low, high = (-np.inf, np.inf) if may_go_beyond else (self._low.array, self._high.array)
+        low, high = (-np.inf, np.inf) if may_extrapolate else (self._low.array, self._high.array)
         X[self._blended] = np.clip(amounts.to_numpy(), low, high)
         for rule in self._rules:
             if rule.name in self._blended and rule.quantity and rule.quantity.is_an_input:
-                is_off = (rule.breach(X) > 0) | (rule.sense == "exactly")
+                is_off = (rule.violation(X) > 0) | (rule.sense == "exactly")
                 is_near = (X[rule.name] - rule.limit).abs() <= ROUNDING * abs(rule.limit)
                 X.loc[is_off & is_near, rule.name] = rule.limit
         X = self._made_exact(X)
@@ -142,54 +152,59 @@ class Corners:
         derived = {name: values for name, values in derived.items() if name in self._blended}
         X = X.assign(**self._rounded(pd.DataFrame(derived), extra_digits=1))
         names = list(derived)
-        if not may_go_beyond:
+        if not may_extrapolate:
             X[names] = X[names].clip(self._low[names], self._high[names], axis=1)
         return X
 
     def _made_exact(self, X: pd.DataFrame) -> pd.DataFrame:
-        """Give a fixed sum or ratio its very value, by a slight change in one input."""
+        """Bring each fixed sum or ratio to its exact value, by Newton steps in one input."""
         # Each change disturbs the other fixed quantities a little, so all are repeated.
-        for rule, lever in [*self._levers.items()] * 2 * len(self._levers):
+        for rule, name in [*self._adjusted_inputs.items()] * 2 * len(self._adjusted_inputs):
             assert rule.quantity
             value = rule.quantity.value(X)
-            nudged = rule.quantity.value(X.assign(**{lever: X[lever] * (1 + _NUDGE)}))
+            nudged = rule.quantity.value(X.assign(**{name: X[name] * (1 + _RELATIVE_STEP)}))
             with np.errstate(divide="ignore", invalid="ignore"):
-                step = _NUDGE * (rule.limit - value) / (nudged - value)
+                step = _RELATIVE_STEP * (rule.limit - value) / (nudged - value)
             is_near = np.abs(value - rule.limit) <= 2 * ROUNDING * abs(rule.limit)
             is_near &= np.isfinite(step)
-            X[lever] = (X[lever] * (1 + np.where(is_near, step, 0))).round(_EXACT_DECIMALS)
+            X[name] = (X[name] * (1 + np.where(is_near, step, 0))).round(_EXACT_DECIMALS)
         return X
 
-    def _choose_levers(self, mixes: pd.DataFrame) -> dict[Rule, str]:
-        """Give each fixed sum or ratio the free input that moves it most; sums choose first."""
+    def _choose_adjusted_inputs(self, mixes: pd.DataFrame) -> dict[Rule, str]:
+        """Return, for each fixed sum or ratio, the free input that it is most sensitive to.
+
+        No input serves two rules, and the sums choose before the ratios.
+        """
         exact = [rule for rule in self._rules if rule.sense == "exactly" and rule.quantity]
         taken = {rule.name for rule in exact} | {r.name for r in self._relations.derived}
-        levers: dict[Rule, str] = {}
+        adjusted: dict[Rule, str] = {}
         for rule in sorted(exact, key=lambda rule: bool(rule.quantity and rule.quantity.per)):
             quantity, free = rule.quantity, [n for n in self._blended if n not in taken]
             if quantity and free and not quantity.is_an_input:
                 value = quantity.value(mixes)
                 moves = {
-                    n: quantity.value(mixes.assign(**{n: mixes[n] * (1 + _NUDGE)})) - value
+                    n: quantity.value(mixes.assign(**{n: mixes[n] * (1 + _RELATIVE_STEP)})) - value
                     for n in free
                 }
-                levers[rule] = max(
+                adjusted[rule] = max(
                     free, key=lambda n: np.abs(np.nan_to_num(moves[n], posinf=0, neginf=0)).sum()
                 )
-                taken.add(levers[rule])
-        return levers
+                taken.add(adjusted[rule])
+        return adjusted
 
     def _rounded(self, values: pd.DataFrame, extra_digits: int = 0) -> pd.DataFrame:
+        """Round each input to the decimal place that suits its largest tested value."""
         largest = np.maximum(self._high.abs(), self._low.abs()).replace(0, 1).fillna(1)
         decimals = _SIGNIFICANT_DIGITS + extra_digits - 1 - np.floor(np.log10(largest)).astype(int)
-        # Adding nothing turns -0 into 0.
+        # Adding 0 turns -0 into 0.
         return values.round(decimals.clip(lower=0)) + 0.0
 
     def _project(self) -> tuple[Ints, list[Floats]]:
+        """Return some corners that break a rule, and the nearest feasible blend to each."""
         mixes, families = self._mixes.iloc[self.origin].reset_index(drop=True), self.family
         mixes[self._blended] = self._values
-        is_kept = keep(self._rules, linear_measures(self._rules, mixes))
-        origins, projected, programs = list[int](), list[Floats](), dict[int, _Program | None]()
+        is_kept = is_feasible(self._rules, linear_measures(self._rules, mixes))
+        origins, projected, programs = list[int](), list[Floats](), dict[int, _Projection | None]()
         breaking = np.flatnonzero(~is_kept & (np.bincount(families)[families] > 1))
         # The most promising first, and then a thin sample of the rest.
         half = _MOST_PROJECTIONS // 2
@@ -197,7 +212,9 @@ class Corners:
         for row in [*breaking[:half], *breaking[half::stride]]:
             family = families[row]
             if family not in programs:
-                programs[family] = _Program(mixes[families == family], self._blended, self._rules)
+                programs[family] = _Projection(
+                    mixes[families == family], self._blended, self._rules
+                )
             program = programs[family]
             nearest = program.nearest(mixes.iloc[row]) if program else None
             if nearest is None:
@@ -208,8 +225,11 @@ class Corners:
         return np.array(origins, int), projected
 
 
-class _Program:
-    """Minimise Σ |blend − mix| / range over the inputs, subject to the rules."""
+class _Projection:
+    """The linear program that projects a mix onto the feasible blends.
+
+    It minimises Σ |blend − mix| / range over the inputs, subject to the rules.
+    """
 
     def __init__(self, mixes: pd.DataFrame, inputs: Sequence[str], rules: Sequence[Rule]) -> None:
         self._values = mixes[inputs].to_numpy(float)
@@ -224,6 +244,7 @@ class _Program:
         self._is_weight = np.arange(self._left.shape[1]) < len(mixes)
 
     def nearest(self, mix: pd.Series) -> Floats | None:
+        """Return the inputs of the feasible blend nearest to ``mix``; None if there is none."""
         point = (mix[self._spread.index] / self._spread).to_numpy(float)
         right, is_weight = np.concatenate([point, -point, self._right]), self._is_weight
         found = linprog(1.0 * ~is_weight, self._left, right, 1.0 * is_weight[None], [1])
@@ -231,34 +252,38 @@ class _Program:
 
 
 def _inequalities(rule: Rule, mixes: pd.DataFrame) -> Floats:
-    """Give rows whose product with a blend's weights is at most 0 if it keeps the rule."""
+    """Return rows whose product with a blend's weights is at most 0 if it keeps the rule."""
     assert rule.quantity
-    leeway = ROUNDING / 4 * abs(rule.limit) * (rule.sense == "exactly")
+    leeway = ROUNDING / 4 * abs(rule.limit) if rule.sense == "exactly" else 0.0
     rows = [] if rule.sense == "at least" else [rule.quantity.excess(mixes, rule.limit + leeway)]
     rows += [] if rule.sense == "at most" else [-rule.quantity.excess(mixes, rule.limit - leeway)]
     return np.vstack(rows)
 
 
-def exchanged(
-    problem: Problem, takers: pd.DataFrame, givers: pd.DataFrame
+def _exchange_binders(
+    problem: Problem, recipients: pd.DataFrame, donors: pd.DataFrame
 ) -> tuple[Ints, pd.DataFrame]:
-    """Give each taker its giver's shares. Return the positions and the mixes that are of use."""
+    """Give each recipient its donor's proportions of binders, at its own volume of them.
+
+    Return the positions and the new inputs of the mixes that have changed and still keep the
+    table's relations.
+    """
     ingredients, relations = problem.ingredients, problem.predictor.tested.description.relations
     batching, description = ingredients.batching, problem.predictor.tested.description
     names = [name for name in ingredients.of(BINDER) if batching[name].material in _EXCHANGEABLE]
     if len(names) < 2 or not problem.has_amounts:
-        return np.array([], int), takers.iloc[:0]
-    own, given = (batching.complete(mixes, is_scaled=False) for mixes in (takers, givers))
+        return np.array([], int), recipients.iloc[:0]
+    own, given = (batching.complete(mixes, is_scaled=False) for mixes in (recipients, donors))
     scale = ratio(own.litres(names), given.litres(names))
     with np.errstate(invalid="ignore"):
         masses = {name: given.masses[name] * scale for name in names}
-    X = batching.edited(takers, lambda _: masses)
+    X = batching.edited(recipients, lambda _: masses)
     X = X.assign(**{relation.name: relation.value(X) for relation in relations.derived})
     is_same = np.all([np.isclose(masses[name], own.masses[name]) for name in names], axis=0)
     is_of_use = np.isfinite(scale) & ~is_same
     for balance in relations.balances:
-        is_of_use &= np.isclose(balance.value(X), balance.value(takers), rtol=_BALANCE_SLACK)
-    # Such a ratio was stated, and would no longer be that of the amounts.
+        is_of_use &= np.isclose(balance.value(X), balance.value(recipients), rtol=_BALANCE_SLACK)
+    # A derived input that cannot be recomputed would no longer agree with the amounts.
     following = {relation.name for relation in relations.derived}
     following |= {ingredient.name for ingredient in (*batching.parts, *batching.statements)}
     is_of_use &= all(

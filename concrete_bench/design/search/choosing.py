@@ -18,31 +18,31 @@ from concrete_bench.arrays import Ints
 from concrete_bench.design.conditions import condition_names
 from concrete_bench.design.preconditions import MORE_TRIALS
 from concrete_bench.design.problem import ASSURED, ASSURED_EARLY, ASSURED_SLUMP, SLUMP, Problem
-from concrete_bench.design.rules.rule import Rule, are_linear, keep
+from concrete_bench.design.rules.rule import Rule, is_feasible, linear_rules
 from concrete_bench.design.search.blends import Corners
-from concrete_bench.design.search.evolution import Goal, Goals, Pool, by_promise, search
+from concrete_bench.design.search.evolution import Goal, Goals, Pool, pareto_order, search
 from concrete_bench.design.search.relaxing import (
     NoMixError,
     Relaxation,
+    relaxed_goal,
     single_relaxations,
-    without,
 )
 from concrete_bench.errors import UserError
 from concrete_bench.importer.frames import table_of_new_mixes
 from concrete_bench.importer.layout import Table, read_table
 from concrete_bench.importer.new_mixes import read_new_mixes
 from concrete_bench.importer.values import ColumnReader
-from concrete_bench.notes import Remedy
+from concrete_bench.notes import Note, Remedy
 from concrete_bench.prediction.predictor import mix_label
 
 RECOMMENDED = "recommended"
-_GENERATIONS, _BROOD = 20, 400
-_GENERATIONS_TO_RELAX, _BROOD_TO_RELAX = 8, 150
+_GENERATIONS, _OFFSPRING = 20, 400
+_GENERATIONS_TO_RELAX, _OFFSPRING_TO_RELAX = 8, 150
 _ALTERNATIVES = 3
 # An alternative differs from each mix before it by this share of some ingredient's tested range.
 _LEAST_DIFFERENCE = 0.12
-# A rule may be in the way if a good mix is within so many times the slack at which it binds.
-_NEAR = 6
+# A rule may hold the search back if a good mix's slack is under this many times the binding slack.
+_NEAR_LIMIT = 6
 
 MOST_CANDIDATES = 5_000
 Candidates: TypeAlias = pd.DataFrame | ColumnReader | str | os.PathLike[str]
@@ -52,69 +52,86 @@ MEETS = "meets the request"
 
 
 @dataclass(frozen=True, eq=False)
-class Choice:
-    #: The chosen mixes, the recommended one first, and what sets each apart.
+class Selection:
+    """The mixes that a search has chosen, and all that it has tried."""
+
+    #: The chosen mixes, the recommended one first, and a name that says what sets each apart.
     mixes: Pool
     names: Sequence[str]
     #: Every mix that was tried.
     tried: Pool
 
 
-def choose_blends(problem: Problem) -> Choice:
-    X = problem.conditions.applied(problem.tested.X.iloc[problem.parents]).reset_index(drop=True)
-    problem.ask_for_factors(X)
+def choose_blends(problem: Problem) -> Selection:
+    """Search the blends of tested mixes, and choose the best one and its alternatives.
+
+    If none is feasible, search again without some rules, so that NoMixError can say which to relax.
+    """
+    X = problem.conditions.apply_to(problem.tested.X.iloc[problem.parents]).reset_index(drop=True)
+    problem.check_factors(X)
     parents = Pool(X, problem.measure(X))
     footprints = parents.measures.get(problem.objective, pd.Series(np.zeros(len(X))))
-    order, goals = by_promise(footprints, parents.measures[ASSURED]), Goals(problem, parents)
+    order, goals = pareto_order(footprints, parents.measures[ASSURED]), Goals(problem, parents)
 
-    def tried(rules: Sequence[Rule], wanted: Sequence[Goal], generations: int, brood: int) -> Pool:
-        return search(problem, Corners(problem, rules, order), rules, wanted, generations, brood)
+    def tried(
+        rules: Sequence[Rule], wanted: Sequence[Goal], generations: int, offspring: int
+    ) -> Pool:
+        return search(
+            problem, Corners(problem, rules, order), rules, wanted, generations, offspring
+        )
 
     def nearest(relaxed: Sequence[Rule]) -> Pool:
-        goal = without(problem.rules, relaxed)
-        return tried(goal.rules, [goal], _GENERATIONS_TO_RELAX, _BROOD_TO_RELAX)
+        goal = relaxed_goal(problem.rules, relaxed)
+        return tried(goal.rules, [goal], _GENERATIONS_TO_RELAX, _OFFSPRING_TO_RELAX)
 
     wanted = [goals.best, *(goal for _, goal in goals.alternatives()), *goals.trade_off()]
     wanted += goals.with_least_factors()
-    pool = tried(problem.rules, wanted, _GENERATIONS, _BROOD)
+    pool = tried(problem.rules, wanted, _GENERATIONS, _OFFSPRING)
     if not (len(pool) and len(goals.best.ranked(pool))):
-        pool = Pool.joined([pool, *(nearest([rule]) for rule in _in_the_way(problem, pool))])
+        pool = Pool.joined([pool, *(nearest([rule]) for rule in _limiting_rules(problem, pool))])
         if not single_relaxations(pool, problem.rules):
             relaxable = [rule for rule in problem.rules if rule.can_be_relaxed]
             pool = Pool.joined([pool, nearest(relaxable)])
     return _choose(problem, pool, goals, "the blends of tested mixes")
 
 
-def choose_candidates(problem: Problem, X: pd.DataFrame, names: Sequence[str]) -> Choice:
-    problem.ask_for_factors(X)
+def choose_candidates(problem: Problem, X: pd.DataFrame, names: Sequence[str]) -> Selection:
+    """Choose the best of the user's candidates and its alternatives, or raise NoMixError."""
+    problem.check_factors(X)
     pool = Pool(X, problem.measure(X))
     return _choose(problem, pool, Goals(problem, pool), "the candidates", names)
 
 
-def _in_the_way(problem: Problem, pool: Pool) -> list[Rule]:
-    """Give the linear rules that may hold the search back; the pool breaks none of them."""
-    linear = are_linear(problem.rules)
+def _limiting_rules(problem: Problem, pool: Pool) -> list[Rule]:
+    """Return the linear rules that may hold the search back: those that good mixes are near.
+
+    The pool's violations cannot show them, since the search tries no mix that breaks a linear rule.
+    """
+    linear = linear_rules(problem.rules)
     if not len(pool):
         return linear
     by_the_model = [r for r in problem.rules if r.can_be_relaxed and r not in linear]
-    nearest = pool.measures.iloc[without(problem.rules, by_the_model).ranked(pool)[:20]]
+    nearest = pool.measures.iloc[relaxed_goal(problem.rules, by_the_model).ranked(pool)[:20]]
     return [
         rule
         for rule in linear
-        if nearest.empty or rule.slack(nearest).min() <= _NEAR * rule.binding_share * rule.scale
+        if nearest.empty
+        or rule.slack(nearest).min() <= _NEAR_LIMIT * rule.binding_share * rule.scale
     ]
 
 
 def _advice(problem: Problem, relaxations: Sequence[Relaxation]) -> list[Remedy]:
+    """Return the remedies for a NoMixError: a lower class that can be met, and more trials."""
     weaker = [r.limit for r in relaxations if r.rule is problem.strength]
-    served = filter(None, (problem.class_within(mean) for mean in weaker))
+    served = filter(None, (problem.describe_class_for(mean) for mean in weaker))
     return [*(Remedy(sentence.removesuffix(".")) for sentence in served), MORE_TRIALS]
 
 
 def _choose(
     problem: Problem, pool: Pool, goals: Goals, among: str, names: Sequence[str] = ()
-) -> Choice:
-    if not (len(pool) and keep(problem.rules, pool.measures).any()):
+) -> Selection:
+    """Choose the best feasible mix of a pool, and alternatives that clearly differ from it."""
+    if not (len(pool) and is_feasible(problem.rules, pool.measures).any()):
         raise NoMixError(pool, problem.rules, among, partial(_advice, problem))
     ranked = goals.best.ranked(pool)
     tested = problem.ingredients.amounts(problem.tested.X).replace(np.inf, np.nan)
@@ -134,11 +151,14 @@ def _choose(
         if len(others := ranked[are_different(ranked)]):
             chosen[int(others[0])] = f"alternative {number}"
     labels = [f"{label}: {names[row]}" if names else label for row, label in chosen.items()]
-    return Choice(pool.take(list(chosen)), labels, pool)
+    return Selection(pool.take(list(chosen)), labels, pool)
 
 
 def read_candidates(problem: Problem, given: Candidates) -> tuple[pd.DataFrame, list[str]]:
-    """Give the distinct mixes at the design's age, and their names. Notes go to the problem."""
+    """Return the distinct candidates at the design's age, and their names.
+
+    Notes on how they were read are added to the problem's.
+    """
     predictor, conditions = problem.predictor, problem.conditions
     reader = given if isinstance(given, ColumnReader) else ColumnReader(_table(given, problem))
     if len(reader.table.cells) > MOST_CANDIDATES:
@@ -147,7 +167,7 @@ def read_candidates(problem: Problem, given: Candidates) -> tuple[pd.DataFrame, 
         )
     recipe = [name for name in predictor.tested.X if name not in conditions.values]
     new = read_new_mixes(reader, predictor.tested, recipe)
-    # How a candidate is cured is part of what it offers, unless the request fixes that.
+    # A candidate keeps its own curing, unless the request fixes that.
     set_here = (columns.AGE, columns.SPECIMEN, *problem.fixed_conditions)
     values = {n: v for n, v in conditions.values.items() if n in set_here or n not in new.X}
     X = new.X.assign(**values)[list(predictor.tested.X)]
@@ -159,7 +179,8 @@ def read_candidates(problem: Problem, given: Candidates) -> tuple[pd.DataFrame, 
         is_wanted &= X[name] == level
     for reason, is_untested in new.untested.items():
         if is_untested.any():
-            problem.notes.append(f"{is_untested.sum()} candidate(s) are left out: {reason}.")
+            message = f"{is_untested.sum()} candidate(s) are left out: {reason}."
+            problem.notes.append(Note(message, "untested_candidates"))
             is_wanted &= ~is_untested
     if not is_wanted.any():
         raise UserError(
@@ -180,7 +201,7 @@ def _table(given: object, problem: Problem) -> Table:
 
 
 def tested_pool(problem: Problem) -> Pool:
-    """Give the problem's parents, with their own results in place of the model's."""
+    """Return the problem's parents with their measured results, and which meet the request."""
     tested, request, rows = problem.tested, problem.request, problem.parents
     X = tested.X.iloc[rows].reset_index(drop=True)
     measures = problem.measure_inputs(X).assign(**{MEASURED: tested.measured()[rows]})
@@ -199,10 +220,13 @@ def tested_pool(problem: Problem) -> Pool:
         SLUMP: MEASURED_SLUMP,
     }
     by_results = [replace(r, name=results[r.name]) for r in problem.rules if r.name in results]
-    return Pool(X, measures.assign(**{MEETS: keep([*by_results, *problem.asked_rules], measures)}))
+    return Pool(
+        X, measures.assign(**{MEETS: is_feasible([*by_results, *problem.asked_rules], measures)})
+    )
 
 
 def best_tested(problem: Problem, tested: Pool) -> int | None:
+    """Return the position of the best tested mix that meets the request, or None."""
     measures = tested.measures
     aims = measures[problem.objective] if problem.objective else -measures[MEASURED]
     aims = aims[measures[MEETS] & np.isfinite(aims)]

@@ -1,1 +1,1 @@
-"""The mixes that are most worth casting next."""
+"""Propose the trial mixes that are most worth casting next."""

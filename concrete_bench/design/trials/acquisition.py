@@ -6,7 +6,7 @@ et al., ICML 2014). A batch is picked one mix at a time, and each pick lowers th
 candidates that it would tell about, as in local penalisation (González et al., AISTATS 2016).
 
 The formulas are those of Rasmussen and Williams, Gaussian Processes for Machine Learning (2006),
-sections 2.2, 4.2 and 5.4. The kernel is a constant + a plane + Matérn's 3/2 + the tests' noise.
+sections 2.2, 4.2 and 5.4. The kernel is constant + linear + Matérn 3/2 + white noise.
 A few mixes cannot show which inputs matter, so their kernel has fixed settings and works on the
 inputs' leading principal components. With more, the settings are learned, input by input.
 """
@@ -28,7 +28,8 @@ if TYPE_CHECKING:
     from sklearn.gaussian_process.kernels import Kernel
 
 
-_CURIOSITY = 2.0
+# The upper confidence bound lies this many standard deviations above the mean.
+_UCB_BETA = 2.0
 #: Beyond this many picks, the rest are ordered in one step.
 _MOST_PICKED_IN_TURN = 48
 # Keeps logarithms and divisions finite.
@@ -39,9 +40,9 @@ _COMPONENTS = 10
 _MOST_CATEGORIES = 10
 # A mix repeats another if no input differs by more than this many standard deviations.
 _REPEAT_DISTANCE = 0.1
-# The kernel's settings. Variances are shares of the strengths'; the length is in units of the
-# mixes' root-mean-square distance from their centre.
-_PLANE, _CURVE, _NOISE, _LENGTH = 0.2, 0.8, 0.1, 0.7
+# The kernel's settings. Variances are shares of the strengths' variance; the length scale is in
+# units of the mixes' root-mean-square distance from their centre.
+_LINEAR_VARIANCE, _MATERN_VARIANCE, _NOISE_VARIANCE, _LENGTH_SCALE = 0.2, 0.8, 0.1, 0.7
 # Learned settings have log-normal priors around those, with this deviation of the logarithm.
 _PRIOR_WIDTH = 0.7
 # A step of learning takes time in proportion to mixes² × settings.
@@ -76,16 +77,19 @@ def choose_trials(
     surrogate = Surrogate(known, np.asarray(strengths, float), untried)
     chance = stdtr(len(tested), (surrogate.expected - required) / surrogate.deviation)
     if savings is None:
-        bound = surrogate.expected + _CURIOSITY * np.sqrt(surrogate.variance)
+        bound = surrogate.expected + _UCB_BETA * np.sqrt(surrogate.variance)
         # A bound that is lower by one usual deviation has 1/e of the merit.
-        log_merit, futile = bound / np.median(surrogate.deviation), np.zeros(len(bound), bool)
+        log_merit, saves_nothing = (
+            bound / np.median(surrogate.deviation),
+            np.zeros(len(bound), bool),
+        )
     else:
         savings = np.asarray(savings, float)
-        # Of those that save nothing, the best lose least for their chance: chance / loss.
-        futile, log_size = savings <= 0, np.log(np.abs(savings) + _TINY)
+        # A candidate that saves nothing has a merit of chance / loss instead.
+        saves_nothing, log_size = savings <= 0, np.log(np.abs(savings) + _TINY)
         log_chance = np.log(np.maximum(chance, np.finfo(float).tiny))
-        log_merit = log_chance + np.where(futile, -log_size, log_size)
-    picks = _pick(surrogate, log_merit, futile, known, untried, min(count, len(candidates)))
+        log_merit = log_chance + np.where(saves_nothing, -log_size, log_size)
+    picks = _pick(surrogate, log_merit, saves_nothing, known, untried, min(count, len(candidates)))
     forecast = {"expected": surrogate.expected, "deviation": surrogate.deviation}
     return pd.DataFrame(forecast | {"chance": chance}).iloc[picks]
 
@@ -93,28 +97,28 @@ def choose_trials(
 def _pick(
     surrogate: Surrogate,
     log_merit: Floats,
-    futile: NDArray[np.bool_],
+    saves_nothing: NDArray[np.bool_],
     known: Floats,
     untried: Floats,
     count: int,
 ) -> Ints:
-    """Pick by merit × s², where s is the share of the variance that the earlier picks leave.
+    """Pick a batch greedily, by merit × s², where s is the share of its variance that is left.
 
-    They count as tested without error. The share does not depend on how they turn out: it comes
-    from a Cholesky factor of the covariance, which gains a row with each pick.
+    The earlier picks count as tested without error. The share does not depend on how they turn out:
+    it comes from a Cholesky factor of the covariance, which gains a row with each pick.
     """
     picks: list[int] = []
-    repeats, left = alike(untried, known).any(axis=1), surrogate.variance
+    repeats, left = _are_repeats(untried, known).any(axis=1), surrogate.variance
     factor = np.zeros((0, len(untried)))
 
     def ranking() -> Ints:
         share = np.maximum(left / surrogate.variance, _TINY)
-        order = np.lexsort((-log_merit - 2 * np.log(share), futile, repeats))
+        order = np.lexsort((-log_merit - 2 * np.log(share), saves_nothing, repeats))
         return order[~np.isin(order, picks)]
 
     for _ in range(min(count, _MOST_PICKED_IN_TURN)):
         picks.append(pick := int(ranking()[0]))
-        repeats |= alike(untried, untried[[pick]])[:, 0]
+        repeats |= _are_repeats(untried, untried[[pick]])[:, 0]
         # A pick that the earlier ones have all but settled would add only rounding errors.
         if left[pick] > 1e-6 * surrogate.variance[pick]:
             row = (surrogate.covariance(pick) - factor[:, pick] @ factor) / np.sqrt(left[pick])
@@ -123,7 +127,7 @@ def _pick(
 
 
 def standardise(mixes: pd.DataFrame) -> Floats:
-    """Give each input that varies a mean of 0 and a variance of 1; a gap counts as the mean.
+    """Scale each input that varies to a mean of 0 and a variance of 1. A gap becomes 0.
 
     A text column becomes one input for each of its commonest values.
     """
@@ -142,21 +146,26 @@ def standardise(mixes: pd.DataFrame) -> Floats:
     return scaled[:, varies] if varies.any() else scaled[:, :1]
 
 
-def alike(mixes: Floats, others: Floats) -> NDArray[np.bool_]:
-    """Say, for each standardised mix and each of the others, whether one repeats the other."""
+def _are_repeats(mixes: Floats, others: Floats) -> NDArray[np.bool_]:
+    """Return a matrix of whether each standardised mix nearly repeats each of the others."""
     from scipy.spatial.distance import cdist
 
     return cdist(mixes, others, "chebyshev") <= _REPEAT_DISTANCE
 
 
 class Surrogate:
-    """The posterior of the candidates' strengths, given inputs that were standardised together.
+    """A Gaussian process's posterior for the candidates' strengths.
+
+    The tested mixes and the candidates must have been standardised together.
 
     Attributes
     ----------
-    expected : Each candidate's mean, k*ᵀ (K + σ²I)⁻¹ y.
-    variance : The variance of its true strength, k** − k*ᵀ (K + σ²I)⁻¹ k*.
-    deviation : The standard deviation of a test of it, √(variance + σ²).
+    expected : ndarray
+        Each candidate's mean, k*ᵀ (K + σ²I)⁻¹ y.
+    variance : ndarray
+        The variance of its true strength, k** − k*ᵀ (K + σ²I)⁻¹ k*.
+    deviation : ndarray
+        The standard deviation of a test of it, √(variance + σ²).
     """
 
     def __init__(self, tested: Floats, strengths: Floats, candidates: Floats) -> None:
@@ -183,23 +192,23 @@ class Surrogate:
 
 
 def _spread(strengths: Floats) -> float:
-    """Return the strengths' standard deviation, with the usual one counted as one more mix."""
-    usual = _USUAL_VARIATION * abs(strengths.mean()) or 1.0
-    return math.sqrt((len(strengths) * strengths.var() + usual**2) / len(strengths))
+    """Return the strengths' standard deviation, with a prior that counts as one more mix."""
+    prior = _USUAL_VARIATION * abs(strengths.mean()) or 1.0
+    return math.sqrt((len(strengths) * strengths.var() + prior**2) / len(strengths))
 
 
 def _points_and_kernel(inputs: Floats, targets: Floats) -> tuple[Floats, Kernel]:
-    """Place the mixes, of which the first are the tested ones, and settle the kernel."""
+    """Return the mixes' coordinates and the kernel. The tested mixes come first in ``inputs``."""
     count, width = len(targets), inputs.shape[1]
     if count < _FEWEST_MIXES_TO_LEARN_FROM:
-        return _components(inputs, _COMPONENTS), _kernel(_LENGTH)
+        return _components(inputs, _COMPONENTS), _kernel(_LENGTH_SCALE)
     points = inputs / math.sqrt(width)
     if width > _MOST_LENGTHS:
         points = _components(inputs, _MOST_LENGTHS)
-    usual = _kernel(np.full(points.shape[1], _LENGTH))
+    prior = _kernel(np.full(points.shape[1], _LENGTH_SCALE))
     # Tables often hold one result twice, rounded differently, which would pass for exact tests.
-    distinct = ~np.tril(alike(inputs[:count], inputs[:count]), -1).any(axis=1)
-    return points, _learn(usual, points[:count][distinct], targets[distinct])
+    distinct = ~np.tril(_are_repeats(inputs[:count], inputs[:count]), -1).any(axis=1)
+    return points, _fit_kernel(prior, points[:count][distinct], targets[distinct])
 
 
 def _components(inputs: Floats, most: int) -> Floats:
@@ -216,32 +225,32 @@ def _components(inputs: Floats, most: int) -> Floats:
 def _kernel(lengths: float | Floats) -> Kernel:
     from sklearn.gaussian_process import kernels
 
-    level = kernels.ConstantKernel(1.0, "fixed")
-    plane = _PLANE * kernels.DotProduct(0.0, "fixed")
-    curve = _CURVE * kernels.Matern(lengths, nu=1.5)
-    return level + plane + curve + kernels.WhiteKernel(_NOISE)
+    constant = kernels.ConstantKernel(1.0, "fixed")
+    linear = _LINEAR_VARIANCE * kernels.DotProduct(0.0, "fixed")
+    matern = _MATERN_VARIANCE * kernels.Matern(lengths, nu=1.5)
+    return constant + linear + matern + kernels.WhiteKernel(_NOISE_VARIANCE)
 
 
-def _learn(usual: Kernel, points: Floats, targets: Floats) -> Kernel:
+def _fit_kernel(prior: Kernel, points: Floats, targets: Floats) -> Kernel:
     """Return the kernel that maximises the marginal likelihood times its settings' priors."""
     from scipy.optimize import minimize
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.gaussian_process import GaussianProcessRegressor
 
     def most_probable(
-        misfit: Callable[[Floats], tuple[float, Floats]], start: Floats, bounds: Floats
+        loss: Callable[[Floats], tuple[float, Floats]], start: Floats, bounds: Floats
     ) -> tuple[Floats, float]:
         def penalised(log_settings: Floats) -> tuple[float, Floats]:
-            (value, gradient), strayed = misfit(log_settings), (log_settings - start) / _PRIOR_WIDTH
-            return value + float(strayed @ strayed) / 2, gradient + strayed / _PRIOR_WIDTH
+            (value, gradient), z_scores = loss(log_settings), (log_settings - start) / _PRIOR_WIDTH
+            return value + float(z_scores @ z_scores) / 2, gradient + z_scores / _PRIOR_WIDTH
 
         options = {"maxfun": _MOST_STEPS, "ftol": 1e-4}
         found = minimize(penalised, start, jac=True, bounds=bounds, options=options)
         return found.x, found.fun
 
-    affordable = math.isqrt(_MOST_WORK_A_STEP // usual.n_dims)
+    affordable = math.isqrt(_MOST_WORK_A_STEP // prior.n_dims)
     sample = np.random.default_rng(0).permutation(len(points))[:affordable]
-    process = GaussianProcessRegressor(usual, optimizer=most_probable)
+    process = GaussianProcessRegressor(prior, optimizer=most_probable)
     # Results without noise drive a setting to its bound, which does no harm.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         return process.fit(points[sample], targets[sample]).kernel_
