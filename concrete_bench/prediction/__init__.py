@@ -1,1 +1,1 @@
-"""Answers for new mixes from a stored run, and formulas that give them without us."""
+"""Predict new mixes with a stored run, and export formulas that work without this package."""

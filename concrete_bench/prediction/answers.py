@@ -29,9 +29,9 @@ from concrete_bench.importer.values import ColumnReader
 
 LOWER_BOUND = "lower_bound"
 
-# A spreadsheet would drop this zero, or round these digits.
+# A code must stay text: a spreadsheet would drop its leading zero, or round its digits.
 _CODE = r"0\d+|\d{16,}"
-# A number or a dash is no formula.
+# Numbers and lone dashes are not formulas, and need no escaping.
 _HARMLESS = r"[+-]?[\d.,]*([eE][+-]?\d+)?%?"
 _PERCENTAGE = re.compile(r"-?\d\.\d{12}e[+-]\d+%")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")
@@ -45,6 +45,10 @@ def bounds_table(
     lower_level: float | None,
     index: pd.Index,
 ) -> pd.DataFrame:
+    """Tabulate ``predicted``, and the interval and lower bound if the run is calibrated.
+
+    ``distance`` is each mix's remoteness from the training mixes, which widens its interval.
+    """
     table = pd.DataFrame({"predicted": predicted}, index)
     if calibration:
         table["lower"], table["upper"] = calibration.bounds(predicted, distance)
@@ -54,13 +58,17 @@ def bounds_table(
 
 
 def strength_texts(answer: Mapping[str, Any], ending: str = "") -> list[str]:
-    """Write a prediction and any ends of its interval. ``ending`` names another unit's columns."""
+    """Format a prediction and any ends of its interval.
+
+    ``ending`` is the suffix of the columns in another unit, such as ``" (psi)"``.
+    """
     digits = 0 if answer[f"predicted{ending}"] > 500 else 2
     names = (f"{name}{ending}" for name in ("predicted", "lower", "upper"))
     return [f"{answer[name]:.{digits}f}" for name in names if name in answer]
 
 
 def write_answers(reader: ColumnReader, answers: pd.DataFrame, result: Result, path: Path) -> None:
+    """Write the user's table, with the answers beside it, to a .csv or .xlsx file."""
     table, is_csv = reader.table, path.suffix.lower() == ".csv"
     # The numbers are a model's, so they are never marked as measured.
     origin = "simulated" if result.request.simulated else "predicted"
@@ -76,7 +84,7 @@ def write_answers(reader: ColumnReader, answers: pd.DataFrame, result: Result, p
         if is_csv:
             for name in ours.select_dtypes(exclude="number"):
                 whole[name] = whole[name].map({t: inert_text(t) for t in whole[name].unique()})
-            # By this mark, Excel knows the encoding.
+            # Excel needs the byte order mark to recognise UTF-8.
             file.write(codecs.BOM_UTF8)
             write_csv(
                 pa.Table.from_pandas(
@@ -90,6 +98,7 @@ def write_answers(reader: ColumnReader, answers: pd.DataFrame, result: Result, p
 
 
 def _free_name(header: str, table: Table, ours: pd.DataFrame) -> str:
+    """Return a user's header, marked "(given)" if an answer's column has the same name."""
     name = header
     while name in ours or (name != header and name in table.cells):
         name = f"{name} (given)"
@@ -97,7 +106,10 @@ def _free_name(header: str, table: Table, ours: pd.DataFrame) -> str:
 
 
 def _for_csv(reader: ColumnReader, header: str, readings: Readings) -> NDArray[Any]:
-    """Only a decimal comma changes, since the answers beside it have points."""
+    """Return a column's distinct cells as text for a CSV file, with formulas made inert.
+
+    Decimal commas become points, since the answers beside them have points.
+    """
     texts = np.array([_as_shown(cell) for cell in readings.cells], dtype=object)
     if reader.mark(readings) == "comma":
         has_comma = _are_amounts(header, readings) & ~np.isnan(readings.comma)
@@ -108,6 +120,7 @@ def _for_csv(reader: ColumnReader, header: str, readings: Readings) -> NDArray[A
 
 
 def _for_workbook(reader: ColumnReader, header: str, readings: Readings) -> NDArray[Any]:
+    """Return a column's distinct cells for a workbook, with unambiguous amounts as numbers."""
     is_from_text = bool(reader.table.separator)
     cells = [cell if is_from_text else _as_stored(cell) for cell in readings.cells]
     mark, is_amount = reader.mark(readings), _are_amounts(header, readings)
@@ -116,7 +129,7 @@ def _for_workbook(reader: ColumnReader, header: str, readings: Readings) -> NDAr
 
 
 def _as_shown(cell: Cell) -> str:
-    """Undo the reader's own spelling of a workbook's numbers, percentages and dates."""
+    """Return a cell as a spreadsheet shows it, undoing the reader's spelling of its value."""
     if isinstance(cell, float):
         return repr(cell).removesuffix(".0")
     if _PERCENTAGE.fullmatch(cell):
@@ -125,6 +138,7 @@ def _as_shown(cell: Cell) -> str:
 
 
 def _as_stored(cell: Cell) -> object:
+    """Return a workbook's cell with its own type: a number, a date, a boolean or text."""
     if isinstance(cell, float):
         return cell
     with suppress(ValueError):
@@ -135,7 +149,7 @@ def _as_stored(cell: Cell) -> object:
 
 
 def _are_amounts(header: str, readings: Readings) -> NDArray[Any]:
-    """Mark the cells that are bare numbers, in a column that holds no names or codes."""
+    """Return which cells are bare numbers, in a column that holds no names or codes."""
     typed = pd.Series(
         [cell if isinstance(cell, str) else "" for cell in readings.cells], dtype="str"
     )

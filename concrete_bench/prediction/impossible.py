@@ -1,4 +1,4 @@
-"""The mixes that get no answer at all."""
+"""Find the mixes that get no prediction at all, and collect the reasons row by row."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _ROUNDING_KG = 1.0
 
 def impossibilities(
     X: pd.DataFrame,
-    tested: Data,
+    training: Data,
     needed: Collection[str] = (),
     headers: Mapping[str, str] | None = None,
 ) -> pd.Series:
@@ -27,28 +27,29 @@ def impossibilities(
 
     Gaps are refused only in the ``needed`` inputs; by default, in all.
     """
-    numeric, known = X.select_dtypes("number"), tested.numeric
+    numeric, known = X.select_dtypes("number"), training.numeric
     faults: dict[str, pd.Series] = {}
     for name in X:
-        if name in (needed or X) and tested.X[name].notna().all():
+        if name in (needed or X) and training.X[name].notna().all():
             faults[f"'{name}' is missing"] = X[name].isna()
-    batching = tested.batching
+    batching = training.batching
     for name in numeric:
         if name in columns.POSITIVE:
             problem = "its age is 0 or less" if name == columns.AGE else "it has no water"
             faults[problem] = faults.get(problem, False) | (numeric[name] <= 0)
-        elif name in batching or (tested.units.get(name) == "%" and known[name].min() >= 0):
+        elif name in batching or (training.units.get(name) == "%" and known[name].min() >= 0):
             faults[f"'{name}' is negative"] = numeric[name] < 0
-    faults |= _faults_of_the_batch(X, tested)
-    reasons = where_marked(faults)
-    reasons += _contradictions(X, tested, headers or {})
-    return joined(reasons, X.index).loc[lambda causes: causes != ""]
+    faults |= _faults_of_the_batch(X, training)
+    reasons = reasons_by_row(faults)
+    reasons += _contradictions(X, training, headers or {})
+    return join_reasons(reasons, X.index).loc[lambda causes: causes != ""]
 
 
-def _faults_of_the_batch(X: pd.DataFrame, tested: Data) -> dict[str, pd.Series]:
-    batching, faults = tested.batching, {}
-    batch, usual = (batching.complete(mixes, is_scaled=False) for mixes in (X, tested.X))
-    # Where some tested mix has none, it was bound by something that the table does not list.
+def _faults_of_the_batch(X: pd.DataFrame, training: Data) -> dict[str, pd.Series]:
+    """Return, by cause, which rows have no binder, a negative part or an implausible mass."""
+    batching, faults = training.batching, {}
+    batch, usual = (batching.complete(mixes, is_scaled=False) for mixes in (X, training.X))
+    # If a training mix has no binder, the table leaves a binder out, and none is required.
     if batching.names(BINDER) and not np.any(usual.binder <= 0):
         faults["it has no binder"] = batch.binder <= 0
     for name in (part.name for part in batching.parts if batching.held_by(part)):
@@ -72,20 +73,25 @@ def _faults_of_the_batch(X: pd.DataFrame, tested: Data) -> dict[str, pd.Series]:
 
 
 def at_other_ages(ages: pd.Series, tested_age: float) -> pd.Series:
-    """A model of one age would give that age's strength for any other."""
+    """Return a cause for each row whose age is not the only one that was tested.
+
+    The model would give the tested age's strength for any age.
+    """
     other = ages[(ages - tested_age).abs() > 1e-6 * tested_age]
     knows = f"the model knows {tested_age:g} days only"
     return pd.Series([f"its age is {age:g}, and {knows}" for age in other], other.index, object)
 
 
 def _contradictions(
-    X: pd.DataFrame, tested: Data, headers: Mapping[str, str]
+    X: pd.DataFrame, training: Data, headers: Mapping[str, str]
 ) -> Iterator[pd.Series]:
-    for relation in tested.description.relations.among(list(X)).derived:
+    """Yield, for each derived input, a cause for each row where it contradicts its terms."""
+    for relation in training.description.relations.among(list(X)).derived:
         names, header = sorted(relation.inputs), headers.get(relation.name, relation.name)
-        off = X.loc[slips(relation, X, tested.X), names]
-        # The table's own few slips are in its data check, and the model has learned from them.
-        off = off[~pd.MultiIndex.from_frame(off).isin(pd.MultiIndex.from_frame(tested.X[names]))]
+        off = X.loc[slips(relation, X, training.X), names]
+        # The table's own inconsistent rows pass: its data check reports them, and the model has
+        # learned from them.
+        off = off[~pd.MultiIndex.from_frame(off).isin(pd.MultiIndex.from_frame(training.X[names]))]
         causes = [
             f"'{header}' is {given:.4g}, but {relation} gives {value:.4g}: correct one, "
             f"or leave '{header}' out"
@@ -94,13 +100,13 @@ def _contradictions(
         yield pd.Series(causes, off.index, dtype=object)
 
 
-def where_marked(marks: Mapping[str, pd.Series]) -> list[pd.Series]:
-    """Give each reason to the rows that are marked for it."""
+def reasons_by_row(marks: Mapping[str, pd.Series]) -> list[pd.Series]:
+    """Turn masks, each keyed by a reason, into Series of that reason on the marked rows."""
     return [pd.Series(reason, is_so.index[is_so], dtype=object) for reason, is_so in marks.items()]
 
 
-def joined(reasons: Iterable[pd.Series], index: pd.Index) -> pd.Series:
-    """Each series holds a text for some of the rows. A row that is in none gets an empty text."""
+def join_reasons(reasons: Iterable[pd.Series], index: pd.Index) -> pd.Series:
+    """Join each row's reasons with semicolons. A row that has none gets an empty text."""
     texts = np.full(len(index), "", dtype=object)
     for reason in reasons:
         rows = index.get_indexer(reason.index)

@@ -1,4 +1,4 @@
-"""Answer for new mixes with a stored run. The command, Python and MLflow's model all come here."""
+"""Predict new mixes with a stored run: for the command, Python and MLflow's model alike."""
 
 from __future__ import annotations
 
@@ -34,45 +34,70 @@ from concrete_bench.prediction.early_forecast import forecast_batches
 from concrete_bench.prediction.impossible import (
     at_other_ages,
     impossibilities,
-    joined,
-    where_marked,
+    join_reasons,
+    reasons_by_row,
 )
 
 _MOST_CAUSES = 20
-_DISBELIEVED = "the model set aside the result of the nearest tested mix"
-_STRANGE_RESULT = "its early result is farther from the expected one than any tested batch's was"
+_NEAR_OUTLIER = "the model set aside the result of the nearest tested mix"
+_UNUSUAL_EARLY_RESULT = (
+    "its early result is farther from the expected one than any tested batch's was"
+)
 _STATED_RATIO_SLACK = 0.03
 
-# As a share of the largest answer. Single precision may round otherwise on another processor.
+# The tolerance on stored predictions, as a share of the largest. Single precision may round
+# differently on another processor.
 _SAME_ANSWER = 1e-4
-
-
-class ImpossibleMixError(UserError):
-    """Some mixes can have no answer. ``causes`` says why, by each one's line."""
-
-    def __init__(self, message: str, causes: Mapping[int, str]) -> None:
-        super().__init__(message, code="impossible_mixes", lines=causes)
-        self.causes = causes
 
 
 class Predictor:
     """A run's final model, loaded once, with its intervals and its tested domain.
 
+    ``Study.predictor`` returns one.
+
+    Parameters
+    ----------
+    result : Result
+        The run.
+    notes : sequence of str, optional
+        Notes to add to every answer.
+    regressor : estimator, optional
+        The run's fitted regressor, if it is loaded already.
+
     Attributes
     ----------
-    result : The run.
-    regressor : Its scikit-learn regressor, fitted on all rows.
-    tested : Those rows.
-    domain : Where they lie; ``domain.margins(X)`` gives a number for each limit.
-    warnings : What casts doubt on every answer.
+    result : Result
+        The run.
+    regressor : estimator
+        The scikit-learn regressor, fitted on all the training rows. It checks nothing.
+    tested : Data
+        Those training rows.
+    domain : TestedDomain
+        Where those rows lie. ``domain.margins(X)`` gives a number for each limit.
+    warnings : list of Note
+        The reasons to doubt every answer, such as simulated data.
+
+    Raises
+    ------
+    UserError
+        If the model no longer gives the predictions that it gave when it was scored.
+
+    Examples
+    --------
+    Predict a training mix at another age::
+
+        import concrete_bench as cb
+
+        predictor = cb.run_study(dataset="yeh", model="abrams").predictor()
+        mixes = predictor.tested.X.head(1).assign(age=56)
+        print(predictor.predict(mixes)[["predicted", "lower", "upper", "outside_domain"]])
     """
 
     def __init__(self, result: Result, notes: Sequence[str] = (), regressor: Any = None) -> None:
-        """``notes`` go with every answer. Give the ``regressor`` if it is loaded already."""
-        # It brings scikit-learn, which a command that predicts nothing can do without.
+        # This imports scikit-learn, which a command that predicts nothing can do without.
         from concrete_bench.estimators import learned_levels
 
-        self.result, self._notes = result, list(notes)
+        self.result, self._notes = result, [Note.of(note) for note in notes]
         self.regressor = result.model() if regressor is None else regressor
         self.tested = result.data.take(~result.data.held_out)
         self._inputs = list(result.record.inputs)
@@ -84,7 +109,7 @@ class Predictor:
             self.warnings.append(Note("The model was fitted to SIMULATED data.", "simulated"))
         if result.superseded:
             self.warnings.append(superseded_note(result.superseded))
-        self.warnings += check_code(result, self.regressor, self.tested)
+        self.warnings += _check_model_unchanged(result, self.regressor, self.tested)
 
     def __repr__(self) -> str:
         return f"Predictor({self.result.name})"
@@ -99,17 +124,44 @@ class Predictor:
     ) -> pd.DataFrame:
         """Predict each row of a DataFrame or a file, whose columns are matched by name.
 
-        The answer has the ``mix``'s name, if it has one; ``predicted``; ``lower`` and ``upper`` if
-        the run has intervals; those three in the file's own unit, if that is another;
-        ``outside_domain``, which is empty for a mix that is inside; ``domain_margin``, which is
-        negative for one that is not; and ``nearest_tested``. Its index is the DataFrame's, or the
-        file's lines. ``attrs["notes"]`` says what to bear in mind, and ``attrs["reading"]`` holds
-        those notes that concern this table. One impossible mix refuses all, so that none is
-        overlooked.
+        If the table has an early result, such as ``7-day strength``, the predictions use it.
 
-        With a level such as 0.95 for ``lower_bound``, a column of that name gives what that share
-        of results should reach. If the table has an early result, such as ``7-day strength``, the
-        answers use it; ``early_result`` says so, and ``from_mix_alone`` is the answer without it.
+        Parameters
+        ----------
+        mixes : DataFrame, str or path-like
+            The mixes, or a file of them.
+        missing : sequence of str, optional
+            Cell values that mean "not measured".
+        decimal : {"point", "comma"}, optional
+            The decimal mark. By default it is detected.
+        encoding : str, optional
+            The encoding of a text file. By default it is detected.
+        lower_bound : float, optional
+            A level from 0.5 to under 1, such as 0.95, at which to add a lower bound.
+
+        Returns
+        -------
+        DataFrame
+            A row for each mix, indexed as ``mixes`` is or by the file's lines, with the columns:
+
+            - ``mix``: its name, if any mix has one.
+            - ``predicted``, and the interval ``lower`` to ``upper`` if the run has intervals.
+            - ``lower_bound``, if asked for: what that share of results should reach.
+            - ``early_result`` and ``from_mix_alone``, if an early result was used: that
+              result, and the prediction without it.
+            - The same strengths in the file's own unit, if that is another.
+            - ``outside_domain``: why the mix is outside the tested domain; empty if inside.
+            - ``domain_margin``: its least margin, which is negative outside the domain.
+            - ``nearest_tested``: the nearest training mixes, with their strengths.
+
+            ``attrs["notes"]`` has the notes to bear in mind, and ``attrs["reading"]`` those of
+            them that concern this table.
+
+        Raises
+        ------
+        UserError
+            If the table cannot be read, or the lower bound cannot be given. Also if any one mix is
+            impossible, so that it is not overlooked.
         """
         self._check_level(lower_bound)
         if isinstance(mixes, pd.DataFrame):
@@ -134,26 +186,79 @@ class Predictor:
         return answers
 
     def lower_bound(self, X: pd.DataFrame, level: float = 0.95) -> pd.Series:
-        """Give the strength that this share of results should reach.
+        """Return the strength that a given share of each mix's results should reach.
 
-        ``X`` has the data set's own names and units, and is not checked as ``predict`` checks it.
+        Parameters
+        ----------
+        X : DataFrame
+            Mixes with the names and units of ``tested.X``. They are not checked as ``predict``
+            checks them.
+        level : float, default 0.95
+            The share, from 0.5 to under 1.
+
+        Returns
+        -------
+        Series
+            The one-sided lower bounds, indexed as ``X`` is.
+
+        Raises
+        ------
+        UserError
+            If ``X`` lacks an input, the level is out of range, or the run has no intervals.
         """
         return self.bounds(X, level)[LOWER_BOUND]
 
     def bounds(self, X: pd.DataFrame, level: float | None = None) -> pd.DataFrame:
-        """Give the numbers of ``predict`` alone, for an ``X`` as ``lower_bound`` takes it."""
+        """Return the predictions and their intervals, without the checks of ``predict``.
+
+        Parameters
+        ----------
+        X : DataFrame
+            Mixes with the names and units of ``tested.X``.
+        level : float, optional
+            A level from 0.5 to under 1, at which to add a lower bound.
+
+        Returns
+        -------
+        DataFrame
+            ``predicted``; ``lower`` and ``upper`` if the run has intervals; and ``lower_bound`` if
+            a level is given. It is indexed as ``X`` is.
+
+        Raises
+        ------
+        UserError
+            If ``X`` lacks an input, or the lower bound cannot be given.
+        """
         self._check_level(level)
         X = self.domain.completed(X)
         calibration, distance = self.result.record.calibration, self._remoteness(X)
         return bounds_table(self._strength(X), calibration, distance, level, X.index)
 
     def margins(self, X: pd.DataFrame) -> pd.DataFrame:
-        """Give the domain's margins, and one that is -1 beside a mix which the model set aside."""
+        """Return how far inside each limit of the tested domain each mix lies.
+
+        Parameters
+        ----------
+        X : DataFrame
+            Mixes with the names and units of ``tested.X``.
+
+        Returns
+        -------
+        DataFrame
+            The columns of ``domain.margins(X)``, which are negative outside a limit. One more is -1
+            near a training mix whose results the model set aside as outliers, and 1 elsewhere.
+
+        Raises
+        ------
+        UserError
+            If ``X`` lacks an input.
+        """
         X = self.domain.completed(X)
-        is_doubtful = self._are_like_a_mix_set_aside(*self._space.nearest(X), X.index)
-        return self.domain.margins(X).assign(**{_DISBELIEVED: 1.0 - 2 * is_doubtful})
+        is_doubtful = self._are_near_an_outlier(*self._space.nearest(X), X.index)
+        return self.domain.margins(X).assign(**{_NEAR_OUTLIER: 1.0 - 2 * is_doubtful})
 
     def _check_level(self, level: float | None) -> None:
+        """Raise UserError if a level is given and the run cannot give a lower bound at it."""
         if level is None:
             return
         if not (isinstance(level, Real) and 0.5 <= level < 1):
@@ -174,7 +279,11 @@ class Predictor:
             )
 
     def _remoteness(self, X: pd.DataFrame, distances: Floats | None = None) -> Floats:
-        """No error was seen nearer to a tested mix than another lies, so none is taken as less."""
+        """Return each mix's distance from the training data, which sets its interval's width.
+
+        If the intervals were calibrated by mix, it is floored at the spacing of the closest
+        training mixes, because hardly any error was observed at a shorter distance.
+        """
         calibration = self.result.record.calibration
         by_batch = (
             calibration and calibration.shortfalls and calibration.shortfalls.counted_by != MIXES
@@ -186,10 +295,24 @@ class Predictor:
         return predict(self.regressor, X[self._inputs])
 
     def refuse_impossible(self, new: NewMixes) -> None:
+        """Raise an error if any mix is impossible, or is at an age that the model cannot predict.
+
+        ``predict`` calls this itself.
+
+        Parameters
+        ----------
+        new : NewMixes
+            The mixes, as they were read from a table.
+
+        Raises
+        ------
+        UserError
+            With each such mix's line and cause.
+        """
         found = [impossibilities(new.X, self.tested, self._inputs, new.headers)]
         if new.ages is not None and self.tested.tested_age is not None:
             found.append(at_other_ages(new.ages, self.tested.tested_age))
-        causes = joined(found, new.X.index).loc[lambda causes: causes != ""]
+        causes = join_reasons(found, new.X.index).loc[lambda causes: causes != ""]
         if len(causes):
             lines = [
                 f"{mix_label(line, new.names[line])}: {cause}"
@@ -200,7 +323,8 @@ class Predictor:
                 "\n  ".join([f"{len(causes)} mix(es) {trouble}:", *lines]), causes.to_dict()
             )
 
-    def _answer(self, new: NewMixes, lower_level: float | None) -> tuple[pd.DataFrame, list[str]]:
+    def _answer(self, new: NewMixes, lower_level: float | None) -> tuple[pd.DataFrame, list[Note]]:
+        """Return the table of ``predict``, and the notes on any early results."""
         X, unit = new.X, self._own_unit(new)
         distances, nearest = self._space.nearest(X)
         remoteness = pd.Series(self._remoteness(X, distances), X.index)
@@ -208,15 +332,17 @@ class Predictor:
         answers = bounds_table(
             self._strength(X), calibration, remoteness.to_numpy(), lower_level, X.index
         )
-        beyond, notes = self._beyond_the_inputs(new, answers["predicted"]), list[str]()
-        beyond[_DISBELIEVED] = self._are_like_a_mix_set_aside(distances, nearest, X.index)
+        beyond, notes = self._other_domain_flags(new, answers["predicted"]), list[Note]()
+        beyond[_NEAR_OUTLIER] = self._are_near_an_outlier(distances, nearest, X.index)
         if new.early_results:
             alone = answers["predicted"]
             batches, notes = forecast_batches(
                 self.result, X, alone, new.early_results, self._strength, remoteness, lower_level
             )
             if len(batches):
-                beyond[_STRANGE_RESULT] = batches["is_untested"].reindex(X.index, fill_value=False)
+                beyond[_UNUSUAL_EARLY_RESULT] = batches["is_untested"].reindex(
+                    X.index, fill_value=False
+                )
                 answers["from_mix_alone"] = alone
                 answers.update(batches)
                 answers["early_result"] = batches["early_result"].reindex(X.index, fill_value="")
@@ -227,29 +353,33 @@ class Predictor:
             answers.insert(0, "mix", new.names)
 
         margins = self.domain.limit_margins(X, distances)
-        reasons = where_marked(beyond)
+        reasons = reasons_by_row(beyond)
         reasons += self.domain.reasons(X, margins, new.units)
         least = margins.min(axis=1)
         is_beyond = pd.DataFrame(beyond).any(axis=1)
-        of_file = " of the file as it was" * bool(self.result.superseded)
+        of_file = " of the file as it was" if self.result.superseded else ""
         answers = answers.assign(
-            outside_domain=joined(reasons, X.index),
+            outside_domain=join_reasons(reasons, X.index),
             domain_margin=least.mask(is_beyond, least.clip(upper=-1)),
             nearest_tested=self.domain.neighbours.describe(X, nearest, unit, of_file),
         )
         return answers, notes
 
-    def _are_like_a_mix_set_aside(
-        self, distances: Floats, nearest: Ints, index: pd.Index
-    ) -> pd.Series:
-        """A mix whose every result was taken for a mistake may truly be as it was measured."""
+    def _are_near_an_outlier(self, distances: Floats, nearest: Ints, index: pd.Index) -> pd.Series:
+        """Return which mixes are near a training mix whose every result was set aside.
+
+        The model took those results for outliers, but they may be true.
+        """
         data = self.result.data
-        is_wrong = np.isin(np.arange(len(data)), self.result.record.rows_set_aside)[~data.held_out]
-        has_no_other = np.bincount(self.tested.mix, ~is_wrong) == 0
+        is_outlier = np.isin(np.arange(len(data)), self.result.record.rows_set_aside)[
+            ~data.held_out
+        ]
+        has_no_other = np.bincount(self.tested.mix, ~is_outlier) == 0
         is_near = distances[:, 0] <= self.domain.neighbours.usual_distance
         return pd.Series(has_no_other[nearest[:, 0]] & is_near, index)
 
-    def _beyond_the_inputs(self, new: NewMixes, predicted: pd.Series) -> dict[str, pd.Series]:
+    def _other_domain_flags(self, new: NewMixes, predicted: pd.Series) -> dict[str, pd.Series]:
+        """Return, by reason, which mixes are outside the domain in ways that no margin shows."""
         found = dict(new.untested)
         if new.ages is not None and self.tested.tested_age is None:
             found["the age of the tested specimens is not known"] = new.ages.notna()
@@ -261,38 +391,42 @@ class Predictor:
         return found
 
     def _own_unit(self, new: NewMixes) -> Unit:
-        """That of the new file's own results, or else that of the data set's file."""
+        """Return the unit of the new file's results, or else that of the data set's file."""
         own = unit_in_file(new.strength_unit, self.tested.unit)
         theirs = self.tested.in_file.target_unit
         return own if own.factor != 1 else unit_in_file(theirs, self.tested.unit)
 
     @property
-    def cautions(self) -> list[str]:
-        """The warnings, why this run was chosen, and what its data and its fits have to say."""
+    def cautions(self) -> list[Note]:
+        """The ``warnings``, why this run was chosen, and the notes on its data and its fits."""
         result = self.result
         found = [*self.warnings, *self._notes, *cautions_of([result])]
         if result.unchecked:
-            found.append(f"Whether its data has changed could not be checked. {result.unchecked}")
+            message = f"Whether its data has changed could not be checked. {result.unchecked}"
+            found.append(Note(message, "data_unchecked"))
         return found
 
-    def _remarks(self, lower_level: float | None) -> list[str]:
+    def _remarks(self, lower_level: float | None) -> list[Note]:
+        """Return the notes for every answer: the cautions, and what the numbers mean."""
         result, level, found = self.result, self.result.spec.interval_level, self.cautions
         if self.tested.tested_age is not None:
-            found.append(
-                f"Every answer is for {self.tested.tested_age:g} days, the only age tested."
-            )
+            message = f"Every answer is for {self.tested.tested_age:g} days, the only age tested."
+            found.append(Note(message, "single_age"))
         if self.tested.specimen:
-            found.append(f"Every answer is for {self.tested.specimen} specimens.")
+            message = f"Every answer is for {self.tested.specimen} specimens."
+            found.append(Note(message, "single_specimen"))
         if calibration := result.record.calibration:
-            found.append(
+            message = (
                 f"The intervals aim to hold {level:.0%} of results, for mixes like the tested ones "
                 f"and of the same materials. They come {calibration.method(level)}."
             )
+            found.append(Note(message, "interval_method"))
             if lower_level is not None:
-                found.append(
+                message = (
                     f"The lower bounds aim to be reached by {100 * lower_level:g}% of results. "
                     f"They come {calibration.method(lower_level)}."
                 )
+                found.append(Note(message, "lower_bound_method"))
         else:
             found.append(self._why_no_intervals().after("No intervals: "))
         return found
@@ -307,15 +441,27 @@ class Predictor:
         return Note("its validator gave no errors to take them from.", "no_intervals", (), remedies)
 
 
+class ImpossibleMixError(UserError):
+    """The error for mixes that cannot be predicted. ``causes`` says why, by each one's line."""
+
+    def __init__(self, message: str, causes: Mapping[int, str]) -> None:
+        super().__init__(message, code="impossible_mixes", lines=causes)
+        self.causes = causes
+
+
 def mix_label(line: int, name: str) -> str:
+    """Return how a message names a mix: by its name, if it has one, and its line."""
     return f"{name} (line {line})" if name else f"line {line}"
 
 
-def check_code(result: Result, regressor: Any, tested: Data) -> list[Note]:
-    """Refuse a model whose answers have changed, and remark on one whose code or files have."""
+def _check_model_unchanged(result: Result, regressor: Any, training: Data) -> list[Note]:
+    """Return a note if the model's code or files have changed since the run was scored.
+
+    Raise UserError if it no longer gives the predictions that were stored with the run.
+    """
     known, name = result.record.known_answers, result.spec.model.name
     if known:
-        then, rows = np.array([*known.values()]), tested.X.iloc[[*known]]
+        then, rows = np.array([*known.values()]), training.X.iloc[[*known]]
         try:
             now = predict(regressor, rows[list(result.record.inputs)])
             is_same, cause = np.allclose(now, then, 0, _SAME_ANSWER * np.abs(then).max()), ""
@@ -338,6 +484,7 @@ def check_code(result: Result, regressor: Any, tested: Data) -> list[Note]:
 
 
 def _has_changed(result: Result) -> bool:
+    """Return whether the model's code, or a file that it read, has changed since the run."""
     if any(content_digest(path) != was for path, was in result.record.files_read.items()):
         return True
     if result.spec.model.name not in registry().names(Model):

@@ -6,7 +6,7 @@ from hypothesis import given, settings, strategies as st
 
 from concrete_bench import Data, load_dataset
 from concrete_bench.prediction.domain import TestedDomain
-from concrete_bench.prediction.impossible import joined
+from concrete_bench.prediction.impossible import join_reasons
 
 MIXES = pd.DataFrame(
     {
@@ -25,7 +25,7 @@ YEH_DOMAIN = TestedDomain(YEH, list(YEH.X), {})
 
 
 def reasons(domain, X):
-    return joined(domain.reasons(X, domain.margins(X), {}), X.index)
+    return join_reasons(domain.reasons(X, domain.margins(X), {}), X.index)
 
 
 def test_a_margin_is_the_way_to_the_nearer_limit_as_a_share_of_the_range():

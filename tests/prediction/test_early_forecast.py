@@ -6,7 +6,7 @@ import pytest
 
 from answering import command, lab
 from concrete_bench import Data, open_study
-from concrete_bench.prediction.early_forecast import learn_early_law, paired_ages
+from concrete_bench.prediction.early_forecast import fit_early_law, paired_ages
 from helpers import refused
 
 EARLY = "7-day strength"
@@ -176,8 +176,8 @@ def held_out(share, fold, wrong=()):
 
 @pytest.mark.parametrize("share", [0, 0.5, 1.2])
 def test_how_much_a_result_counts_is_learned(share):
-    law = learn_early_law(held_out(share, lambda mix: mix % 5), 7, 28, 0.9)
-    assert law.shares[0] == pytest.approx(share, abs=0.06)
+    law = fit_early_law(held_out(share, lambda mix: mix % 5), 7, 28, 0.9)
+    assert law.coefficients[0] == pytest.approx(share, abs=0.06)
 
 
 def test_wrong_rows_are_in_no_pair():
@@ -185,5 +185,5 @@ def test_wrong_rows_are_in_no_pair():
 
 
 def test_nothing_is_learned_from_split_batches_or_other_ages():
-    assert learn_early_law(held_out(1, lambda mix: np.arange(400) % 5), 7, 28, 0.9) is None
-    assert learn_early_law(held_out(1, lambda mix: mix % 5), 3, 28, 0.9) is None
+    assert fit_early_law(held_out(1, lambda mix: np.arange(400) % 5), 7, 28, 0.9) is None
+    assert fit_early_law(held_out(1, lambda mix: mix % 5), 3, 28, 0.9) is None

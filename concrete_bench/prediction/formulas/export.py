@@ -1,4 +1,4 @@
-"""Write a fitted regressor's formula in every form, having checked that it is the model."""
+"""Write a fitted regressor's formula in every form, after checking it against ``predict``."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ from concrete_bench.prediction.formulas.steps import (
 from concrete_bench.prediction.impossible import impossibilities
 
 _CHECKED_ROWS = 2_000
-# As shares of the largest strength: for the exact forms, and for the rounded, typeset ones.
+# Tolerances, as shares of the largest strength: for the exact forms, and for the typeset ones.
 _EXACT, _TYPESET = 1e-6, 1e-4
 
 _WHERE = "<math><mtext>where</mtext></math>"
@@ -64,7 +64,7 @@ _RESULT_ROW, _FIRST_INPUT_ROW = 3, 6
 def export_formula(regressor: Any, data: Data, folder: Path) -> None:
     """Write ``formula.txt``, ``.tex``, ``.mathml``, ``.py`` and ``.xlsx``."""
     data = data.take(np.flatnonzero(~data.held_out))
-    expression, where = _as_written(regressor, data)
+    expression, where = _formula_of(regressor, data)
     symbols = set().union(*(part.free_symbols for part in (expression, *where.values())))
     variables = variables_of({symbol.name for symbol in symbols} - set(where), data.X)
     if empty := [v.column for v in variables if data.X[v.column].isna().all()]:
@@ -72,7 +72,7 @@ def export_formula(regressor: Any, data: Data, folder: Path) -> None:
             f"It needs '{empty[0]}', which has no value in any row.", code="empty_input"
         )
     steps = [*where.items(), *split_into_steps(expression, data.target, taken=[*data.X, *where])]
-    short = _fewest_digits(steps, variables, regressor, data)
+    short = _checked_and_rounded(steps, variables, regressor, data)
     remark = "The formula holds only within the ranges that it was fitted on."
     remark = f"Fitted to SIMULATED data. {remark}" if data.simulated else remark
     texts = {
@@ -83,11 +83,11 @@ def export_formula(regressor: Any, data: Data, folder: Path) -> None:
     }
     for ending, text in texts.items():
         (folder / f"formula.{ending}").write_text(text, encoding="utf-8")
-    write_calculator(folder / "formula.xlsx", steps, variables, data, remark)
+    _write_workbook(folder / "formula.xlsx", steps, variables, data, remark)
 
 
-def _as_written(regressor: Any, data: Data) -> tuple[Any, dict[str, Any]]:
-    """Give the formula, and the definitions of the named quantities in it, if it has any."""
+def _formula_of(regressor: Any, data: Data) -> tuple[Any, dict[str, Any]]:
+    """Return the regressor's formula, and the definitions of any named quantities in it."""
     if hasattr(regressor, "short_formula"):
         expression, where = regressor.short_formula()
         if set(where).isdisjoint([*data.X, data.target]):
@@ -96,15 +96,18 @@ def _as_written(regressor: Any, data: Data) -> tuple[Any, dict[str, Any]]:
 
 
 def _with_where(steps: Steps, named: int, write: Callable[[str, Any], str], word: str) -> list[str]:
-    """As in a paper, the formula comes first, and then its ``named`` quantities."""
+    """Write the steps as a paper does: the formula, ``word``, and the ``named`` quantities."""
     lines = [write(name, step) for name, step in steps]
     return [*lines[named:], word, *lines[:named]] if named else lines
 
 
-def _fewest_digits(
+def _checked_and_rounded(
     steps: Steps, variables: Sequence[Variable], regressor: Any, data: Data
 ) -> Steps:
-    """Round the constants as far as the predictions allow."""
+    """Return the steps with their constants rounded as far as the predictions allow.
+
+    Raise UserError if even the exact formula does not give the regressor's predictions.
+    """
     X = data.X.head(_CHECKED_ROWS)
     inputs = {variable.name: variable.values(X).to_numpy(float) for variable in variables}
     # A formula has no answer for a row with a gap, nor for a level too rare to have a symbol.
@@ -133,10 +136,12 @@ def _fewest_digits(
 
 
 def _levels(regressor: Any, X: pd.DataFrame, column: str) -> list[str]:
+    """Return the levels of a text input that the regressor knows."""
     return learned_levels(regressor, X).get(column) or sorted(X[column].dropna().unique())
 
 
 def _text(steps: Steps, variables: Sequence[Variable], data: Data, remark: str) -> str:
+    """Return the formula as plain text, followed by its inputs' ranges."""
     lines = [f"{printers.bracketed(name)} = {printers.as_text(step)}" for name, step in steps]
     lines += ["", f"The result is {data.label(data.target)}. {remark}"]
     for variable in variables:
@@ -150,6 +155,7 @@ def _text(steps: Steps, variables: Sequence[Variable], data: Data, remark: str) 
 def _python(
     steps: Steps, variables: Sequence[Variable], data: Data, remark: str, regressor: Any
 ) -> str:
+    """Return the source of a module whose ``predict(mix)`` computes the formula."""
     names = [*(variable.name for variable in variables), *(name for name, _ in steps)]
     spellings = {name: f"x{position}" for position, name in enumerate(names)}
     body = []
@@ -164,7 +170,8 @@ def _python(
     body += [f"{spellings[name]} = {printers.as_python(step, spellings)}" for name, step in steps]
     summary = f"Return {data.label(data.target)} for a dict or DataFrame of inputs. {remark}"
     lines = [repr(summary), *body, f"return {spellings[data.target]}"]
-    helpers = _NUMBER + _LEVEL * any(variable.level is not None for variable in variables)
+    has_levels = any(variable.level is not None for variable in variables)
+    helpers = _NUMBER + _LEVEL if has_levels else _NUMBER
     return f"import numpy as np\n{helpers}\n\ndef predict(mix):\n" + "".join(
         f"    {x}\n" for x in lines
     )
@@ -174,9 +181,10 @@ def _equation(name: str, step: Any) -> str:
     return f"\\[ {printers.as_latex(sympy.Symbol(name))} = {printers.as_latex(step)} \\]\n"
 
 
-def write_calculator(
+def _write_workbook(
     path: Path, steps: Steps, variables: Sequence[Variable], data: Data, remark: str
 ) -> None:
+    """Write a workbook with a cell for each input, a check of its range, and the live formula."""
     columns = {variable.name: variable.values(data.X) for variable in variables}
     example = {
         name: float(values.fillna(values.mean()).iloc[0]) for name, values in columns.items()

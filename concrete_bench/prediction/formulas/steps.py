@@ -1,4 +1,4 @@
-"""A formula as a list of named steps, and its value on real rows."""
+"""Split a formula into named steps, round their constants, and evaluate them."""
 
 from __future__ import annotations
 
@@ -19,13 +19,14 @@ _MOST_NODES_IN_A_SUM, _MOST_NODES_IN_A_TERM = 150, 36
 
 @dataclass(frozen=True)
 class Variable:
-    """A symbol of the formula: an input, or 1 where a text input has a certain ``level``."""
+    """A symbol of the formula: a numeric input, or the indicator of a text input's ``level``."""
 
     name: str
     column: str
     level: str | None = None
 
     def values(self, X: pd.DataFrame) -> pd.Series:
+        """Return the symbol's value in each row; NaN where its input is missing."""
         values = X[self.column]
         return values if self.level is None else (values == self.level).where(values.notna()) * 1.0
 
@@ -34,6 +35,7 @@ Steps = list[tuple[str, Any]]
 
 
 def variables_of(symbols: Collection[str], X: pd.DataFrame) -> list[Variable]:
+    """Return the symbols' variables, in the inputs' order. A level is named ``input=level``."""
     names = sorted(symbols)
     found = []
     for column in X:
@@ -48,7 +50,10 @@ def variables_of(symbols: Collection[str], X: pd.DataFrame) -> list[Variable]:
 
 
 def split_into_steps(expression: Any, result: str, taken: Collection[str]) -> Steps:
-    """Name parts of a long formula; the last step is the result. Short formulas stay whole."""
+    """Split a long formula into steps, of which the last is ``result``.
+
+    The steps' names avoid those in ``taken``. A short formula stays whole.
+    """
     taken = {*taken, result}
     free_names = (s for s in sympy.numbered_symbols("part", start=1) if s.name not in taken)
     steps: Steps = []
@@ -74,6 +79,7 @@ def split_into_steps(expression: Any, result: str, taken: Collection[str]) -> St
 
 
 def rounded(steps: Steps, digits: int) -> Steps:
+    """Return the steps with each constant rounded to ``digits`` significant digits."""
     return [
         (name, step.xreplace({n: sympy.Float(f"{float(n):.{digits}g}", 15) for n in floats}))
         for name, step in steps
@@ -82,7 +88,10 @@ def rounded(steps: Steps, digits: int) -> Steps:
 
 
 def step_values(steps: Steps, inputs: Mapping[str, Any]) -> list[Any]:
-    """Evaluate each step with NumPy. ``lambdify`` would run users' column names as code."""
+    """Evaluate each step with NumPy.
+
+    It does not use ``lambdify``, which would run users' column names as code.
+    """
     known = dict(inputs)
 
     def value(node: Any) -> Any:
