@@ -13,31 +13,35 @@ from concrete_bench.explanation.factors import Factor, Laboratory
 
 # As shares of an input's largest value: what is only rounding, and what is still the same mix.
 _ROUNDING, _ALIKE = 0.0075, 0.03
-#: Water or sand may be adjusted by this share in any way, and by more if it goes with the dose.
-_SLIGHT, _GOES_WITH = 0.12, 0.8
+# Water or sand may vary by the first share in any way, and by more if its rank correlation with
+# the dose reaches the second figure.
+_SLIGHT, _LEAST_CORRELATION = 0.12, 0.8
 _LEAST_SPAN, _MOST_TRIED, _MOST_KEYS = 0.3, 500, 20
 
 Members = tuple[int, ...]
 
 
-def tolerance(values: pd.Series) -> float:
-    """Values that differ by less are one level. A study may vary an input by very little."""
+def _tolerance(values: pd.Series) -> float:
+    """Return the difference below which two values of an input count as the same.
+
+    It shrinks with the input's span, since a study may vary an input by very little.
+    """
     largest, span = values.abs().max(), values.max() - values.min()
     return float(np.clip(0.1 * span, _ROUNDING * largest, _ALIKE * largest)) or 1.0
 
 
 def levels_of(values: pd.Series) -> Ints:
-    """Number the levels. A gap is one of its own."""
+    """Return a code for each value's level. Close numbers share one, and gaps have their own."""
     if not pd.api.types.is_numeric_dtype(values):
         return pd.factorize(values, use_na_sentinel=False)[0]
     distinct, places = np.unique(values.to_numpy(float), return_inverse=True)
     # Doses often grow tenfold, so the slack shrinks with them.
-    slack = np.minimum(tolerance(values), _ALIKE * np.abs(distinct[1:]))
+    slack = np.minimum(_tolerance(values), _ALIKE * np.abs(distinct[1:]))
     return np.concatenate([[0], np.cumsum(~(np.diff(distinct) <= slack))])[places]
 
 
 class SeriesFinder:
-    """Splits a small table by one input after another, until each part is a series.
+    """A search for one factor's series, which splits a small table by one input after another.
 
     In a series no level comes twice, and all else is fixed or could have been adjusted with it.
     """
@@ -51,7 +55,7 @@ class SeriesFinder:
         others = {name: levels for name, levels in others.items() if levels.any()}
         keys = [*others.items(), *(("", levels_of(t)) for t in laboratory.totals(mixes).values())]
         self._keys = keys[:_MOST_KEYS]
-        self._of_the_dose = {name for name in others if laboratory.is_property(name)}
+        self._properties = {name for name in others if laboratory.is_property(name)}
         free = {*factor.inputs, *laboratory.derived}
         # With the factor's own change undone, what still differs was changed besides.
         self._undone = laboratory.change(mixes, factor, self._values.min())
@@ -59,10 +63,13 @@ class SeriesFinder:
         self._watched = {name: levels_of(self._undone[name]) for name in watched}
         is_amount = {n: laboratory.kinds[n] == "ingredient" and mixes[n].all() for n in others}
         self._adjustable = {name for name in others if laboratory.is_plain(name) or is_amount[name]}
-        self._split = cache(self._split_afresh)
+        self._split = cache(self._split_uncached)
 
     def series(self, fewest: int) -> list[pd.DataFrame]:
-        """Give the fullest first, each with one mix for each level, in rising order."""
+        """Return the series of at least ``fewest`` levels, the longest first.
+
+        Each has one mix for each level, in rising order.
+        """
         found = self._split(tuple(range(len(self._mixes))), fewest)
         # Among unrelated mixes, a few line up by chance.
         if (
@@ -72,7 +79,8 @@ class SeriesFinder:
             return []
         return [self._mixes.iloc[list(members)] for members in sorted(found, key=len, reverse=True)]
 
-    def _split_afresh(self, members: Members, fewest: int) -> list[Members]:
+    def _split_uncached(self, members: Members, fewest: int) -> list[Members]:
+        """Return the members as one series, or else the best split of them into several."""
         rows = np.array(members)
         # A mix that was cast twice is no reason to split.
         ordered = rows[np.unique(self._levels[rows], return_index=True)[1]]
@@ -96,18 +104,23 @@ class SeriesFinder:
         return whole if not is_split_well and self._is_series(rows, ordered, _SLIGHT) else best
 
     def _parts(self, rows: Ints, name: str, key: Ints) -> list[Members]:
-        """A control with no kind or length of fibre belongs to the series of each."""
+        """Split rows by an input's levels. A blank control goes into every part."""
         is_control = self._is_blank_control(rows, name, key)
         levels = dict.fromkeys(key[rows[~is_control]].tolist())
         parts = (tuple(rows[is_control | (key[rows] == level)].tolist()) for level in levels)
         return [part for part in parts if len(part) < len(rows)]
 
     def _is_blank_control(self, rows: Ints, name: str, key: Ints) -> np.ndarray:
+        """Return which rows are controls with no dose, whose property ``name`` is a mere filler.
+
+        For example, a mix with no fibre has no real kind or length of fibre.
+        """
         is_control = self._values[rows] == 0
         own, others = set(key[rows[is_control]]), set(key[rows[~is_control]])
-        return is_control & (name in self._of_the_dose and len(own) == 1 and own.isdisjoint(others))
+        return is_control & (name in self._properties and len(own) == 1 and own.isdisjoint(others))
 
     def _is_series(self, rows: Ints, ordered: Ints, slack: float) -> bool:
+        """Return whether every other input is fixed or follows the factor, with few repeats."""
         for name, key in self._watched.items():
             if len(set(key[rows])) > 1 and not (
                 self._are_repeats_alike(name, rows) and self._can_follow(name, rows, ordered, slack)
@@ -116,6 +129,7 @@ class SeriesFinder:
         return len(rows) < 1.5 * len(ordered)
 
     def _are_repeats_alike(self, name: str, rows: Ints) -> bool:
+        """Return whether the mixes at each level of the factor agree in the input ``name``."""
         levels = self._levels[rows]
         if name not in self._adjustable:
             return len(set(zip(levels, self._watched[name][rows], strict=True))) == len(set(levels))
@@ -124,6 +138,7 @@ class SeriesFinder:
         return not (gaps > _ALIKE * np.nanmax(values)).any()
 
     def _can_follow(self, name: str, rows: Ints, ordered: Ints, slack: float) -> bool:
+        """Return whether the input ``name`` changes as if it had been adjusted with the factor."""
         values, key = self._undone[name], self._watched[name]
         if name in self._adjustable:
             own = values.iloc[ordered].dropna()
@@ -132,7 +147,10 @@ class SeriesFinder:
                 return True
             # Two levels that merely fall in order are two series, unless nothing else will do.
             is_gradual = slack == _SLIGHT or len(set(key[ordered])) > 2
-            return is_gradual and abs(np.corrcoef(own.rank(), range(len(own)))[0, 1]) >= _GOES_WITH
+            return (
+                is_gradual
+                and abs(np.corrcoef(own.rank(), range(len(own)))[0, 1]) >= _LEAST_CORRELATION
+            )
         dosed = rows[~self._is_blank_control(rows, name, key)]
         if len(dosed) > 1 and len(set(key[dosed])) == 1:
             return True
@@ -145,7 +163,10 @@ class SeriesFinder:
 def fullest_exact_series(
     mixes: pd.DataFrame, factor: Factor, laboratory: Laboratory
 ) -> pd.DataFrame | None:
-    """In a compilation, mixes that differ in anything else are from another source."""
+    """Return the fullest set of mixes that differ in the factor alone, or None.
+
+    Nothing else may have been adjusted: in a compilation, such a mix is from another source.
+    """
     levels = mixes[factor.name].to_numpy()
     moved = laboratory.change(mixes, factor, np.median(levels))
     free = {factor.name, *laboratory.derived}
@@ -171,6 +192,7 @@ def fullest_exact_series(
 
 
 def _in_tolerances(moved: pd.Series, tested: pd.Series) -> Floats:
+    """Return an input scaled so that values which count as the same differ by at most 1."""
     if not pd.api.types.is_numeric_dtype(tested):
         return 2.0 * pd.factorize(moved)[0]
-    return (moved / tolerance(tested)).fillna(-1e9).to_numpy()
+    return (moved / _tolerance(tested)).fillna(-1e9).to_numpy()

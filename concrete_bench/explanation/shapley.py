@@ -27,8 +27,8 @@ MOST_ROWS, MOST_PREDICTIONS, MOST_SECONDS = 150, 80_000, 30
 _LEAST_COALITIONS_A_GROUP = 6
 
 _ALL_ROWS, _SAMPLED, _MOST_MEANS = 32, 12, 30
-# How much more a mean counts than the evenness of the weights.
-_STRICTNESS = 1e6
+# In the background's weights, how much more matching a mean counts than being even.
+_MEAN_WEIGHT = 1e6
 
 _MOST_GROUPS = 12
 _ROUNDING = 0.01
@@ -37,17 +37,36 @@ _REST = "all other inputs"
 
 @dataclass(frozen=True, eq=False)
 class ShapValues:
-    """Each row's ``values`` add up to its prediction, less the ``base``.
+    """The SHAP values of a run's final model, for a sample of its training rows.
+
+    Each row of ``values`` adds up to its prediction, less ``base``. ``shap_values`` returns them.
 
     Attributes
     ----------
-    values : A row for each explained row of the table, and a column for each group of inputs.
-    inputs : Those rows.
-    groups : The inputs behind each column, which is named after the first.
-    giving_way : The inputs that have no column, as they make room for the others in a fixed sum.
-    base : The mean prediction for all rows.
-    is_exact : Whether every coalition of the groups was tried, and not a sample of them.
-    method : How they were computed, and within what budget.
+    values : DataFrame
+        A row for each explained row of the table, and a column for each group of inputs.
+    inputs : DataFrame
+        The inputs of those rows.
+    groups : dict of str to list of str
+        The inputs behind each column, which is named after the first of them.
+    giving_way : list of str
+        The inputs that have no column, because they make room for the others in a fixed sum.
+    base : float
+        The mean prediction for all the training rows.
+    is_exact : bool
+        Whether every coalition of the groups was evaluated, and not a sample of them.
+    method : str
+        How the values were computed and within what budget, in words.
+
+    Examples
+    --------
+    Recover the explained rows' predictions::
+
+        import concrete_bench as cb
+
+        predictor = cb.run_study(dataset="yeh", model="abrams").predictor()
+        explained = cb.shap_values(predictor)
+        print(explained.base + explained.values.sum(axis=1))
     """
 
     values: pd.DataFrame
@@ -59,7 +78,15 @@ class ShapValues:
     method: str
 
     def draw_summary(self, axes: Any, names: list[str]) -> None:
-        """Draw shap's beeswarm, with a name for each column of ``values``."""
+        """Draw shap's beeswarm plot of the values.
+
+        Parameters
+        ----------
+        axes : matplotlib.axes.Axes
+            Where to draw.
+        names : list of str
+            A label for each column of ``values``.
+        """
         import shap
 
         numbers = self.inputs.select_dtypes("number").reindex(columns=self.values.columns)
@@ -73,13 +100,41 @@ class ShapValues:
 
 
 def shap_values(predictor: Predictor) -> ShapValues:
-    """Explain a run's final model on a sample of the rows that it was fitted on."""
+    """Explain a run's final model by Kernel SHAP, on a sample of its training rows.
+
+    Inputs that are tied together, such as a ratio and its terms, are explained as one group. The
+    budget is 150 rows, 80,000 predictions and 30 CPU seconds.
+
+    Parameters
+    ----------
+    predictor : Predictor
+        The run's final model.
+
+    Returns
+    -------
+    ShapValues
+        The values, with the rows and the groups that they are for.
+
+    Raises
+    ------
+    UserError
+        If no input varies, or the model has no finite answer for some mixture of rows.
+
+    Examples
+    --------
+    Rank the inputs by their mean absolute effect::
+
+        import concrete_bench as cb
+
+        predictor = cb.run_study(dataset="yeh", model="abrams").predictor()
+        print(cb.shap_values(predictor).values.abs().mean().sort_values(ascending=False))
+    """
     with warnings.catch_warnings(action="ignore"):
         import shap
 
     regressor, X = predictor.regressor, predictor.tested.X[list(predictor.result.record.inputs)]
-    players = Players(X, predictor.tested, predictor.result.importance)
-    groups, predicted = players.groups, probe(regressor, X)
+    features = FeatureGroups(X, predictor.tested, predictor.result.importance)
+    groups, predicted = features.groups, probe(regressor, X)
     others, weights = background(X, predicted)
     affordable = MOST_PREDICTIONS // (len(others) * min(len(X), MOST_ROWS))
     coalitions = max(affordable, _LEAST_COALITIONS_A_GROUP * len(groups))
@@ -87,10 +142,13 @@ def shap_values(predictor: Predictor) -> ShapValues:
     rows = _sample(X, min(MOST_ROWS, MOST_PREDICTIONS // (len(others) * max(coalitions, 1))))
 
     def mean_prediction(sources: Floats) -> Floats:
-        """A line of ``sources`` has, for each group, the row to take it from; -1 for the others."""
+        """Return each coalition's prediction, averaged over the background.
+
+        A row of ``sources`` has, for each group, the row to take it from, or -1 for the background.
+        """
         own = sources.astype(int).repeat(len(others), axis=0)
         taken = np.where(own < 0, np.tile(others, len(sources))[:, None], own)
-        if not np.isfinite(strengths := probe(regressor, players.mixes(taken))).all():
+        if not np.isfinite(strengths := probe(regressor, features.mixes(taken))).all():
             raise UserError(
                 "The model has no answer for some mixtures of tested rows.", code="no_answer"
             )
@@ -114,18 +172,18 @@ def shap_values(predictor: Predictor) -> ShapValues:
     )
     table = pd.DataFrame(values, explained.index, list(groups)).sort_index()
     base = float(explainer.expected_value)
-    explained, giving_way = explained.sort_index(), list(players.giving_way)
+    explained, giving_way = explained.sort_index(), list(features.giving_way)
     return ShapValues(table, explained, groups, giving_way, base, is_exact, method)
 
 
 def _sample(X: pd.DataFrame, count: int) -> Ints:
-    """In random order, so that those which fit into the time are a fair sample too."""
+    """Return distinct rows in random order, so that any first few are a fair sample too."""
     return np.random.default_rng(0).permutation(np.flatnonzero(~X.duplicated()))[:count]
 
 
 @contextmanager
 def _seeded() -> Iterator[None]:
-    """shap draws from NumPy's global generator, which belongs to the user."""
+    """Seed NumPy's global generator, which shap draws from, and then restore the user's state."""
     state = np.random.get_state()
     np.random.seed(0)
     try:
@@ -135,9 +193,10 @@ def _seeded() -> Iterator[None]:
 
 
 def background(X: pd.DataFrame, predicted: Floats) -> tuple[Ints, Floats]:
-    """Give rows, and weights under which each input and the prediction have the table's means.
+    """Return the background: rows, and weights that give them the whole table's means.
 
-    So a linear model's SHAP values are exactly those against all rows.
+    The means are those of each input and of the prediction. A linear model's SHAP values are then
+    exactly those against all rows.
     """
     if len(X) <= _ALL_ROWS:
         return np.arange(len(X)), np.full(len(X), 1 / len(X))
@@ -154,27 +213,29 @@ def background(X: pd.DataFrame, predicted: Floats) -> tuple[Ints, Floats]:
     # A sample may lack a rare ingredient. These few rows can give the means by themselves.
     rows = np.union1d(sampled, np.flatnonzero(nnls(conditions, wanted)[0]))
     even = np.isin(rows, sampled) / _SAMPLED
-    system = np.vstack([_STRICTNESS * conditions[:, rows], np.eye(len(rows))])
-    weights = nnls(system, np.concatenate([_STRICTNESS * wanted, even]), maxiter=10_000)[0]
+    system = np.vstack([_MEAN_WEIGHT * conditions[:, rows], np.eye(len(rows))])
+    weights = nnls(system, np.concatenate([_MEAN_WEIGHT * wanted, even]), maxiter=10_000)[0]
     return rows[weights > 0], weights[weights > 0] / weights.sum()
 
 
-class Players:
-    """Tied inputs play as one group.
+class FeatureGroups:
+    """The groups of inputs that are the players of the Shapley game. Tied inputs form one group.
 
-    A fixed sum of three or more would hide all its terms in one. There the largest gives way, as
-    cement does to two additions, and each of the others plays for itself.
+    A fixed sum of three or more inputs would hide all its terms in one group. There the largest
+    term gives way, as cement does to two additions, and each of the others is a player.
 
     Attributes
     ----------
-    groups : The inputs of each, under the name of the first. One that never changes is in none.
-    giving_way : Each input that only follows, with the sum that it keeps.
+    groups : dict of str to list of str
+        Each group's inputs, under the name of the first. A constant input is in none.
+    giving_way : dict of str to Balance
+        Each input that only follows the others, with the sum that it keeps.
     """
 
-    def __init__(self, X: pd.DataFrame, tested: Data, importance: pd.Series) -> None:
-        relations, batching = _with_replacement(tested), tested.batching
+    def __init__(self, X: pd.DataFrame, training: Data, importance: pd.Series) -> None:
+        relations, batching = _with_replacement(training), training.batching
         self._X, varied = X, X.loc[:, X.nunique(dropna=False) > 1]
-        # One that differs between studies leaves each of its terms free.
+        # A sum whose total differs between studies leaves each of its terms free.
         relations = relations.without(
             [b for b in relations.balances if b.total is None and len(b.weights) > 2]
         )
@@ -204,7 +265,7 @@ class Players:
             self.groups = {group[0]: group for group in groups}
 
     def mixes(self, rows: Ints) -> pd.DataFrame:
-        """A line of ``rows`` has, for each group, the row of the table to take it from."""
+        """Assemble mixes. A row of ``rows`` has, for each group, the row to take it from."""
         X, places = self._X, {n: at for at, group in enumerate(self.groups.values()) for n in group}
         mixed = pd.DataFrame({name: X[name].array.take(rows[:, places.get(name, 0)]) for name in X})
         for name, balance in self.giving_way.items():
@@ -214,16 +275,16 @@ class Players:
         return mixed
 
 
-def _with_replacement(tested: Data) -> Relations:
-    """Add that additions in % have taken the place of cement in kg, if the binder is fixed."""
-    batching, relations = tested.batching, tested.description.relations
+def _with_replacement(training: Data) -> Relations:
+    """Return the table's relations, plus a fixed binder if additions in % replace kg of cement."""
+    batching, relations = training.batching, training.description.relations
     binders = batching.names(BINDER)
     weighed = list(filter(batching.is_weighed, binders))
     shares = [batching[name] for name in binders if batching[name].is_replacement]
     is_tied = any(balance.inputs & set(weighed) for balance in relations.balances)
     if is_tied or not (weighed and shares) or len(weighed) + len(shares) < len(binders):
         return relations
-    binder = pd.Series(batching.complete(tested.X).binder)
+    binder = pd.Series(batching.complete(training.X).binder)
     if not binder.max() - binder.min() <= _ROUNDING * binder.median():
         return relations
     weights = dict.fromkeys(weighed, 1.0) | {s.name: binder.median() * s.factor for s in shares}
@@ -232,6 +293,7 @@ def _with_replacement(tested: Data) -> Relations:
 
 
 def _giving_way(relations: Relations, varied: pd.DataFrame) -> Iterator[tuple[str, Balance]]:
+    """Yield the largest term of each separate fixed sum of three or more, with that sum."""
     for balance in relations.balances:
         terms = [name for name in balance.weights if name in varied]
         others = (other for other in relations.balances if other is not balance)

@@ -15,7 +15,7 @@ from concrete_bench.cli import main
 from concrete_bench.concrete.relations import Relations
 from concrete_bench.explanation.factors import Laboratory
 from concrete_bench.explanation.series import SeriesFinder
-from concrete_bench.explanation.shapley import Players, background
+from concrete_bench.explanation.shapley import FeatureGroups, background
 from concrete_bench.testing import example_data
 from helpers import SAMPLES
 from planning import fitted
@@ -146,7 +146,7 @@ def test_additions_in_percent_are_seen_to_replace_cement_in_kilograms():
     units = dict.fromkeys(X, "%") | {"cement": "kg/m³"}
     X["cement"] = (413 * (1 - (X["ash"] + X["metakaolin"]) / 100)).round()
     data = Data(X, X["cement"].to_numpy() / 10, units=units, relations=Relations())
-    balance = Players(data.X, data, pd.Series(dtype=float)).giving_way["cement"]
+    balance = FeatureGroups(data.X, data, pd.Series(dtype=float)).giving_way["cement"]
     assert balance.weights == pytest.approx(
         {"cement": 1, "ash": 4.13, "metakaolin": 4.13}, rel=0.02
     )
