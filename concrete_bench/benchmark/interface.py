@@ -1,4 +1,4 @@
-"""The Validator whose folds are stored. Nothing heavy is imported until it splits."""
+"""The validator whose folds are stored. It imports nothing heavy until it splits."""
 
 from __future__ import annotations
 
@@ -18,16 +18,50 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Benchmark(Validator):
-    """The stored folds of one version of a protocol. ``seed`` numbers the repeat, from 0."""
+    """A validator that gives the stored folds of one version of a benchmark's protocol.
 
-    #: Holds ``protocol.yaml``, ``folds/`` and ``references/``.
+    A subclass sets ``name``, ``folder`` and ``experiment``.
+
+    Parameters
+    ----------
+    seed : int, default 0
+        The number of the stored repeat, from 0.
+
+    Attributes
+    ----------
+    folder : Path
+        The folder that holds ``protocol.yaml``, ``folds/`` and ``references/``.
+    experiment : str
+        The name of the saved sweep that runs the whole protocol.
+
+    Raises
+    ------
+    UserError
+        If the protocol stores no repeat with that number.
+
+    Examples
+    --------
+    >>> from concrete_bench import load_dataset
+    >>> from concrete_bench_standard.benchmark import BenchmarkV1
+    >>> BenchmarkV1.protocol().repeats
+    3
+    >>> len(BenchmarkV1(seed=2).split(load_dataset("yeh")))
+    5
+    """
+
     folder: ClassVar[Path]
-    #: The saved sweep that runs the whole protocol.
     experiment: ClassVar[str]
     needs_every_run = True
 
     @classmethod
     def protocol(cls) -> Protocol:
+        """Read the protocol from ``folder``.
+
+        Returns
+        -------
+        Protocol
+            Its ``title``, ``tasks``, ``baseline``, and numbers of ``folds`` and ``repeats``.
+        """
         from concrete_bench.benchmark.protocol import Protocol
 
         return Protocol.read(cls.folder)
@@ -43,8 +77,42 @@ class Benchmark(Validator):
             )
 
     def groups(self, data: Data) -> Ints:
+        """Return each row's mix, as the protocol stores it.
+
+        Parameters
+        ----------
+        data : Data
+            The rows of one of the protocol's tasks.
+
+        Returns
+        -------
+        ndarray of int
+            A label for each row.
+
+        Raises
+        ------
+        UserError
+            If the rows are not exactly those of a task.
+        """
         # As stored, so that a better way of finding mixes moves no published score.
         return self.protocol().folds_for(data).mix
 
     def split(self, data: Data) -> list[Split]:
+        """Return the stored folds of the repeat that ``seed`` numbers.
+
+        Parameters
+        ----------
+        data : Data
+            The rows of one of the protocol's tasks.
+
+        Returns
+        -------
+        list of Split
+            The training and test rows of each fold.
+
+        Raises
+        ------
+        UserError
+            If the rows are not exactly those of a task.
+        """
         return self.protocol().folds_for(data).splits(self.seed)

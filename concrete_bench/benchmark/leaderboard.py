@@ -1,4 +1,4 @@
-"""The user's models beside a protocol's references, from stored predictions alone."""
+"""Rank the user's models among a protocol's references, from stored predictions alone."""
 
 from __future__ import annotations
 
@@ -28,6 +28,7 @@ from concrete_bench.core.interfaces import Model, Validator
 from concrete_bench.core.registry import defaults, registry
 from concrete_bench.core.store.result import Result
 from concrete_bench.errors import UserError
+from concrete_bench.notes import Note
 
 YOURS, REFERENCE, ALL_TASKS = "yours", "reference", "all tasks"
 _TEST_COLUMNS = ["model", "reference", "task", "ratio", "low", "high", "p", "verdict"]
@@ -35,20 +36,57 @@ _TEST_COLUMNS = ["model", "reference", "task", "ratio", "low", "high", "p", "ver
 
 @dataclass(frozen=True, eq=False)
 class Leaderboard:
+    """The user's models and a benchmark's reference models, ranked by one score.
+
+    ``Study.benchmark`` returns one.
+
+    Attributes
+    ----------
+    protocol : Protocol
+        The benchmark's tasks and folds.
+    references : mapping of str to Reference
+        The reference models and their stored predictions, by name.
+    observed : mapping of str to ndarray
+        Each task's measured values. None are shipped with the protocol, so a task is shown only if
+        a run, or the caller, has its rows.
+    entries : sequence of LeaderboardEntry
+        The user's models. Each has a ``label``, its ``runs`` by task, and any ``flaw`` that denies
+        it a score.
+
+    Examples
+    --------
+    Compare a model with the references on one task::
+
+        import concrete_bench as cb
+
+        board = cb.run_study(experiment="benchmark", dataset="yeh", model="linear").benchmark
+        print(board.table[["model", "entry", "yeh"]], *board.notes, sep="; ")
+    """
+
     protocol: Protocol
     references: Mapping[str, Reference]
-    #: By task. None is shipped, so a task is shown only if a run, or the caller, has its rows.
     observed: Mapping[str, Floats]
-    entries: Sequence[Entry] = ()
+    entries: Sequence[LeaderboardEntry] = ()
 
     @classmethod
     def of(cls, results: Iterable[Result]) -> list[Leaderboard]:
-        """Give one for each benchmark that any of these runs was meant for."""
+        """Build a leaderboard for each benchmark that any of the runs was meant for.
+
+        Parameters
+        ----------
+        results : iterable of Result
+            The runs. Those that were meant for no benchmark are ignored.
+
+        Returns
+        -------
+        list of Leaderboard
+            One for each such benchmark.
+        """
         results, boards = list(results), []
         for benchmark in (v for v in registry().every(Validator) if isinstance(v, Benchmark)):
             if meant := [result for result in results if _is_meant_for(benchmark, result)]:
                 references = read_references(protocol := benchmark.protocol())
-                entries = find_entries(protocol, meant, references)
+                entries = _find_entries(protocol, meant, references)
                 observed = {
                     task: runs[0].data.y.to_numpy()
                     for entry in entries
@@ -59,19 +97,37 @@ class Leaderboard:
 
     @property
     def tasks(self) -> list[str]:
+        """The names of the tasks that are shown, in the protocol's order."""
         return [task.name for task in self.protocol.tasks if task.name in self.observed]
 
-    def score(self, model: Entry | Reference) -> float:
-        """The geometric mean over the tasks of the RMSE relative to the baseline's; or NaN."""
+    def score(self, model: LeaderboardEntry | Reference) -> float:
+        """Return the geometric mean, over the tasks, of a model's RMSE relative to the baseline's.
+
+        Parameters
+        ----------
+        model : LeaderboardEntry or Reference
+            One of ``entries``, or of the values of ``references``.
+
+        Returns
+        -------
+        float
+            The score, of which less is better. It is NaN if a task is missing, or the entry has a
+            flaw.
+        """
         own, baseline = self._errors[model], self._errors[self.references[self.protocol.baseline]]
-        if len(own) < len(self.protocol.tasks) or (isinstance(model, Entry) and model.flaw):
+        if len(own) < len(self.protocol.tasks) or (
+            isinstance(model, LeaderboardEntry) and model.flaw
+        ):
             return math.nan
         return math.prod((own[task].rmse / baseline[task].rmse) ** (1 / len(own)) for task in own)
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """The best first: ``rank``, ``model``, whose ``entry`` it is, its ``score`` with the 95%
-        interval ``low`` to ``high``, its RMSE on each task, and a ``note`` on why it has no score.
+        """The ranking, with a row for each model and the best first.
+
+        The columns are ``rank``, ``model``, ``entry`` (``"yours"`` or ``"reference"``), ``score``
+        with its 95% interval ``low`` to ``high``, the RMSE on each task, and a ``note`` on why a
+        model has no score.
         """
         rows = [self._row(model) for model in self._errors]
         table = pd.DataFrame(
@@ -84,16 +140,18 @@ class Leaderboard:
 
     @cached_property
     def paired_tests(self) -> pd.DataFrame:
-        """Each of the user's models against each reference, over all tasks and on each.
+        """The tests of each of the user's models against each reference, overall and by task.
 
-        ``ratio`` is the model's error over the reference's, and ``verdict`` speaks of the model.
+        The columns are ``model``, ``reference``, ``task``, the ``ratio`` of the model's error to
+        the reference's, the overall ratio's interval ``low`` to ``high``, ``p``, and a ``verdict``
+        on the model.
         """
         names, parts = list(self.references), []
         for entry in self.entries:
             tests = {} if entry.flaw else {ALL_TASKS: self._overall[entry].reset_index(drop=True)}
             for task, own in self._errors[entry].items():
                 rivals = [self._errors[reference][task] for reference in self.references.values()]
-                tests[task.name] = paired.on_task(own, rivals)
+                tests[task.name] = paired.compare_on_task(own, rivals)
             parts += [
                 test.assign(model=entry.label, reference=names, task=task).sort_values(
                     "ratio", ascending=False
@@ -117,26 +175,31 @@ class Leaderboard:
         ]
 
     @property
-    def notes(self) -> list[str]:
-        """What must be said wherever the leaderboard is shown."""
+    def notes(self) -> list[Note]:
+        """The notes that must be shown with the leaderboard."""
         notes = [
-            f"{entry.label} has no score: {entry.flaw}." for entry in self.entries if entry.flaw
+            Note(f"{entry.label} has no score: {entry.flaw}.", "no_score")
+            for entry in self.entries
+            if entry.flaw
         ]
         if (count := sum(not entry.flaw for entry in self.entries)) > 1:
-            notes.append(
+            message = (
                 f"The tests do not allow for choosing the best of your {count} models by this "
                 "score. A paper should say how many were tried."
             )
-        return [*notes, *(self.protocol.cautions if self.tasks else ())]
+            notes.append(Note(message, "several_models"))
+        if self.tasks:
+            notes += [Note(caution, "protocol_caution") for caution in self.protocol.cautions]
+        return notes
 
     @cached_property
-    def _errors(self) -> dict[Entry | Reference, dict[Task, paired.Errors]]:
+    def _errors(self) -> dict[LeaderboardEntry | Reference, dict[Task, paired.TaskErrors]]:
         tasks = [task for task in self.protocol.tasks if task.name in self.observed]
         folds = {task: self.protocol.stored_folds(task) for task in tasks}
-        models: list[Entry | Reference] = [*self.references.values(), *self.entries]
+        models: list[LeaderboardEntry | Reference] = [*self.references.values(), *self.entries]
         return {
             model: {
-                task: paired.Errors(self.observed[task.name], predicted[task.name], folds[task])
+                task: paired.TaskErrors(self.observed[task.name], predicted[task.name], folds[task])
                 for task in tasks
                 if task.name in predicted
             }
@@ -144,16 +207,19 @@ class Leaderboard:
         }
 
     @cached_property
-    def _overall(self) -> dict[Entry | Reference, pd.DataFrame]:
-        """Each scored model meets just the references, so no other entry moves its interval."""
+    def _overall(self) -> dict[LeaderboardEntry | Reference, pd.DataFrame]:
+        """Each scored model's tests over all tasks, with a row for each reference.
+
+        A model is compared with the references only, so no other entry moves its interval.
+        """
         rivals = [self._errors[reference] for reference in self.references.values()]
         return {
-            model: paired.over_tasks(own, rivals).set_axis(list(self.references))
+            model: paired.compare_over_tasks(own, rivals).set_axis(list(self.references))
             for model, own in self._errors.items()
             if not np.isnan(self.score(model))
         }
 
-    def _row(self, model: Entry | Reference) -> dict[str, object]:
+    def _row(self, model: LeaderboardEntry | Reference) -> dict[str, object]:
         row: dict[str, object] = {task.name: e.rmse for task, e in self._errors[model].items()}
         if model in self._overall:
             row |= self._overall[model].loc[self.protocol.baseline, ["low", "high"]].to_dict()
@@ -164,22 +230,8 @@ class Leaderboard:
         return row | {"model": model.label, "entry": YOURS, "note": note}
 
 
-def _is_meant_for(benchmark: Benchmark, result: Result) -> bool:
-    """A run of the benchmark's experiment under another validator is told why it does not count."""
-    name = result.spec.validator.name
-    stored = (v.name for v in registry().every(Validator) if isinstance(v, Benchmark))
-    is_astray = benchmark.experiment in result.request.experiments and name not in stored
-    return name == benchmark.name or is_astray
-
-
-def _interval(low: float, high: float) -> str:
-    if math.isnan(low):
-        return "with no interval, as a few wild errors dominate"
-    return f"95% interval {low:.3f} to {high:.3f}"
-
-
 @dataclass(frozen=True, eq=False)
-class Entry:
+class LeaderboardEntry:
     """One of the user's models, with one set of options and one version of its code."""
 
     label: str
@@ -190,20 +242,39 @@ class Entry:
 
     @property
     def results(self) -> list[Result]:
+        """The runs of all the finished tasks."""
         return [run for runs in self.runs.values() for run in runs]
 
     @property
     def predictions(self) -> dict[str, Floats]:
-        """As a reference's."""
+        """The held-out predictions by task, with a row for each repeat, as in ``Reference``."""
         return {
             task: np.array([run.predictions.sort_values("row")["predicted"] for run in runs])
             for task, runs in self.runs.items()
         }
 
 
-def find_entries(
+def _is_meant_for(benchmark: Benchmark, result: Result) -> bool:
+    """Return whether a run used the benchmark's folds, or at least its experiment.
+
+    A run of that experiment under another validator is included, to be told why it does not count.
+    """
+    name = result.spec.validator.name
+    stored = (v.name for v in registry().every(Validator) if isinstance(v, Benchmark))
+    has_other_validator = benchmark.experiment in result.request.experiments and name not in stored
+    return name == benchmark.name or has_other_validator
+
+
+def _interval(low: float, high: float) -> str:
+    if math.isnan(low):
+        return "with no interval, as a few wild errors dominate"
+    return f"95% interval {low:.3f} to {high:.3f}"
+
+
+def _find_entries(
     protocol: Protocol, results: Iterable[Result], references: Mapping[str, Reference]
-) -> list[Entry]:
+) -> list[LeaderboardEntry]:
+    """Group the runs into entries, by their model's options and code."""
     by_model: dict[tuple[str, str], list[Result]] = {}
     for result in sorted(results, key=lambda result: result.request.requested_at):
         identity = result.spec.model_digest, result.request.code_digest
@@ -212,7 +283,8 @@ def find_entries(
     return [_entry(protocol, *pair) for pair in zip(labels, by_model.values(), strict=True)]
 
 
-def _entry(protocol: Protocol, label: str, results: Sequence[Result]) -> Entry:
+def _entry(protocol: Protocol, label: str, results: Sequence[Result]) -> LeaderboardEntry:
+    """Return one model's entry: the runs that count, and why it has no score, if so."""
     objections = {result: _objection(protocol, result) for result in results}
     counted = {
         (protocol.task_of(result.data), result.spec.seed): result
@@ -234,23 +306,23 @@ def _entry(protocol: Protocol, label: str, results: Sequence[Result]) -> Entry:
     read = {pair for run in counted.values() for pair in run.record.files_read.items()}
     if len(dict(read)) < len(read):
         flaws.append("a file that it reads changed between its runs")
-    return Entry(label, runs, "; ".join(flaws))
+    return LeaderboardEntry(label, runs, "; ".join(flaws))
 
 
 def _objection(protocol: Protocol, result: Result) -> str:
-    """Judge by what the run has stored, and not by what it was called."""
+    """Return why a run does not count, or "". It goes by the stored rows and folds, not names."""
     task, (repeat, seed) = protocol.task_of(result.data), result.spec.seeds
     if task is None or fingerprint(result.data) != task.fingerprint:
         return f"the rows of its {result.data.name} are not the protocol's"
-    tested, stored = result.predictions.sort_values("row"), protocol.stored_folds(task).fold
-    if repeat >= protocol.repeats or not np.array_equal(tested["fold"], stored[repeat]):
+    held_out, stored = result.predictions.sort_values("row"), protocol.stored_folds(task).fold
+    if repeat >= protocol.repeats or not np.array_equal(held_out["fold"], stored[repeat]):
         return "it was tested on other folds"
     # Otherwise a model could be run with seed after seed until one was lucky.
     return "it was fitted with other seeds" if seed != repeat else ""
 
 
 def _labels(results: Sequence[Result], references: Mapping[str, Reference]) -> list[str]:
-    """Give the model's name, and whatever sets it apart from its defaults and its namesakes."""
+    """Return each model's name, with whatever sets it apart from its defaults and namesakes."""
     labels = []
     for spec in (result.spec for result in results):
         name = spec.model.name

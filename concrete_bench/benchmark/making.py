@@ -1,4 +1,4 @@
-"""Draw a new protocol's folds, and fit its reference models. No study does either."""
+"""Draw a new protocol's folds, and fit its reference models. Only its maintainer needs this."""
 
 from __future__ import annotations
 
@@ -23,6 +23,7 @@ from concrete_bench.core.store.keys import model_code
 
 
 def load_tasks(protocol: Protocol) -> dict[Task, Data]:
+    """Load the rows of each of a protocol's tasks."""
     return {task: load_dataset(task.dataset, target=task.target) for task in protocol.tasks}
 
 
@@ -41,7 +42,7 @@ def write_folds(protocol: Protocol) -> None:
 
 
 def _shared_mixes(tasks: Mapping[Task, Data]) -> dict[Task, Ints]:
-    """Join the mixes of one table's tasks wherever they share a line of its file."""
+    """Return each task's mix labels, merged wherever mixes share a line of the table's file."""
     lines = np.concatenate([data.lines for data in tasks.values()])
     first_line_of_mix = np.concatenate(
         [pd.Series(data.lines).groupby(data.mix).transform("min") for data in tasks.values()]
@@ -64,9 +65,10 @@ def fit_reference(benchmark: type[Benchmark], name: str) -> Reference:
 
 
 def held_out_predictions(name: str, data: Data, validator: Benchmark) -> Floats:
+    """Return each row's held-out prediction, from the named model at its defaults."""
     spec, model = _specification(name, data, validator), registry().create(Model, name)
-    tested = evaluate(spec, data, model, validator).tables["predictions"]
-    return tested.sort_values("row")["predicted"].to_numpy()
+    held_out = evaluate(spec, data, model, validator).tables["predictions"]
+    return held_out.sort_values("row")["predicted"].to_numpy()
 
 
 def _specification(name: str, data: Data, validator: Benchmark) -> RunSpecification:

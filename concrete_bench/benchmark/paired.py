@@ -18,40 +18,45 @@ from concrete_bench.measures import rmse
 # References are stored in single precision, and another computer rounds a little differently.
 _SAME_PREDICTIONS = 1e-5
 # The tests square the squared errors, which must not overflow at a formula's pole.
-_WILDEST = 1e50
+_LARGEST_PREDICTION = 1e50
 
 
 @dataclass(frozen=True, eq=False)
-class Errors:
-    """Of one model on one task."""
+class TaskErrors:
+    """One model's held-out predictions on one task, with the measured values and the folds."""
 
     observed: Floats
-    #: A line for each repeat.
+    #: A row for each repeat.
     predicted: Floats
     folds: StoredFolds
 
     @cached_property
     def _bounded(self) -> Floats:
-        return self.predicted.clip(-_WILDEST, _WILDEST)
+        return self.predicted.clip(-_LARGEST_PREDICTION, _LARGEST_PREDICTION)
 
     @cached_property
     def rmse(self) -> float:
-        """The mean over the repeats."""
+        """The RMSE, averaged over the repeats."""
         return float(np.mean([rmse(self.observed, line) for line in self._bounded]))
 
     def squared(self, unit: Ints, units: int = 0) -> Floats:
-        """Sum within each unit. Repeats are averaged, so they never count as more evidence."""
+        """Return the sum of the squared errors within each unit, such as a mix.
+
+        ``unit`` labels the rows, and ``units`` is the least length of the result. Repeats are
+        averaged, so they never count as more evidence.
+        """
         weights = ((self._bounded - self.observed) ** 2).mean(axis=0)
         return np.bincount(unit, weights, units).astype(np.float64)
 
-    def unless_same(self, own: Errors) -> Errors:
+    def snapped_to(self, own: TaskErrors) -> TaskErrors:
+        """Return ``own`` if its predictions equal these to within rounding, and otherwise self."""
         is_same = np.allclose(self.predicted, own.predicted, rtol=_SAME_PREDICTIONS)
         return own if is_same else self
 
 
-def on_task(own: Errors, rivals: Sequence[Errors]) -> pd.DataFrame:
-    """Give a row to each rival: the ``ratio`` of the RMSEs, ``p`` and a ``verdict``."""
-    models = [own, *(rival.unless_same(own) for rival in rivals)]
+def compare_on_task(own: TaskErrors, rivals: Sequence[TaskErrors]) -> pd.DataFrame:
+    """Test a model against each rival: a row with the RMSEs' ``ratio``, ``p`` and ``verdict``."""
+    models = [own, *(rival.snapped_to(own) for rival in rivals)]
     squared = np.column_stack([model.squared(own.folds.mix) for model in models])
     ratio = np.array([own.rmse / rival.rmse for rival in models[1:]])
     is_erratic = [
@@ -63,18 +68,20 @@ def on_task(own: Errors, rivals: Sequence[Errors]) -> pd.DataFrame:
     return _with_verdicts(table, np.where(is_erratic, erratic, "tied"))
 
 
-def over_tasks(own: Mapping[Task, Errors], rivals: Sequence[Mapping[Task, Errors]]) -> pd.DataFrame:
-    """As ``on_task``, for the ratio of the scores, with its interval from ``low`` to ``high``."""
+def compare_over_tasks(
+    own: Mapping[Task, TaskErrors], rivals: Sequence[Mapping[Task, TaskErrors]]
+) -> pd.DataFrame:
+    """Test as on one task, for the ratio of the scores, with its interval ``low`` to ``high``."""
     by_table: dict[str, list[Floats]] = {}
     for task, errors in own.items():
         units = 1 + max(
             e.folds.shared_mix.max() for t, e in own.items() if t.dataset == task.dataset
         )
-        models = [errors, *(rival[task].unless_same(errors) for rival in rivals)]
+        models = [errors, *(rival[task].snapped_to(errors) for rival in rivals)]
         columns = [_scaled_to_mean_rmse(model, units) for model in models]
         by_table.setdefault(task.dataset, []).append(np.column_stack(columns))
     tables = [np.stack(tasks, axis=1) for tasks in by_table.values()]
-    # The numbers of shared mixes have gaps, which are no units.
+    # The labels of the shared mixes have gaps, whose empty rows must not count as units.
     found = statistics.mean_ratio_intervals([t[t.any(axis=(1, 2))] for t in tables])
     table = pd.DataFrame(dict(zip(("ratio", "low", "high", "p"), found, strict=True)))
     # One wild error widens a bootstrap-t without limit, and the ends then mean nothing.
@@ -83,12 +90,16 @@ def over_tasks(own: Mapping[Task, Errors], rivals: Sequence[Mapping[Task, Errors
     return _with_verdicts(table, np.where(is_wild, "erratic", "tied"))
 
 
-def _scaled_to_mean_rmse(errors: Errors, units: int) -> Floats:
-    """The root of the repeats' mean square is a little above the mean that the score takes."""
+def _scaled_to_mean_rmse(errors: TaskErrors, units: int) -> Floats:
+    """Return the squared errors by shared mix, scaled to add up to the square of ``rmse``.
+
+    The root of the repeats' mean square is a little above their mean RMSE, which the score uses.
+    """
     squared = errors.squared(errors.folds.shared_mix, units)
     return squared * (errors.rmse**2 / squared.sum()) if errors.rmse else squared
 
 
 def _with_verdicts(table: pd.DataFrame, if_unproven: ArrayLike) -> pd.DataFrame:
+    """Add ``verdict``: better or worse if the test is significant, and else ``if_unproven``."""
     if_proven = np.where(table["ratio"] < 1, "better", "worse")
     return table.assign(verdict=np.where(table["p"] > 1 - statistics.LEVEL, if_unproven, if_proven))

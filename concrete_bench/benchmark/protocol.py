@@ -21,47 +21,6 @@ from concrete_bench.errors import UserError
 from concrete_bench.notes import Remedy
 
 
-def fingerprint(data: Data) -> str:
-    """Hash the columns' names and values, alike under every pandas and on every platform.
-
-    Numbers count in single precision, as their last bits may depend on how they were read.
-    """
-    digest = hashlib.sha256()
-    for name, values in [*data.X.items(), (data.target, data.y)]:
-        digest.update(json.dumps([name, values.isna().tolist()]).encode())
-        known = values.dropna()
-        if pd.api.types.is_numeric_dtype(known):
-            # Adding zero turns −0 into 0.
-            digest.update((known.to_numpy() + 0.0).astype("<f4").tobytes())
-        else:
-            digest.update(json.dumps(known.tolist()).encode())
-    return digest.hexdigest()[:16]
-
-
-class Task(Frozen):
-    """One target of one data set."""
-
-    name: str
-    dataset: str
-    target: str
-    fingerprint: str
-
-
-@dataclass(frozen=True, eq=False)
-class StoredFolds:
-    """Labels for each row of a task."""
-
-    mix: Ints
-    #: Like ``mix``, but numbered alike in all the tasks of one data set.
-    shared_mix: Ints
-    #: The fold that tests the row, with a line for each repeat.
-    fold: Ints
-
-    def splits(self, repeat: int) -> list[Split]:
-        fold = self.fold[repeat]
-        return [Split.testing(fold == number) for number in np.unique(fold)]
-
-
 class Protocol(Frozen):
     """The contents of ``protocol.yaml``."""
 
@@ -77,20 +36,22 @@ class Protocol(Frozen):
 
     @classmethod
     def read(cls, folder: Path) -> Protocol:
+        """Read the ``protocol.yaml`` of a folder."""
         return cls(folder=folder, **yaml.safe_load((folder / "protocol.yaml").read_text("utf-8")))
 
     def task_of(self, data: Data) -> Task | None:
-        """Go by name alone; the rows may yet be others."""
+        """Return the task with the data's name and target, or None. The rows are not checked."""
         wanted = data.name, data.target
         return next((task for task in self.tasks if (task.dataset, task.target) == wanted), None)
 
     def stored_folds(self, task: Task) -> StoredFolds:
+        """Read a task's folds from its file."""
         table = pd.read_csv(self.folder / "folds" / f"{task.name}.csv")
         fold = table[[f"fold_{repeat}" for repeat in range(self.repeats)]].to_numpy().T
         return StoredFolds(table["mix"].to_numpy(), table["shared_mix"].to_numpy(), fold)
 
     def folds_for(self, data: Data) -> StoredFolds:
-        """Refuse any rows but those that the folds were drawn for."""
+        """Return the data's folds. Raise UserError unless they were drawn for these very rows."""
         if (task := self.task_of(data)) is None:
             raise UserError(
                 f"This data set and target are no task of the {self.title}, whose tasks are "
@@ -110,16 +71,44 @@ class Protocol(Frozen):
         return self.stored_folds(task)
 
 
+class Task(Frozen):
+    """One target of one data set."""
+
+    name: str
+    dataset: str
+    target: str
+    fingerprint: str
+
+
+@dataclass(frozen=True, eq=False)
+class StoredFolds:
+    """The stored mix and fold of each row of a task."""
+
+    mix: Ints
+    #: Like ``mix``, but numbered alike in all the tasks of one data set.
+    shared_mix: Ints
+    #: The fold that tests the row, with an array row for each repeat.
+    fold: Ints
+
+    def splits(self, repeat: int) -> list[Split]:
+        """Return the training and test rows of each fold of one repeat."""
+        fold = self.fold[repeat]
+        return [Split.testing(fold == number) for number in np.unique(fold)]
+
+
 @dataclass(frozen=True, eq=False)
 class Reference:
+    """A reference model's stored held-out predictions, and what made them."""
+
     name: str
     options: Mapping[str, Any]
-    #: Of Python and of the libraries that fitted it.
+    #: The versions of Python and of the libraries that fitted it.
     versions: Mapping[str, str]
-    #: By task: a line for each repeat, in the order of the rows. Kept in single precision.
+    #: By task: a row for each repeat, in the data's order. They are stored in single precision.
     predictions: Mapping[str, Floats]
 
     def save(self, protocol: Protocol) -> None:
+        """Write the reference into the protocol's ``references/`` folder."""
         stem = protocol.folder / "references" / self.name
         stem.parent.mkdir(exist_ok=True)
         arrays: dict[str, Any] = {k: v.astype("<f4") for k, v in self.predictions.items()}
@@ -128,7 +117,25 @@ class Reference:
         stem.with_suffix(".yaml").write_text(yaml.safe_dump(made_by), encoding="utf-8")
 
 
+def fingerprint(data: Data) -> str:
+    """Hash the columns' names and values, alike under every pandas and on every platform.
+
+    Numbers count in single precision, as their last bits may depend on how they were read.
+    """
+    digest = hashlib.sha256()
+    for name, values in [*data.X.items(), (data.target, data.y)]:
+        digest.update(json.dumps([name, values.isna().tolist()]).encode())
+        known = values.dropna()
+        if pd.api.types.is_numeric_dtype(known):
+            # Adding zero turns −0 into 0.
+            digest.update((known.to_numpy() + 0.0).astype("<f4").tobytes())
+        else:
+            digest.update(json.dumps(known.tolist()).encode())
+    return digest.hexdigest()[:16]
+
+
 def read_references(protocol: Protocol) -> dict[str, Reference]:
+    """Read a protocol's reference models, by name."""
     found = {}
     for path in sorted(protocol.folder.glob("references/*.yaml")):
         with np.load(path.with_suffix(".npz")) as arrays:
