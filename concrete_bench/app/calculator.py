@@ -1,4 +1,4 @@
-"""One mix that a user changes, and what a run's ``Predictor`` says of it."""
+"""The logic of the Predict screen: change one mix, and predict it with a run's ``Predictor``."""
 
 from __future__ import annotations
 
@@ -31,42 +31,48 @@ from concrete_bench.importer.headers import parse_header
 from concrete_bench.importer.layout import Table
 from concrete_bench.prediction.predictor import ImpossibleMixError, Predictor
 
-#: Each input in the unit of the table's file. None is a gap.
+#: A value for each input, in the unit of the table's file. None means that it is missing.
 Mix = Mapping[str, Any]
 
 #: A sum that a change may have to keep: one of the table's own, or the volume.
-Kept = Balance | str
+FixedSum = Balance | str
 _CURVE_POINTS, _MOST_STARTS, _MOST_EARLY_AGES = 41, 2_000, 12
 # What follows from a change is rounded as it is shown, so that typing it again gives the same.
 _SHOWN_DIGITS = 5
 
-# As shares of the tested range, or of a value that every mix has.
+# How far a slider reaches past the tested range, and its largest step. Both are shares of that
+# range or, if every mix has the same value, of that value.
 _OVERHANG, _COARSEST_STEP = 0.2, 0.01
 
 
 @dataclass(frozen=True)
 class EarlyStrength:
+    """A batch's measured strength at an early age, in days."""
+
     age: float
     #: In the unit of the table's file.
     value: float
 
 
 class Calculator:
-    """Answers go through ``predict``, under the file's own headers, as the command's do."""
+    """The predictions, curves and CO₂ of one mix at a time, in the units of the table's file.
+
+    Its answers go through ``Predictor.predict`` under the file's own headers, as the command's do.
+    """
 
     def __init__(self, predictor: Predictor) -> None:
-        self.predictor, self.tested = predictor, predictor.tested
-        self.dials = dials_of(self.tested)
-        self.unit = unit_in_file(self.tested.in_file.target_unit, self.tested.unit)
-        self._laboratory = Laboratory(self.tested)
+        self.predictor, self.training = predictor, predictor.tested
+        self.dials = _dials_of(self.training)
+        self.unit = unit_in_file(self.training.in_file.target_unit, self.training.unit)
+        self._laboratory = Laboratory(self.training)
         #: The sums that the table keeps fixed, and the volume if the sand can keep that.
-        self.balances = self.tested.description.relations.balances
+        self.balances = self.training.description.relations.balances
         self.filling = (VOLUME,) if self._laboratory.sand else ()
 
     @cached_property
     def starts(self) -> dict[int, str]:
-        """A row of each tested mix, as near to 28 days as it has one, with its description."""
-        rows = self.tested
+        """The rows to start from, with their descriptions: one a mix, complete and near 28 days."""
+        rows = self.training
         ages = rows.X.get(columns.AGE, pd.Series(columns.STANDARD_AGE, rows.X.index))
         merits = {"gaps": rows.X.isna().sum(axis=1), "off": (ages - columns.STANDARD_AGE).abs()}
         ordered = pd.DataFrame(merits).assign(mix=rows.mix).sort_values(["gaps", "off"])
@@ -75,42 +81,43 @@ class Calculator:
 
     @cached_property
     def usual_start(self) -> int:
-        """Of the rows with the fewest gaps, that of middling strength."""
-        gaps = self.tested.X.loc[list(self.starts)].isna().sum(axis=1)
-        strengths = self.tested.y[gaps.index[gaps == gaps.min()]].sort_values(kind="stable")
+        """The default starting row: that of median strength, among those with the fewest gaps."""
+        gaps = self.training.X.loc[list(self.starts)].isna().sum(axis=1)
+        strengths = self.training.y[gaps.index[gaps == gaps.min()]].sort_values(kind="stable")
         return int(strengths.index[len(strengths) // 2])
 
     def _describe(self, row: int) -> str:
-        rows = self.tested
+        rows = self.training
         age = rows.X[columns.AGE].iloc[row] if columns.AGE in rows.X else np.nan
         measured = f"{rows.y.iloc[row] / self.unit.factor:.4g} {self.unit.symbol}"
-        when = f" at {age:g} days" * bool(np.isfinite(age))
+        when = f" at {age:g} days" if np.isfinite(age) else ""
         return f"{self.predictor.domain.neighbours.name_of(row)}: {measured}{when}"
 
     def tested_mix(self, row: int) -> Mix:
-        return self._as_mix(self.tested.X.iloc[row])
+        """Return a training row as a mix."""
+        return self._as_mix(self.training.X.iloc[row])
 
-    def changed(self, mix: Mix, name: str, value: object, kept: Sequence[Kept]) -> Mix:
-        """Let the derived inputs follow and whatever must move for the ``kept`` sums to stay."""
-        if value is None or self.dials[name].tested is None:
+    def changed(self, mix: Mix, name: str, value: object, kept: Sequence[FixedSum]) -> Mix:
+        """Return the mix with one input changed. Derived inputs and the ``kept`` sums follow."""
+        if value is None or self.dials[name].tested_range is None:
             return {**mix, name: value}
         after = self._as_mix(self._varied(mix, name, [value], kept).iloc[0])
         followed = {
-            other: tidy(new, _SHOWN_DIGITS)
+            other: round_significant(new, _SHOWN_DIGITS)
             for other, new in after.items()
             if isinstance(new, float) and new != mix[other]
         }
         return {**mix, **followed, name: value}
 
     def as_table(self, mix: Mix, early: EarlyStrength | None = None) -> pd.DataFrame:
-        """Give the file that ``predict`` would read for this mix."""
+        """Return the mix as the one-row table that the ``predict`` command would read."""
         cells = {dial.header: mix[name] for name, dial in self.dials.items()}
         return pd.DataFrame(
             [cells | ({self._early_header(early.age): early.value} if early else {})]
         )
 
     def answer(self, mix: Mix, early: EarlyStrength | None = None) -> pd.DataFrame:
-        """Give the one row of ``Predictor.predict``."""
+        """Return the one row of ``Predictor.predict`` for the mix."""
         given = self.as_table(mix, early)
         cells = [[as_cell(value) for value in given.to_numpy(object)[0]]]
         table = Table("This mix", pd.DataFrame(cells, [2], given.columns, dtype=object))
@@ -124,33 +131,33 @@ class Calculator:
             raise UserError(error.note.message, *error.remedies, code=error.code) from None
 
     def early_ages(self, mix: Mix) -> list[float]:
-        """The tested ages from which a result could tell about this mix's."""
+        """Return the tested ages, before the mix's own, at which an early result can be given."""
         if not mix.get(columns.AGE):
             return []
-        ages = self.tested.X[columns.AGE].value_counts().index
+        ages = self.training.X[columns.AGE].value_counts().index
         ages = ages[ages < mix[columns.AGE] * self.dials[columns.AGE].unit.factor]
         headers = [parse_header(self._early_header(age)) for age in ages[:_MOST_EARLY_AGES]]
-        return sorted(header.age for header in early_headers(headers, self.tested) if header.age)
+        return sorted(header.age for header in early_headers(headers, self.training) if header.age)
 
     def _early_header(self, age: float) -> str:
-        measured = self.tested.target_property.name
+        measured = self.training.target_property.name
         kind = measured if measured in STRENGTHS else ""
         return " ".join(filter(None, [f"{age:g}-day", kind, f"strength ({self.unit.symbol})"]))
 
-    def curve(self, mix: Mix, name: str, kept: Sequence[Kept]) -> pd.DataFrame:
-        """Vary one input over its tested range. Give it as ``x``, the bounds, and ``is_inside``."""
-        ends = [*(self.dials[name].tested or ()), mix[name]]
+    def curve(self, mix: Mix, name: str, kept: Sequence[FixedSum]) -> pd.DataFrame:
+        """Predict over one input's tested range. Return ``x``, the bounds and ``is_inside``."""
+        ends = [*(self.dials[name].tested_range or ()), mix[name]]
         spaced = np.geomspace if name == columns.AGE else np.linspace
         values = np.union1d(spaced(min(ends), max(ends), _CURVE_POINTS), ends)
         X = self._varied(mix, name, list(values), kept)
-        X = X[self.tested.description.can_be_cast(X)]
+        X = X[self.training.description.can_be_cast(X)]
         is_inside = self.predictor.margins(X).min(axis=1) >= 0
         bounds = self.predictor.bounds(X) / self.unit.factor
         return bounds.assign(x=values[X.index], is_inside=is_inside)
 
     def governing(self, mix: Mix) -> list[str]:
-        """Give the w/b, the binder and the volume of its batch."""
-        X, batching, found = self._as_inputs(mix), self.tested.batching, []
+        """Return the mix's w/b, binder and volume, each as a phrase."""
+        X, batching, found = self._as_inputs(mix), self.training.batching, []
         like = [self.dials[n].unit for n in batching.names(BINDER) if batching.is_weighed(n)]
         for name, quantity in self.predictor.domain.quantities.items():
             unit = like[0] if like and name == BINDER else Unit(quantity.unit, quantity.unit)
@@ -159,12 +166,12 @@ class Calculator:
         return found
 
     def nearest(self, mix: Mix) -> list[int]:
-        """Give a row of each of the nearest tested mixes."""
+        """Return a training row of each of the nearest tested mixes."""
         X, neighbours = self._as_inputs(mix), self.predictor.domain.neighbours
         return neighbours.closest_specimens(X, neighbours.space.nearest(X)[1])[0].tolist()
 
     def co2(self, mix: Mix, own_factors: Mapping[str, float]) -> tuple[float, str]:
-        """Give kg CO₂e for a cubic metre, or NaN, and what must be said of it."""
+        """Return the mix's kg CO₂e for a cubic metre, or NaN, and the notes on it as one text."""
         ingredients, X = self.ingredients(), self._as_inputs(mix)
         if cause := ingredients.lacking:
             return np.nan, f"CO₂ needs a whole recipe, and {cause}."
@@ -176,11 +183,14 @@ class Calculator:
         return float(footprints.of(X, "co2")[0]), " ".join(app_text(note, {}) for note in notes)
 
     def ingredients(self) -> Ingredients:
-        """Afresh, since the user may be editing ``conf/materials.yaml``."""
-        return Ingredients(self.tested, read_materials())
+        """Return the ingredients, read afresh since the user may edit ``conf/materials.yaml``."""
+        return Ingredients(self.training, read_materials())
 
-    def _varied(self, mix: Mix, name: str, values: list[Any], kept: Sequence[Kept]) -> pd.DataFrame:
-        own = self.tested.description
+    def _varied(
+        self, mix: Mix, name: str, values: list[Any], kept: Sequence[FixedSum]
+    ) -> pd.DataFrame:
+        """Return the inputs of a copy of the mix at each of an input's ``values``."""
+        own = self.training.description
         balances = tuple(sum_ for sum_ in kept if isinstance(sum_, Balance))
         description = replace(
             own, relations=Relations(derived=own.relations.derived, balances=balances)
@@ -194,85 +204,100 @@ class Calculator:
         return own.followed(copies, self._laboratory.keeping_volume(copies, changed), held=[name])
 
     def _as_inputs(self, mix: Mix) -> pd.DataFrame:
-        X = pd.DataFrame([mix])[list(self.tested.X)].astype(self.tested.X.dtypes)
+        """Convert a mix to one row of inputs, in the data set's units."""
+        X = pd.DataFrame([mix])[list(self.training.X)].astype(self.training.X.dtypes)
         converted = {n: X[n] * d.unit.factor for n, d in self.dials.items() if d.unit.factor != 1}
         return X.assign(**converted)
 
     def _as_mix(self, inputs: pd.Series) -> Mix:
+        """Convert a row of inputs to a mix, in the units of the table's file."""
+
         def in_own_unit(name: str) -> object:
             value, dial = inputs[name], self.dials[name]
-            if pd.isna(value) or dial.tested is None:
+            if pd.isna(value) or dial.tested_range is None:
                 return None if pd.isna(value) else value
-            return tidy(round(value, 12) / dial.unit.factor) if np.isfinite(value) else None
+            return (
+                round_significant(round(value, 12) / dial.unit.factor)
+                if np.isfinite(value)
+                else None
+            )
 
         return {name: in_own_unit(name) for name in self.dials}
 
 
 @dataclass(frozen=True)
 class Dial:
+    """What a control needs to know of one input: its label, unit, and range or levels."""
+
     name: str
-    #: With its unit.
+    #: Its name on the screen, with its unit.
     label: str
-    #: Under which ``predict`` reads it in that unit.
+    #: The header under which ``predict`` reads it in that unit.
     header: str
     unit: Unit
     is_derived: bool
-    #: The least and greatest number that was tested, or else each kind.
-    tested: tuple[float, float] | None
+    #: The least and greatest value that was tested; None for a text input.
+    tested_range: tuple[float, float] | None
+    #: The tested values of a text input.
     levels: tuple[str, ...] = ()
 
     @property
     def step(self) -> float:
+        """A slider's step: the largest power of ten within 1% of the tested range."""
         return 10.0 ** math.floor(math.log10(_COARSEST_STEP * self._width))
 
     def span(self, value: float) -> tuple[float, float]:
-        """Reach a little past the tested values, and as far as ``value``."""
-        assert self.tested
-        (least, most), step = self.tested, self.step
+        """Return a slider's ends: a little past the tested range, and far enough for ``value``."""
+        assert self.tested_range
+        (least, most), step = self.tested_range, self.step
         low, high = least - _OVERHANG * self._width, most + _OVERHANG * self._width
         low, high = min(max(low, 0) if least >= 0 else low, value), max(high, value)
-        return tidy(math.floor(low / step) * step), tidy(math.ceil(high / step) * step)
+        return round_significant(math.floor(low / step) * step), round_significant(
+            math.ceil(high / step) * step
+        )
 
     @property
     def _width(self) -> float:
-        assert self.tested
-        return self.tested[1] - self.tested[0] or abs(self.tested[1]) or 1.0
+        assert self.tested_range
+        least, most = self.tested_range
+        return most - least or abs(most) or 1.0
 
 
-def dials_of(tested: Data) -> dict[str, Dial]:
-    listed = input_columns(tested)
+def _dials_of(training: Data) -> dict[str, Dial]:
+    """Return a dial for each input, by name and in the order in which they are shown."""
+    listed = input_columns(training)
     dials = {}
-    for name, values in tested.X.items():
+    for name, values in training.X.items():
         column, known = listed.get(name), values.dropna()
         # An age that was worked out from dates, or as a sum, is given in days.
         is_as_read = column is not None and not (column.since or column.plus)
-        unit = unit_in_file(column.unit if column and is_as_read else "", tested.unit_of(name))
-        is_number = name in tested.numeric and len(known) > 0
+        unit = unit_in_file(column.unit if column and is_as_read else "", training.unit_of(name))
+        is_number = name in training.numeric and len(known) > 0
         ends = (known.min() / unit.factor, known.max() / unit.factor) if is_number else None
         dials[name] = Dial(
             name=name,
-            label=_label(tested, name, unit),
+            label=_label(training, name, unit),
             header=column.header if column and is_as_read else name,
             unit=unit,
-            is_derived=tested.description.kinds[name] == "derived",
-            tested=ends and (tidy(ends[0]), tidy(ends[1])),
+            is_derived=training.description.kinds[name] == "derived",
+            tested_range=ends and (round_significant(ends[0]), round_significant(ends[1])),
             levels=() if is_number else tuple(sorted(known.unique())),
         )
     # What is weighed out comes first, and the age last.
     return dict(sorted(dials.items(), key=lambda d: (d[0] == columns.AGE, d[1].is_derived)))
 
 
-def _label(tested: Data, name: str, unit: Unit) -> str:
+def _label(training: Data, name: str, unit: Unit) -> str:
     if unit.factor == 1:
-        return tested.display_label(name)
-    shown = tested.display_name(name)
+        return training.display_label(name)
+    shown = training.display_name(name)
     return shown if unit.symbol in shown else f"{shown} ({unit.symbol})"
 
 
-def tidy(value: float, digits: int = 12) -> float:
-    """Drop what a change of units leaves in the last digits.
+def round_significant(value: float, digits: int = 12) -> float:
+    """Round to significant digits, which drops the noise that a change of units leaves.
 
-    >>> tidy(0.1 + 0.2), tidy(1234.5678, 5)
+    >>> round_significant(0.1 + 0.2), round_significant(1234.5678, 5)
     (0.3, 1234.6)
     """
     return float(f"{value:.{digits}g}")

@@ -1,4 +1,4 @@
-"""A table on its way to becoming a data set: what was proposed, and what the user has said."""
+"""An import in progress: a file, the importer's proposal for it, and the user's answers."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ _LONGEST_STEM = 55
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """As much as could be made of the file."""
+    """As much as could be read from a file, and the ``problem`` that stopped the rest."""
 
     table: Table | None = None
     card: Card | None = None
@@ -48,67 +48,75 @@ class Reading:
 
 @dataclass(eq=False)
 class Draft:
-    """Nothing is written to the working folder before ``save``."""
+    """A file that is being imported. Nothing is written to the working folder before ``save``."""
 
     #: Where the file can be read now, and where it will be kept.
     source: Path
-    place: Path
+    destination: Path
     #: The name of the data set whose card is being brought up to date.
     updates: str = ""
     is_simulated: bool = False
-    #: Each answer, as the proposal of its question.
-    said: dict[Topic, Question] = field(default_factory=dict)
+    #: The answered questions, each with the user's answer as its ``proposal``.
+    answered: dict[Topic, Question] = field(default_factory=dict)
     #: Every question that the file has raised, so that an answered one keeps its place.
     asked: dict[Topic, Question] = field(default_factory=dict)
-    #: Tells its lists from those of an earlier draft.
+    #: Part of its widgets' keys, which sets them apart from those of an earlier draft.
     token: UUID = field(default_factory=uuid4)
-    #: The file in its place as it was when the user agreed to replace it.
+    #: The stamp of the destination file when the user agreed to replace it.
     _replaceable: list[object] = field(default_factory=list)
     _reading: Reading | None = None
 
     def allow_replacing(self) -> None:
-        self._replaceable = [file_stamp(self.place)]
+        """Record the user's consent to replace the destination file, as that is now."""
+        self._replaceable = [file_stamp(self.destination)]
 
     @property
-    def must_ask(self) -> bool:
-        """Leave to replace a file lapses if that file is then edited."""
-        return self.would_replace and file_stamp(self.place) not in self._replaceable
+    def needs_consent(self) -> bool:
+        """Whether saving would replace a file without consent. An edit to it voids the consent."""
+        return self.would_replace and file_stamp(self.destination) not in self._replaceable
 
-    def as_new_data_set(self, place: Path) -> Draft:
-        replaceable = self._replaceable if place == self.place else []
-        return Draft(self.source, place, is_simulated=self.is_simulated, _replaceable=replaceable)
+    def as_new_data_set(self, destination: Path) -> Draft:
+        """Return a fresh draft of the same file, which updates no data set."""
+        replaceable = self._replaceable if destination == self.destination else []
+        return Draft(
+            self.source, destination, is_simulated=self.is_simulated, _replaceable=replaceable
+        )
 
-    def take_up_card(self, name: str) -> None:
-        """Update this data set, instead of making a new one."""
+    def start_update(self, name: str) -> None:
+        """Make the draft update the named data set, instead of adding a new one."""
         self.updates = name
         self.is_simulated = read_card(own_card(name)).origin == "simulated"
 
     @property
     def would_replace(self) -> bool:
-        """Whether another file is in its place."""
-        if not is_taken(self.place):
+        """Whether the destination holds a different file."""
+        if not _is_taken(self.destination):
             return False
-        return not (self.place.is_file() and filecmp.cmp(self.source, self.place, shallow=False))
+        return not (
+            self.destination.is_file() and filecmp.cmp(self.source, self.destination, shallow=False)
+        )
 
     @property
-    def cards_of_its_place(self) -> list[str]:
-        """Name the folder's data sets that read the file which is there."""
+    def datasets_at_destination(self) -> list[str]:
+        """The working folder's data sets that read the file at the destination."""
         names = []
         for path in sorted(DATASET_FOLDER.glob("*.yaml")):
             with suppress(UserError):
-                if (DATASET_FOLDER / read_card(path).file).resolve() == self.place.resolve():
+                if (DATASET_FOLDER / read_card(path).file).resolve() == self.destination.resolve():
                     names.append(path.stem)
         return names
 
     @property
     def suggested_name(self) -> str:
-        name, taken = name_after(self.place)[:55], _names_in_use()
+        """A name for the data set, made from the file's, that is not yet in use."""
+        name, taken = name_after(self.destination)[:55], _names_in_use()
         rivals = (name, *(f"{name}_{number}" for number in range(2, len(taken) + 3)))
         return next(rival for rival in rivals if rival not in taken)
 
     @cached_property
     def sheets(self) -> list[str]:
-        with suppress(UserError):  # The reading names the cause.
+        """The names of a workbook's sheets; empty if the file cannot be read."""
+        with suppress(UserError):  # ``reading`` reports the cause.
             return sheet_names(self.source)
         return []
 
@@ -118,28 +126,31 @@ class Draft:
         return Importer(self.source, earlier)
 
     def answer(self, question: Question, answer: str | None) -> None:
-        """No answer leaves it to the proposal again."""
+        """Record the answer to a question. An empty answer restores the importer's proposal."""
         topic, self._reading = (question.option, question.key), None
         if question.option in ("sheet", "encoding"):
             # The other answers were about other headers.
             kept = [("sheet", ""), ("encoding", "")]
-            self.said = {other: self.said[other] for other in kept if other in self.said}
+            self.answered = {
+                other: self.answered[other] for other in kept if other in self.answered
+            }
             self.asked = {other: self.asked[other] for other in kept if other in self.asked}
             self.__dict__.pop("_importer", None)
         if answer:
-            self.said[topic] = replace(question, proposal=answer)
+            self.answered[topic] = replace(question, proposal=answer)
         else:
-            self.said.pop(topic, None)
+            self.answered.pop(topic, None)
 
     @property
     def reading(self) -> Reading:
+        """The file as it reads with the answers so far."""
         if self._reading is None:
             self._reading = self._read()
             self.asked |= {(q.option, q.key): q for q in self._reading.questions}
         return self._reading
 
     def _answers(self) -> Answers:
-        questions = self.said.values()
+        questions = self.answered.values()
         return reduce(lambda so_far, q: so_far.with_answer(q, q.proposal), questions, Answers())
 
     def _read(self) -> Reading:
@@ -154,8 +165,8 @@ class Draft:
         return Reading(proposal.table, card, data, proposal.questions)
 
     def _bare_table(self) -> Table | None:
-        """With its headers, the user can still say what the columns are."""
-        known = self.asked | self.said
+        """Return the file's cells if they can be read, so that the user can name the columns."""
+        known = self.asked | self.answered
         sheet, encoding = (known.get((option, "")) for option in ("sheet", "encoding"))
         earlier = self._importer.earlier
         with suppress(UserError):
@@ -167,28 +178,28 @@ class Draft:
         return None
 
     def save(self, name: str) -> list[str]:
-        """Keep the file and write its card. Return the command that does the same."""
+        """Copy the file in and write its card. Return the arguments of the equivalent command."""
         check_name(name, "data set")
         if name != self.updates and name.casefold() in _names_in_use():
             raise UserError(
                 f"There is a data set called '{name}' already. Choose another name.",
                 code="name_taken",
             )
-        if self.must_ask:
+        if self.needs_consent:
             raise UserError(
-                f"Another {self.place} has appeared in the folder. Drop the file again.",
+                f"Another {self.destination} has appeared in the folder. Drop the file again.",
                 code="file_appeared",
             )
         proposal = self._importer.propose(self._answers())
         card = accepted(proposal, self.is_simulated)[0]
-        if self.would_replace or not is_taken(self.place):
-            with replacing(self.place) as copy:
+        if self.would_replace or not _is_taken(self.destination):
+            with replacing(self.destination) as copy:
                 shutil.copyfile(self.source, copy)
-        write_card(card, self.place, own_card(name))
-        questions = [*self.said.values(), *proposal.questions]
+        write_card(card, self.destination, own_card(name))
+        questions = [*self.answered.values(), *proposal.questions]
         return [
             "import",
-            str(self.place),
+            str(self.destination),
             *options_of(
                 {"name": name, "update": bool(self.updates), "simulated": self.is_simulated}
             ),
@@ -197,21 +208,21 @@ class Draft:
 
 
 def draft_of_card(name: str) -> Draft:
-    """Reopen a data set of the working folder."""
+    """Return a draft that updates a data set of the working folder."""
     file = Path(os.path.normpath(DATASET_FOLDER / read_card(own_card(name)).file))
     draft = Draft(file, file)
-    draft.take_up_card(name)
+    draft.start_update(name)
     return draft
 
 
 def _names_in_use() -> set[str]:
-    """In lower case, since Windows would take ``Lab.yaml`` for ``lab.yaml``."""
+    """Return the data sets' names in lower case, as Windows ignores the case of a card's."""
     cards = (path.stem for path in DATASET_FOLDER.glob("*.yaml"))
     return {name.casefold() for name in (*cards, *registry().names(Dataset))}
 
 
 def safe_name(given: str) -> str:
-    r"""Give a name that is an ordinary file's on every system, and no command's option.
+    r"""Return a file name that is ordinary on every system, and cannot pass for an option.
 
     >>> safe_name(r"..\..\Prüfung 2.xlsx"), safe_name("/etc/-a:b.CSV"), safe_name("nul.csv")
     ('Prüfung 2.xlsx', 'a_b.CSV', '_nul.csv')
@@ -224,15 +235,18 @@ def safe_name(given: str) -> str:
 
 
 def stage(name: str, content: bytes, folder: Path) -> Path:
+    """Write an upload into ``folder`` under a safe name, and return its path."""
     path = folder / safe_name(name)
     path.write_bytes(content)
     return path
 
 
-def is_taken(path: Path) -> bool:
+def _is_taken(path: Path) -> bool:
+    """Return whether anything is at a path, even a broken link."""
     return path.exists() or path.is_symlink()
 
 
 def free_name(path: Path) -> Path:
+    """Return the first of ``name (2)``, ``name (3)`` and so on that is not taken."""
     numbered = (path.with_stem(f"{path.stem} ({number})") for number in range(2, 10**6))
-    return next(other for other in numbered if not is_taken(other))
+    return next(other for other in numbered if not _is_taken(other))

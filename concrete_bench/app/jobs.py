@@ -1,4 +1,4 @@
-"""Commands that run beside the app, so that they outlast a browser's tab but not the app."""
+"""Run commands in subprocesses, which outlast a browser's tab but not the app."""
 
 from __future__ import annotations
 
@@ -54,20 +54,24 @@ class Job:
 
     @property
     def progress(self) -> Progress:
+        """What the command has reported so far."""
         with suppress(OSError):
             return Progress.model_validate_json(self._progress_file.read_bytes())
         return Progress()
 
     @property
     def errors(self) -> list[Note]:
-        """Why it failed."""
+        """Why the command failed: the errors that it reported, or else that it crashed."""
         message = (
             f"It ended unexpectedly, with exit code {self._process.poll()}. Details: {self._log}"
         )
         return self.progress.errors or [Note(message, "crashed")]
 
     def stop(self) -> None:
-        """The command goes first. It would take the end of its worker for a model's crash."""
+        """End the command, and then its workers.
+
+        In the other order, the command would take a worker's end for a model's crash.
+        """
         if not self.is_running:
             return
         self.was_stopped, helpers = True, []
@@ -91,8 +95,9 @@ class Progress(BaseModel):
     to_fit: int | None = None
     #: The seconds that each ended run took, by its name; None if it failed.
     ended: dict[str, float | None] = {}
+    #: What each running run is doing, by its name.
     activities: dict[str, str] = {}
-    #: The place of what was published last, which for ``ui`` is its address.
+    #: Where the last thing was published: a path or, for ``ui``, its address.
     place: str = ""
     errors: list[StoredNote] = []
 
@@ -119,6 +124,7 @@ class ProgressFile:
         self._write()
 
     def add_error(self, note: Note) -> None:
+        """Record an error that no event reports."""
         self._progress.errors.append(note)
         self._write()
 

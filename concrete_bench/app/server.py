@@ -58,6 +58,8 @@ _POLICY = (
 
 
 def serve(workspace: Workspace, port: int, opens_browser: bool) -> NoReturn:
+    """Serve the app until Ctrl-C or a signal, then stop its commands and end the process."""
+
     def screens() -> None:
         draw(workspace)
 
@@ -73,12 +75,12 @@ def serve(workspace: Workspace, port: int, opens_browser: bool) -> NoReturn:
             workspace.close()
     with suppress(OSError):
         print("Stopped.", flush=True)
-    # Python would wait for a screen that is still designing a mix.
+    # A normal exit would wait for any screen that is still designing a mix.
     os._exit(0)
 
 
 def _known(settings: dict[str, object]) -> dict[str, object]:
-    """Leave out the settings that this version of Streamlit lacks, and would not start with."""
+    """Return the settings that this version of Streamlit has. It would not start with others."""
     known = {}
     for name, value in settings.items():
         with suppress(RuntimeError):
@@ -88,6 +90,7 @@ def _known(settings: dict[str, object]) -> dict[str, object]:
 
 
 def _announce(port: int, opens_browser: bool) -> None:
+    """Wait until the app answers, then print its address and perhaps open a browser."""
     while not is_answering(port, "/_stcore/health"):
         time.sleep(0.1)
     address = f"http://{HOST}:{port}"
@@ -97,9 +100,11 @@ def _announce(port: int, opens_browser: bool) -> None:
 
 
 class ThisComputerOnly:
-    """Any site that is open in the browser could call on our port, under its own name too.
+    """Middleware that refuses requests for other hosts or from other sites.
 
-    Streamlit has a check of its own, but asks a service on the internet for our address first.
+    Any site that is open in the browser could call our port, even under its own host name.
+    Streamlit has a check of its own, but that first asks a service on the internet for our address.
+    Responses also get a Content-Security-Policy.
     """
 
     def __init__(self, app: ASGIApp) -> None:
@@ -120,8 +125,9 @@ class ThisComputerOnly:
 
 
 def _is_our_own(headers: Headers) -> bool:
+    """Return whether a request is for the loopback host, and comes from no other site."""
     host, origin = headers.get("host", ""), headers.get("origin")
     is_ours = host.partition(":")[0] in _OWN_NAMES
-    # An image or a link on another site sends no origin, but the browser owns up to it here.
+    # An image or a link on another site sends no origin, but this header shows it.
     is_foreign = headers.get("sec-fetch-site") == "cross-site"
     return is_ours and not is_foreign and origin in (None, f"http://{host}")

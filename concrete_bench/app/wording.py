@@ -1,4 +1,4 @@
-"""Remedies in the app's words: by the screen and the control that stand for each setting."""
+"""Word remedies for the app, by naming the screen and the control for each setting."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from functools import partial
 from concrete_bench.design.request import DesignRequest
 from concrete_bench.notes import Note, Remedy
 
-#: The title of each list that comes with a dropped file, by its setting.
+#: The title of each control for an uploaded file, by its setting.
 FILE_CONTROLS = {
     "specimen": "Specimens that were tested",
     "convert_to": "Convert the strengths to",
@@ -36,6 +36,7 @@ def app_text(text: str, controls: Mapping[str, str] = FILE_CONTROLS) -> str:
 
 
 def _in_app(remedy: Remedy, controls: Mapping[str, str]) -> str:
+    """Return a remedy's advice, followed by where in the app to follow it."""
     steps = []
     if remedy.command == "import":
         steps, controls = ["under Data, press “Correct the reading”"], FILE_CONTROLS

@@ -1,4 +1,4 @@
-"""The working folder as the app holds it, for every tab alike."""
+"""The app's state for the working folder, which all browser tabs share."""
 
 from __future__ import annotations
 
@@ -31,33 +31,38 @@ _USUAL_FOLDER = Path("results")
 
 @dataclass(frozen=True)
 class Subject:
-    """The data set that the screens are about."""
+    """The data set and target that the screens are about."""
 
     name: str
-    #: None for its first.
+    #: None means the data set's first target.
     target: str | None = None
 
     @property
     def overrides(self) -> list[str]:
+        """The Hydra overrides that choose this data set and target."""
         if self.target is None:
             return [f"dataset={self.name}"]
         return [f"dataset={self.name}", f"dataset.target={as_literal('target', self.target)}"]
 
 
 class Workspace:
-    """Keeps what is slow to read until its files change, and the commands that are running.
+    """The running commands, and a cache of what is slow to read until its files change.
 
     Attributes
     ----------
-    last_subject : What a new tab starts with.
-    sweep : The latest ``run`` command, and ``swept`` its data set.
+    last_subject : Subject or None
+        The data set that a new tab starts with.
+    sweep : Job or None
+        The latest ``run`` command.
+    sweep_subject : Subject or None
+        The data set of that command.
     """
 
     def __init__(self, results: Path, plugin_files: Sequence[str] = ()) -> None:
         self._results, self._plugin_files = results, list(plugin_files)
         self.store = Store(results.expanduser().absolute())
         self._installed, self._plugins = registry(), with_local(plugin_files)
-        self._turn, self._starting = threading.RLock(), threading.Lock()
+        self._lock, self._mlflow_lock = threading.RLock(), threading.Lock()
         self._scratch = Path(tempfile.mkdtemp(prefix="concrete_bench-"))
         self._study: Study | None = None
         self._loaded: tuple[object, Data] | None = None
@@ -65,12 +70,15 @@ class Workspace:
         self._mlflow: Job | None = None
         self.last_subject: Subject | None = None
         self.sweep: Job | None = None
-        self.swept: Subject | None = None
+        self.sweep_subject: Subject | None = None
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
-        """Tabs take turns, since the plugins in use and MLflow's settings are the process's."""
-        with self._turn:
+        """Hold the workspace's lock, and make its plugins the ones in use.
+
+        Tabs take turns, since the plugins in use and MLflow's settings are global to the process.
+        """
+        with self._lock:
             if (installed := registry()) is not self._installed:
                 self._plugins, self._study = with_local(self._plugin_files), None
                 self._installed = installed
@@ -78,20 +86,21 @@ class Workspace:
                 yield
 
     def new_folder(self) -> Path:
-        """Give an empty folder, which goes when the app stops."""
+        """Return a new, empty folder, which is deleted when the app stops."""
         return Path(tempfile.mkdtemp(dir=self._scratch))
 
     @property
     def options(self) -> list[str]:
-        """What a command needs to work on the same results."""
+        """The options that make a command use the same results folder and plugins."""
         folder = {} if self._results == _USUAL_FOLDER else {"output_dir": self._results}
         return options_of(folder | {"plugins": self._plugin_files})
 
     def dataset_names(self) -> list[str]:
-        """The folder's own come first."""
+        """Return the names of all data sets, the working folder's own first."""
         return sorted(registry().names(Dataset), key=lambda name: not own_card(name).is_file())
 
     def data(self, subject: Subject, may_download: bool = False) -> Data:
+        """Load a data set, or return the last one loaded if its files have not changed."""
         files = registry().find(Dataset, subject.name).files()
         key = subject, [file_stamp(file) for file in files]
         if self._loaded is None or self._loaded[0] != key:
@@ -102,18 +111,19 @@ class Workspace:
 
     @property
     def study(self) -> Study | None:
-        """None until something has been run."""
+        """The study of the results folder; None until something has been run."""
         if self._study is None:
             with suppress(UserError):
                 self._study = open_study(self.store.root, on_event=lambda event: None)
         return self._study
 
     def comparisons(self, data: Data) -> list[Comparison]:
-        """Give those of the current runs on these rows, the deciding one first."""
+        """Return the comparisons of the current runs on this data, the deciding one first."""
         every = self.study.comparisons if self.study else []
         return [c for c in every if (c.data.name, c.data.target) == (data.name, data.target)]
 
     def calculator(self, run: Result) -> Calculator:
+        """Return a run's calculator. The last one is cached."""
         assert self.study
         if self._calculator is None or self._calculator[0] is not run:
             self._calculator = run, Calculator(self.study.predictor(run.name))
@@ -124,6 +134,7 @@ class Workspace:
         return self.sweep is not None and self.sweep.is_running
 
     def start_sweep(self, subject: Subject, overrides: Sequence[str]) -> None:
+        """Start a ``run`` command. Raise UserError if one is running already."""
         if self.is_sweeping:
             raise UserError(
                 "A comparison is running already. Wait for it, or cancel it.", code="sweep_running"
@@ -132,16 +143,20 @@ class Workspace:
         if self._results != _USUAL_FOLDER:
             words.append(f"output_dir={as_literal('output_dir', self._results)}")
         words += options_of({"plugins": self._plugin_files})
-        self.sweep, self.swept = Job(words, self.new_folder()), subject
+        self.sweep, self.sweep_subject = Job(words, self.new_folder()), subject
 
     def mlflow(self) -> Job:
-        """Give the ``ui`` command, started if need be. One that has ended is given only once."""
-        with self._starting:
+        """Return the ``ui`` command, and start it if need be.
+
+        A command that has ended is returned once, to show its errors. The next call starts another.
+        """
+        with self._mlflow_lock:
             job = self._mlflow or Job(["ui", *self.options], self.new_folder())
             self._mlflow = job if job.is_running else None
             return job
 
     def close(self) -> None:
+        """Stop the commands, and delete the temporary folders."""
         for job in filter(None, [self.sweep, self._mlflow]):
             job.stop()
         shutil.rmtree(self._scratch, ignore_errors=True)

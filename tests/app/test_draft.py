@@ -88,7 +88,7 @@ def test_a_file_is_replaced_only_when_asked_and_readable(dropped, here):
     dropped("lab.csv", UNCLEAR).save("lab")
     assert not dropped("lab.csv", UNCLEAR).would_replace
     longer = dropped("lab.csv", UNCLEAR + b"400,170,0,50\n")
-    assert longer.would_replace and longer.cards_of_its_place == ["lab"]
+    assert longer.would_replace and longer.datasets_at_destination == ["lab"]
     with refused("file_appeared"):
         longer.save("other")
     broken = dropped("lab.csv", b"nothing")
@@ -96,12 +96,12 @@ def test_a_file_is_replaced_only_when_asked_and_readable(dropped, here):
     with refused("no_header"):
         broken.save("other")
     assert (here / "lab.csv").read_bytes() == UNCLEAR
-    assert free_name(longer.place) == Path("lab (2).csv")
+    assert free_name(longer.destination) == Path("lab (2).csv")
     longer.allow_replacing()
     (here / "lab.csv").write_bytes(UNCLEAR + b"\n")
-    assert longer.must_ask
+    assert longer.needs_consent
     longer.allow_replacing()
-    longer.take_up_card("lab")
+    longer.start_update("lab")
     longer.save("lab")
     assert len(load_dataset("lab")) == 13
 

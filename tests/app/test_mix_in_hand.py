@@ -66,7 +66,8 @@ def test_a_tested_mix_gets_the_regressors_own_answer_and_so_does_its_file(here, 
     write_sheet(calculator.as_table(mix), here / "mix.xlsx")
     assert predictor.predict(here / "mix.xlsx")["predicted"].item() == answer["predicted"]
     for input_name, dial in calculator.dials.items():
-        if dial.tested and dial.tested[0] < dial.tested[1] and mix[input_name] is not None:
+        ends = dial.tested_range
+        if ends and ends[0] < ends[1] and mix[input_name] is not None:
             curve = calculator.curve(mix, input_name, calculator.balances).set_index("x")[
                 "predicted"
             ]
@@ -98,7 +99,7 @@ def test_co2_by_hand_and_a_missing_factor_is_not_zero(thesis):
     by_hand = 342 * 0.84 + 38 * 0.05 + 190 * 0.0008 + (690 + 1120) * 0.0075
     assert unknown == pytest.approx(by_hand + 38 * (0.33 - 0.05))
     assert thesis.co2(with_ash, {"bagasse_ash": 0.05})[0] == pytest.approx(by_hand)
-    assert thesis.tested.lines[thesis.nearest(with_ash)[0]] == 9
+    assert thesis.training.lines[thesis.nearest(with_ash)[0]] == 9
 
 
 def test_sliders_are_in_the_files_own_units(american):

@@ -1,4 +1,4 @@
-"""The lists that say which data set, and which run, a screen is about."""
+"""The drop-down lists that choose the data set and the run which a screen is about."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import streamlit as st
 
 from concrete_bench.app.screens import show
 from concrete_bench.app.screens.progress import show_progress
-from concrete_bench.app.screens.state import COMPARE, DATA, link_to, tab, wired
+from concrete_bench.app.screens.state import COMPARE, DATA, bind_widget, link_to, tab
 from concrete_bench.app.workspace import Subject, Workspace
 from concrete_bench.columns import DISPLAY_NAMES
 from concrete_bench.core.comparison.lookup import best_of
@@ -22,12 +22,16 @@ from concrete_bench.importer.load import NotDownloadedError
 from concrete_bench.report.numbers import number_text
 
 
-def take_up(workspace: Workspace, subject: Subject | None) -> None:
+def set_subject(workspace: Workspace, subject: Subject | None) -> None:
+    """Make a data set the current one, for this tab and for new tabs."""
     tab().subject = workspace.last_subject = subject
 
 
 def choose_subject(workspace: Workspace, title: str = "Data set") -> Subject | None:
-    """A new tab starts with what was last chosen, run or imported."""
+    """Draw the lists of data sets and targets, and return the choice.
+
+    A new tab starts with what was last chosen, run or imported.
+    """
     names = workspace.dataset_names()
     subject = tab().subject or workspace.last_subject or _latest(workspace, names)
     subject = tab().subject = subject if subject and subject.name in names else None
@@ -36,9 +40,9 @@ def choose_subject(workspace: Workspace, title: str = "Data set") -> Subject | N
         title,
         names,
         names.index(name) if name else None,
-        lambda name: name + " (built in)" * (not own_card(name).is_file()),
+        lambda name: name if own_card(name).is_file() else f"{name} (built in)",
         placeholder="Choose a data set",
-        **wired("data set", name, lambda chosen: take_up(workspace, _named(chosen))),
+        **bind_widget("data set", name, lambda chosen: set_subject(workspace, _named(chosen))),
     )
     return subject and _choose_target(workspace, subject)
 
@@ -48,6 +52,7 @@ def _named(name: str | None) -> Subject | None:
 
 
 def _latest(workspace: Workspace, names: list[str]) -> Subject | None:
+    """Return the data set of the latest run, or else the first that was imported."""
     outcomes = workspace.store.outcomes()
     known = [outcome.request.spec.dataset.name for outcome in reversed(outcomes)]
     known += [name for name in names if own_card(name).is_file()]
@@ -67,15 +72,15 @@ def _choose_target(workspace: Workspace, subject: Subject) -> Subject:
             targets,
             targets.index(target),
             lambda target: DISPLAY_NAMES.get(target, target),
-            **wired(
-                f"target of {name}", target, lambda new: take_up(workspace, Subject(name, new))
+            **bind_widget(
+                f"target of {name}", target, lambda new: set_subject(workspace, Subject(name, new))
             ),
         )
     return subject
 
 
 def rows_of(workspace: Workspace, subject: Subject | None) -> Data | None:
-    """Load the data set, or say what is needed first."""
+    """Return the data set's rows; or show what the user must do first, and return None."""
     if subject is None:
         show.notice("info", "There is no data set yet. Drop a file, or choose a built-in set.")
         link_to(DATA, "Go to Data")
@@ -97,7 +102,7 @@ def rows_of(workspace: Workspace, subject: Subject | None) -> Data | None:
 
 
 def choose_run(workspace: Workspace) -> Result | None:
-    """Begin a screen that needs a fitted model."""
+    """Draw the lists of data sets and runs, and return the chosen run; None if there is none."""
     left, right = st.columns(2)
     with left.container(horizontal=True):
         subject = choose_subject(workspace)
@@ -121,19 +126,21 @@ def choose_run(workspace: Workspace) -> Result | None:
         names,
         names.index(name),
         lambda name: runs[name][1],
-        **wired(f"run on {subject}", name, lambda chosen: tab().runs.update({subject: chosen})),
+        **bind_widget(
+            f"run on {subject}", name, lambda chosen: tab().runs.update({subject: chosen})
+        ),
     )
     return runs[name][0]
 
 
 def _usable_runs(workspace: Workspace, data: Data) -> dict[str, tuple[Result, str]]:
-    """By name, each run with its description. The one that ``best`` means comes first."""
+    """Return each run and its description, by name. The run that ``best`` means comes first."""
     runs: dict[str, tuple[Result, str]] = {}
     for place, comparison in enumerate(workspace.comparisons(data)):
         best = None if place or comparison.has_leakage else best_of(comparison)
         for label, model in sorted(comparison.pooled.items(), key=lambda m: m[1].first is not best):
             run, error = model.first, f"RMSE {number_text(model.rmse)} {data.unit}".rstrip()
-            split = comparison.split_title + " (shuffled rows)" * comparison.has_leakage
-            title = comparison.display_names[label] + " (best)" * (run is best)
+            split = comparison.split_title + (" (shuffled rows)" if comparison.has_leakage else "")
+            title = comparison.display_names[label] + (" (best)" if run is best else "")
             runs.setdefault(run.name, (run, f"{title}: {error}, {split}"))
     return runs

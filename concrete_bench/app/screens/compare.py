@@ -1,4 +1,4 @@
-"""Compare: choose models, run them, and read the outcome."""
+"""The Compare screen: choose models, run them, and read the outcome."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ from concrete_bench.report.outline import OPENING
 from concrete_bench.report.parts import reports
 from concrete_bench.report.text_tables import legend_of, ranking_table
 
-_TESTS = {
+_VALIDATORS = {
     "by_mix": "Mixes that the model has never seen",
     "by_study": "Studies that the model has never seen",
     "by_date": "Batches that were cast later",
@@ -36,6 +36,7 @@ _MODEL_COLUMNS, _MOST_REPEATS = 3, 10
 
 
 def draw(workspace: Workspace) -> None:
+    """Draw the Compare screen."""
     if workspace.is_sweeping:
         show_progress(workspace)
         return
@@ -45,13 +46,13 @@ def draw(workspace: Workspace) -> None:
         return
     _show_ending(workspace, subject, data)
     if comparisons := workspace.comparisons(data):
-        show_leaderboards(workspace, comparisons)
+        _show_rankings(workspace, comparisons)
     elif workspace.study and (
         old := _of_this_data_set(workspace, data, workspace.study.superseded)
     ):
         reasons = "; ".join(dict.fromkeys(old.values()))
         show.notice("info", f"Earlier runs are SUPERSEDED: {reasons}. Start again to renew them.")
-    if workspace.sweep and workspace.swept == subject:
+    if workspace.sweep and workspace.sweep_subject == subject:
         show.command(workspace.sweep.arguments, "The command for the last comparison:")
     with st.container(border=True):
         show.heading("Compare more models" if comparisons else "Choose the models to compare")
@@ -59,7 +60,7 @@ def draw(workspace: Workspace) -> None:
 
 
 def _of_this_data_set(workspace: Workspace, data: Data, reasons: dict[str, str]) -> dict[str, str]:
-    """``reasons`` are by the names of runs."""
+    """Return those ``reasons``, which are by run name, whose runs are on this data set."""
     requests = {name: workspace.store.request(name) for name in reasons}
     return {
         name: reasons[name]
@@ -69,7 +70,8 @@ def _of_this_data_set(workspace: Workspace, data: Data, reasons: dict[str, str])
 
 
 def _show_ending(workspace: Workspace, subject: Subject, data: Data) -> None:
-    sweep = workspace.sweep if workspace.swept == subject else None
+    """Show that the last sweep was cancelled, or why it or any run on the data failed."""
+    sweep = workspace.sweep if workspace.sweep_subject == subject else None
     if sweep and sweep.was_stopped:
         show.notice("info", "Cancelled. Finished runs are kept, and Start does the rest.")
     if sweep and sweep.has_failed:
@@ -81,12 +83,19 @@ def _show_ending(workspace: Workspace, subject: Subject, data: Data) -> None:
 
 
 def _offer_sweep(workspace: Workspace, subject: Subject, data: Data) -> None:
+    """Draw a sweep's settings and the button that starts it."""
     models = _choose_models(data)
     left, middle, right = st.columns(3)
     is_possible = {"by_study": data.study is not None, "by_date": data.date is not None}
-    tests = [t for t in _TESTS if t in registry().names(Validator) and is_possible.get(t, True)]
+    tests = [
+        t for t in _VALIDATORS if t in registry().names(Validator) and is_possible.get(t, True)
+    ]
     validator = left.selectbox(
-        "Test on", tests, format_func=_TESTS.__getitem__, key="validator", persist_state="session"
+        "Test on",
+        tests,
+        format_func=_VALIDATORS.__getitem__,
+        key="validator",
+        persist_state="session",
     )
     tuning = middle.selectbox(
         "Tuning",
@@ -104,15 +113,21 @@ def _offer_sweep(workspace: Workspace, subject: Subject, data: Data) -> None:
     )
     if st.button("Start", type="primary", disabled=not models):
         overrides = [f"model={','.join(models)}", f"validator={validator}"]
-        overrides += [f"tuning={tuning}"] * (tuning != "none")
-        overrides += [f"repeats={repeats}"] * (repeats > 1)
-        overrides += ["hydra/launcher=joblib"] * (len(models) * repeats > 1)
+        if tuning != "none":
+            overrides.append(f"tuning={tuning}")
+        if repeats > 1:
+            overrides.append(f"repeats={repeats}")
+        if len(models) * repeats > 1:
+            overrides.append("hydra/launcher=joblib")
         workspace.start_sweep(subject, overrides)
         st.rerun()
 
 
 def _choose_models(data: Data) -> list[str]:
-    """Those of ``experiment=compare`` come first, and are ticked."""
+    """Draw a check box for each model, and return the ticked ones.
+
+    The models of ``experiment=compare`` come first, and are ticked at the start.
+    """
     experiment = yaml.safe_load((packaged("experiments") / "compare.yaml").read_bytes())
     usual, installed = experiment["hydra"]["sweeper"]["params"]["model"].split(","), registry()
     names = dict.fromkeys([*usual, *installed.names(Model)])
@@ -130,11 +145,13 @@ def _choose_models(data: Data) -> list[str]:
             disabled=is_too_big,
             help=f"It takes {cls.max_rows:,} rows at most." if is_too_big else about,
         )
-        chosen += [name] * is_ticked
+        if is_ticked:
+            chosen.append(name)
     return chosen
 
 
-def show_leaderboards(workspace: Workspace, comparisons: Sequence[Comparison]) -> None:
+def _show_rankings(workspace: Workspace, comparisons: Sequence[Comparison]) -> None:
+    """Show the report's verdict, the links onwards, and each comparison's ranking."""
     for report in (report for report in reports() if report.order < OPENING):
         for item in (i for i in report.for_study(comparisons) if isinstance(i, Text)):
             if item.title:
@@ -151,13 +168,13 @@ def show_leaderboards(workspace: Workspace, comparisons: Sequence[Comparison]) -
         cells["model"] = [comparison.display_names[label] for label in cells["model"]]
         show.heading(board.title)
         show.table(cells)
-        # The verdict has said those.
+        # The verdict above already names the erratic models.
         show.bullets(app_text(note) for note in board.notes if note not in comparison.erratic_notes)
     show.note(" ".join(["RMSE and MAE are errors: less is better.", *legend_of(comparisons)]))
 
 
 def _offer_report(workspace: Workspace) -> None:
-    """A comparison that was cancelled has not reached the report."""
+    """Draw a link to the report, or a button that writes it, as after a cancelled sweep."""
     assert workspace.study
     if workspace.study.has_current_report:
         st.link_button("Open the report", REPORT)

@@ -1,4 +1,4 @@
-"""A list for each thing that ``import`` can be told about a file, the doubtful ones first."""
+"""The controls that correct how a file is read: one for each setting of ``import``."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import streamlit as st
 from concrete_bench import columns
 from concrete_bench.app.draft import Draft
 from concrete_bench.app.screens import show
-from concrete_bench.app.screens.state import wired
+from concrete_bench.app.screens.state import bind_widget
 from concrete_bench.app.wording import FILE_CONTROLS
 from concrete_bench.concrete.materials import read_materials
 from concrete_bench.importer.card import Column, DateOrder, Decimal
@@ -72,8 +72,8 @@ UNITS = (
 )
 SPECIMENS = ("cube 150", "cube 100", "cube 50", "cylinder 150x300", "cylinder 100x200")
 ENCODINGS = ("utf-8", "cp1252", "cp1250", "cp1251", "cp1254", "cp1256", "gb18030", "cp932")
-# The usual answers, and whether another may be typed.
-_OF_THE_FILE: dict[str, tuple[Sequence[str], bool]] = {
+# For each setting of the whole file: the usual answers, and whether another may be typed.
+_FILE_SETTINGS: dict[str, tuple[Sequence[str], bool]] = {
     "specimen": (SPECIMENS, True),
     "convert_to": (("cylinder", "cube", "none"), False),
     "tested_at": (tuple(map(str, columns.USUAL_AGES)), False),
@@ -86,12 +86,8 @@ _OF_THE_FILE: dict[str, tuple[Sequence[str], bool]] = {
 _WIDTHS, _COLUMNS_A_PAGE = [5, 4, 2, 5], 40
 
 
-def meaning_name(meaning: str) -> str:
-    """Say what a column is, which may be any material."""
-    return _MEANING_NAMES.get(meaning) or meaning.replace("_", " ").capitalize()
-
-
 def offer_corrections(draft: Draft) -> None:
+    """Draw the importer's questions, then the other columns, then the file's settings."""
     reading, doubts = draft.reading, _doubts(draft)
     if doubts:
         show.heading("Please check these")
@@ -120,25 +116,31 @@ def offer_corrections(draft: Draft) -> None:
                 _column_row(draft, question)
     with st.expander("More about the file", expanded=reading.table is None):
         places = st.columns(4)
-        options = (option for option in _OF_THE_FILE if (option, "") not in shown)
+        options = (option for option in _FILE_SETTINGS if (option, "") not in shown)
         for position, option in enumerate(options):
             with places[position % len(places)]:
-                title, (choices, is_open) = FILE_CONTROLS[option], _OF_THE_FILE[option]
+                title, (choices, is_open) = FILE_CONTROLS[option], _FILE_SETTINGS[option]
                 _ask(draft, Question(option, "", "", ""), title, choices, is_open, is_titled=True)
 
 
+def meaning_name(meaning: str) -> str:
+    """Return the display name of a column's meaning, which may be any material."""
+    return _MEANING_NAMES.get(meaning) or meaning.replace("_", " ").capitalize()
+
+
 def _doubts(draft: Draft) -> list[Question]:
-    """The open questions, and those that the user has answered."""
+    """Return the open questions and the answered ones, in the order in which they arose."""
     reading = draft.reading
     open_topics = {(question.option, question.key) for question in reading.questions}
     return [
         question
         for topic, question in draft.asked.items()
-        if topic in open_topics or topic in draft.said or reading.card is None
+        if topic in open_topics or topic in draft.answered or reading.card is None
     ]
 
 
 def _page_of(questions: list[Question]) -> list[Question]:
+    """Return the questions to show. If there are many, draw a list that chooses a page."""
     if len(questions) <= _COLUMNS_A_PAGE:
         return questions
     start = st.selectbox(
@@ -150,9 +152,10 @@ def _page_of(questions: list[Question]) -> list[Question]:
 
 
 def _question_row(draft: Draft, question: Question) -> None:
+    """Draw a question that is not about a column's meaning, with its list of answers."""
     left, right = st.columns([_WIDTHS[0], sum(_WIDTHS[1:])], vertical_alignment="center")
     right = right.columns([sum(_WIDTHS[1:3]), _WIDTHS[3]])[0]
-    usual = _OF_THE_FILE.get(question.option, ((MISSING, "0"), True))[0]
+    usual = _FILE_SETTINGS.get(question.option, ((MISSING, "0"), True))[0]
     usual = () if question.option == "age" else usual
     with left:
         show.text(FILE_CONTROLS[question.option])
@@ -169,9 +172,10 @@ def _ask(
     is_open: bool,
     is_titled: bool = False,
 ) -> None:
-    answer = draft.said.get((question.option, question.key), question).proposal
+    """Draw the list of answers to a question. If it ``is_open``, another may be typed."""
+    answer = draft.answered.get((question.option, question.key), question).proposal
     names = {} if question.option == "sheet" else _ANSWER_NAMES
-    _list(
+    _selectbox(
         f"{draft.token} {question.option} {question.key}",
         title,
         choices,
@@ -185,7 +189,7 @@ def _ask(
 
 
 def _as_read(draft: Draft) -> dict[str, str | None]:
-    """What holds without an answer, because the file or its earlier card says so."""
+    """Return the settings that hold without an answer, from the file or its earlier card."""
     card, data = draft.reading.card, draft.reading.data
     if card is None or data is None:
         return {}
@@ -200,26 +204,32 @@ def _as_read(draft: Draft) -> dict[str, str | None]:
 
 
 def _column_row(draft: Draft, question: Question) -> None:
+    """Draw a column's header, the lists for its meaning and unit, and the values read."""
     reading, header = draft.reading, question.key
     entries = reading.card.columns if reading.card else ()
     column: Column | None = next((c for c in entries if c.header == header), None)
-    meaning, _, said_unit = draft.said.get(("column", header), question).proposal.partition(":")
+    meaning, _, answered_unit = draft.answered.get(("column", header), question).proposal.partition(
+        ":"
+    )
     if column and not meaning:
         meaning = meaning_of(column)
-    meaning, unit = {"ignore": "label"}.get(meaning, meaning), column.unit if column else said_unit
+    meaning, unit = (
+        {"ignore": "label"}.get(meaning, meaning),
+        column.unit if column else answered_unit,
+    )
 
     materials = read_materials().classes
 
     def correct(new: str | None) -> None:
         # A saved unit may be the user's own word, which the header would not bring back.
         is_kept = bool(draft.updates) and meaning in materials and new in materials
-        draft.answer(question, new and f"{new}:{unit if is_kept else said_unit}".rstrip(":"))
+        draft.answer(question, new and f"{new}:{unit if is_kept else answered_unit}".rstrip(":"))
 
     places = st.columns(_WIDTHS, vertical_alignment="center")
     with places[0]:
         show.text(header)
     with places[1]:
-        _list(
+        _selectbox(
             f"{draft.token} meaning {header}",
             f"Meaning of {header}",
             list(dict.fromkeys([*_MEANING_NAMES, *sorted(materials)])),
@@ -230,7 +240,7 @@ def _column_row(draft: Draft, question: Question) -> None:
     has_unit = column is None or (column.is_input and not column.text) or column.role == "target"
     with places[2]:
         if meaning and has_unit:
-            _list(
+            _selectbox(
                 f"{draft.token} unit {header}",
                 f"Unit of {header}",
                 UNITS,
@@ -244,7 +254,7 @@ def _column_row(draft: Draft, question: Question) -> None:
         show.note(values)
 
 
-def _list(
+def _selectbox(
     name: str,
     title: str,
     choices: Sequence[str],
@@ -255,6 +265,7 @@ def _list(
     is_titled: bool = False,
     placeholder: str = "Not stated",
 ) -> None:
+    """Draw a drop-down list that shows ``current``, and calls ``on_choice`` on a change."""
     options = list(dict.fromkeys([*choices, *filter(None, [current])]))
     st.selectbox(
         show.label(title),
@@ -264,5 +275,5 @@ def _list(
         accept_new_options=is_open,
         placeholder=placeholder,
         label_visibility="visible" if is_titled else "collapsed",
-        **wired(name, current or None, on_choice),
+        **bind_widget(name, current or None, on_choice),
     )

@@ -1,4 +1,4 @@
-"""Data: drop a file or choose a data set, and see how it is read."""
+"""The Data screen: upload a file or choose a data set, and see how it is read."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import streamlit as st
 
 from concrete_bench.app.draft import Draft, draft_of_card, free_name, stage
 from concrete_bench.app.screens import show
-from concrete_bench.app.screens.choosing import choose_subject, rows_of, take_up
+from concrete_bench.app.screens.choosing import choose_subject, rows_of, set_subject
 from concrete_bench.app.screens.corrections import meaning_name, offer_corrections
 from concrete_bench.app.screens.errors import show_error, show_user_errors
 from concrete_bench.app.screens.show import show_cells, show_check, show_rows
@@ -25,8 +25,9 @@ from concrete_bench.importer.values import values_read
 
 
 def draw(workspace: Workspace) -> None:
+    """Draw the Data screen, or the import that is in progress."""
     if draft := tab().draft:
-        show_draft(workspace, draft)
+        _show_draft(workspace, draft)
         return
     left, right = st.columns(2, gap="large")
     with left, show_user_errors():
@@ -45,13 +46,13 @@ def draw(workspace: Workspace) -> None:
 
 
 def _offer_upload(workspace: Workspace) -> None:
-    # A new key empties the box, so that a file is taken up once.
+    # A new key empties the box, so that a file is read only once.
     key = f"upload {tab().versions.setdefault('upload', 0)}"
     if upload := st.file_uploader("Drop a table here: Excel, CSV, ARFF, ods or Parquet", key=key):
         source = stage(upload.name, upload.getvalue(), workspace.new_folder())
         draft = Draft(source, Path(source.name))
-        for name in draft.cards_of_its_place[:1]:
-            draft.take_up_card(name)
+        for name in draft.datasets_at_destination[:1]:
+            draft.start_update(name)
         tab().draft = draft
         tab().versions["upload"] += 1
         st.rerun()
@@ -99,11 +100,12 @@ def _show_columns(data: Data) -> None:
     show.table(cells, has_numbers=False)
 
 
-def show_draft(workspace: Workspace, draft: Draft) -> None:
-    if draft.must_ask:
+def _show_draft(workspace: Workspace, draft: Draft) -> None:
+    """Show how a file is read, with the controls to correct and accept that."""
+    if draft.needs_consent:
         _ask_before_replacing(draft)
         return
-    show.heading(f"How {draft.place.name} is read")
+    show.heading(f"How {draft.destination.name} is read")
     with st.spinner("Reading the file"):
         reading = draft.reading
     if reading.problem:
@@ -122,26 +124,30 @@ def show_draft(workspace: Workspace, draft: Draft) -> None:
         show_cells(reading.table)
 
 
-def _go_on_with(draft: Draft | None) -> None:
+def _rerun_with(draft: Draft | None) -> None:
+    """Set the tab's draft, and draw the screen again. It does not return."""
     tab().draft = draft
     st.rerun()
 
 
 def _ask_before_replacing(draft: Draft) -> None:
-    users = ", ".join(draft.cards_of_its_place)
-    effect = f" Replacing it changes the data set {users}." * bool(users)
-    show.notice("warning", f"The working folder has another file called {draft.place}.{effect}")
+    users = ", ".join(draft.datasets_at_destination)
+    effect = f" Replacing it changes the data set {users}." if users else ""
+    show.notice(
+        "warning", f"The working folder has another file called {draft.destination}.{effect}"
+    )
     with st.container(horizontal=True):
         if st.button("Keep both", type="primary"):
-            _go_on_with(draft.as_new_data_set(free_name(draft.place)))
+            _rerun_with(draft.as_new_data_set(free_name(draft.destination)))
         if st.button("Replace it"):
             draft.allow_replacing()
-            _go_on_with(draft)
+            _rerun_with(draft)
         if st.button("Cancel"):
-            _go_on_with(None)
+            _rerun_with(None)
 
 
 def _offer_to_accept(workspace: Workspace, draft: Draft) -> None:
+    """Draw the data set's name and the buttons that save or cancel the import."""
     card = draft.reading.card
     was_simulated = card is not None and card.origin == "simulated"
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -155,9 +161,9 @@ def _offer_to_accept(workspace: Workspace, draft: Draft) -> None:
         title = show.label(f"Update {name}") if draft.updates else "Use this table"
         is_accepted = st.button(title, type="primary", disabled=draft.reading.data is None)
         if draft.updates and st.button("Read it as a new data set"):
-            _go_on_with(draft.as_new_data_set(draft.place))
+            _rerun_with(draft.as_new_data_set(draft.destination))
         if st.button("Cancel"):
-            _go_on_with(None)
+            _rerun_with(None)
         draft.is_simulated = st.checkbox(
             "The rows are simulated, not measured",
             draft.is_simulated,
@@ -168,5 +174,5 @@ def _offer_to_accept(workspace: Workspace, draft: Draft) -> None:
     if is_accepted:
         with show_user_errors():
             tab().imports[name] = draft.save(name)
-            take_up(workspace, Subject(name))
-            _go_on_with(None)
+            set_subject(workspace, Subject(name))
+            _rerun_with(None)

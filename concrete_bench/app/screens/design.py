@@ -1,4 +1,4 @@
-"""Design: from a specification to a mix, and to the trials that are most worth casting."""
+"""The Design screen: from a specification to a mix, and to the trials most worth casting."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 import streamlit as st
 
 from concrete_bench.app.screens import show
-from concrete_bench.app.screens.choosing import choose_run, take_up
+from concrete_bench.app.screens.choosing import choose_run, set_subject
 from concrete_bench.app.screens.design_form import offer_form
 from concrete_bench.app.screens.state import tab
 from concrete_bench.app.wording import DESIGN_CONTROLS, app_text
@@ -17,10 +17,46 @@ from concrete_bench.concrete.reference_data import OWN_FOLDER
 from concrete_bench.core.files import file_stamp
 from concrete_bench.core.store.result import Result
 from concrete_bench.design.answer.design import Design
-from concrete_bench.design.answer.page import PAGE, drawn_trade_off, rules_for_readers
+from concrete_bench.design.answer.page import PAGE, draw_trade_off, formatted_rules
 from concrete_bench.design.preconditions import is_slump
 from concrete_bench.errors import UserError
 from concrete_bench.terminal.commands import options_of
+
+
+def draw(workspace: Workspace) -> None:
+    """Draw the Design screen: the form, then the recommended mix and the next trials."""
+    subject = tab().subject or workspace.last_subject
+    if subject and is_slump(subject.target or ""):
+        # A design starts from strength, and finds the run for slump by itself.
+        set_subject(workspace, Subject(subject.name))
+    if (run := choose_run(workspace)) is None:
+        return
+    with st.spinner("Loading the model"):
+        calculator = workspace.calculator(run)
+    settings = offer_form(calculator)
+    # Keyed by what was asked, so that no answer is ever shown under another specification.
+    answers: dict[str, _Answer] = st.session_state.setdefault("designs", {})
+    for_mix = {name: value for name, value in settings.items() if name != "trials"}
+    keys = [f"{_dependencies(workspace, run)} {asked}" for asked in (for_mix, settings)]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        is_asked = st.button("Design the mix", type="primary", disabled="strength" not in settings)
+        if "strength" not in settings:
+            show.note("Choose a strength first.")
+        elif is_asked or keys[0] in answers:
+            show.note("The answer is below.")
+    places = st.empty(), st.empty()
+    titles = ("The recommended mix", "The next trials")
+    for asked, key, place, title in zip((for_mix, settings), keys, places, titles, strict=True):
+        if is_asked:
+            with place.container(), st.spinner(f"Finding {title.lower()}", show_time=True):
+                answers[key] = _ask(workspace, run, asked)
+        is_repeat = key != keys[0] and key in answers and answers[key] == answers.get(keys[0])
+        if is_repeat:
+            place.empty()
+        elif key in answers:
+            with place.container(border=True):
+                show.heading(title)
+                _show(answers[key])
 
 
 @dataclass
@@ -34,48 +70,17 @@ class _Answer:
     refusal: str = ""
 
 
-def draw(workspace: Workspace) -> None:
-    subject = tab().subject or workspace.last_subject
-    if subject and is_slump(subject.target or ""):
-        # A design starts from strength, and finds the run for slump by itself.
-        take_up(workspace, Subject(subject.name))
-    if (run := choose_run(workspace)) is None:
-        return
-    with st.spinner("Loading the model"):
-        calculator = workspace.calculator(run)
-    settings = offer_form(calculator)
-    # By what was asked, so that no answer is ever shown under another specification.
-    answers: dict[str, _Answer] = st.session_state.setdefault("designs", {})
-    for_mix = {name: value for name, value in settings.items() if name != "trials"}
-    keys = [f"{_grounds(workspace, run)} {asked}" for asked in (for_mix, settings)]
-    with st.container(horizontal=True, vertical_alignment="center"):
-        is_asked = st.button("Design the mix", type="primary", disabled="strength" not in settings)
-        if "strength" not in settings:
-            show.note("Choose a strength first.")
-        elif is_asked or keys[0] in answers:
-            show.note("The answer is below.")
-    places = st.empty(), st.empty()
-    titles = ("The recommended mix", "The next trials")
-    for asked, key, place, title in zip((for_mix, settings), keys, places, titles, strict=True):
-        if is_asked:
-            with place.container(), st.spinner(f"Finding {title.lower()}", show_time=True):
-                answers[key] = _ask(workspace, run, asked)
-        is_said = key != keys[0] and key in answers and answers[key] == answers.get(keys[0])
-        if is_said:
-            place.empty()
-        elif key in answers:
-            with place.container(border=True):
-                show.heading(title)
-                _show(answers[key])
+def _dependencies(workspace: Workspace, run: Result) -> object:
+    """Return a key for all that an answer depends on, besides the form.
 
-
-def _grounds(workspace: Workspace, run: Result) -> object:
-    """All that an answer rests on besides the form. Another run may be the one for slump."""
+    It includes the whole store's stamp, since another run may be the one for slump.
+    """
     own_figures = [file_stamp(file) for file in sorted(OWN_FOLDER.glob("*.yaml"))]
     return run.name, run.data.file_digest, own_figures, workspace.store.stamp
 
 
 def _ask(workspace: Workspace, run: Result, settings: dict[str, Any]) -> _Answer:
+    """Run a design, and return it with its workbook and command, or else its refusal."""
     assert workspace.study
     try:
         design = workspace.study.design(run.name, **settings)
@@ -106,11 +111,11 @@ def _show(answer: _Answer) -> None:
     show.table(design.batch)
     if design.request.trials:
         with st.expander("Rules, for the first trial"):
-            show.table(rules_for_readers(design), has_numbers=False)
+            show.table(formatted_rules(design), has_numbers=False)
     else:
         show.heading("Rules")
-        show.table(rules_for_readers(design), has_numbers=False)
-    if design.folder and (chart := drawn_trade_off(design, design.folder)):
+        show.table(formatted_rules(design), has_numbers=False)
+    if design.folder and (chart := draw_trade_off(design, design.folder)):
         show.heading(chart.title)
         st.image(chart.svg.with_suffix(".png").read_bytes(), width=760, alt=chart.title)
         show.note(chart.caption)

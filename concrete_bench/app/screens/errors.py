@@ -14,6 +14,7 @@ from concrete_bench.errors import UserError, one_line
 
 
 def show_error(note: str) -> None:
+    """Show an error, with its remedies worded for the app."""
     show.notice("error", app_text(note))
 
 

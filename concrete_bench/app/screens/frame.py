@@ -1,4 +1,4 @@
-"""The row of screens at the top, and what they all begin with."""
+"""The frame round every screen: its style, the navigation bar and the handling of errors."""
 
 from __future__ import annotations
 
@@ -23,6 +23,7 @@ _SCREENS: dict[str, tuple[str, Callable[[Workspace], None]]] = {
 
 
 def draw(workspace: Workspace) -> None:
+    """Draw the navigation bar and the chosen screen."""
     st.set_page_config(page_title="concrete_bench", layout="wide")
     st.html(_STYLE)
     tab().pages = {

@@ -1,4 +1,4 @@
-"""Predict: one mix on sliders, or a file of mixes."""
+"""The Predict screen: one mix on sliders, or a file of mixes."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from concrete_bench.app.screens.choosing import choose_run
 from concrete_bench.app.screens.corrections import ENCODINGS
 from concrete_bench.app.screens.errors import show_user_errors
 from concrete_bench.app.screens.show import cell_text
-from concrete_bench.app.screens.sliders import Bench, offer_sliders
+from concrete_bench.app.screens.sliders import MixState, offer_sliders
 from concrete_bench.app.screens.state import factors_key, tab
 from concrete_bench.app.wording import app_text
 from concrete_bench.app.workspace import Workspace
@@ -36,14 +36,14 @@ from concrete_bench.report.interface import PALETTE
 from concrete_bench.terminal.commands import options_of
 
 _MIX_FILE, _USUAL_EARLY_AGE = "mix.xlsx", 7
+_SHOWN_ROWS = 200
 
 #: A point's name, its age and its strength.
 Mark = tuple[str, float | None, float]
 
-_SHOWN_ROWS = 200
-
 
 def draw(workspace: Workspace) -> None:
+    """Draw the Predict screen."""
     if (run := choose_run(workspace)) is None:
         return
     with st.spinner("Loading the model"):
@@ -52,25 +52,26 @@ def draw(workspace: Workspace) -> None:
     with one_mix, show_user_errors():
         left, right = st.container(key="calculator").columns([2, 3], gap="large")
         with left:
-            bench = offer_sliders(calculator)
-            early = _offer_early_result(calculator, bench)
+            state = offer_sliders(calculator)
+            early = _offer_early_result(calculator, state)
         notes = []
         with right, show_user_errors():
-            notes = _show_answer(calculator, bench, early)
+            notes = _show_answer(calculator, state, early)
         left, right = st.columns(2, gap="large")
         with left, show_user_errors():
-            _show_nearest(calculator, bench.mix)
+            _show_nearest(calculator, state.mix)
         with right:
             if notes:
                 show.heading("Notes")
                 show.bullets(notes)
-            _offer_the_mix(workspace, calculator, calculator.as_table(bench.mix, early))
+            _offer_the_mix(workspace, calculator, calculator.as_table(state.mix, early))
     with many_mixes, show_user_errors():
-        offer_mix_file(workspace, calculator.predictor)
+        _offer_mix_file(workspace, calculator.predictor)
 
 
-def _offer_early_result(calculator: Calculator, bench: Bench) -> EarlyStrength | None:
-    if not (ages := calculator.early_ages(bench.mix)):
+def _offer_early_result(calculator: Calculator, state: MixState) -> EarlyStrength | None:
+    """Draw the fields for an early result, and return it if one is given."""
+    if not (ages := calculator.early_ages(state.mix)):
         return None
     left, right = st.columns([3, 2])
     value = left.number_input(
@@ -79,30 +80,32 @@ def _offer_early_result(calculator: Calculator, bench: Bench) -> EarlyStrength |
         step=10.0 ** round(-1 - math.log10(calculator.unit.factor)),
         format="%g",
         placeholder="If it has one",
-        key=f"early result {bench.token}",
+        key=f"early result {state.token}",
         persist_state="session",
     )
     usual = ages.index(min(ages, key=lambda age: abs(age - _USUAL_EARLY_AGE)))
-    key = f"early age {bench.token} {ages}"
+    key = f"early age {state.token} {ages}"
     age = right.selectbox(
         "Tested at", ages, usual, lambda age: f"{age:g} days", key=key, persist_state="session"
     )
     return None if value is None else EarlyStrength(age, value)
 
 
-def _show_answer(calculator: Calculator, bench: Bench, early: EarlyStrength | None) -> list[str]:
-    """Return the notes that go with it."""
-    mix, run, unit = bench.mix, calculator.predictor.result, calculator.unit
+def _show_answer(calculator: Calculator, state: MixState, early: EarlyStrength | None) -> list[str]:
+    """Show the mix's prediction, CO₂, domain and curve. Return the notes that go with them."""
+    mix, run, unit = state.mix, calculator.predictor.result, calculator.unit
     answers = calculator.answer(mix, early)
     answer = answers.to_dict("records")[0]
-    ending = f" ({unit.symbol})" * (unit.factor != 1)
+    ending = f" ({unit.symbol})" if unit.factor != 1 else ""
     predicted, *ends = strength_texts(answer, ending)
     try:
         co2, about_co2 = calculator.co2(mix, tab().co2.get(factors_key(run.data), {}))
     except UserError as error:
         co2, about_co2 = math.nan, f"{error.note.message} The factors are under Design."
     with st.container(horizontal=True, gap="large"):
-        title = run.data.display_name(run.data.target) + " (SIMULATED)" * run.data.simulated
+        title = run.data.display_name(run.data.target) + (
+            " (SIMULATED)" if run.data.simulated else ""
+        )
         show.figure(title, f"{predicted} {unit.symbol}")
         if ends:
             show.figure(f"{run.spec.interval_level:.0%} interval", " to ".join(ends))
@@ -124,13 +127,15 @@ def _show_answer(calculator: Calculator, bench: Bench, early: EarlyStrength | No
     if early and answer.get("early_result"):
         age = early.age / calculator.dials[columns.AGE].unit.factor
         marks = [("Forecast", *marks[0][1:]), ("Early result", age, early.value)]
-    show_curve(calculator, bench, marks)
+    _show_curve(calculator, state, marks)
     # That the file's units were converted goes without saying here.
     notes = (note for note in answers.attrs["notes"] if note.code != "converted")
     return [*map(app_text, notes), about_co2]
 
 
 def _offer_the_mix(workspace: Workspace, calculator: Calculator, table: pd.DataFrame) -> None:
+    """Draw the button that downloads the mix, and the command that predicts that file."""
+
     def workbook() -> bytes:
         write_sheet(table, path := workspace.new_folder() / _MIX_FILE)
         return path.read_bytes()
@@ -141,10 +146,12 @@ def _offer_the_mix(workspace: Workspace, calculator: Calculator, table: pd.DataF
 
 
 def _show_nearest(calculator: Calculator, mix: Mix) -> None:
-    tested, unit, rows = calculator.tested, calculator.unit, calculator.nearest(mix)
+    """Show the mix beside the nearest tested mixes."""
+    training, unit, rows = calculator.training, calculator.unit, calculator.nearest(mix)
     mixes = [mix, *map(calculator.tested_mix, rows)]
-    measured = ["", *(f"{tested.y.iloc[row] / unit.factor:.4g}" for row in rows)]
-    cells = [(tested.origin.capitalize() + f" ({unit.symbol})" * bool(unit.symbol), *measured)]
+    measured = ["", *(f"{training.y.iloc[row] / unit.factor:.4g}" for row in rows)]
+    symbol = f" ({unit.symbol})" if unit.symbol else ""
+    cells = [(training.origin.capitalize() + symbol, *measured)]
     cells += [
         (dial.label, *(cell_text(one[name]) for one in mixes))
         for name, dial in calculator.dials.items()
@@ -154,9 +161,12 @@ def _show_nearest(calculator: Calculator, mix: Mix) -> None:
     show.table(pd.DataFrame(cells, columns=["", "This mix", *names]))
 
 
-def show_curve(calculator: Calculator, bench: Bench, marks: Sequence[Mark]) -> None:
-    dials, mix, tested = calculator.dials, bench.mix, calculator.tested
-    names = [n for n, d in dials.items() if d.tested and d.tested[0] < d.tested[1]]
+def _show_curve(calculator: Calculator, state: MixState, marks: Sequence[Mark]) -> None:
+    """Show the prediction against an input that the user chooses, with the marked points."""
+    dials, mix, training = calculator.dials, state.mix, calculator.training
+    names = [
+        n for n, d in dials.items() if d.tested_range and d.tested_range[0] < d.tested_range[1]
+    ]
     if not (names := [name for name in names if mix[name] is not None]):
         return
     chart, below = st.container(), st.columns([2, 3], vertical_alignment="bottom")
@@ -165,23 +175,23 @@ def show_curve(calculator: Calculator, bench: Bench, marks: Sequence[Mark]) -> N
         "Curve against",
         names,
         format_func=lambda name: dials[name].label,
-        key=f"curve of {tested.name} {names}",
+        key=f"curve of {training.name} {names}",
         persist_state="session",
     )
-    curve = calculator.curve(mix, name, bench.kept)
+    curve = calculator.curve(mix, name, state.kept)
     is_age = name == columns.AGE
     points = [
         {"point": title, "x": age if is_age else mix[name], "predicted": strength}
         for title, age, strength in (marks if is_age else marks[:1])
     ]
-    symbol = f" ({calculator.unit.symbol})" * bool(calculator.unit.symbol)
-    strength = tested.display_name(tested.target) + symbol
+    symbol = f" ({calculator.unit.symbol})" if calculator.unit.symbol else ""
+    strength = training.display_name(training.target) + symbol
     x: dict[str, Any] = {"title": dials[name].label, "scale": {"zero": False, "nice": False}}
     if is_age and curve["x"].min() > 0:
         x["scale"] |= {"type": "log"}
         x["axis"] = {"values": [1, 3, 7, 14, 28, 56, 90, 180, 365], "format": "g"}
         x["axis"] = x["axis"] if dials[name].unit.factor == 1 else {}
-    mark = {"title": "From SIMULATED data"} if tested.simulated else {}
+    mark = {"title": "From SIMULATED data"} if training.simulated else {}
     chart.vega_lite_chart(
         curve.assign(inside=curve["predicted"].where(curve["is_inside"])),
         _specification(x, strength, "lower" in curve, pd.DataFrame(points)) | mark,
@@ -189,13 +199,15 @@ def show_curve(calculator: Calculator, bench: Bench, marks: Sequence[Mark]) -> N
         alt=f"{strength} against {dials[name].label}",
     )
     with below[1]:
-        band = " The band is its interval." * ("lower" in curve)
+        band = " The band is its interval." if "lower" in curve else ""
         show.note(f"The line is from the mix alone, and is dashed outside the tested domain.{band}")
 
 
 def _specification(
     x: dict[str, Any], strength: str, has_interval: bool, points: pd.DataFrame
 ) -> dict[str, Any]:
+    """Return the curve's Vega-Lite specification."""
+
     def layer(field: str, mark: dict[str, Any], **more: Any) -> dict[str, Any]:
         y = {"field": field, "type": "quantitative", "title": strength}
         return {"mark": {"color": PALETTE[0]} | mark, "encoding": {"y": y} | more}
@@ -212,13 +224,13 @@ def _specification(
     marks = {"data": {"values": points.to_dict("records")}, "layer": [dots, names]}
     return {
         "encoding": {"x": {"field": "x", "type": "quantitative"} | x},
-        "layer": [*[band] * has_interval, dashed, solid, marks],
+        "layer": [band, dashed, solid, marks] if has_interval else [dashed, solid, marks],
     }
 
 
 @dataclass(frozen=True)
 class _Options:
-    """Each is the option of ``predict`` with that name."""
+    """The options of the ``predict`` command, under the same names."""
 
     sheet: str | None
     lower_bound: float | None
@@ -227,7 +239,8 @@ class _Options:
     missing: str | None
 
 
-def offer_mix_file(workspace: Workspace, predictor: Predictor) -> None:
+def _offer_mix_file(workspace: Workspace, predictor: Predictor) -> None:
+    """Draw the upload box for a file of mixes, and show and offer its predictions."""
     upload = st.file_uploader("Drop a table of mixes, with columns like those of the data set")
     if upload is None:
         show.note("For a table to fill in, press “Download this mix” under “One mix”.")
@@ -240,7 +253,7 @@ def offer_mix_file(workspace: Workspace, predictor: Predictor) -> None:
     with st.spinner("Predicting"):
         answers, output, workbook = _answer(predictor, source, options)
     outside = int((answers["outside_domain"] != "").sum())
-    unit = f", in {predictor.tested.unit}" * bool(predictor.tested.unit)
+    unit = f", in {predictor.tested.unit}" if predictor.tested.unit else ""
     count = f"Mixes predicted{unit}: {len(answers):,}. Outside the tested domain: {outside:,}."
     show.notice("warning" if outside else "success", count)
     st.download_button("Download the answers", workbook, output, type="primary", on_click="ignore")
@@ -280,11 +293,12 @@ def _choose_options(sheets: list[str]) -> _Options:
     return _Options(sheet, level, decimal, encoding, missing)
 
 
-# The screen is drawn again whenever a slider moves.
+# Cached, because the whole screen is drawn again whenever a slider moves.
 @lru_cache(maxsize=1)
 def _answer(
     predictor: Predictor, source: Path, options: _Options
 ) -> tuple[pd.DataFrame, str, bytes]:
+    """Predict a file. Return the answers, and the name and bytes of their workbook."""
     table = read_table(source, options.sheet, options.encoding, are_to_predict=True)
     missing = [options.missing] if options.missing else []
     answers = predictor.predict(table, missing, options.decimal, lower_bound=options.lower_bound)

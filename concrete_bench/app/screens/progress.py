@@ -1,4 +1,4 @@
-"""A running comparison: how far it has come, and the way to cancel it."""
+"""Show a running comparison's progress, with a button that cancels it."""
 
 from __future__ import annotations
 
@@ -11,11 +11,12 @@ from concrete_bench.app.workspace import Workspace
 
 @st.fragment(run_every=1)
 def show_progress(workspace: Workspace) -> None:
+    """Show the sweep's progress every second, and draw the whole screen again when it ends."""
     sweep = workspace.sweep
-    if sweep is None or workspace.swept is None or not sweep.is_running:
+    if sweep is None or workspace.sweep_subject is None or not sweep.is_running:
         st.rerun()
     progress, (minutes, seconds) = sweep.progress, divmod(int(sweep.seconds), 60)
-    show.heading(f"Comparing models on {workspace.swept.name}")
+    show.heading(f"Comparing models on {workspace.sweep_subject.name}")
     count = f"{len(progress.ended)} of {progress.to_fit} runs done, " if progress.to_fit else ""
     # The report is the last step.
     share = len(progress.ended) / ((progress.to_fit or 0) + 1)

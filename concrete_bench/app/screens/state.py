@@ -1,4 +1,4 @@
-"""What a tab remembers, and how its screens lead to each other."""
+"""The state of one browser tab, the keys of its widgets, and the links between screens."""
 
 from __future__ import annotations
 
@@ -18,7 +18,9 @@ DATA, COMPARE, PREDICT, DESIGN = "data", "compare", "predict", "design"
 
 
 @dataclass
-class Tab:
+class TabState:
+    """What one browser tab remembers between drawings of the screen."""
+
     subject: Subject | None = None
     draft: Draft | None = None
     #: By data set, the command that would repeat its import.
@@ -27,29 +29,33 @@ class Tab:
     co2: dict[object, dict[str, float]] = field(default_factory=dict)
     #: By data set, the name of the run that was chosen instead of the best.
     runs: dict[Subject, str] = field(default_factory=dict)
+    #: Streamlit's page for each screen, by name.
     pages: dict[str, Any] = field(default_factory=dict)
+    #: The default that each widget was first drawn with, by its key.
     first_values: dict[str, Any] = field(default_factory=dict)
+    #: How often each widget has been replaced, which is part of its key.
     versions: dict[str, int] = field(default_factory=dict)
 
 
-def tab() -> Tab:
-    return st.session_state.setdefault("tab", Tab())
+def tab() -> TabState:
+    """Return the state of the browser tab that is being drawn."""
+    return st.session_state.setdefault("tab", TabState())
 
 
-def wired(name: str, value: object, on_change: Callable[[Any], object]) -> dict[str, Any]:
-    """Give the key and callback for a widget that must show ``value``.
+def bind_widget(name: str, value: object, on_change: Callable[[Any], object]) -> dict[str, Any]:
+    """Return the ``key`` and ``on_change`` keywords for a widget that must show ``value``.
 
-    If it shows another, a new widget takes its place. Were its state set instead, a browser that
-    is a moment behind would send the old value back, as if the user had chosen it.
+    If it shows another, a new widget takes its place. Were its state set instead, a browser that is
+    a moment behind would send the old value back, as if the user had chosen it.
     """
     versions = tab().versions
     if st.session_state.get(f"{name} {versions.setdefault(name, 0)}", value) != value:
-        retire(name)
+        replace_widget(name)
     version = versions[name]
     key = f"{name} {version}"
 
     def changed() -> None:
-        # The last word of a widget that was replaced comes in as a change, too.
+        # A replaced widget's last value also arrives as a change, and must be ignored.
         is_echo = versions[name] != version and st.session_state[key] == value
         if not is_echo:
             on_change(st.session_state[key])
@@ -57,23 +63,30 @@ def wired(name: str, value: object, on_change: Callable[[Any], object]) -> dict[
     return {"key": key, "on_change": changed}
 
 
-def retire(name: str) -> None:
-    """Let a new widget take the place of this one."""
+def replace_widget(name: str) -> None:
+    """Change a widget's key, so that Streamlit replaces it with a new widget."""
     tab().versions[name] += 1
 
 
 def first_value(key: str, value: Any) -> Any:
-    """Keep a widget's default while it lives. A new one would overwrite a click on its way."""
+    """Return the default that a widget was first drawn with, or ``value`` if it is new.
+
+    A changed default would overwrite a click that is still on its way.
+    """
     if key not in st.session_state:
         tab().first_values[key] = value
     return tab().first_values.get(key, value)
 
 
 def factors_key(data: Data) -> object:
-    """When the file of factors changes, its figures take the place of those that were typed."""
+    """Return the key for a data set's typed factors, which changes with the file of materials.
+
+    When that file changes, its figures thus replace the typed ones.
+    """
     return data.name, file_stamp(OWN_MATERIALS)
 
 
 def link_to(screen: str, label: str) -> None:
+    """Draw a button that leads to another screen."""
     if st.button(label, type="primary"):
         st.switch_page(tab().pages[screen])
