@@ -15,6 +15,7 @@ from concrete_bench.core.sweep.run_folder import fit_and_store
 
 @contextmanager
 def planning(line="", **keywords):
+    """Yield the plan and the store for a line of overrides and keywords of ``run_study``."""
     objects, store = InlinePlugins(), Store(Path("results").absolute())
     arguments = [*line.split(), *as_overrides(keywords, objects)]
     with (
@@ -25,16 +26,19 @@ def planning(line="", **keywords):
 
 
 def requests(line="", **keywords):
+    """Return the request of each run, without fitting any."""
     with planning(line, **keywords) as (plan, _):
         return list(plan.requests.values())
 
 
 def key(line="", **keywords):
+    """Return the key of a single run, without fitting it."""
     (request,) = requests(line, **keywords)
     return request.key
 
 
 def fitted(line="", **keywords):
+    """Fit and store the runs that are missing, and return the result of every run."""
     with planning(line, **keywords) as (plan, store):
         for name, file in plan.stage_data(store).items():
             fit_and_store(store, plan.requests[name], file, lambda _: None, ReadLog())

@@ -1,4 +1,4 @@
-"""Keep users' text as text in LaTeX and in CSV files that a spreadsheet will open."""
+"""Escape users' text for LaTeX, and for CSV files that a spreadsheet will open."""
 
 from __future__ import annotations
 
@@ -37,11 +37,14 @@ _LATEX = {
 _ACCENTED = "ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜÝßàáâãäåæçèéêëìíîïñòóôõöøùúûüýÿČčĞğİıŁłŐőŘřŞşŠšŽž"
 _OTHER_SCRIPT = re.compile(f"([^ -~{_ACCENTED}{re.escape(''.join(_LATEX))}]+)")
 _ESCAPES = str.maketrans(_LATEX)
-_LIVE_STARTS = tuple("=+-@\t\r'")
+# The apostrophe is escaped too, so that the escaping can be undone.
+_FORMULA_STARTS = tuple("=+-@\t\r'")
 
 
 def latex_text(text: str) -> str:
-    r"""Escape text. pdfLaTeX stops at any other script, so it gets those words in Latin letters.
+    r"""Escape text for LaTeX.
+
+    pdfLaTeX stops at any script but Latin, so it gets such words transliterated.
 
     >>> print(latex_text("BA% a&b $x_1$"))
     BA\% a\&b \$x\_1\$
@@ -58,12 +61,13 @@ def latex_text(text: str) -> str:
 
 
 def inert_cells(table: pd.DataFrame) -> pd.DataFrame:
+    """Return a table with ``inert_text`` applied to its headers and text cells."""
     return _map_text(table, inert_text)
 
 
 def inert_text(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would take for a formula."""
-    return f"'{text}" if text.startswith(_LIVE_STARTS) else text
+    return f"'{text}" if text.startswith(_FORMULA_STARTS) else text
 
 
 def original_cells(table: pd.DataFrame) -> pd.DataFrame:
@@ -72,6 +76,8 @@ def original_cells(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _map_text(table: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:
+    """Return a table with a function applied to its headers and text cells."""
+
     def change_cell(cell: object) -> object:
         return change(cell) if isinstance(cell, str) else cell
 

@@ -1,4 +1,4 @@
-"""The Model that stands for a scikit-learn regressor made on the spot."""
+"""Wrap a scikit-learn regressor that the user has passed in as a Model plugin."""
 
 from __future__ import annotations
 
@@ -19,10 +19,13 @@ _TRIAL_ROWS = 100
 
 @dataclass(frozen=True)
 class EstimatorModel(Model):
-    """Its other options are the regressor's plain parameters, so that MLflow shows them."""
+    """The base of the plugins that ``model_from_regressor`` makes.
+
+    A subclass's options are its regressor's plain parameters, so that MLflow shows them.
+    """
 
     regressor: ClassVar[Any]
-    #: Whether text and gaps are turned into numbers for it.
+    #: Whether text and gaps are turned into numbers for the regressor.
     encoded: bool = False
 
     def build(self, seed: int) -> Any:
@@ -33,7 +36,7 @@ class EstimatorModel(Model):
         regressor, defaults = clone(self.regressor, safe=False), type(self)()
         options = {option.name: getattr(self, option.name) for option in fields(self)}
         del options["encoded"]
-        if changed := {k: v for k, v in options.items() if _frozen(v) != getattr(defaults, k)}:
+        if changed := {k: v for k, v in options.items() if _hashable(v) != getattr(defaults, k)}:
             regressor.set_params(**changed)
         for name, own in _parameters(regressor).items():
             # Added to the user's own seed, so that the first repeat is the model as it was given.
@@ -41,8 +44,11 @@ class EstimatorModel(Model):
                 regressor.set_params(**{name: (int(own or 0) + seed) % 2**32})
         return EncodedFrame(regressor) if self.encoded else regressor
 
-    def able_to_take(self, X: pd.DataFrame) -> Self:
-        """Turn on ``encoded`` if the regressor refuses these inputs. It is shown no target."""
+    def with_encoding_if_needed(self, X: pd.DataFrame) -> Self:
+        """Return this model, with ``encoded`` on if the regressor refuses text or gaps in ``X``.
+
+        The trial fit uses a made-up target, so it learns nothing from the test rows.
+        """
         has_gap = X.isna().any(axis=1)
         if self.encoded or not (has_gap.any() or X.select_dtypes(exclude="number").size):
             return self
@@ -65,6 +71,7 @@ class EstimatorModel(Model):
 
 
 def model_from_regressor(regressor: Any, name: str) -> type[EstimatorModel]:
+    """Return a Model class for a regressor. Raise UserError unless it is a clonable regressor."""
     from sklearn import get_config
     from sklearn.base import ClassifierMixin, clone
 
@@ -93,7 +100,7 @@ def model_from_regressor(regressor: Any, name: str) -> type[EstimatorModel]:
             if hasattr(part, "set_output") and not getattr(part, "_sklearn_output_config", None):
                 part.set_output(transform=output)
     options = [
-        (parameter, Any, field(default=_frozen(value)))
+        (parameter, Any, field(default=_hashable(value)))
         for parameter, value in _parameters(regressor).items()
         if parameter.isidentifier() and not hasattr(EstimatorModel, parameter)
         if parameter not in ("name", "regressor") and _is_plain(value)
@@ -105,7 +112,7 @@ def model_from_regressor(regressor: Any, name: str) -> type[EstimatorModel]:
 
 
 def default_name(regressor: Any) -> str:
-    """Name a regressor after its class, or a pipeline after its last step.
+    """Return a regressor's class name in snake case; for a pipeline, that of its last step.
 
     >>> from sklearn.svm import LinearSVR
     >>> default_name(LinearSVR())
@@ -127,11 +134,13 @@ def _parameters(regressor: Any) -> dict[str, Any]:
     return regressor.get_params(deep=True) if hasattr(regressor, "get_params") else {}
 
 
-def _frozen(value: Any) -> Any:
+def _hashable(value: Any) -> Any:
+    """Return a list as a tuple, which can be a field's default, and any other value as is."""
     return tuple(value) if isinstance(value, list) else value
 
 
 def _is_plain(value: object) -> bool:
+    """Return whether a value is a scalar, or a flat list of them, that a config can hold."""
     if type(value) is tuple or type(value) is list:
         return all(type(item) not in (tuple, list) and _is_plain(item) for item in value)
     if type(value) is float:

@@ -30,9 +30,9 @@ def rename(source: Path, target: Path) -> None:
 
 @contextmanager
 def replacing(path: Path, draft: Path | None = None) -> Iterator[Path]:
-    """Yield the path of a draft, which becomes ``path`` if the block succeeds.
+    """Yield the path of a draft, which replaces ``path`` atomically if the block succeeds.
 
-    Each writer has a draft of its own, unless one is named. A named draft that a killed process
+    Each writer gets a unique draft, unless ``draft`` names one. A named draft that a killed process
     has left behind is written over the next time.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -50,9 +50,9 @@ def replacing(path: Path, draft: Path | None = None) -> Iterator[Path]:
 
 
 def replace_contents(folder: Path, draft: Path) -> None:
-    """Move the draft's files and folders over their namesakes: all of them, or none.
+    """Move a draft's files and folders into ``folder``, replacing all their namesakes or none.
 
-    Windows moves nothing that Excel has open, so the old ones step aside first.
+    Windows moves nothing that Excel has open, so the old files are moved aside first.
     """
     folder.mkdir(exist_ok=True)
     names, aside = sorted(path.name for path in draft.iterdir()), draft / ".old"
@@ -75,13 +75,14 @@ def replace_contents(folder: Path, draft: Path) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write a UTF-8 text file atomically."""
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8")
 
 
 def seen_from(folder: Path, path: Path) -> str:
-    """Give ``path`` relative to ``folder``, or in full if they are on different drives."""
-    # Both, since resolving turns a mapped drive into its server's name.
+    """Return ``path`` relative to ``folder``, or in full if they are on different drives."""
+    # Resolve both, since that turns a mapped drive into its server's name.
     folder, whole = folder.resolve(), path.parent.resolve() / path.name
     try:
         return Path(os.path.relpath(whole, folder)).as_posix()
@@ -90,6 +91,7 @@ def seen_from(folder: Path, path: Path) -> str:
 
 
 def os_error_text(error: OSError) -> str:
+    """Return an ``OSError`` as a message, with advice for a full disk or a file in use."""
     cure = " Make room, then repeat the command." if error.errno == errno.ENOSPC else ""
     if isinstance(error, PermissionError):
         cure = " If another program has it open, close it there and repeat the command."
@@ -98,7 +100,7 @@ def os_error_text(error: OSError) -> str:
 
 
 def file_stamp(path: Path) -> tuple[int, int] | None:
-    """Return a file's time and size, by which a change is noticed; None if it is absent."""
+    """Return a file's modification time and size, or None if the file is absent."""
     with suppress(OSError):
         return path.stat().st_mtime_ns, path.stat().st_size
     return None

@@ -18,7 +18,7 @@ from types import ModuleType
 from typing import Any
 
 from concrete_bench.core.interfaces import Dataset, Plugin
-from concrete_bench.core.registry import THIS_PROGRAM, Registry, Source, registry, using
+from concrete_bench.core.registry import THIS_PROGRAM, PluginSource, Registry, registry, using
 from concrete_bench.errors import UserError, one_line
 
 LocalPlugin = str | os.PathLike[str] | type[Plugin]
@@ -28,7 +28,7 @@ _file_modules: set[str] = set()
 
 
 def with_local(plugins: Iterable[Any]) -> Registry:
-    """Return the current plugins with these files and classes added."""
+    """Return a copy of the current registry with these files and classes of plugins added."""
     extended = registry().copy()
     for plugin in plugins:
         if isinstance(plugin, str | os.PathLike):
@@ -47,12 +47,15 @@ def with_local(plugins: Iterable[Any]) -> Registry:
             extended.add(plugin, THIS_PROGRAM)
             extended.local_classes.append(plugin)
     has_new_files = extended.local_files != registry().local_files
-    # Their hooks may find further data sets in the folder.
+    # The new files' hooks may find further data sets in the folder.
     return extended.in_folder(Path.cwd()) if has_new_files else extended
 
 
 def pack_local_plugins() -> bytes:
-    """Gather what another process needs to have the current plugins. Data travels as files."""
+    """Pickle the local plugins for another process.
+
+    Data set classes are left out, since a run's rows travel as a file.
+    """
     import cloudpickle
 
     classes = []
@@ -71,7 +74,10 @@ def pack_local_plugins() -> bytes:
 
 @cache
 def adopt_local_plugins(packed: bytes) -> None:
-    """Take up, in a helper process, what its own command has packed."""
+    """Register what ``pack_local_plugins`` packed, for the rest of this process's life.
+
+    This unpickles code, so the bytes must come from the command that this process works for.
+    """
     import_path, files, classes = pickle.loads(packed)
     sys.path[:] = import_path or sys.path
     adopted = registry().copy()
@@ -83,6 +89,10 @@ def adopt_local_plugins(packed: bytes) -> None:
 
 
 def _add_file(plugins: Registry, path: Path, source: bytes) -> None:
+    """Run a file of plugins, and register its hooks and plugins.
+
+    A file without the hook ``concrete_bench_plugins`` offers every plugin class that it defines.
+    """
     if path in plugins.local_files:
         return
     name = re.sub(r"\W", "_", path.stem)
@@ -98,10 +108,10 @@ def _add_file(plugins: Registry, path: Path, source: bytes) -> None:
             code="module_name_taken",
         )
     try:
-        module = _run(name, path, source)
-        origin = Source("file", f"the file {path.name}")
+        module = _execute_module(name, path, source)
+        origin = PluginSource("file", f"the file {path.name}")
         if "concrete_bench_plugins" not in plugins.add_module(module, origin):
-            for cls in _defined_in(module):
+            for cls in _plugins_defined_in(module):
                 plugins.add(cls, origin)
     except (Exception, SystemExit) as error:
         lines = [
@@ -115,8 +125,11 @@ def _add_file(plugins: Registry, path: Path, source: bytes) -> None:
     plugins.local_files[path] = source
 
 
-def _run(name: str, path: Path, source: bytes) -> ModuleType:
-    """Run just this file. Its folder stays off the import path, so that nothing else there runs."""
+def _execute_module(name: str, path: Path, source: bytes) -> ModuleType:
+    """Execute a file's source as a module.
+
+    Its folder stays off the import path, so that nothing else there runs.
+    """
     import cloudpickle
 
     spec = spec_from_loader(name, SourceFileLoader(name, str(path)))
@@ -129,7 +142,8 @@ def _run(name: str, path: Path, source: bytes) -> ModuleType:
     return module
 
 
-def _defined_in(module: ModuleType) -> list[type[Plugin]]:
+def _plugins_defined_in(module: ModuleType) -> list[type[Plugin]]:
+    """Return the plugin classes that a module defines, except nameless base classes."""
     return [
         cls
         for cls in vars(module).values()

@@ -1,4 +1,7 @@
-"""Leave no process behind, even after ``kill -9``: each helper watches whoever it works for."""
+"""Start and end helper processes, so that none is left behind even after ``kill -9``.
+
+Each helper watches the process that it works for.
+"""
 
 from __future__ import annotations
 
@@ -44,18 +47,23 @@ def exit_with(pid: int) -> None:
 
 
 def deaf_to_ctrl_c() -> dict[str, Any]:
-    """Give the options for ``Popen``. Windows has no sessions, and ignores a request for one."""
+    """Return the ``Popen`` options that keep Ctrl-C from reaching a child process.
+
+    Windows has no sessions and ignores a request for one, so there the child gets a process group.
+    """
     if group := getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0):
         return {"creationflags": group}
     return {"start_new_session": True}
 
 
 def exit_now() -> NoReturn:
+    """Kill this process's descendants, and exit without any clean-up."""
     kill_descendants(os.getpid())
     os._exit(0)
 
 
 def kill_descendants(pid: int) -> None:
+    """Kill every descendant of a process, except multiprocessing's resource trackers."""
     with suppress(psutil.NoSuchProcess):
         for process in psutil.Process(pid).children(recursive=True):
             with suppress(psutil.Error):

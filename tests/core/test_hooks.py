@@ -106,6 +106,7 @@ def test_an_installed_plugin_adds_a_check_to_each_fold_and_a_file_to_each_run(he
 
 
 def with_hook(hook, body):
+    """Write a plugin file with one hook, and return the keywords of a quick study that uses it."""
     source = f"import concrete_bench as cb\n@cb.hookimpl\ndef concrete_bench_{hook}:\n    {body}\n"
     Path("hooked.py").write_text(source)
     return {"plugins": "hooked.py", "dataset": example_data(), "validator.folds": 2}

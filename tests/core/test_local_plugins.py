@@ -1,4 +1,4 @@
-"""``plugins=[FILE]``."""
+"""Plugins from the Python files that the setting ``plugins`` names."""
 
 from pathlib import Path
 

@@ -16,10 +16,10 @@ _MOST_NAMED = 6
 
 
 def find_run(wanted: str, outcomes: Sequence[Outcome]) -> tuple[Result, list[Note]]:
-    """Take a model's name, a run's name with or without its hash, or the hash.
+    """Return the one finished run that a user names, with a note of any physical rule it breaks.
 
-    A name without a hash means a current run, if there is one. Of repeats, the first is taken.
-    It comes with what must be said of it.
+    ``wanted`` is a model's name, a run's name with or without its hash, or the hash. A name without
+    a hash means a current run, if there is one. Of repeats, the first is taken.
     """
     named = runs_called(wanted, outcomes)
     results = [outcome for outcome in named if isinstance(outcome, Result)]
@@ -35,12 +35,12 @@ def find_run(wanted: str, outcomes: Sequence[Outcome]) -> tuple[Result, list[Not
             code="ambiguous_run",
         )
     broken = broken_rules(matches[0])
-    return matches[0].first, [
-        Note(f"In its tests, this model's {broken}.", "unphysical")
-    ] if broken else []
+    notes = [Note(f"In its tests, this model's {broken}.", "unphysical")] if broken else []
+    return matches[0].first, notes
 
 
 def runs_called(wanted: str, outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """Return the runs with this full name, hash or folder, or else this short name or model."""
     exact = [o for o in outcomes if wanted in (o.name, o.request.key, o.request.key[:8])]
     exact += [o for o in outcomes if isinstance(o, Result) and o.folder.name == wanted != o.name]
     return exact or [
@@ -49,7 +49,10 @@ def runs_called(wanted: str, outcomes: Sequence[Outcome]) -> list[Outcome]:
 
 
 def deciding(comparisons: Sequence[Comparison]) -> list[Comparison]:
-    """Give each data set's main comparison. A shuffled split would crown the best memoriser."""
+    """Return the comparison that decides ``best`` on each data set: its first without leakage.
+
+    A split with leakage would favour the model that memorises best.
+    """
     found: dict[str, Comparison] = {}
     for comparison in comparisons:
         if not comparison.has_leakage:
@@ -58,18 +61,19 @@ def deciding(comparisons: Sequence[Comparison]) -> list[Comparison]:
 
 
 def best_of(comparison: Comparison) -> Result:
+    """Return the first repeat of the model that a comparison chooses as best."""
     is_alone = len(comparison.models) == 1
     return comparison.results[0] if is_alone else comparison.labelled[comparison.best.label]
 
 
 def find_best(outcomes: Sequence[Outcome]) -> tuple[Result, list[Note]]:
-    """Return the run, with why it was chosen and which runs were passed over."""
+    """Return the run that ``best`` means, with notes on why, and on the runs passed over."""
     results = [outcome for outcome in current(outcomes) if isinstance(outcome, Result)]
     every, stale = compare(results), without_successor(outcomes)
     comparisons = deciding(every)
     choices = {comparison.data_title: best_of(comparison).name for comparison in comparisons}
     judged = {(c.data.name, c.data.target) for c in comparisons}
-    # Were these forgotten, `best` would quietly turn to another data set.
+    # A data set with only superseded runs still counts, or `best` would quietly turn to another.
     waiting = [result for result in stale if (result.data.name, result.data.target) not in judged]
     if waiting and not comparisons:
         raise UserError(
@@ -80,7 +84,7 @@ def find_best(outcomes: Sequence[Outcome]) -> tuple[Result, list[Note]]:
         )
     if not results:
         raise UserError(
-            " ".join(["There is no finished run to predict with.", *_failed(outcomes)]),
+            " ".join(["There is no finished run to predict with.", *_failure_notes(outcomes)]),
             code="no_finished_run",
         )
     if not comparisons:
@@ -88,7 +92,7 @@ def find_best(outcomes: Sequence[Outcome]) -> tuple[Result, list[Note]]:
             " ".join(
                 [
                     "No finished run was tested on unseen mixes, so none is `best`.",
-                    *_failed(outcomes),
+                    *_failure_notes(outcomes),
                 ]
             ),
             Remedy(
@@ -114,42 +118,25 @@ def find_best(outcomes: Sequence[Outcome]) -> tuple[Result, list[Note]]:
             code="model_not_saved",
         )
     notes = [Note(f"`best` under {comparison.split_title}: {comparison.best.reason}", "best")]
-    notes += _on_other_splits(comparison, every)
+    notes += _other_split_notes(comparison, every)
     if stale:
         notes.append(
             Note(
-                f"Passed over, as SUPERSEDED and not fitted again: {listed_runs(stale)}.",
+                f"Passed over, as SUPERSEDED and not fitted again: {_listed_runs(stale)}.",
                 "superseded",
             )
         )
-    return best, notes + _failed(outcomes)
-
-
-def _on_other_splits(main: Comparison, every: Sequence[Comparison]) -> list[Note]:
-    """Other folds are easier or harder, so these cannot be ranked with the chosen one."""
-    ranked, others = {result.spec.model_digest for result in main.results}, []
-    for comparison in (other for other in every if other.data_title == main.data_title):
-        for label, model in comparison.pooled.items():
-            if (identity := model.first.spec.model_digest) not in ranked:
-                ranked.add(identity)
-                others.append(f"{label} ({comparison.split_title}, RMSE {model.rmse:.3g})")
-    listed = ", ".join(others[:_MOST_NAMED] + ["and more"] * (len(others) > _MOST_NAMED))
-    message = f"Passed over, as tested on other splits: {listed}."
-    return (
-        [Note(message, "other_splits", (), [Remedy("Run them with the same validator to compare")])]
-        if others
-        else []
-    )
+    return best, notes + _failure_notes(outcomes)
 
 
 def superseded_notes(outcomes: Sequence[Outcome]) -> list[Note]:
-    """Return notes on the runs that are left out, and have not been fitted again."""
+    """Return notes on the superseded runs that have not been fitted again, one for each reason."""
     by_reason: dict[str, list[Result]] = {}
     for result in without_successor(outcomes):
         by_reason.setdefault(result.superseded, []).append(result)
     return [
         Note(
-            f"SUPERSEDED, and left out until run again: {listed_runs(runs)}; {reason}.",
+            f"SUPERSEDED, and left out until run again: {_listed_runs(runs)}; {reason}.",
             "superseded",
         )
         for reason, runs in by_reason.items()
@@ -171,24 +158,13 @@ def folder_notes(
     return list(dict.fromkeys(notes))
 
 
-def listed_runs(outcomes: Sequence[Outcome]) -> str:
-    rest = [f"{len(outcomes) - _MOST_NAMED} more"] * (len(outcomes) > _MOST_NAMED)
-    return ", ".join([*(outcome.name for outcome in outcomes[:_MOST_NAMED]), *rest])
-
-
-def _failed(outcomes: Sequence[Outcome]) -> list[Note]:
-    failed = [outcome for outcome in current(outcomes) if not isinstance(outcome, Result)]
-    return (
-        [Note(f"Passed over, as failed or damaged: {listed_runs(failed)}.", "failed_runs")]
-        if failed
-        else []
-    )
-
-
 def runs_to_remove(
     store: Store, outcomes: Sequence[Outcome], wanted: Sequence[str], failed: bool, superseded: bool
 ) -> dict[str, str]:
-    """Give each one's folder, by the run's name. One wrong or ambiguous name stops all."""
+    """Return the folder of each run to remove, by the run's name.
+
+    Raise UserError if any name is wrong or ambiguous, so that nothing is removed.
+    """
     if not (wanted or failed or superseded):
         raise UserError(
             "No run is named.",
@@ -201,7 +177,7 @@ def runs_to_remove(
     for name in set(wanted) - set(strays):
         if not (found := runs_called(name, outcomes)):
             raise unknown_name("run", name, [*strays, *(o.name for o in outcomes[-30:])])
-        # Repeats go together.
+        # A name may match several runs only if they are repeats, which are removed together.
         if len({(o.request.spec.digest_without_seeds, bool(o.superseded)) for o in found}) > 1:
             raise UserError(
                 f"'{name}' could be {' or '.join(o.name for o in found)}.", code="ambiguous_run"
@@ -211,3 +187,41 @@ def runs_to_remove(
     return dict(
         sorted((folders | {name: name for name in strays if failed or name in wanted}).items())
     )
+
+
+def _other_split_notes(main: Comparison, every: Sequence[Comparison]) -> list[Note]:
+    """Return a note on the models that were tested only on other splits of the same data.
+
+    Other folds are easier or harder, so those models cannot be ranked with the chosen one.
+    """
+    ranked, others = {result.spec.model_digest for result in main.results}, []
+    for comparison in (other for other in every if other.data_title == main.data_title):
+        for label, model in comparison.pooled.items():
+            if (identity := model.first.spec.model_digest) not in ranked:
+                ranked.add(identity)
+                others.append(f"{label} ({comparison.split_title}, RMSE {model.rmse:.3g})")
+    if not others:
+        return []
+    listed = ", ".join(others[:_MOST_NAMED])
+    if len(others) > _MOST_NAMED:
+        listed += ", and more"
+    remedy = Remedy("Run them with the same validator to compare")
+    return [
+        Note(f"Passed over, as tested on other splits: {listed}.", "other_splits", (), [remedy])
+    ]
+
+
+def _listed_runs(outcomes: Sequence[Outcome]) -> str:
+    """Return the names of the first few runs, and a count of the rest."""
+    names = [outcome.name for outcome in outcomes[:_MOST_NAMED]]
+    if len(outcomes) > _MOST_NAMED:
+        names.append(f"{len(outcomes) - _MOST_NAMED} more")
+    return ", ".join(names)
+
+
+def _failure_notes(outcomes: Sequence[Outcome]) -> list[Note]:
+    """Return a note that names the current failed or damaged runs, if there are any."""
+    failed = [outcome for outcome in current(outcomes) if not isinstance(outcome, Result)]
+    if not failed:
+        return []
+    return [Note(f"Passed over, as failed or damaged: {_listed_runs(failed)}.", "failed_runs")]

@@ -18,18 +18,49 @@ from concrete_bench.core.interfaces import Metric, Model, Plugin, Validator
 from concrete_bench.core.registry import registry
 from concrete_bench.core.store.result import MODEL, Result
 from concrete_bench.errors import UserError
+from concrete_bench.notes import Note
 
 #: Figures that show several runs show at most this many, the best first.
 MOST_RUNS_IN_A_FIGURE = 12
 
-_RARELY = 0.1
+# A model that breaks a physical rule for at most this share of mixes does so rarely.
+_RARE_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Best:
+    """The model that a comparison chooses, by its label, and why."""
+
+    label: str
+    #: In whole sentences.
+    reason: str
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    #: Each model's repeats, from the lowest mean held-out RMSE to the highest.
+    """The models that were tested on the same data and folds, ranked by their RMSE.
+
+    A model's *label* is its plugin's name, with whatever tells it from others of that plugin.
+
+    Attributes
+    ----------
+    models : tuple of Repeats
+        Each model's repeats, from the lowest mean held-out RMSE to the highest.
+    data_title : str
+        The data set's name and target, distinct from the others in a report.
+    split_title : str
+        How the rows were split, distinct from the data set's other comparisons.
+
+    Examples
+    --------
+    ::
+
+        comparison = cb.run_study("yeh", ["linear", "random_forest"]).comparisons[0]
+        print(comparison.ranking[["rmse", "low", "high", "p"]])
+        print(comparison.best.label, comparison.best.reason)
+    """
+
     models: tuple[Repeats, ...]
-    #: The data set's name, and how it was split: each different from the others in a report.
     data_title: str
     split_title: str
 
@@ -45,14 +76,17 @@ class Comparison:
 
     @property
     def is_repeated(self) -> bool:
+        """Whether any model has more than one repeat."""
         return len(self.runs) > len(self.models)
 
     @property
     def data(self) -> Data:
+        """The rows that the models were trained and tested on."""
         return self.results[0].data
 
     @property
     def title(self) -> str:
+        """The ``data_title`` and the ``split_title`` together."""
         return f"{self.data_title}, {self.split_title}"
 
     @property
@@ -64,24 +98,31 @@ class Comparison:
 
     @property
     def seen_mix_share(self) -> float:
+        """The share of test rows whose mix is also in their training rows."""
         return self.models[0].seen_mix_share
 
     @property
     def tests_later_batches(self) -> bool:
+        """Whether the folds test only on batches cast after their training rows."""
         return self.models[0].tests_later_batches
 
     @property
     def has_leakage(self) -> bool:
-        """If so, it would crown the best memoriser, and cannot decide which run is ``best``."""
+        """Whether test rows have their mix in training, other than by being cast again later.
+
+        Such folds favour the model that memorises best, so they cannot decide which run is
+        ``best``.
+        """
         return self.models[0].has_leakage
 
     @property
     def experiments(self) -> set[str]:
+        """The names of the experiments that asked for any of the runs."""
         return {name for result in self.runs for name in result.request.experiments}
 
     @cached_property
     def pooled(self) -> dict[str, Repeats]:
-        """The models under short names: the plugin's, and whatever else tells them apart."""
+        """Each model's ``Repeats``, by its label, from the lowest RMSE to the highest."""
         facts = [_model_facts(result) for result in self.results]
         labels = []
         for result, own in zip(self.results, facts, strict=True):
@@ -100,7 +141,7 @@ class Comparison:
 
     @cached_property
     def display_names(self) -> dict[str, str]:
-        """For each label, what readers see: the display name, and what tells it from namesakes."""
+        """What readers call each model, by its label: its display name, and any telling details."""
         plugins = {label: run.spec.model.name for label, run in self.labelled.items()}
         names = []
         for label, plugin in plugins.items():
@@ -111,27 +152,58 @@ class Comparison:
         return dict(zip(plugins, _distinct(names), strict=True))
 
     def model_columns(self, label: str) -> dict[str, str]:
-        """Begin a table's row with the display name, and the name to type."""
+        """Return the first two cells of a model's row in a table.
+
+        Parameters
+        ----------
+        label : str
+            The model's label, as in ``pooled``.
+
+        Returns
+        -------
+        dict of str to str
+            The display name under ``Model``, and the name to type under ``Plugin``.
+        """
         return {"Model": self.display_names[label], "Plugin": self.labelled[label].spec.model.name}
 
     def metric_name(self, metric: str) -> str:
-        """Give a metric's display name."""
+        """Return what readers call a metric.
+
+        Parameters
+        ----------
+        metric : str
+            The metric's name.
+
+        Returns
+        -------
+        str
+            Its display name.
+        """
         return display_name(Metric, metric, self.data)
 
     @property
     def pooled_leading(self) -> dict[str, Repeats]:
+        """The first entries of ``pooled``, as many as a figure can show."""
         return dict(list(self.pooled.items())[:MOST_RUNS_IN_A_FIGURE])
 
     @property
     def labelled(self) -> dict[str, Result]:
+        """Each model's first ``Result``, by its label."""
         return {label: repeats.first for label, repeats in self.pooled.items()}
 
     @property
     def leading(self) -> dict[str, Result]:
+        """The first entries of ``labelled``, as many as a figure can show."""
         return {label: repeats.first for label, repeats in self.pooled_leading.items()}
 
     def metrics(self) -> list[Metric]:
-        """The metrics that these runs asked for and have."""
+        """Return the metrics that these runs asked for and have.
+
+        Returns
+        -------
+        list of Metric
+            The plugins, the headline metrics first.
+        """
         asked = [result.request.metrics for result in self.results]
         return [
             metric
@@ -142,17 +214,20 @@ class Comparison:
 
     @cached_property
     def unit_of_evidence(self) -> str:
-        """``mix``, or ``group`` where the validator held out something larger, such as studies."""
+        """What the tests resample: ``mix``, or ``group`` if larger groups are held out."""
         rows = self.results[0].predictions
         return "group" if 1 < rows["group"].nunique() < rows["mix"].nunique() else "mix"
 
     @cached_property
     def ranking(self) -> pd.DataFrame:
-        """By label: the mean ``rmse``, its ``sd`` over repeats, its 95% interval ``low`` to
-        ``high``, ``p`` against the best, whether it is ``tied`` with that or loses by ``erratic``
-        errors that the test cannot weigh, and its ``worst_share`` of squared error in one unit.
+        """A table of the models' errors and paired tests, indexed by label.
 
-        A unit's squared error is averaged over the repeats, so they never count as more evidence.
+        ``rmse`` is the mean over the repeats, ``sd`` its spread, and ``low`` to ``high`` its 95%
+        interval. ``p`` is that of the test against the first model. ``tied`` says that the data
+        cannot tell the two apart, and ``erratic`` that the model loses by wild errors that the test
+        cannot weigh. ``worst_share`` is the largest share of its squared error in one unit of
+        evidence. A unit's squared error is averaged over the repeats, so they never count as more
+        evidence.
         """
         totals = [self._totals_by_unit(repeats) for repeats in self.models]
         rows = totals[0]["rows"]
@@ -180,30 +255,35 @@ class Comparison:
     @cached_property
     def best(self) -> Best:
         """The ``label`` of the model to predict with, and the ``reason``."""
-        return choose_best(self.pooled, self.ranking, self.data.unit)
+        return _choose_best(self.pooled, self.ranking, self.data.unit)
 
     @property
-    def erratic_notes(self) -> list[str]:
-        return self._notes_on_the_erratic(self.ranking)
+    def erratic_notes(self) -> list[Note]:
+        """A note on each model that the ``ranking`` marks as erratic."""
+        return self._erratic_notes_of(self.ranking)
 
     @property
-    def remarks_for_readers(self) -> tuple[list[str], str]:
+    def remarks_for_readers(self) -> tuple[list[Note], str]:
         """The ``erratic_notes`` and the reason for the ``best``, with display names."""
         ranking = self.ranking.rename(index=self.display_names)
         models = dict(zip(ranking.index, self.models, strict=True))
-        reason = choose_best(models, ranking, self.data.unit).reason
-        return self._notes_on_the_erratic(ranking), reason
+        reason = _choose_best(models, ranking, self.data.unit).reason
+        return self._erratic_notes_of(ranking), reason
 
-    def _notes_on_the_erratic(self, ranking: pd.DataFrame) -> list[str]:
+    def _erratic_notes_of(self, ranking: pd.DataFrame) -> list[Note]:
         unit = "mix" if self.unit_of_evidence == "mix" else "study or group"
         return [
-            f"{run.Index} is erratic, and no match for the best, though the paired test cannot "
-            f"confirm it: one {unit} gives {run.worst_share:.0%} of its squared error"
-            + (", and so dominates." if run.worst_share > 0.5 else ".")
+            Note(
+                f"{run.Index} is erratic, and no match for the best, though the paired test cannot "
+                f"confirm it: one {unit} gives {run.worst_share:.0%} of its squared error"
+                + (", and so dominates." if run.worst_share > 0.5 else "."),
+                "erratic",
+            )
             for run in ranking.query("erratic").itertuples()
         ]
 
     def _totals_by_unit(self, repeats: Repeats) -> pd.DataFrame:
+        """Return each unit's number of rows and summed squared error, averaged over the repeats."""
         parts = []
         for weight, run in zip(repeats.weights, repeats.runs, strict=True):
             rows = run.predictions
@@ -227,16 +307,65 @@ def compare(results: Iterable[Result]) -> list[Comparison]:
     titles = _distinct([_data_title(models[0].first) for models in datasets])
     comparisons = []
     for title, models in zip(titles, datasets, strict=True):
-        groups = _on_equal_splits(models)
+        groups = _group_by_splits(models)
         for split, group in zip(_split_titles(groups), groups, strict=True):
             comparisons.append(Comparison(tuple(group), title, split))
     return comparisons
 
 
-def _on_equal_splits(models: Sequence[Repeats]) -> list[list[Repeats]]:
-    """Rank the models that met each set of splits, on those splits alone.
+def broken_rules(model: Repeats) -> str:
+    """Return a phrase on the physical rules that a model breaks; empty if it breaks none."""
+    broken = [
+        f"{rule.replace('_', ' ')} for {max(share, 0.01):.0%}"
+        for rule, share in model.broken_rules.items()
+        if share
+    ]
+    return f"strength {' and '.join(broken)} of mixes" if broken else ""
 
-    Some splits are easier than others, so a model run once meets the rest only on that one.
+
+def display_name(kind: type[Plugin], name: str, data: Data) -> str:
+    """Return what readers call a plugin.
+
+    Parameters
+    ----------
+    kind : type
+        ``Model``, ``Metric`` or ``Validator``.
+    name : str
+        The plugin's name.
+    data : Data
+        The data set. A display name in its card wins, unless a column has the plugin's name.
+
+    Returns
+    -------
+    str
+        The card's display name, or else the plugin's own, or else ``name``.
+
+    Examples
+    --------
+    >>> import concrete_bench as cb
+    >>> display_name(cb.Model, "linear", cb.load_dataset("yeh"))
+    'Linear regression'
+    """
+    if name not in (*data.X, data.target) and (own := data.in_file.display_names.get(name)):
+        return own
+    with suppress(UserError):  # A stored run's plugin may no longer be installed.
+        return vars(registry().find(kind, name)).get("display_name") or name
+    return name
+
+
+def unknown_display_names(data: Data) -> list[str]:
+    """Return the card's display-name keys that match no column or plugin, and may be mistyped."""
+    plugins = (name for kind in (Model, Metric, Validator) for name in registry().names(kind))
+    known = {*data.X, data.target, *plugins}
+    return [name for name in data.in_file.display_names if name not in known]
+
+
+def _group_by_splits(models: Sequence[Repeats]) -> list[list[Repeats]]:
+    """Return a ranked group for each set of splits: the models tested on all of them.
+
+    A model is scored on the group's splits alone. Some splits are easier than others, so a model
+    that was run once is compared with the rest only on that split. The group that decides comes
+    first.
     """
     groups = [
         sorted(
@@ -259,6 +388,7 @@ def _on_equal_splits(models: Sequence[Repeats]) -> list[list[Repeats]]:
 
 
 def _model_facts(result: Result) -> dict[str, object]:
+    """Return the settings that can tell two runs of one plugin apart in a label."""
     spec = result.spec
     return {
         **{key: value for key, value in spec.model.options.items() if key not in spec.searched},
@@ -273,81 +403,54 @@ def _data_title(result: Result) -> str:
 
 
 def _split_titles(groups: Sequence[Sequence[Repeats]]) -> list[str]:
+    """Return each group's title: its validator, any options that differ, and its repeats."""
     validators = [(group[0].first.spec.validator, len(group[0].splits)) for group in groups]
     titles = []
     for own, count in validators:
         rivals = [other.options for other, _ in validators if other.name == own.name]
         details = [f"{k}={v}" for k, v in own.options.items() if any(r.get(k) != v for r in rivals)]
-        titles.append(" ".join([own.name, *details]) + f", {count} repeats" * (count > 1))
+        title = " ".join([own.name, *details])
+        titles.append(f"{title}, {count} repeats" if count > 1 else title)
     return _distinct(titles)
 
 
 def _distinct(names: Sequence[str]) -> list[str]:
+    """Return the names, with ``#1``, ``#2`` and so on after any that occur more than once."""
     return [
         name if names.count(name) == 1 else f"{name} #{names[: index + 1].count(name)}"
         for index, name in enumerate(names)
     ]
 
 
-@dataclass(frozen=True)
-class Best:
-    label: str
-    #: Whole sentences.
-    reason: str
-
-
-def choose_best(models: Mapping[str, Repeats], ranking: pd.DataFrame, unit: str) -> Best:
-    """Of the runs tied with the leader, take the first that breaks the physical rules least."""
+def _choose_best(models: Mapping[str, Repeats], ranking: pd.DataFrame, unit: str) -> Best:
+    """Choose, of the models tied with the lowest RMSE, the first that is least often unphysical."""
     leader, errors = ranking.index[0], ranking["rmse"]
     # With very few mixes, the test cannot tell any two runs apart.
     tied = ranking.index[ranking["tied"] & (errors <= FAR_WORSE * errors[leader])]
     able = [label for label in tied if label == leader or models[label].first.has(MODEL)]
     label = min(able or [leader], key=lambda label: _how_often_unphysical(models[label]))
-    error, own = f"{_digits(errors[label])} {unit}".rstrip(), broken_rules(models[label])
+    error, own = f"{_error_text(errors[label])} {unit}".rstrip(), broken_rules(models[label])
     if label == leader:
         lead = (
             "has the lowest RMSE," if len(ranking) > 1 else "is the only run there, with an RMSE of"
         )
-        alone = ", and no safer run is as good" * (len(ranking) > 1)
-        return Best(label, f"{label} {lead} {error}." + f" But {own}{alone}." * bool(own))
+        alone = ", and no safer run is as good" if len(ranking) > 1 else ""
+        caveat = f" But {own}{alone}." if own else ""
+        return Best(label, f"{label} {lead} {error}.{caveat}")
     merit = f"breaks the physical rules less ({own})" if own else "keeps the physical rules"
     return Best(
         label,
         f"{label} {merit}, and these data cannot tell its RMSE of {error} from the lowest, "
-        f"{leader}'s {_digits(errors[leader])}, where {broken_rules(models[leader])}.",
+        f"{leader}'s {_error_text(errors[leader])}, where {broken_rules(models[leader])}.",
     )
 
 
-def broken_rules(model: Repeats) -> str:
-    """Say which physical rules a model breaks; nothing if none."""
-    broken = [
-        f"{rule.replace('_', ' ')} for {max(share, 0.01):.0%}"
-        for rule, share in model.broken_rules.items()
-        if share
-    ]
-    return f"strength {' and '.join(broken)} of mixes" if broken else ""
-
-
-def _digits(error: float) -> str:
+def _error_text(error: float) -> str:
+    """Return an error to three significant digits, and never with an exponent if it is large."""
     return f"{error:.0f}" if error >= 99.95 else f"{error:#.3g}"
 
 
 def _how_often_unphysical(model: Repeats) -> tuple[bool, bool]:
+    """Return a sort key: whether a model ever breaks a rule, and whether more than rarely."""
     worst = max(model.broken_rules.values(), default=0)
-    return worst > 0, worst > _RARELY
-
-
-def display_name(kind: type[Plugin], name: str, data: Data) -> str:
-    """The card's word comes first, unless it is meant for a column of the same name."""
-    if name not in (*data.X, data.target) and (own := data.in_file.display_names.get(name)):
-        return own
-    with suppress(UserError):  # A run outlives its plugin.
-        return vars(registry().find(kind, name)).get("display_name") or name
-    return name
-
-
-def unknown_display_names(data: Data) -> list[str]:
-    """Give the card's keys that name nothing, and so may be mistyped."""
-    plugins = (name for kind in (Model, Metric, Validator) for name in registry().names(kind))
-    known = {*data.X, data.target, *plugins}
-    return [name for name in data.in_file.display_names if name not in known]
+    return worst > 0, worst > _RARE_SHARE

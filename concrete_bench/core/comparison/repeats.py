@@ -1,4 +1,4 @@
-"""Runs that differ only in their seeds, taken as one."""
+"""Pool the runs that differ only in their seeds."""
 
 from __future__ import annotations
 
@@ -19,7 +19,22 @@ from concrete_bench.notes import Note
 
 @dataclass(frozen=True, eq=False)
 class Repeats:
-    #: In the order of their seeds, and never of their scores.
+    """The runs of one model that differ only in their seeds, scored as one.
+
+    Attributes
+    ----------
+    runs : tuple of Result
+        The runs, in the order of their seeds and never of their scores.
+
+    Examples
+    --------
+    ::
+
+        study = cb.run_study("yeh", "linear", repeats=2)
+        repeats = study.comparisons[0].pooled["linear"]
+        print(repeats.rmse, repeats.rmse_spread, repeats.scores.test["mae"])
+    """
+
     runs: tuple[Result, ...]
 
     @property
@@ -29,20 +44,43 @@ class Repeats:
 
     @cached_property
     def splits(self) -> frozenset[str]:
-        """The hash of each way in which the rows were split."""
+        """The hash of each way in which the runs split the rows."""
         return frozenset(run.record.folds_digest for run in self.runs)
 
     def on(self, splits: frozenset[str]) -> Repeats:
+        """Return only the runs that were tested on some splits.
+
+        Parameters
+        ----------
+        splits : frozenset of str
+            Hashes of splits, as in the property ``splits``.
+
+        Returns
+        -------
+        Repeats
+            Those runs.
+        """
         return Repeats(tuple(run for run in self.runs if run.record.folds_digest in splits))
 
     @cached_property
     def weights(self) -> Floats:
-        """Each way of splitting counts the same, however many of the model's seeds met it."""
+        """Each run's weight in a mean. Every split counts the same, however many runs used it."""
         counts = Counter(run.record.folds_digest for run in self.runs)
         return np.array([1 / counts[run.record.folds_digest] for run in self.runs]) / len(counts)
 
     def mean(self, values: Sequence[Mapping[str, float]]) -> dict[str, float]:
-        """Average numbers by name, given for each run. What any run lacks is left out."""
+        """Return the weighted means of some named numbers over the runs.
+
+        Parameters
+        ----------
+        values : sequence of mapping of str to float
+            The numbers of each run, in the order of ``runs``.
+
+        Returns
+        -------
+        dict of str to float
+            The mean of each number that every run has.
+        """
         shared = [name for name in values[0] if all(name in other for other in values)]
         return {name: float(self.weights @ [run[name] for run in values]) for name in shared}
 
@@ -69,30 +107,34 @@ class Repeats:
 
     @cached_property
     def broken_rules(self) -> dict[str, float]:
-        """As in ``scores``, with no need of the metrics."""
+        """The mean share of held-out mixes that break each physical rule. No metric is computed."""
         return self.mean([shares_breaking_rules(run.predictions) for run in self.runs])
 
     @cached_property
     def rmses(self) -> list[float]:
+        """The held-out RMSE of each run."""
         return [
             rmse(run.predictions["observed"], run.predictions["predicted"]) for run in self.runs
         ]
 
     @property
     def rmse(self) -> float:
+        """The weighted mean of the runs' held-out RMSEs."""
         return float(self.weights @ self.rmses)
 
     @property
     def rmse_spread(self) -> float:
-        """The standard deviation over the runs; NaN for a single one."""
+        """The standard deviation of the runs' RMSEs; NaN for a single run."""
         return float(pd.Series(self.rmses).std())
 
     @property
     def seen_mix_share(self) -> float:
+        """The mean share of test rows whose mix is also in their training rows."""
         return float(self.weights @ [run.record.seen_mix_share for run in self.runs])
 
     @property
     def tests_later_batches(self) -> bool:
+        """Whether every run was tested only on batches cast after its training rows."""
         return all(run.tests_later_batches for run in self.runs)
 
     @property
@@ -102,7 +144,7 @@ class Repeats:
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
-        """The held-out rows of one run after another."""
+        """The held-out predictions of all the runs, one run after another."""
         return pd.concat([run.predictions for run in self.runs], ignore_index=True)
 
     @property
@@ -117,15 +159,17 @@ class Repeats:
 
     @property
     def warnings(self) -> list[Note]:
+        """The notes that must be shown wherever these scores are."""
         return warnings_of(self.runs)
 
     @property
     def cautions(self) -> list[Note]:
-        """The warnings that tables and verdicts do not give in other words."""
+        """The ``warnings`` of the data set and the fits, which tables and verdicts omit."""
         return cautions_of(self.runs)
 
 
 def pool(results: Iterable[Result]) -> list[Repeats]:
+    """Group the results that differ only in their seeds, and share their data and code."""
     alike: dict[tuple[str, ...], list[Result]] = {}
     for result in sorted(results, key=lambda result: (result.spec.seeds, result.name)):
         request = result.request

@@ -23,9 +23,11 @@ _CELLS_AT_ONCE = 4_000_000
 
 
 def rmse_intervals(squared: Floats, rows: Floats, seed: int = 0) -> tuple[Floats, Floats]:
-    """Return each run's interval by a bootstrap-t on the log of its mean squared error.
+    """Return the low and high ends of each run's RMSE interval; NaN if the units are too few.
 
-    Squared errors are so skewed that the plain percentile interval falls well short of its level.
+    ``rows`` counts each unit's rows. The method is a bootstrap-t on the log of the mean squared
+    error: squared errors are so skewed that the plain percentile interval falls well short of its
+    level.
     """
     units, runs = squared.shape
     if units < MIN_UNITS:
@@ -55,10 +57,10 @@ def rmse_intervals(squared: Floats, rows: Floats, seed: int = 0) -> tuple[Floats
 
 
 def paired_p_values(squared: Floats, seed: int = 0) -> Floats:
-    """Test every pair of runs by flipping the sign of each unit's difference.
+    """Return the p-value of every pair of runs, by a sign-flip permutation test over the units.
 
-    Each pair is judged against the largest statistic among all pairs. That corrects for their
-    number, and for the best run having been chosen after seeing the errors.
+    Each pair is judged against the largest statistic among all pairs (max-T). That corrects for
+    their number, and for the best run having been chosen after seeing the errors.
     """
     units, runs = squared.shape
     scale = squareform(pdist(squared.T))
@@ -82,12 +84,12 @@ def paired_p_values(squared: Floats, seed: int = 0) -> Floats:
 def mean_ratio_intervals(
     tables: Sequence[Floats], seed: int = 0
 ) -> tuple[Floats, Floats, Floats, Floats]:
-    """Compare the first run with each other by the geometric mean, over tasks, of their RMSE ratio.
+    """Return the first run's RMSE ratio to each other run, its interval's ends, and its p-value.
 
-    Each of ``tables`` holds one data set's squared errors by unit, task and run. Its units are
-    resampled once for all its tasks, as they err together there. This is a bootstrap-t on the log
-    of the ratio, in which each pair is judged against the largest statistic among the pairs, so
-    the intervals hold all at once. Return the ratios, the intervals' ends and the p-values.
+    A ratio is the geometric mean over tasks. Each of ``tables`` holds one data set's squared errors
+    by unit, task and run. Its units are resampled once for all its tasks, as they err together
+    there. This is a bootstrap-t on the log of the ratio, in which each pair is judged against the
+    largest statistic among the pairs, so the intervals hold all at once.
     """
     tasks, random = sum(table.shape[1] for table in tables), np.random.default_rng(seed)
     totals = np.concatenate([table.sum(axis=0) for table in tables])
@@ -115,9 +117,10 @@ def mean_ratio_intervals(
 
 
 def _shift_in_log_ratios(shares: Floats, weights: Floats) -> Floats:
-    """For each line of weights and each pair, give the shift and its variance by the delta method.
+    """Return how each resample shifts each pair's log ratio, and the delta-method variance.
 
-    ``shares`` are each unit's part of a run's squared error on a task.
+    ``shares`` are each unit's part of a run's squared error on a task. A row of ``weights`` counts
+    how often one resample drew each unit.
     """
     units, tasks, runs = shares.shape
     signs = np.repeat([1.0, -1.0], tasks)
@@ -133,7 +136,7 @@ def _shift_in_log_ratios(shares: Floats, weights: Floats) -> Floats:
 
 
 def are_erratic(squared: Floats) -> NDArray[np.bool_]:
-    """Mark the runs that lose to the first by a few wild errors, such as a formula's pole.
+    """Return which runs lose to the first by a few wild errors, such as a formula's pole.
 
     Flipping signs cannot confirm a difference that lies in under six units, however large it is.
     """
@@ -144,5 +147,6 @@ def are_erratic(squared: Floats) -> NDArray[np.bool_]:
 
 
 def _batches(cells_a_draw: int) -> Iterator[int]:
+    """Yield the sizes of batches of draws that add up to ``DRAWS``, and each fit in memory."""
     size = max(1, _CELLS_AT_ONCE // cells_a_draw)
     return (min(size, DRAWS - done) for done in range(0, DRAWS, size))

@@ -14,6 +14,7 @@ from concrete_bench.core.store.result import Result
 
 
 def named_settings(spec: RunSpecification) -> dict[str, object]:
+    """Return a run's settings by their dotted names, such as ``model.alpha``."""
     found: dict[str, object] = {}
     for group in ("dataset", "model", "validator"):
         choice = getattr(spec, group)
@@ -25,6 +26,7 @@ def named_settings(spec: RunSpecification) -> dict[str, object]:
 
 
 def named_scores(result: Result) -> dict[str, float]:
+    """Return the scores that a run asked for, by names such as ``test_rmse``."""
     scores, wanted = result.scores, result.request.metrics
     found = {"seen_mix_share": result.record.seen_mix_share}
     found |= {f"test_{rule}": share for rule, share in scores.broken_rules.items()}
@@ -38,7 +40,7 @@ def named_scores(result: Result) -> dict[str, float]:
 
 
 def named_age_scores(result: Result) -> dict[str, float]:
-    """Name the scores of each age as ``age_28d/test_rmse``, which MLflow shows as a group."""
+    """Return each age's scores by names such as ``age_28d/test_rmse``, which MLflow groups."""
     table, wanted = result.scores_by_age.set_index(SPAN), result.request.metrics
     return {
         f"age_{age.replace(' ', '_')}d/test_{name}": float(value)
@@ -49,8 +51,8 @@ def named_age_scores(result: Result) -> dict[str, float]:
 
 
 def scores_table(results: Iterable[Result]) -> pd.DataFrame:
-    """Give a row to each model on each data set and validator, with the means of its repeats."""
-    models = sorted(pool(results), key=lambda repeats: (_place(repeats), repeats.rmse))
+    """Return a row for each model, data set and validator, with the means of its repeats."""
+    models = sorted(pool(results), key=lambda repeats: (_sort_key(repeats), repeats.rmse))
     settings = pd.DataFrame([_settings(repeats) for repeats in models], dtype=object)
     rows = [_row(repeats) for repeats in models]
     table = pd.DataFrame(rows, columns=None if rows else ["dataset", "model", "validator"])
@@ -62,7 +64,8 @@ def scores_table(results: Iterable[Result]) -> pd.DataFrame:
     return table
 
 
-def _place(repeats: Repeats) -> tuple[str, str, bool, str]:
+def _sort_key(repeats: Repeats) -> tuple[str, str, bool, str]:
+    """Return the key that sorts rows by data set, target and validator, unseen mixes first."""
     data, validator = repeats.first.data, repeats.first.spec.validator.name
     return repeats.first.spec.dataset.name, data.target, repeats.seen_mix_share > 0, validator
 
@@ -87,6 +90,7 @@ def _row(repeats: Repeats) -> dict[str, object]:
 
 
 def _settings(repeats: Repeats) -> dict[str, object]:
+    """Return the settings that the repeats share: all but the seeds."""
     settings = named_settings(repeats.first.spec)
     del settings["seed"], settings["validator.seed"]
     return settings

@@ -1,1 +1,1 @@
-"""From a Hydra command line to plain descriptions of runs. No OmegaConf object leaves here."""
+"""Turn a Hydra command line into plain descriptions of runs. No OmegaConf object leaves here."""

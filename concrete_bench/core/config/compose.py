@@ -37,7 +37,10 @@ _UNTUNED = Tuning(name="none", trials=0, folds=3)
 
 
 class Composer:
-    """Remembers Hydra's answers for one command, since a large sweep asks the same many times."""
+    """Composes the runs of one command.
+
+    It caches Hydra's answers, since a large sweep asks the same questions many times.
+    """
 
     def __init__(self, loader: Any) -> None:
         self.loader = loader
@@ -49,7 +52,10 @@ class Composer:
         self.is_sweep = False
 
     def plugin_files(self, given: dict[str, Override]) -> list[str]:
-        """Read ``plugins`` with no plugin chosen, since the chosen ones may be in those files."""
+        """Return the files that the setting ``plugins`` names.
+
+        The config is composed with no plugin chosen, since the chosen ones may be in those files.
+        """
         if "plugins" in given and given["plugins"].is_sweep_override():
             raise UserError(
                 "Files of plugins go in square brackets: plugins=[one.py,two.py].",
@@ -63,6 +69,7 @@ class Composer:
     def runs(
         self, given: dict[str, Override], for_hydra: tuple[str, ...], multirun: bool
     ) -> list[ComposedRun]:
+        """Return every run that the overrides ask for: each experiment, value and repeat."""
         runs: list[ComposedRun] = []
         experiments = _experiments(given)
         # The default of a group that the command chooses need not be installed.
@@ -85,7 +92,7 @@ class Composer:
             for arguments in expanded:
                 has_target = _TARGET in arguments
                 repeats = list(self._repeats(arguments, len(expanded), _TARGET not in given))
-                # Each target that a data set lacks has fallen back on its usual one.
+                # A target that the data set lacks falls back on its default: add that run once.
                 if not (has_target and _TARGET not in arguments and repeats[0].config in asked):
                     runs += repeats
                 asked.add(repeats[0].config)
@@ -95,19 +102,22 @@ class Composer:
     def _repeats(
         self, arguments: Arguments, sweep_size: int, target_is_optional: bool
     ) -> Iterator[ComposedRun]:
-        """The first repeat is the run that there would be without any."""
+        """Yield the repeats of one point of a sweep, with both seeds counting up from its own."""
         config = self._resolve(arguments, target_is_optional)
-        self.settings.add(settings_of(config))
-        count, first = repeats_of(config), self._describe(arguments, config)
+        self.settings.add(_settings_of(config))
+        count, first = _repeats_of(config), self._composed_run(arguments, config)
         overrides.check_size(count * sweep_size)
         yield first
         for repeat in range(1, count):
             seeds = zip(("validator.seed", "seed"), first.spec.seeds, strict=True)
             shifted = arguments | {key: f"{key}={seed + repeat}" for key, seed in seeds}
-            yield self._describe(shifted, self._resolve(shifted, target_is_optional))
+            yield self._composed_run(shifted, self._resolve(shifted, target_is_optional))
 
     def _resolve(self, arguments: Arguments, target_is_optional: bool) -> dict[str, Any]:
-        """Compose once for each choice of groups; setting plain values on a copy is far quicker."""
+        """Return one run's config as plain values, dropping an optional target that is lacking.
+
+        Hydra composes once for each choice of groups, as setting values on a copy is far quicker.
+        """
         composed = self.compose(self._structural(arguments))
         config = OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"])
         for group in (*PLUGIN_GROUPS, "tuning"):
@@ -127,9 +137,10 @@ class Composer:
                 OmegaConf.update(config, key, override.value(), merge=True)
         return _plain(config)
 
-    def _describe(self, arguments: Arguments, config: dict[str, Any]) -> ComposedRun:
+    def _composed_run(self, arguments: Arguments, config: dict[str, Any]) -> ComposedRun:
+        """Return the ``ComposedRun`` of a resolved config."""
         structural = self._structural(arguments)
-        spec = describe(config, {*arguments, *self.options_in_files(structural)})
+        spec = _specification_of(config, {*arguments, *self.options_in_files(structural)})
         # The stored config makes just this run again, so it must leave tuned options unset.
         as_run: dict[str, Any] = {"repeats": 1}
         for group in PLUGIN_GROUPS:
@@ -142,24 +153,25 @@ class Composer:
             spec=spec,
             overrides=tuple(arguments.values()),
             config=yaml.safe_dump(config | as_run, allow_unicode=True, sort_keys=False),
-            metrics=metrics_of(config),
+            metrics=_metrics_of(config),
             experiments=(experiment,) if experiment else (),
         )
 
     def _structural(self, arguments: Arguments) -> tuple[str, ...]:
+        """Return the overrides that Hydra must compose: all but those that just set a value."""
         return tuple(a for a in arguments.values() if not self.parse_one(a)[1])
 
     def _compose(self, arguments: tuple[str, ...]) -> DictConfig:
         return self.loader.load_configuration(ROOT_CONFIG, list(arguments), RunMode.RUN)
 
     def _parse_one(self, argument: str) -> tuple[Override, bool]:
-        """Also say whether it merely sets an existing value."""
+        """Return a parsed override, and whether it merely sets an existing value."""
         (override,) = overrides.parse([argument]).values()
         key = override.key_or_group
         return override, argument.startswith(f"{key}=") and not self.group_options(key)
 
     def _options_in_files(self, arguments: tuple[str, ...]) -> set[str]:
-        """Name the plugins' options that the user's configs set, even if to their defaults."""
+        """Return the plugins' options that the user's configs set, even if to their defaults."""
         found = set()
         listed = self.loader.compute_defaults_list(ROOT_CONFIG, list(arguments), RunMode.RUN)
         for default in listed.defaults:
@@ -174,19 +186,28 @@ class Composer:
         return found
 
 
+def as_list(value: object) -> list[str]:
+    """Return a setting that may be a list, a single value or None, as a list of strings."""
+    values = value if isinstance(value, list) else [] if value is None else [value]
+    return [str(item) for item in values]
+
+
 def _experiments(given: dict[str, Override]) -> list[tuple[str, ...]]:
+    """Return the override of each chosen experiment in a tuple; one empty tuple if none is."""
     if "experiment" not in given:
         return [()]
     return [(choice,) for choice in overrides.choices(given["experiment"])]
 
 
 def _plain(config: Any) -> Any:
+    """Return an OmegaConf node as resolved Python values, and any other value as is."""
     if not OmegaConf.is_config(config):
         return config
     return OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
 
 
 def _check_key(config: DictConfig, key: str) -> None:
+    """Raise UserError unless the config has a setting with this dotted key."""
     group, _, option = key.rpartition(".")
     node = OmegaConf.select(config, group, default=None) if group else config
     if key.startswith("options.") and (node is None or option not in node):
@@ -200,12 +221,18 @@ def _check_key(config: DictConfig, key: str) -> None:
 
 
 class _Repeats(BaseModel):
+    """The setting ``repeats`` alone, for pydantic to check."""
+
     repeats: Annotated[int, Field(ge=1, strict=True)]
 
 
-def describe(config: Config, explicit: Collection[str]) -> RunSpecification:
-    """``explicit`` holds the dotted keys that the user set, even if to their defaults."""
-    selections = {group: _select(config, group, explicit) for group in PLUGIN_GROUPS}
+def _specification_of(config: Config, explicit: Collection[str]) -> RunSpecification:
+    """Return the checked specification of a resolved config.
+
+    ``explicit`` holds the dotted keys that the user set, even if to their defaults. Those options
+    are not tuned.
+    """
+    selections = {group: _plugin_choice(config, group, explicit) for group in PLUGIN_GROUPS}
     tuning = _checked(Tuning, config["tuning"], "tuning.")
     model = selections["model"]
     cls = registry().find(Model, model.name)
@@ -223,25 +250,29 @@ def describe(config: Config, explicit: Collection[str]) -> RunSpecification:
     return _checked(RunSpecification, selections | plain | facts)
 
 
-def settings_of(config: Config) -> StudySettings:
+def _settings_of(config: Config) -> StudySettings:
+    """Return a config's checked settings for the whole command."""
     values = {key: config[key] for key in StudySettings.model_fields}
     return _checked(
         StudySettings, values | {k: str(values[k]) for k in ("output_dir", "mlflow_experiment")}
     )
 
 
-def repeats_of(config: Config) -> int:
+def _repeats_of(config: Config) -> int:
+    """Return a config's checked number of repeats."""
     return _checked(_Repeats, {"repeats": config["repeats"]}).repeats
 
 
-def metrics_of(config: Config) -> tuple[str, ...] | None:
+def _metrics_of(config: Config) -> tuple[str, ...] | None:
+    """Return the checked names of a config's metrics, or None for all of them."""
     names = as_list(config["metrics"])
     if names in ([], ["all"]):
         return None
     return tuple(registry().find(Metric, name).name for name in names)
 
 
-def _select(config: Config, group: str, explicit: Collection[str]) -> PluginChoice:
+def _plugin_choice(config: Config, group: str, explicit: Collection[str]) -> PluginChoice:
+    """Return a group's chosen plugin, with all its options checked and filled in."""
     kind, options = PLUGIN_GROUPS[group], dict(config[group])
     name = options.pop("name")
     for option, value in _shared_options(config, group, name).items():
@@ -259,6 +290,7 @@ def _select(config: Config, group: str, explicit: Collection[str]) -> PluginChoi
 
 
 def _shared_options(config: Config, group: str, name: str) -> dict[str, Any]:
+    """Return the options that the config's ``options`` block gives to one plugin."""
     try:
         for other_group, plugins in config["options"].items():
             if other_group not in PLUGIN_GROUPS:
@@ -272,12 +304,8 @@ def _shared_options(config: Config, group: str, name: str) -> dict[str, Any]:
         ) from None
 
 
-def as_list(value: object) -> list[str]:
-    values = value if isinstance(value, list) else [] if value is None else [value]
-    return [str(item) for item in values]
-
-
 def _checked(cls: type[Checked], values: Config, prefix: str = "") -> Checked:
+    """Validate values as a pydantic model, or raise UserError for the first that is wrong."""
     try:
         return cls.model_validate(values)
     except ValidationError as error:

@@ -27,7 +27,10 @@ _SEQUENCE = (list, tuple, range, np.ndarray)
 
 
 def as_overrides(keywords: Mapping[str, Any], inline: InlinePlugins) -> list[str]:
-    """A list makes a sweep, unless the setting is itself a list. Objects get names."""
+    """Return ``run_study``'s keywords as Hydra overrides, adding any objects to ``inline``.
+
+    A list makes a sweep, unless the setting is itself a list.
+    """
     found = []
     for key, value in keywords.items():
         if key in (*GROUPS, "plugins", "metrics", "options") and value is None:
@@ -62,16 +65,19 @@ def as_overrides(keywords: Mapping[str, Any], inline: InlinePlugins) -> list[str
 
 
 def _each(value: Any) -> list[Any]:
+    """Return a sequence as a list, and any other value as a list of one."""
     return list(value) if isinstance(value, _SEQUENCE) else [value]
 
 
 def _sweep(key: str, values: list[str]) -> str:
+    """Return the override that sweeps a key over some values, or raise UserError for none."""
     if not values:
         raise UserError(f"{key} is an empty list, so there is nothing to run.", code="empty_list")
     return f"{key}={','.join(values)}"
 
 
 def _holds_a_list(key: str, inline: InlinePlugins) -> bool:
+    """Return whether a setting's own value is a list, so that a list is not a sweep."""
     group, _, option = key.partition(".")
     known = [*(entries[0].cls for entries in registry().entries.values()), *inline.classes]
     values = (defaults(cls).get(option) for cls in known if getattr(cls, "kind", None) == group)
@@ -79,6 +85,7 @@ def _holds_a_list(key: str, inline: InlinePlugins) -> bool:
 
 
 def _leaves(path: str, value: Any) -> Iterator[tuple[str, Any]]:
+    """Yield the dotted path and the value of each leaf of a nested mapping."""
     if isinstance(value, Mapping):
         for key, item in value.items():
             yield from _leaves(f"{path}.{key}", item)
@@ -87,7 +94,7 @@ def _leaves(path: str, value: Any) -> Iterator[tuple[str, Any]]:
 
 
 def as_literal(key: str, value: Any) -> str:
-    """Write a value in Hydra's grammar. Text stays text, whatever it holds."""
+    """Return a value in Hydra's override grammar, with text quoted and never interpolated."""
     value = value.item() if isinstance(value, np.generic) else value
     if value is None or isinstance(value, bool | int | float):
         return "null" if value is None else repr(value).lower()
@@ -102,7 +109,7 @@ def as_literal(key: str, value: Any) -> str:
 
 
 def as_config_text(config: Mapping[str, Any]) -> str:
-    """Write a config as YAML in which Hydra takes text for text, whatever it holds."""
+    """Return a config as YAML in which Hydra interpolates none of the text."""
     return OmegaConf.to_yaml(_uninterpolated(config))
 
 
@@ -126,7 +133,10 @@ class InlinePlugins:
     tables: list[Data] = field(default_factory=list)
 
     def choice(self, kind: str, item: Any, name: str | None = None) -> str:
-        """Return what to write after ``kind=``. Only data and regressors can be given a name."""
+        """Record a name, plugin, table or regressor, and return what to write after ``kind=``.
+
+        Only a table or a regressor can be given a ``name``.
+        """
         cls: Any = item if inspect.isclass(item) else type(item)
         if isinstance(item, str) or (issubclass(cls, Plugin) and cls.kind == kind):
             own = item if isinstance(item, str) else getattr(cls, "name", cls.__name__)
@@ -159,6 +169,7 @@ class InlinePlugins:
         )
 
     def _plugin(self, cls: type[Plugin], name: str, item: Any) -> str:
+        """Record a plugin class or instance, and return its choice in the config."""
         if item is not cls and cls.kind == "metric":
             raise UserError(
                 f"A metric is scored at its defaults: give its class, {cls.__name__}.",
@@ -169,6 +180,7 @@ class InlinePlugins:
         return self._configure(cls.kind, name, changed) if changed else name
 
     def _dataset(self, data: Data, name: str | None) -> str:
+        """Return the choice for a table: a known data set with these rows, or else a new one."""
         if name is None and (options := _options_that_load(data)) is not None:
             return self._configure("dataset", data.name, options)
         self.tables.append(data)
@@ -181,6 +193,7 @@ class InlinePlugins:
         return self._configure("dataset", name, {"target": data.target})
 
     def _configure(self, kind: str, name: str, options: dict[str, Any]) -> str:
+        """Record a config of a plugin with these options, and return that config's name."""
         choice = self._free_name(kind, f"{name}_configured")
         self.configured[f"{kind}/{choice}"] = {"defaults": [name, "_self_"], **options}
         return choice
@@ -190,6 +203,7 @@ class InlinePlugins:
         return (kind, name) in {*own, *registry().entries} or f"{kind}/{name}" in self.configured
 
     def _free_name(self, kind: str, stem: str) -> str:
+        """Return ``stem``, with a number after it if that name is taken."""
         names = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
         return next(name for name in names if not self._is_taken(kind, name))
 
@@ -208,12 +222,16 @@ class _GivenData(Dataset):
 
 
 def _changed_options(plugin: Plugin) -> dict[str, Any]:
+    """Return the options of a plugin instance that differ from its defaults."""
     usual = defaults(type(plugin))
     return {name: value for name, value in asdict(plugin).items() if value != usual[name]}
 
 
 def _options_that_load(data: Data) -> dict[str, Any] | None:
-    """If these are a known data set's very rows, they should share its runs."""
+    """Return the options with which a known data set gives these very rows; None if none does.
+
+    Such rows should share that data set's runs.
+    """
     with suppress(UserError):
         has_targets = "target" in defaults(registry().find(Dataset, data.name))
         options = {"target": data.target} if has_targets else {}

@@ -25,8 +25,8 @@ from omegaconf.errors import OmegaConfBaseException
 from concrete_bench.core.config import overrides, sources
 from concrete_bench.core.config.compose import Composer
 from concrete_bench.core.config.sources import (
+    DEFAULT_CONFIG,
     ROOT_CONFIG,
-    USUAL_NAME,
     config_folders,
     hydra_session,
     store_root_config,
@@ -38,11 +38,13 @@ from concrete_bench.core.store.requests import ComposedRun, StudySettings
 from concrete_bench.errors import UserError
 
 # Slurm's default MaxArraySize is 1,001.
-_USUAL_LIMIT = 1_000
+_DEFAULT_ARRAY_LIMIT = 1_000
 
 
 @dataclass(frozen=True)
 class ComposedStudy:
+    """The runs and settings of one command, with the Hydra objects that launch them."""
+
     runs: list[ComposedRun]
     settings: StudySettings
     _hydra: Hydra
@@ -55,8 +57,8 @@ class ComposedStudy:
         return bool(self._master.tuning.trials)
 
     @property
-    def cores_a_job(self) -> int:
-        """Share the cores among the jobs that run at once."""
+    def cores_per_job(self) -> int:
+        """The number of cores for each job, when those that run at once share them."""
         from joblib import cpu_count, effective_n_jobs
 
         launcher = self._master.hydra.launcher
@@ -70,7 +72,7 @@ class ComposedStudy:
         """The most jobs to launch at once."""
         size = self._master.hydra.sweeper.get("max_batch_size")
         if size is None or size == -1:
-            return array_limit() if self._is_submitit else len(self.runs)
+            return _array_limit() if self._is_submitit else len(self.runs)
         if type(size) is not int or size < 1:
             raise UserError(
                 f"hydra.sweeper.max_batch_size cannot be {size}: it should be 1 or more.",
@@ -85,28 +87,36 @@ class ComposedStudy:
     def launch(
         self, runs: Sequence[ComposedRun], task: Callable[[int], str], first_number: int
     ) -> list[BaseException | None]:
-        """Call ``task`` with each job's position, wherever the launcher runs it. Give any error."""
+        """Run a job for each run through Hydra's launcher, and return each job's error or None.
+
+        A job calls ``task`` with its position in ``runs``. Hydra numbers jobs from
+        ``first_number``.
+        """
         context = HydraContext(self._hydra.config_loader, self._callbacks)
         # Jobs in Slurm's queue outlive the command on purpose.
         is_local = self._master.hydra.launcher._target_.endswith(".LocalLauncher")
-        function = _ByPosition(task, first_number, os.getpid() if is_local else None)
+        function = _TaskFunction(task, first_number, os.getpid() if is_local else None)
         launcher = Plugins.instance().instantiate_launcher(context, function, self._master)
         with ExitStack() as stack:
             if hasattr(launcher, "joblib"):
                 launcher.joblib |= stack.enter_context(joblib_pool_options())
             if self._is_submitit:
-                stack.enter_context(lost_tasks_failing_alone())
+                stack.enter_context(_isolating_lost_tasks())
             returns = launcher.launch([run.overrides for run in runs], initial_job_idx=first_number)
         # The public return_value would print a line for each failure, and raise it.
         return [r._return_value if r.status is JobStatus.FAILED else None for r in returns]
 
     def notify_start(self) -> None:
+        """Tell Hydra's callbacks that the run or the sweep is starting."""
         is_sweep = self._master.hydra.mode is RunMode.MULTIRUN
         notify = self._callbacks.on_multirun_start if is_sweep else self._callbacks.on_run_start
         notify(config=self._master, config_name=self._config_name)
 
     def notify_end(self, name_or_error: str | UserError) -> None:
-        """Take how the first run ended, which is what a single run's callback is told."""
+        """Tell Hydra's callbacks that the run or the sweep has ended.
+
+        ``name_or_error`` is how the first run ended, which only a single run's callback is told.
+        """
         facts: dict[str, Any] = {"config": self._master, "config_name": self._config_name}
         if self._master.hydra.mode is RunMode.MULTIRUN:
             self._callbacks.on_multirun_end(**facts)
@@ -124,22 +134,11 @@ class ComposedStudy:
             self._hydra.show_cfg(ROOT_CONFIG, self._arguments(run), part, package, resolve)
 
     def show_information(self, topic: str) -> None:
+        """Print Hydra's information on a topic, such as its search path, for the first run."""
         self._hydra.show_info(topic, ROOT_CONFIG, self._arguments(self.runs[0]))
 
     def _arguments(self, run: ComposedRun) -> list[str]:
         return [*self._master.hydra.overrides.hydra, *run.overrides]
-
-
-@dataclass(frozen=True)
-class _ByPosition:
-    task: Callable[[int], str]
-    first_number: int
-    command_pid: int | None
-
-    def __call__(self, _: DictConfig) -> str:
-        if self.command_pid is not None:
-            exit_with(self.command_pid)
-        return self.task(HydraConfig.get().job.num - self.first_number)
 
 
 @contextmanager
@@ -150,8 +149,11 @@ def compose_study(
     config_name: str | None = None,
     configured: Mapping[str, Mapping[str, Any]] | None = None,
 ) -> Iterator[ComposedStudy]:
-    """Until the block ends, the files that ``plugins`` names are among the plugins."""
-    folders, config_name = config_folders(config_dir), config_name or USUAL_NAME
+    """Compose every run of a command, and yield them ready to launch.
+
+    Until the block ends, the files that the setting ``plugins`` names are among the plugins.
+    """
+    folders, config_name = config_folders(config_dir), config_name or DEFAULT_CONFIG
     with hydra_session(folders) as hydra, ExitStack() as stack:
         with _config_errors():
             store_root_config(folders, config_name)
@@ -182,8 +184,23 @@ def compose_study(
         yield ComposedStudy(runs, composer.settings.pop(), hydra, master, callbacks, config_name)
 
 
+@dataclass(frozen=True)
+class _TaskFunction:
+    """A picklable task function for Hydra, which calls ``task`` with the job's position."""
+
+    task: Callable[[int], str]
+    first_number: int
+    command_pid: int | None
+
+    def __call__(self, _: DictConfig) -> str:
+        if self.command_pid is not None:
+            exit_with(self.command_pid)
+        return self.task(HydraConfig.get().job.num - self.first_number)
+
+
 @contextmanager
 def _config_errors() -> Iterator[None]:
+    """Turn errors of Hydra, OmegaConf and YAML into a one-line UserError."""
     try:
         yield
     except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError) as error:
@@ -198,25 +215,28 @@ def _config_errors() -> Iterator[None]:
         ) from None
 
 
-def array_limit() -> int:
-    """Give the most tasks that one array may have on this cluster."""
+def _array_limit() -> int:
+    """Return the most tasks to put in one job array on this Slurm cluster."""
     with suppress(OSError, subprocess.SubprocessError):
         ask = ["scontrol", "show", "config"]
         settings = subprocess.run(ask, capture_output=True, text=True, timeout=30).stdout
         if found := re.search(r"^MaxArraySize *= *(\d+)", settings, re.MULTILINE):
-            return min(max(1, int(found[1])), _USUAL_LIMIT)
-    return _USUAL_LIMIT
+            return min(max(1, int(found[1])), _DEFAULT_ARRAY_LIMIT)
+    return _DEFAULT_ARRAY_LIMIT
 
 
 @contextmanager
-def lost_tasks_failing_alone() -> Iterator[None]:
-    """The launcher would give up at the first task that left no result, while others still run."""
+def _isolating_lost_tasks() -> Iterator[None]:
+    """Patch submitit, for the block, so that a task that left no result fails only its own run.
+
+    The launcher would otherwise give up at the first such task, while others still run.
+    """
     import submitit
 
     submit = submitit.AutoExecutor.map_array
 
-    def map_array(*arguments: Any) -> list[_Task]:
-        return [_Task(job) for job in submit(*arguments)]
+    def map_array(*arguments: Any) -> list[_SubmititJob]:
+        return [_SubmititJob(job) for job in submit(*arguments)]
 
     submitit.AutoExecutor.map_array = map_array  # type: ignore[method-assign,assignment]
     try:
@@ -225,7 +245,9 @@ def lost_tasks_failing_alone() -> Iterator[None]:
         del submitit.AutoExecutor.map_array
 
 
-class _Task:
+class _SubmititJob:
+    """A submitit job whose loss is returned as a failed result, and not raised."""
+
     def __init__(self, job: Any) -> None:
         self._job = job
 

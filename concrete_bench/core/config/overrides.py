@@ -19,7 +19,7 @@ MAX_RUNS = 100_000
 
 
 def parse(arguments: Iterable[str]) -> dict[str, Override]:
-    """Key the overrides by what they set; the last of a key wins."""
+    """Parse overrides, and return them by the key that each sets. The last of a key wins."""
     parser = OverridesParser.create(GlobalHydra.instance().config_loader())
     parsed = {}
     for argument in arguments:
@@ -36,6 +36,7 @@ def parse(arguments: Iterable[str]) -> dict[str, Override]:
 
 
 def group_options(key: str) -> list[str]:
+    """Return the choices of a config group, without our hidden nodes; none for any other key."""
     options = GlobalHydra.instance().config_loader().get_group_options(key)
     return [option for option in options if not option.startswith(ROOT_CONFIG)]
 
@@ -66,13 +67,14 @@ def choices(override: Override) -> list[str]:
 
 
 def expand(overrides: dict[str, Override]) -> list[dict[str, str]]:
-    """Return the overrides of each job, by key."""
+    """Return every combination of the swept values, as each job's overrides by key."""
     values = [choices(override) for override in overrides.values()]
     check_size(prod(map(len, values)))
     return [dict(zip(overrides, job, strict=True)) for job in product(*values)]
 
 
 def check_size(runs: int) -> None:
+    """Raise UserError if a sweep has too many runs."""
     if runs > MAX_RUNS:
         raise UserError(
             f"This sweep has more than the limit of {MAX_RUNS:,} runs.", code="too_many_runs"
@@ -80,6 +82,7 @@ def check_size(runs: int) -> None:
 
 
 def _check_option(group: str, name: str) -> None:
+    """Raise UserError unless a name is a usable choice of a config group."""
     if group in PLUGIN_GROUPS:
         # Any other option is a preset, whose plugin is checked once it is composed.
         if (group, name) in registry().entries or name not in group_options(group):

@@ -5,11 +5,12 @@ from pathlib import Path
 
 
 def presets(group: str) -> dict[str, Path]:
-    """Find a group's YAML files. Those of the working folder win over the packaged ones."""
+    """Return a group's YAML files by name. Those of the working folder win over packaged ones."""
     top, below = ("experiments", "") if group == "experiment" else ("conf", group)
     folders = (packaged(top) / below, Path(top, below))
     return {path.stem: path for folder in folders for path in sorted(folder.glob("*.yaml"))}
 
 
 def packaged(folder: str) -> Path:
+    """Return the path of the installed ``conf`` or ``experiments`` folder."""
     return Path(str(files(f"concrete_bench.{folder}")))

@@ -41,15 +41,19 @@ from concrete_bench.errors import UserError, one_line, unknown_name
 PLUGIN_GROUPS: dict[str, type[Plugin]] = {k.kind: k for k in (Dataset, Model, Validator)}
 GROUPS = (*PLUGIN_GROUPS, "tuning", "experiment")
 
-#: The name of every node that is stored here starts so, and is hidden from users.
+#: The merged root config. Our other internal nodes start with this name, and users see none.
 ROOT_CONFIG = "concrete_bench_root"
+#: An empty choice in each group, for composing before the real choice is known to exist.
 UNCHOSEN = f"{ROOT_CONFIG}_unchosen"
-USUAL_NAME = "config"
+DEFAULT_CONFIG = "config"
 _SELF = "_self_"
 
 
 class _WithoutCards(FileConfigSource):
-    """A ``conf`` folder. Its cards are no configs: Hydra would interpolate their headers."""
+    """A config source for a ``conf`` folder, which hides the data sets' cards from Hydra.
+
+    Hydra would take the cards for configs, and interpolate their headers.
+    """
 
     @staticmethod
     def scheme() -> str:
@@ -65,7 +69,7 @@ class _WithoutCards(FileConfigSource):
 
 
 def config_folders(config_dir: Path | None) -> list[Path]:
-    """List where configs are looked for. The first that has a file wins."""
+    """Return the folders in which configs are looked for. The first that has a file wins."""
     if config_dir is not None and not config_dir.is_dir():
         raise UserError(f"There is no folder {config_dir} to take configs from.", code="no_folder")
     folders = filter(None, [config_dir, DATASET_FOLDER.parent, packaged("conf")])
@@ -74,7 +78,8 @@ def config_folders(config_dir: Path | None) -> list[Path]:
 
 @contextmanager
 def hydra_session(folders: list[Path]) -> Iterator[Hydra]:
-    # Launchers store their configs as they are first found, which the host must keep.
+    """Yield a Hydra that searches these folders, and then restore the host program's Hydra."""
+    # Launchers store their configs only when first found, so find them before copying the state.
     Plugins.instance()
     hosts = Singleton._instances
     Singleton.set_state(Singleton.get_state())
@@ -93,14 +98,20 @@ def hydra_session(folders: list[Path]) -> Iterator[Hydra]:
 
 
 def store_experiments(folders: list[Path]) -> None:
-    """``experiments/`` is no group's folder, so its files are stored unless one has the name."""
+    """Put the files of ``experiments/`` in Hydra's config store, as the group ``experiment``.
+
+    Hydra would not find them itself. A file of the same name in a config folder's group wins.
+    """
     for name, path in presets("experiment").items():
         if not any((folder / "experiment" / path.name).exists() for folder in folders):
-            ConfigStore.instance().store(name, read_config(path), "experiment", "_global_")
+            ConfigStore.instance().store(name, _read_config(path), "experiment", "_global_")
 
 
 def store_plugins(configured: Mapping[str, Mapping[str, Any]]) -> None:
-    """Store every plugin at its defaults, and the ``configured`` nodes, by ``group/option``."""
+    """Put each plugin's defaults in Hydra's config store, with the ``configured`` nodes.
+
+    ``configured`` is keyed by ``group/option``.
+    """
     for group, kind in PLUGIN_GROUPS.items():
         for name in registry().names(kind):
             cls = registry().entries[group, name][0].cls
@@ -110,23 +121,12 @@ def store_plugins(configured: Mapping[str, Mapping[str, Any]]) -> None:
         ConfigStore.instance().store(option, dict(node), group)
 
 
-def read_config(path: Path) -> dict[str, Any]:
-    try:
-        content = OmegaConf.to_container(OmegaConf.load(path))
-    except (OSError, UnicodeError, yaml.YAMLError, OmegaConfBaseException) as error:
-        raise UserError(
-            f"{path} cannot be read: {one_line(error)}", code="unreadable_file"
-        ) from None
-    if not isinstance(content, dict):
-        raise UserError(f"{path} must hold keys and values.", code="invalid_config")
-    return {str(key): value for key, value in content.items()}
-
-
 def store_root_config(folders: list[Path], name: str) -> None:
+    """Merge the named root config with those that it extends, and store it as ``ROOT_CONFIG``."""
     chosen: dict[str, Any] = {}
     included: list[Any] = []
     *bases, top = _layers(folders, name.removesuffix(".yaml"))
-    _refuse_slips([*bases, top])
+    _check_for_typos([*bases, top])
     for number, body in enumerate([*bases, top]):
         entries, node = body.pop("defaults", None) or [], f"{ROOT_CONFIG}_{number}"
         for entry in entries if _SELF in entries else [*entries, _SELF]:
@@ -138,9 +138,9 @@ def store_root_config(folders: list[Path], name: str) -> None:
                 chosen[group] = option
             elif str(key).startswith("override "):
                 chosen[f"override {group}"] = option
-            elif group != USUAL_NAME:
+            elif group != DEFAULT_CONFIG:
                 included.append(entry)
-        chosen |= _choices_in(body, node)
+        chosen |= _pop_choices(body, node)
         ConfigStore.instance().store(node, body)
     for group in GROUPS:
         ConfigStore.instance().store(UNCHOSEN, {}, group)
@@ -155,33 +155,54 @@ def store_root_config(folders: list[Path], name: str) -> None:
     ConfigStore.instance().store(ROOT_CONFIG, {"defaults": defaults, **top})
 
 
+def _read_config(path: Path) -> dict[str, Any]:
+    """Return a YAML config as a dict, not interpolated, or raise UserError."""
+    try:
+        content = OmegaConf.to_container(OmegaConf.load(path))
+    except (OSError, UnicodeError, yaml.YAMLError, OmegaConfBaseException) as error:
+        raise UserError(
+            f"{path} cannot be read: {one_line(error)}", code="unreadable_file"
+        ) from None
+    if not isinstance(content, dict):
+        raise UserError(f"{path} must hold keys and values.", code="invalid_config")
+    return {str(key): value for key, value in content.items()}
+
+
 def _layers(folders: list[Path], name: str) -> list[dict[str, Any]]:
+    """Return the contents of a root config and of those that it extends, the packaged one first."""
     paths = [path for folder in folders if (path := folder / f"{name}.yaml").is_file()]
     if not paths:
         found = {path.stem for folder in folders for path in folder.glob("*.yaml")}
         raise unknown_name("config", name, found)
-    body, ours = read_config(paths[0]), packaged("conf").resolve() / f"{USUAL_NAME}.yaml"
+    body, ours = _read_config(paths[0]), packaged("conf").resolve() / f"{DEFAULT_CONFIG}.yaml"
     entries = body.get("defaults") or []
     if not isinstance(entries, list) or not all(isinstance(e, str | dict) and e for e in entries):
         raise UserError(
             f"In {paths[0]}, defaults must be a list, such as [{{model: NAME}}].",
             code="invalid_config",
         )
-    if name != USUAL_NAME and {USUAL_NAME, f"/{USUAL_NAME}"} & set(map(str, entries)):
-        return [*_layers(folders, USUAL_NAME), body]
-    return [read_config(ours), body] if paths[0] != ours else [body]
+    if name != DEFAULT_CONFIG and {DEFAULT_CONFIG, f"/{DEFAULT_CONFIG}"} & set(map(str, entries)):
+        return [*_layers(folders, DEFAULT_CONFIG), body]
+    return [_read_config(ours), body] if paths[0] != ours else [body]
 
 
-def _refuse_slips(layers: list[dict[str, Any]]) -> None:
-    """A key of the user's own is allowed, unless it is nearly one of ours and nothing uses it."""
+def _check_for_typos(layers: list[dict[str, Any]]) -> None:
+    """Raise UserError for a key that looks like a misspelt setting, and is never interpolated.
+
+    Any other key of the user's own is allowed.
+    """
     ours = [*layers[0], *GROUPS]
     for key in (key for body in layers[1:] for key in body if key not in ours):
         if get_close_matches(key, ours, cutoff=0.8) and f"${{{key}" not in str(layers):
             raise unknown_name("setting", key, ours)
 
 
-def _choices_in(body: dict[str, Any], preset: str) -> dict[str, Any]:
-    """Take ``model: NAME``, or a block with a ``name``, as a choice that a command can replace."""
+def _pop_choices(body: dict[str, Any], preset: str) -> dict[str, Any]:
+    """Take the groups' choices out of a config's body, and return them by group.
+
+    A choice is ``model: NAME``, or a block with a ``name``, which is stored under the name
+    ``preset``. Once it is in the defaults list, a command can replace it.
+    """
     chosen = {}
     for group in GROUPS:
         if isinstance(value := body.get(group), str | list):

@@ -17,8 +17,10 @@ from concrete_bench.core.data.rows import Data
 from concrete_bench.notes import CAUTION, Note
 
 MIN_ROWS_PER_INPUT = 5
-_FENCE = 5
-# Of the mean. Specimens of one batch are allowed to differ more than copies of one result.
+# An outlier is this many half-spans of the 10th to 90th percentiles beyond either of them.
+_OUTLIER_FENCE = 5
+# The range that results with equal inputs may have, as a share of their mean. Specimens of one
+# batch are allowed to differ more than copies of one result.
 _CONFLICT_SHARE, _REPLICATE_SHARE = 0.1, 0.35
 _LEAK_CORRELATION = 0.98
 
@@ -27,27 +29,52 @@ def check_data(data: Data) -> list[Note]:
     """Return the size of the data, the reader's notes and everything suspicious."""
     size = f"{len(data)} rows, {data.mix_count} mixes, {data.X.shape[1]} inputs"
     mean = f"mean {data.target} {data.y.mean():.4f} {data.unit}".rstrip()
-    findings = [Note(f"{size}; {mean}", "size"), *_what_was_tested(data)]
+    findings = [Note(f"{size}; {mean}", "size"), *_specimen_notes(data)]
     findings += cautions(data)
     findings += [note for note in data.notes if note.code != CAUTION]
     if data.simulated:
         findings.append(Note("These rows are SIMULATED, not measured", "simulated"))
     return (
         findings
-        + _batch(data)
-        + _relations(data)
-        + _repeats(data)
-        + _odd_values(data)
-        + _odd_inputs(data)
+        + _batch_notes(data)
+        + _relation_notes(data)
+        + _duplicate_notes(data)
+        + _value_notes(data)
+        + _input_notes(data)
     )
 
 
 def data_check_text(data: Data) -> str:
+    """Return the data check as text, a finding to a line, with every line number."""
     return "".join(f"{finding.with_every_line()}\n" for finding in check_data(data))
 
 
+def cautions(data: Data) -> list[Note]:
+    """Return the warnings about a data set that must be shown wherever its scores are."""
+    found = data.noted_cautions
+    is_strength = data.unit == columns.STRENGTH_UNIT
+    if is_strength and columns.AGE not in data.X and data.tested_age is None:
+        found.append(
+            Note(
+                "The table has no age. If another input holds it, each age counts as a mix of its "
+                "own, and scores by mix are too good",
+                CAUTION,
+            )
+        )
+    if any(are_unlike(*pair) for pair in combinations(data.specimens, 2)):
+        found.append(
+            Note(
+                "Unlike specimens are scored together, unconverted: "
+                f"{', '.join(data.specimens)}. Only the input "
+                f"'{columns.SPECIMEN}' tells them apart",
+                CAUTION,
+            )
+        )
+    return found
+
+
 def collinear_groups(X: pd.DataFrame) -> list[list[str]]:
-    """Group the inputs that are exact linear functions of one another."""
+    """Return the groups of inputs that are exact linear functions of one another."""
     numeric = X.select_dtypes("number")
     numeric = numeric.loc[:, numeric.nunique() > 1]
     if not 1 < numeric.shape[1] < len(numeric):
@@ -55,22 +82,23 @@ def collinear_groups(X: pd.DataFrame) -> list[list[str]]:
     from scipy.sparse.csgraph import connected_components
 
     standard = ((numeric - numeric.mean()) / numeric.std()).fillna(0).to_numpy()
-    strengths, directions = np.linalg.eigh(standard.T @ standard / len(standard))
-    null = directions[:, strengths < 1e-11]
+    eigenvalues, eigenvectors = np.linalg.eigh(standard.T @ standard / len(standard))
+    null = eigenvectors[:, eigenvalues < 1e-11]
     count, labels = connected_components(np.abs(null @ null.T) > 1e-6, directed=False)
     groups = [list(numeric.columns[labels == label]) for label in range(count)]
     return [group for group in groups if len(group) > 1]
 
 
-def _what_was_tested(data: Data) -> list[Note]:
+def _specimen_notes(data: Data) -> list[Note]:
+    """Return a note on the age and the specimen that all rows share, if either is known."""
     age = "" if data.tested_age is None else f"at {data.tested_age:g} days"
     specimen = f"on {data.specimen} specimens" if data.specimen else ""
     facts = " ".join(filter(None, [age, specimen]))
     return [Note(f"Every result is {facts}", "specimens")] if facts else []
 
 
-def _batch(data: Data) -> list[Note]:
-    """Say what the rows weigh out to, or what is lacking for that."""
+def _batch_notes(data: Data) -> list[Note]:
+    """Return notes on the typical batch and on rows that do not add up, or on what is lacking."""
     batching = data.batching
     if not batching.ingredients:
         return []
@@ -96,23 +124,27 @@ def _batch(data: Data) -> list[Note]:
     if all(map(batching.names, GROUPS[AGGREGATE])):
         is_odd = (batch.volume < physics.LEAST_VOLUME) | (batch.volume > physics.MOST_VOLUME)
         message = "The ingredients of {n} row(s) do not add up to a cubic metre: check units"
-        findings += _at(data, is_odd, "impossible", message)
+        findings += _note_on_rows(data, is_odd, "impossible", message)
     worked_out = {relation.name for relation in data.description.relations.derived}
     for statement in (s for s in batching.statements if s.name not in worked_out):
         message = f"In {{n}} row(s), '{statement.name}' is not what the amounts give"
-        findings += _at(data, physics.disagreeing(batch, statement), "slips", message)
+        findings += _note_on_rows(data, physics.disagreeing(batch, statement), "slips", message)
     return findings
 
 
-def _relations(data: Data) -> list[Note]:
+def _relation_notes(data: Data) -> list[Note]:
+    """Return a note on each exact relation between inputs, and on the rows that break it."""
     findings = []
     for relation in data.description.relations.every:
         findings.append(Note(f"In these mixes, {relation}", "relation"))
-        findings += _at(data, slips(relation, data.X), "slips", f"{{n}} row(s) break {relation}")
+        findings += _note_on_rows(
+            data, slips(relation, data.X), "slips", f"{{n}} row(s) break {relation}"
+        )
     return findings
 
 
-def _repeats(data: Data) -> list[Note]:
+def _duplicate_notes(data: Data) -> list[Note]:
+    """Return notes on replicates, duplicates, rounded copies and conflicting results."""
     same_inputs = pd.util.hash_pandas_object(data.X, index=False)
     is_duplicate = pd.DataFrame({"X": same_inputs, "y": data.y}).duplicated()
     # A copy keeps the mix, the conditions and nearly the strength, with other decimals.
@@ -125,7 +157,8 @@ def _repeats(data: Data) -> list[Note]:
     is_replicated = strengths.nunique() > 1
     if has_replicates := is_replicated.mean() > 0.5:
         count = strengths.size()[is_replicated]
-        sizes = f"{count.min()}" + f" to {count.max()}" * int(count.max() > count.min())
+        fewest, most = count.min(), count.max()
+        sizes = f"{fewest} to {most}" if most > fewest else f"{fewest}"
         deviation = np.sqrt(strengths.var()[is_replicated].mean())
         message = (
             f"{len(count)} tests have {sizes} replicate specimens, with an SD of {deviation:.3g}"
@@ -133,17 +166,22 @@ def _repeats(data: Data) -> list[Note]:
         repeats = [Note(f"{message} {data.unit}".rstrip(), "replicates")]
     else:
         message = "{n} row(s) are exact duplicates of earlier ones"
-        repeats = _at(data, is_duplicate, "duplicates", message)
+        repeats = _note_on_rows(data, is_duplicate, "duplicates", message)
     share = _REPLICATE_SHARE if has_replicates else _CONFLICT_SHARE
     conflicts = gap > share * strengths.transform("mean").abs()
     return [
         *repeats,
-        *_at(data, is_copy, "rounded_copies", "{n} row(s) are rounded copies of earlier ones"),
-        *_at(data, conflicts, "conflicts", "{n} rows have equal inputs but conflicting strengths"),
+        *_note_on_rows(
+            data, is_copy, "rounded_copies", "{n} row(s) are rounded copies of earlier ones"
+        ),
+        *_note_on_rows(
+            data, conflicts, "conflicts", "{n} rows have equal inputs but conflicting strengths"
+        ),
     ]
 
 
-def _odd_values(data: Data) -> list[Note]:
+def _value_notes(data: Data) -> list[Note]:
+    """Return notes on impossible values and outliers."""
     numeric, findings = data.numeric, []
     measured, batching = data.target_property, data.batching
     if np.isfinite(most := measured.greatest(data.unit)):
@@ -151,27 +189,32 @@ def _odd_values(data: Data) -> list[Note]:
         impossible = (data.y.abs() > most) | ((data.y <= 0) & is_strength)
         what = "strength: 0, or" if is_strength else f"{measured.title}:"
         message = f"{{n}} row(s) have an impossible {what} over {most:g} {data.unit}"
-        findings += _at(data, impossible, "impossible", message)
+        findings += _note_on_rows(data, impossible, "impossible", message)
     for name, values in numeric.items():
         if name in columns.POSITIVE:
-            findings += _at(
+            findings += _note_on_rows(
                 data, values <= 0, "impossible", f"'{name}' is 0 or less in {{n}} row(s)"
             )
         elif name in batching:
-            findings += _at(data, values < 0, "impossible", f"'{name}' is negative in {{n}} row(s)")
+            findings += _note_on_rows(
+                data, values < 0, "impossible", f"'{name}' is negative in {{n}} row(s)"
+            )
     for name, values in [*numeric.items(), (data.target, data.y)]:
         # Optional ingredients are mostly 0, and ages are spaced by ratios.
         used = values.where(values != 0)
         used = np.log(used.where(used > 0)) if name == columns.AGE else used
         low, high = used.quantile([0.1, 0.9])
-        reach = _FENCE * (high - low) / 2
+        reach = _OUTLIER_FENCE * (high - low) / 2
         if reach > 0:
             is_far = (used < low - reach) | (used > high + reach)
-            findings += _at(data, is_far, "outliers", f"'{name}' is outlying in {{n}} row(s)")
+            findings += _note_on_rows(
+                data, is_far, "outliers", f"'{name}' is outlying in {{n}} row(s)"
+            )
     return findings
 
 
-def _odd_inputs(data: Data) -> list[Note]:
+def _input_notes(data: Data) -> list[Note]:
+    """Return notes on constant, collinear and leaking inputs, and on too few rows an input."""
     findings = []
     if constant := list(data.X.columns[data.X.nunique() < 2]):
         findings.append(Note(f"Constant inputs: {', '.join(constant)}", "constant"))
@@ -189,31 +232,8 @@ def _odd_inputs(data: Data) -> list[Note]:
     return findings
 
 
-def _at(data: Data, rows: NDArray[np.bool_], topic: str, message: str) -> list[Note]:
+def _note_on_rows(data: Data, rows: NDArray[np.bool_], code: str, message: str) -> list[Note]:
+    """Return a note on the lines of the marked rows, if any. ``{n}`` stands for their count."""
     lines = data.lines[np.asarray(rows)]
     # Rows stacked from one line count separately.
-    return Note.for_lines(lines, topic, message.replace("{n}", str(len(lines)), 1))
-
-
-def cautions(data: Data) -> list[Note]:
-    """Return what must be said of a data set wherever its scores appear."""
-    found = data.noted_cautions
-    is_strength = data.unit == columns.STRENGTH_UNIT
-    if is_strength and columns.AGE not in data.X and data.tested_age is None:
-        found.append(
-            Note(
-                "The table has no age. If another input holds it, each age counts as a mix of its "
-                "own, and scores by mix are too good",
-                CAUTION,
-            )
-        )
-    if any(are_unlike(*pair) for pair in combinations(data.specimens, 2)):
-        found.append(
-            Note(
-                "Unlike specimens are scored together, unconverted: "
-                f"{', '.join(data.specimens)}. Only the input "
-                f"'{columns.SPECIMEN}' tells them apart",
-                CAUTION,
-            )
-        )
-    return found
+    return Note.for_lines(lines, code, message.replace("{n}", str(len(lines)), 1))

@@ -18,7 +18,10 @@ DAY = "datetime64[D]"
 
 
 class Beside(NamedTuple):
-    """What the file has beside one result. A line may hold several, so its value tells which."""
+    """Values that accompany one result in a file, such as the single specimens behind a mean.
+
+    A line may hold several results, so ``line`` and ``result`` together identify the row.
+    """
 
     line: int
     result: float
@@ -33,30 +36,32 @@ class Compressive(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     headers: tuple[str, ...]
-    #: The input that holds them, if one does, with the specimen and age that its header names.
+    #: The input that holds the strengths, if any, and the specimen and age in its header.
     input: str = ""
     specimen: str = ""
     age: float | None = None
-    #: Otherwise the strength in MPa of each row's own mix and age.
+    #: If no input does, the strength in MPa of each row's own mix and age.
     strengths: tuple[Beside, ...] = ()
-    #: Whether the table is so large that only evenly spread lines have theirs.
+    #: Whether the table is so large that only evenly spread lines are in ``strengths``.
     is_sample: bool = False
-    #: Whether they are a target of the card, whose specimen ``import`` can set.
+    #: Whether the strengths are a target of the card, whose specimen ``import`` can set.
     is_target: bool = False
-    #: How the card has converted them, in words.
+    #: How the card has converted the strengths, in words.
     conversion: str = ""
 
 
 class InFile(BaseModel):
+    """What the source file says beyond the rows: names, units, conversions and related results."""
+
     model_config = ConfigDict(frozen=True)
 
     #: The name of the mix on each line that has one.
     mix_names: dict[int, str] = {}
     #: The unit in which the target is written.
     target_unit: str = ""
-    #: What its results were multiplied by to convert them, by the specimen that was cast.
+    #: The factor that converted the target's results, by the specimen that was cast.
     factors: dict[str, float] = {}
-    #: The headers of the columns that are there, and are no inputs.
+    #: The headers of the file's columns that are not inputs.
     other_headers: tuple[str, ...] = ()
     #: What the report calls a column, a model or a metric, by its name.
     display_names: dict[str, str] = {}
@@ -70,16 +75,18 @@ class InFile(BaseModel):
         return next(iter(self.factors)) if len(self.factors) == 1 else ""
 
     def specimens_of(self, lines: Iterable[int], results: Iterable[float]) -> list[Beside | None]:
+        """Return the single specimens behind each row's result; None where there are none."""
         return _beside_each(self.specimens, lines, results)
 
     def compressive_of(self, lines: Iterable[int], results: Iterable[float]) -> list[Beside | None]:
+        """Return the compressive strength that goes with each row; None where there is none."""
         return _beside_each(self.compressive.strengths if self.compressive else (), lines, results)
 
 
 def _beside_each(
     found: Iterable[Beside], lines: Iterable[int], results: Iterable[float]
 ) -> list[Beside | None]:
-    """Give each row what is beside it, even after other rows have been left out.
+    """Match each row to its entry by line and result, which still works if rows were left out.
 
     >>> _beside_each([Beside(2, 30.0, (29.0, 31.0))], [2, 2], [21.0, 30.0])
     [None, Beside(line=2, result=30.0, values=(29.0, 31.0), specimen='')]
@@ -92,7 +99,7 @@ def _beside_each(
 
 
 def as_days(dates: Any) -> Days | None:
-    """Drop the time of day. A gap becomes NaT, and nothing but gaps becomes None.
+    """Return dates without their time of day, with NaT for a gap; None if all are gaps.
 
     >>> as_days(["2024-03-31 16:30", None]).tolist()
     [datetime.date(2024, 3, 31), None]
@@ -115,10 +122,13 @@ def as_days(dates: Any) -> Days | None:
     return given.to_numpy().astype(DAY) if given.notna().any() else None
 
 
-def are_tested_later(days: Days, tested: pd.DataFrame, trained: pd.DataFrame) -> bool:
-    """Say whether, in every fold, each test ``row`` was cast after each training ``row``."""
+def are_tested_later(days: Days, held_out: pd.DataFrame, training: pd.DataFrame) -> bool:
+    """Return whether, in every fold, each held-out row was cast after each training row.
+
+    Both tables have the columns ``row`` and ``fold``. ``days`` has the whole data set's dates.
+    """
     test_days, training_days = (
-        pd.Series(days[part["row"]], part["fold"]) for part in (tested, trained)
+        pd.Series(days[part["row"]], part["fold"]) for part in (held_out, training)
     )
     if test_days.hasnans or training_days.hasnans:
         return False

@@ -17,9 +17,34 @@ from concrete_bench.notes import CAUTION, Note, Remedy
 
 
 def with_test_rows(data: Data, other: Data) -> Data:
-    """Append ``other`` as held-out rows, if its ages, specimens and inputs can be compared."""
-    other, notes = _at_like_ages(data, other)
-    other, doubts = _on_like_specimens(data, other)
+    """Append another data set's rows, to be tested on and never fitted.
+
+    Parameters
+    ----------
+    data : Data
+        The rows to train on.
+    other : Data
+        The rows to test on. If ``data`` has a single age, only rows of that age are taken.
+
+    Returns
+    -------
+    Data
+        Both, with the rows of ``other`` marked in ``held_out``, and a note on each doubt.
+
+    Raises
+    ------
+    UserError
+        If ``other`` lacks an input, or its units, ages or specimens cannot be compared.
+
+    Examples
+    --------
+    >>> ours = Data(pd.DataFrame({"cement": [300, 400], "age": 28}), [30, 45])
+    >>> theirs = Data(pd.DataFrame({"cement": [350], "age": 28}), [38])
+    >>> with_test_rows(ours, theirs).held_out.tolist()
+    [False, False, True]
+    """
+    other, notes = _match_ages(data, other)
+    other, doubts = _match_specimens(data, other)
     if absent := [name for name in data.X if name not in other.X]:
         raise UserError(
             f"{other.name} lacks the inputs {', '.join(absent)}. Add them to its file, or give "
@@ -41,7 +66,8 @@ def with_test_rows(data: Data, other: Data) -> Data:
         n for n in other.X if n not in data.X and kinds[n] != "derived" and other.X[n].nunique() > 1
     ]
     if unused:
-        notes.append(f"{other.name} also varies what the model cannot see: {', '.join(unused)}")
+        message = f"{other.name} also varies what the model cannot see: {', '.join(unused)}"
+        notes.append(Note(message, CAUTION))
     return replace(
         data.without([]),
         X=X,
@@ -54,30 +80,34 @@ def with_test_rows(data: Data, other: Data) -> Data:
         origin="simulated" if other.simulated else data.origin,
         name=f"{data.name} (tested on {other.name})",
         citation="; ".join(filter(None, [data.citation, other.citation])),
-        notes=(*data.notes, *(n if isinstance(n, Note) else Note(n, CAUTION) for n in notes)),
+        notes=(*data.notes, *notes),
         relations=data.description.relations,
     )
 
 
 def _dates(data: Data) -> Days:
+    """Return each row's day of casting, all NaT if the data set has no dates."""
     return np.full(len(data), "NaT", DAY) if data.date is None else data.date
 
 
-def _at_like_ages(data: Data, other: Data) -> tuple[Data, list[str]]:
+def _match_ages(data: Data, other: Data) -> tuple[Data, list[Note]]:
+    """Return ``other`` at ages that a model of ``data`` can predict, with any cautions."""
     if AGE in data.X or data.tested_age is None:
         is_known = AGE not in other.X and other.tested_age is not None
         return replace(other, X=other.X.assign(age=other.tested_age)) if is_known else other, []
     if AGE not in other.X and other.tested_age is None:
-        return other, [f"The age of {other.name} is not known, and is taken to be {data.name}'s"]
+        message = f"The age of {other.name} is not known, and is taken to be {data.name}'s"
+        return other, [Note(message, CAUTION)]
     is_like = other.X.get(AGE, pd.Series(other.tested_age, other.X.index)) == data.tested_age
     age = f"{data.tested_age:g} days, the only age of {data.name}"
     if not is_like.any():
         raise UserError(f"{other.name} has no result at {age}.", code="unlike_ages")
-    notes = [] if is_like.all() else [f"{other.name} is tested only at {age}"]
+    notes = [] if is_like.all() else [Note(f"{other.name} is tested only at {age}", CAUTION)]
     return other.take(is_like.to_numpy()), notes
 
 
-def _on_like_specimens(data: Data, other: Data) -> tuple[Data, list[str]]:
+def _match_specimens(data: Data, other: Data) -> tuple[Data, list[Note]]:
+    """Return ``other`` with any cautions on its specimens, or raise UserError if they differ."""
     if SPECIMEN in data.X and SPECIMEN not in other.X and other.specimen:
         other = replace(other, X=other.X.assign(specimen=other.specimen))
     ours, theirs = data.specimens, other.specimens
@@ -87,7 +117,7 @@ def _on_like_specimens(data: Data, other: Data) -> tuple[Data, list[str]]:
             f"{known.name} was tested on {', '.join(ours or theirs)} specimens, and those of "
             f"{unknown.name} are not known. If they differ, so do the strengths"
         )
-        return other, [doubt] if ours or theirs else []
+        return other, [Note(doubt, CAUTION)] if ours or theirs else []
     if unlike := [s for s in theirs if all(are_unlike(s, own) for own in ours)]:
         raise UserError(
             f"{data.name} was tested on {', '.join(ours)} specimens, and {other.name} on "

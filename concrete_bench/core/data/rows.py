@@ -33,7 +33,8 @@ from concrete_bench.notes import CAUTION, Note
 
 Origin = Literal["measured", "simulated"]
 
-_WORKED_OUT = cast(Any, None)
+# The default of a field that ``__post_init__`` fills in, and so is never None afterwards.
+_COMPUTED = cast(Any, None)
 _ROW_FIELDS = ("mix", "study", "lines", "held_out", "date")
 _PLAIN_FIELDS = (
     *("name", "units", "origin", "citation", "licence", "conditions", "card_columns"),
@@ -43,33 +44,74 @@ _PLAIN_FIELDS = (
 
 @dataclass(frozen=True, eq=False)
 class Data:
-    """Inputs and target. Only ``X`` and ``y`` are required.
+    """The inputs and the target of a data set, with what is known about them.
 
-    Attributes
+    Only ``X`` and ``y`` are required. Rows are paired by position, and no unit is converted.
+
+    Parameters
     ----------
-    X : Inputs: numbers, or text for categories. Missing values stay missing.
-    y : The measured outcome, with no gaps.
-    mix : Which mix each row is a specimen of; found from ``X``, study by study, unless given.
-    study : Which study each row comes from, if known.
-    units : The unit of each input and of the target, by name.
-    conditions : Inputs that describe the test and not the mix. ``age`` is always one.
-    lines : Each row's line in its file, for messages.
-    held_out : Rows that no model may be fitted on, not even the final one.
-    notes : What the reader dropped or changed.
-    card_columns : How the file's columns were read, so that new mixes can be read alike.
-    kinds : What each input is, where its name and unit do not tell; see ``description``.
-    relations : The exact relations between the inputs; found from ``X`` unless given.
-    specimen : The shape and size in mm of every specimen, such as ``cube 150``, if known.
-    tested_age : The age of every specimen in days, if ``age`` is not an input.
-    in_file : The mixes' names, and the target's unit, as the file has them.
-    date : The day on which each row's batch was cast, if known; NaT for a gap.
-    materials : The material or class of each ingredient whose name does not tell; see ``batching``.
-    measures : The property that the target is, such as ``slump``, if its name does not tell.
+    X : DataFrame
+        The inputs: numbers, or text for categories. Missing values stay missing.
+    y : Series or array-like
+        The measured target, with no gaps. A Series gives the target its name.
+    mix : array-like, optional
+        Which mix each row is a specimen of. By default, the mixes are found from ``X``, study by
+        study. They are stored as numbers from 0.
+    study : array-like, optional
+        Which study each row comes from.
+    units : mapping of str to str, optional
+        The unit of each input and of the target, by name.
+    origin : {"measured", "simulated"}, default "measured"
+        Where the results come from. Simulated rows are marked wherever they are shown.
+    citation : str, optional
+        The publication to cite.
+    licence : str, optional
+        The terms on which the rows may be used.
+    name : str, optional
+        The data set's name.
+    conditions : tuple of str, optional
+        The inputs that describe the test and not the mix. ``age`` is always one.
+    lines : array-like of int, optional
+        Each row's line in its file, for messages. By default, they count from 1.
+    held_out : ndarray of bool, optional
+        Marks the rows that no model may be fitted on, not even the final one.
+    notes : tuple of Note, optional
+        What the file's reader dropped or changed.
+    card_columns : tuple of mapping, optional
+        How the file's columns were read, so that new mixes can be read alike.
+    kinds : mapping of str to str, optional
+        What each input is, where its name and unit do not tell; see ``description``.
+    relations : Relations, optional
+        The exact relations between the inputs. By default, they are found from ``X``.
+    specimen : str, optional
+        The shape and size in mm of every specimen, such as ``cube 150``.
+    tested_age : float, optional
+        The age of every specimen in days, if ``age`` is not an input.
+    in_file : InFile, optional
+        The mixes' names, and the target's unit, as the file has them.
+    date : array-like, optional
+        The day on which each row's batch was cast; NaT for a gap.
+    materials : mapping of str to str or Ingredient, optional
+        The material or class of each ingredient whose name does not tell; see ``batching``.
+    measures : str, optional
+        The property that the target is, such as ``slump``, if its name does not tell.
+
+    Raises
+    ------
+    UserError
+        If the columns differ in length or order, the target has a gap, or a value is unusable.
+
+    Examples
+    --------
+    >>> X = pd.DataFrame({"cement": [300, 300, 400], "water": 180, "age": [7, 28, 28]})
+    >>> data = Data(X, pd.Series([21, 32, 47], name="compressive"))
+    >>> data.mix.tolist(), data.label(data.target)
+    ([0, 0, 1], 'compressive (MPa)')
     """
 
     X: pd.DataFrame
     y: pd.Series
-    mix: Ints = _WORKED_OUT
+    mix: Ints = _COMPUTED
     study: NDArray[Any] | None = None
     units: Mapping[str, str] = field(default_factory=dict)
     origin: Origin = "measured"
@@ -77,8 +119,8 @@ class Data:
     licence: str = ""
     name: str = ""
     conditions: tuple[str, ...] = (columns.AGE,)
-    lines: Ints = _WORKED_OUT
-    held_out: NDArray[np.bool_] = _WORKED_OUT
+    lines: Ints = _COMPUTED
+    held_out: NDArray[np.bool_] = _COMPUTED
     notes: tuple[Note, ...] = ()
     card_columns: tuple[Mapping[str, Any], ...] = ()
     kinds: Mapping[str, Kind] = field(default_factory=dict)
@@ -134,6 +176,7 @@ class Data:
 
     @property
     def target(self) -> str:
+        """The target's name."""
         return str(self.y.name)
 
     @property
@@ -146,31 +189,35 @@ class Data:
         """What the target measures, with its plausible range and its directions."""
         if known := PROPERTIES.get(self.measures or self.target):
             return known
-        # `import` names every compressive strength so.
+        # `import` calls every compressive strength `compressive`, so a card's target is not one.
         is_strength = self.unit == columns.STRENGTH_UNIT and not self.card_columns
         return COMPRESSIVE if is_strength else OTHER
 
     @property
     def simulated(self) -> bool:
+        """Whether the results were generated, and not measured."""
         return self.origin == "simulated"
 
     @property
     def mix_count(self) -> int:
+        """The number of different mixes."""
         return int(self.mix.max()) + 1
 
     @property
     def numeric(self) -> pd.DataFrame:
+        """The inputs that are numbers."""
         return self.X.select_dtypes("number")
 
     @property
     def specimens(self) -> list[str]:
-        """Every specimen that is known to have been tested."""
+        """Each kind of specimen that is known to have been tested, such as ``cube 150``."""
         if columns.SPECIMEN in self.X and columns.SPECIMEN not in self.numeric:
             return sorted(self.X[columns.SPECIMEN].dropna().unique())
         return [self.specimen] if self.specimen else []
 
     @property
     def noted_cautions(self) -> list[Note]:
+        """The ``notes`` that must be shown wherever the data set's scores are."""
         return [note for note in self.notes if note.code == CAUTION]
 
     @property
@@ -188,24 +235,58 @@ class Data:
         return found
 
     def has_any(self, ingredient: str) -> bool:
-        """Whether some mix holds an ingredient of the batch."""
+        """Return whether any mix holds some of an ingredient.
+
+        Parameters
+        ----------
+        ingredient : str
+            The name of an ingredient of the batch, or of a numeric input.
+
+        Returns
+        -------
+        bool
+            Whether its amount is above 0 in any row.
+        """
         masses = self.batching.complete(self.X).masses
         return bool(
             np.any((masses[ingredient] if ingredient in masses else self.X[ingredient]) > 0)
         )
 
     def header(self, column: str) -> str:
-        """Give an input's header in its file, or else its name."""
+        """Return an input's header in its file.
+
+        Parameters
+        ----------
+        column : str
+            An input's name.
+
+        Returns
+        -------
+        str
+            The header, or the name itself if the rows came from no file.
+        """
         return self._card_inputs.get(column, {}).get("header", column)
 
     def spellings(self, column: str) -> list[str]:
-        """Give the plain names by which a user may mean an input."""
+        """Return the names by which a user may refer to an input.
+
+        Parameters
+        ----------
+        column : str
+            An input's name.
+
+        Returns
+        -------
+        list of str
+            Its name and its header, with and without the unit, in a normalised spelling.
+        """
         texts = [column, self.header(column)]
         texts += [without_unit(text) for text in texts]
         return list(dict.fromkeys(map(plain_name, texts)))
 
     @cached_property
     def _card_inputs(self) -> dict[str, Mapping[str, Any]]:
+        """The card's entry for each column that is no target, by name."""
         inputs = (column for column in self.card_columns if column["role"] != "target")
         return {column["name"] or column["header"]: column for column in inputs}
 
@@ -219,6 +300,7 @@ class Data:
         return MixDescription(kinds | derived, relations, self.batching)
 
     def _kind(self, name: str) -> Kind:
+        """Return an input's kind as declared, or else as its batching and unit suggest."""
         if name in self.conditions:
             return "condition"
         if name in self.kinds:
@@ -231,26 +313,83 @@ class Data:
         return "ingredient" if is_amount and self.X[name].dtype == np.float64 else "property"
 
     def label(self, column: str) -> str:
-        """Give a column's own name with its unit."""
+        """Return a column's own name with its unit.
+
+        Parameters
+        ----------
+        column : str
+            An input's name, or the target's.
+
+        Returns
+        -------
+        str
+            Such as ``age (days)``.
+        """
         unit = self.unit_of(column)
         return f"{column} ({unit})" if unit and not column.endswith(f"({unit})") else column
 
     def display_name(self, column: str) -> str:
-        """Name a column for readers: as its card says, or else in plain words."""
+        """Return a column's name for readers.
+
+        Parameters
+        ----------
+        column : str
+            An input's name, or the target's.
+
+        Returns
+        -------
+        str
+            The card's display name, or else the name in plain words, such as ``Fly ash``.
+        """
         is_words = re.fullmatch(r"[a-z]{4,}(_[a-z]{2,})*", column)
         plain = column.replace("_", " ").capitalize() if is_words else column
         usual = columns.DISPLAY_NAMES.get(column, plain)
         return self.in_file.display_names.get(column) or usual
 
     def display_label(self, column: str) -> str:
-        """Give the display name with its unit, as on an axis."""
+        """Return a column's display name with its unit, as on an axis.
+
+        Parameters
+        ----------
+        column : str
+            An input's name, or the target's.
+
+        Returns
+        -------
+        str
+            Such as ``Age (days)``.
+        """
         name, unit = self.display_name(column), self.unit_of(column)
         return f"{name} ({unit})" if unit and not name.endswith((f"({unit})", f" {unit}")) else name
 
     def unit_of(self, column: str) -> str:
+        """Return a column's unit.
+
+        Parameters
+        ----------
+        column : str
+            An input's name, or the target's.
+
+        Returns
+        -------
+        str
+            The unit; empty for an input that has none.
+        """
         return self.unit if column == self.target else self.units.get(column, "")
 
     def take(self, rows: NDArray[Any]) -> Data:
+        """Return some of the rows.
+
+        Parameters
+        ----------
+        rows : ndarray of int or bool
+            Positions from 0, or a mask.
+
+        Returns
+        -------
+        Data
+            Those rows, with their mixes numbered afresh. The inputs keep their materials.
+        """
         known = (name for name in _ROW_FIELDS if getattr(self, name) is not None)
         taken = {name: getattr(self, name)[rows] for name in known}
         return replace(
@@ -258,11 +397,23 @@ class Data:
         )
 
     def without(self, inputs: Collection[str]) -> Data:
-        """Leave out some inputs. The others keep the reading that they had beside them."""
+        """Return the same rows without some inputs.
+
+        Parameters
+        ----------
+        inputs : collection of str
+            The names of the inputs to leave out.
+
+        Returns
+        -------
+        Data
+            The other inputs, which keep the materials and bases that they had in the whole table.
+        """
         return replace(self, X=self.X.drop(columns=list(inputs)), materials=self._ingredients)
 
     @property
     def _ingredients(self) -> dict[str, Ingredient]:
+        """The ingredient that each input was read as, which a subset must not work out anew."""
         return {i.name: i for i in self.batching.ingredients if i.name in self.X}
 
     @cached_property
@@ -276,7 +427,7 @@ class Data:
 
     @cached_property
     def description_digest(self) -> str:
-        """A hash of what is said of the rows, which a run keeps with them."""
+        """A hash of what describes the rows: kinds, relations, specimen, batching and cautions."""
         relations = self.relations and self.relations.model_dump()
         facts = [dict(self.kinds), relations, self.specimen, self.tested_age, self.noted_cautions]
         facts += [self.batching.to_json(), self.target_property.name]
@@ -284,11 +435,18 @@ class Data:
 
     @cached_property
     def file_digest(self) -> str:
-        """A hash of where and how the file has the rows, which messages and answers repeat."""
+        """A hash of the line numbers, notes and ``in_file``, which messages and answers quote."""
         facts = self.in_file.model_dump_json() + json.dumps(self.notes)
         return hashlib.sha256(f"{self.lines.tolist()}{facts}".encode()).hexdigest()[:16]
 
     def to_parquet(self) -> bytes:
+        """Serialise the rows and all that is known about them.
+
+        Returns
+        -------
+        bytes
+            The content of a Parquet file that ``Data.open`` reads.
+        """
         frame = self._frame()
         frame.attrs = {name: getattr(self, name) for name in _PLAIN_FIELDS} | {
             "units": dict(self.units),
@@ -304,6 +462,18 @@ class Data:
 
     @classmethod
     def open(cls, path: Path) -> Data:
+        """Read a data set that ``to_parquet`` wrote.
+
+        Parameters
+        ----------
+        path : Path
+            The Parquet file, such as a run's ``data.parquet``.
+
+        Returns
+        -------
+        Data
+            The stored rows.
+        """
         frame = pd.read_parquet(path)
         facts, frame.attrs = frame.attrs, {}
         inputs = {name: name.removeprefix("X.") for name in frame if name.startswith("X.")}
@@ -322,19 +492,24 @@ class Data:
         )
 
     def _frame(self) -> pd.DataFrame:
+        """Return every value that belongs to a row, in one table. Inputs start with ``X.``."""
         rows = {name: getattr(self, name) for name in _ROW_FIELDS}
         known = {name: values for name, values in rows.items() if values is not None}
         return self.X.add_prefix("X.").assign(y=self.y, **known)
 
 
 def _with_given_names(in_file: InFile, lines: Ints, mix: NDArray[Any]) -> InFile:
+    """Return ``in_file`` with any text labels in ``mix`` as the mixes' names."""
     labels = zip(lines.tolist(), mix.tolist(), strict=True) if mix.dtype.kind in "OU" else ()
     names = {line: label for line, label in labels if isinstance(label, str)}
     return in_file.model_copy(update={"mix_names": names})
 
 
 def _check_order(X: Any, values: Any, name: str) -> None:
-    """Rows are paired by position, which a sort of just one side would spoil."""
+    """Raise UserError if ``values`` has the index of ``X`` in another order.
+
+    Rows are paired by position, which sorting just one side would spoil.
+    """
     if not (isinstance(X, pd.DataFrame) and isinstance(values, pd.Series | pd.DataFrame)):
         return
     own, other = X.index, values.index
@@ -347,6 +522,7 @@ def _check_order(X: Any, values: Any, name: str) -> None:
 
 
 def _tidy_inputs(X: pd.DataFrame) -> pd.DataFrame:
+    """Return the inputs as floats and text, indexed from 0, or raise UserError."""
     X = pd.DataFrame(X).rename(columns=str).reset_index(drop=True).infer_objects()
     if X.empty:
         raise UserError("The data set has no rows or no inputs.", code="no_rows")
@@ -371,6 +547,7 @@ def _tidy_inputs(X: pd.DataFrame) -> pd.DataFrame:
 
 
 def _tidy_target(y: pd.Series) -> pd.Series:
+    """Return the target as a named Series of finite floats, or raise UserError."""
     y = y.squeeze(axis=1) if isinstance(y, pd.DataFrame) else y
     if np.ndim(y) != 1:
         raise UserError(

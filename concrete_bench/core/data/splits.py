@@ -14,25 +14,74 @@ from concrete_bench.arrays import Ints
 from concrete_bench.errors import UserError
 from concrete_bench.notes import Remedy
 
-# Groups that cut through more mixes than this, as ages do, are no groups of mixes.
+# Groups count as groups of mixes only if they keep this share of the mixes whole. Ages do not.
 _SHARE_OF_WHOLE_MIXES = 0.9
 
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Row positions, from 0."""
+    """One division of a data set's rows into training and test rows.
+
+    Parameters
+    ----------
+    train : ndarray of int
+        The positions of the training rows, from 0.
+    test : ndarray of int
+        The positions of the test rows.
+
+    Examples
+    --------
+    >>> Split.testing(np.array([False, True, False]))
+    Split(train=array([0, 2]), test=array([1]))
+    """
 
     train: Ints
     test: Ints
 
     @classmethod
     def testing(cls, is_test: NDArray[np.bool_]) -> Split:
-        """Test on the marked rows and train on the rest."""
+        """Return the split that tests on the marked rows and trains on the rest.
+
+        Parameters
+        ----------
+        is_test : ndarray of bool
+            True for each test row.
+
+        Returns
+        -------
+        Split
+            The positions of both sets.
+        """
         return cls(np.flatnonzero(~is_test), np.flatnonzero(is_test))
 
 
 def grouped_folds(groups: NDArray[Any], folds: int, seed: int) -> list[Split]:
-    """Deal shuffled groups into ``folds`` folds, or one a group where groups are fewer."""
+    """Return shuffled k-fold splits that keep each group whole.
+
+    Parameters
+    ----------
+    groups : ndarray
+        A label for each row, such as its mix.
+    folds : int
+        The number of folds. With fewer groups than that, each group is a fold.
+    seed : int
+        The seed of the shuffle.
+
+    Returns
+    -------
+    list of Split
+        The folds, which test each row once.
+
+    Raises
+    ------
+    UserError
+        If there are fewer than two folds or two groups.
+
+    Examples
+    --------
+    >>> [split.test.tolist() for split in grouped_folds(np.array([0, 0, 1, 2]), 2, seed=0)]
+    [[0, 1, 3], [2]]
+    """
     if folds < 2:
         raise UserError(
             f"Cross-validation needs at least 2 folds, not {folds}.", code="too_few_folds"
@@ -43,7 +92,30 @@ def grouped_folds(groups: NDArray[Any], folds: int, seed: int) -> list[Split]:
 
 
 def shuffled_groups(groups: NDArray[Any], seed: int) -> Ints:
-    """Give each row the place of its group in a seeded order."""
+    """Shuffle the groups, and return the position of each row's group in that order.
+
+    Parameters
+    ----------
+    groups : ndarray
+        A label for each row, such as its mix.
+    seed : int
+        The seed of the shuffle.
+
+    Returns
+    -------
+    ndarray of int
+        A number from 0 for each row, the same for all rows of a group.
+
+    Raises
+    ------
+    UserError
+        If there are fewer than two groups.
+
+    Examples
+    --------
+    >>> shuffled_groups(np.array(["a", "a", "b", "c"]), seed=0).tolist()
+    [2, 2, 1, 0]
+    """
     codes, names = pd.factorize(groups)
     if len(names) < 2:
         raise UserError(
@@ -59,10 +131,12 @@ def shuffled_groups(groups: NDArray[Any], seed: int) -> Ints:
     return np.random.RandomState(seed).permutation(len(names))[codes]
 
 
-def mixes_apart(mix: Ints, groups: NDArray[Any], study: NDArray[Any] | None) -> Ints:
-    """Number the mixes anew where a validator holds out studies, or other groups of whole mixes.
+def mixes_within_groups(mix: Ints, groups: NDArray[Any], study: NDArray[Any] | None) -> Ints:
+    """Return mix labels that tell a recipe in one group from the same recipe in another.
 
-    Another laboratory's mix is a new one even if its recipe recurs, as its materials differ.
+    That is done only if the validator's groups are studies, or other groups of whole mixes: another
+    laboratory's mix is new even if its recipe recurs, as its materials differ. Otherwise ``mix`` is
+    returned as it is.
     """
     group = pd.factorize(groups)[0]
     groups_a_mix = pd.Series(group).groupby(mix).nunique()
@@ -77,6 +151,7 @@ def seen_share(mix: Ints, splits: list[Split]) -> float:
 
 
 def digest_splits(splits: list[Split], groups: NDArray[Any]) -> str:
+    """Return a hash of the splits and of how the rows are grouped."""
     digest = hashlib.sha256(pd.factorize(np.asarray(groups))[0].astype(np.int64).tobytes())
     for rows in (part for split in splits for part in (split.train, split.test)):
         digest.update(np.r_[len(rows), rows].astype(np.int64).tobytes())
@@ -84,7 +159,7 @@ def digest_splits(splits: list[Split], groups: NDArray[Any]) -> str:
 
 
 def check_splits(splits: list[Split], held_out: NDArray[np.bool_]) -> None:
-    """Refuse splits that would make the scores meaningless."""
+    """Raise UserError if a split is too small, or trains on a test row or a held-out row."""
     if not splits or any(len(split.train) < 2 or len(split.test) == 0 for split in splits):
         raise UserError(
             "There are too few rows: a split needs two to train on and one to test.",

@@ -1,1 +1,1 @@
-"""The science of a run: fitting, tuning, intervals, probes, scores and statistics. No files."""
+"""The computation of a run: fitting, tuning, intervals and scores. No file is read or written."""

@@ -49,11 +49,23 @@ class FittedFold:
     predicted: Floats
 
     def predict(self, X: pd.DataFrame) -> Floats:
-        """Predict made-up rows. Where the model breaks down, the answer is NaN or infinite."""
+        """Predict made-up rows with the fold's regressor.
+
+        Parameters
+        ----------
+        X : DataFrame
+            Rows with the columns of ``data.X``.
+
+        Returns
+        -------
+        ndarray
+            The predictions, which are NaN or infinite where the model breaks down.
+        """
         return probe(self.regressor, X)
 
 
 def fit(model: Model, seed: int, data: Data, rows: Ints) -> Any:
+    """Build a model's regressor and fit it on some rows, offering it their mixes and studies."""
     from concrete_bench.estimators import fit_with_metadata
 
     regressor = model.build(seed)
@@ -70,12 +82,13 @@ def fit(model: Model, seed: int, data: Data, rows: Ints) -> Any:
 
 
 def probe(regressor: Any, X: pd.DataFrame) -> Floats:
-    """Predict made-up rows, where a model is allowed to break down."""
+    """Return predictions without checking them: for made-up rows, they may be NaN or infinite."""
     with np.errstate(all="ignore"):
         return np.asarray(regressor.predict(X), dtype=np.float64).ravel()
 
 
 def predict(regressor: Any, X: pd.DataFrame) -> Floats:
+    """Return predictions, or raise UserError unless there is a finite one for each row."""
     predicted = probe(regressor, X)
     if len(predicted) != len(X):
         raise UserError(
@@ -91,15 +104,16 @@ def predict(regressor: Any, X: pd.DataFrame) -> Floats:
 
 
 def fit_and_test(model: Model, seed: int, data: Data, split: Split) -> Floats:
+    """Fit a model on a split's training rows, and return its predictions for the test rows."""
     return predict(fit(model, seed, data, split.train), data.X.iloc[split.test])
 
 
 def permutation_importance(regressor: Any, data: Data, split: Split, seed: int) -> pd.DataFrame:
-    """Give the held-out mean squared error with each input scrambled, beside the intact one.
+    """Return the held-out mean squared error with each input scrambled, beside the intact error.
 
     The stand-in values come from training rows: a test fold may hold only a mix or two, so
-    shuffling within it would change nothing. Tied inputs are scrambled together, and each has
-    the error of its ``group``.
+    shuffling within it would change nothing. Inputs that an exact relation ties are scrambled
+    together, and each has the error of its ``group``.
     """
     random = np.random.default_rng(seed)
     rows = np.tile(random.permutation(split.test)[:_IMPORTANCE_ROWS], _IMPORTANCE_DRAWS)
@@ -123,6 +137,9 @@ def permutation_importance(regressor: Any, data: Data, split: Split, seed: int) 
 
 
 def _batches(inputs: list[Any], cells_an_input: int) -> Iterator[list[Any]]:
-    """Each input needs a copy of the rows, so all at once would grow with the inputs' square."""
+    """Yield the inputs in batches small enough to predict at once.
+
+    Each input needs a copy of the rows, so the memory for all would grow with the inputs' square.
+    """
     size = max(1, _CELLS_AT_ONCE // cells_an_input)
     return (inputs[start : start + size] for start in range(0, len(inputs), size))

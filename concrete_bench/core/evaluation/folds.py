@@ -19,7 +19,7 @@ from concrete_bench.core.data.splits import (
     Split,
     check_splits,
     grouped_folds,
-    mixes_apart,
+    mixes_within_groups,
     seen_share,
 )
 from concrete_bench.core.estimator_model import EstimatorModel
@@ -62,6 +62,17 @@ class Evaluation:
         The plugin, with the options that tuning chose on all rows.
     regressor : estimator
         Its regressor, fitted on all rows.
+    calibration : Calibration or None
+        The final model's prediction intervals, if they could be calibrated.
+    rows_set_aside : tuple of int
+        The positions of the rows that the final model took for mistakes.
+    seen_mix_share : float
+        The share of test rows whose mix is also in their training rows.
+    tables : dict of str to DataFrame
+        ``predictions``, ``training_predictions``, ``importance``, and any ``trials`` and
+        ``sensitivity_predictions``.
+    notes : tuple of Note
+        What the user should know about the fits.
     predictions : DataFrame
         Each held-out ``row``, with its ``fold``, ``mix``, ``observed`` and ``predicted``.
 
@@ -94,6 +105,7 @@ def evaluate(
     validator: Validator,
     progress: Callable[[str], None] = lambda _: None,
 ) -> Evaluation:
+    """Tune, fit and test each fold, then fit the final model and calibrate its intervals."""
     splits = validator.split(data)
     check_splits(splits, data.held_out)
     # Mixes and folds come from all the inputs, so that dropping one changes nothing else.
@@ -101,7 +113,7 @@ def evaluate(
     model = model.blind_to(data.X)
     data = data.without(spec.drop)
     if isinstance(model, EstimatorModel):
-        model = model.able_to_take(data.X)
+        model = model.with_encoding_if_needed(data.X)
     runner = _FoldRunner(spec, data, model, groups, validator.seed, progress)
     if isinstance(model, EstimatorModel) and model.encoded:
         note = "was given text as 0/1 columns, and gaps as the training rows' mean."
@@ -118,33 +130,37 @@ def evaluate(
         c if isinstance(c, Note) else Note(c, CAUTION) for c in final.cautions(regressor)
     )
     if len(set_aside := rows[list(final.rows_set_aside(regressor))]):
-        runner.notes.append(_rows_set_aside(final, data.take(set_aside)))
+        runner.notes.append(_set_aside_note(final, data.take(set_aside)))
     tables = {name: pd.concat(parts, ignore_index=True) for name, parts in runner.tables.items()}
-    tables["predictions"]["remoteness"] = MixSpace(data, list(data.X)).held_out_remoteness(splits)
+    tables["predictions"]["remoteness"] = MixSpace(data, list(data.X)).held_out_distances(splits)
     if "trials" in tables:
-        runner.notes += _failed_trials(model, tables["trials"])
-    share = seen_share(mixes_apart(data.mix, groups, data.study), splits)
+        runner.notes += _failed_trial_notes(model, tables["trials"])
+    share = seen_share(mixes_within_groups(data.mix, groups, data.study), splits)
     if share == 0 and (recurring := seen_share(data.mix, splits)):
         note = "of test rows share their recipe with another study or group in training."
         runner.notes.append(Note(f"{recurring:.1%} {note}", "recurring_recipes"))
-    tested, days = tables["predictions"], data.date
-    are_later = days is not None and are_tested_later(days, tested, tables["training_predictions"])
+    held_out, days = tables["predictions"], data.date
+    are_later = days is not None and are_tested_later(
+        days, held_out, tables["training_predictions"]
+    )
     calibration = None
     if (share == 0 or are_later) and not data.held_out.any():
-        # The final model has no test rows, so the folds' errors on what was unseen can serve it.
-        observed, predicted, distance = tested[["observed", "predicted", "remoteness"]].to_numpy().T
-        units, counted_by = (tested["group"], BATCHES) if are_later else (tested["mix"], MIXES)
+        # The final model has no test rows, so it is calibrated on the folds' held-out errors.
+        observed, predicted, distance = (
+            held_out[["observed", "predicted", "remoteness"]].to_numpy().T
+        )
+        units, counted_by = (held_out["group"], BATCHES) if are_later else (held_out["mix"], MIXES)
         calibration = calibrate(
             observed, predicted, units.to_numpy(), spec.interval_level, distance, counted_by
         )
     if calibration is None and spec.intervals:
         calibration = runner.calibrate(final, rows)
-    wrong, notes = tuple(set_aside.tolist()), tuple(dict.fromkeys(runner.notes))
-    return Evaluation(data, final, regressor, calibration, wrong, share, tables, notes)
+    set_aside_rows, notes = tuple(set_aside.tolist()), tuple(dict.fromkeys(runner.notes))
+    return Evaluation(data, final, regressor, calibration, set_aside_rows, share, tables, notes)
 
 
-def _checks(fold: FittedFold) -> dict[str, NDArray[np.bool_]]:
-    """Call the hooks that check a fold, and return each check's marks on the test rows."""
+def _run_checks(fold: FittedFold) -> dict[str, NDArray[np.bool_]]:
+    """Call the hooks that check a fold, and return which test rows fail, by the check's name."""
     marks: dict[str, NDArray[np.bool_]] = {}
     taken = {*PREDICTION_COLUMNS, *registry().names(Metric)}
     for hook in registry().hooks("concrete_bench_after_fold"):
@@ -160,9 +176,12 @@ def _checks(fold: FittedFold) -> dict[str, NDArray[np.bool_]]:
     return marks
 
 
-def _rows_set_aside(model: Model, rows: Data) -> Note:
+def _set_aside_note(model: Model, rows: Data) -> Note:
+    """Return the note that lists the results that a model took for mistakes."""
     results = [f"{y:.4g} (line {line})" for y, line in zip(rows.y, rows.lines, strict=True)]
-    listed = ", ".join(results[:_MOST_LISTED]) + ", and more" * (len(results) > _MOST_LISTED)
+    listed = ", ".join(results[:_MOST_LISTED])
+    if len(results) > _MOST_LISTED:
+        listed += ", and more"
     return Note(
         f"{model.name} did not learn from {len(rows)} result(s) that the other rows contradict, "
         f"but they raise its errors and widen its intervals. "
@@ -172,7 +191,8 @@ def _rows_set_aside(model: Model, rows: Data) -> Note:
     )
 
 
-def _failed_trials(model: Model, trials: pd.DataFrame) -> list[Note]:
+def _failed_trial_notes(model: Model, trials: pd.DataFrame) -> list[Note]:
+    """Return a note on how many tuning trials failed and why, if any did."""
     causes = trials.loc[trials["state"] == "fail", "cause"]
     if causes.empty:
         return []
@@ -199,25 +219,29 @@ class _FoldRunner:
         self.report_progress(f"{self.stage}, {step}")
 
     def run_fold(self, fold: int, split: Split) -> None:
+        """Tune, fit, test and check one fold, and add its rows to ``tables``."""
         data, seed = self.data, self.spec.seed
         model = self.tuned_model(fold, split.train)
         self.progress("fitting")
         regressor = fit(model, seed, data, split.train)
-        tested = self._predictions(fold, split.test, regressor)
-        tested |= {"mix": data.mix[split.test], "group": self.groups[split.test]}
+        held_out = self._predictions(fold, split.test, regressor)
+        held_out |= {"mix": data.mix[split.test], "group": self.groups[split.test]}
         if self.spec.intervals and (calibration := self.calibrate(model, split.train)):
             space = MixSpace(data.take(split.train), list(data.X))
             distance = space.remoteness(data.X.iloc[split.test])
-            tested["lower"], tested["upper"] = calibration.bounds(tested["predicted"], distance)
-        tested |= _checks(FittedFold(data, split, regressor, tested["predicted"].copy()))
-        self.tables["predictions"].append(pd.DataFrame(tested))
-        trained = self._predictions(fold, split.train, regressor)
-        self.tables["training_predictions"].append(pd.DataFrame(trained))
+            held_out["lower"], held_out["upper"] = calibration.bounds(
+                held_out["predicted"], distance
+            )
+        held_out |= _run_checks(FittedFold(data, split, regressor, held_out["predicted"].copy()))
+        self.tables["predictions"].append(pd.DataFrame(held_out))
+        training = self._predictions(fold, split.train, regressor)
+        self.tables["training_predictions"].append(pd.DataFrame(training))
         self.tables["importance"].append(permutation_importance(regressor, data, split, seed))
         if self.spec.sensitivity:
             self._refit_without_each_input(fold, split, model)
 
     def tuned_model(self, fold: int | str, rows: Ints) -> Model:
+        """Return the model with its options tuned on ``rows`` alone, and record the trials."""
         if not self.spec.searched:
             return self.model
         if len(np.unique(self.groups[rows])) < 2:
@@ -235,6 +259,7 @@ class _FoldRunner:
         return model
 
     def calibrate(self, model: Model, rows: Ints) -> Calibration | None:
+        """Calibrate intervals by cross-validation within ``rows``; None if mixes are too few."""
         training, level = self.data.take(rows), self.spec.interval_level
         mixes, groups = training.mix, self.groups[rows]
         if (count := training.mix_count) < FEWEST_MIXES:
@@ -247,12 +272,14 @@ class _FoldRunner:
         # Where whole studies are tested, the calibration must leave out whole studies too.
         units = groups if 1 < len(np.unique(groups)) < count else mixes
         splits = grouped_folds(units, CALIBRATION_FOLDS, self.split_seed)
-        tested = np.concatenate([split.test for split in splits])
+        test_rows = np.concatenate([split.test for split in splits])
         predicted = np.concatenate(
             [fit_and_test(model, self.spec.seed, training, s) for s in splits]
         )
-        distance = MixSpace(training, list(training.X)).held_out_remoteness(splits)
-        return calibrate(training.y.to_numpy()[tested], predicted, mixes[tested], level, distance)
+        distance = MixSpace(training, list(training.X)).held_out_distances(splits)
+        return calibrate(
+            training.y.to_numpy()[test_rows], predicted, mixes[test_rows], level, distance
+        )
 
     def _predictions(self, fold: int, rows: Ints, regressor: Any) -> dict[str, Any]:
         return {
@@ -263,6 +290,7 @@ class _FoldRunner:
         }
 
     def _refit_without_each_input(self, fold: int, split: Split, model: Model) -> None:
+        """Record a fold's predictions without each input, and without each collinear group."""
         X = self.data.X
         # Dropping one of several collinear inputs shows nothing: the others still carry it.
         for names in [*([name] for name in X), *collinear_groups(X)]:

@@ -1,9 +1,9 @@
 """Prediction intervals and lower bounds, calibrated on mixes that the model had not seen.
 
-Errors grow with strength and away from the tested mixes, so each is divided by a scale that does
-too. Specimens of one mix share much of their error, so each of a mix's n rows has the weight 1/√n.
-For m mixes a quantile is taken at the level times (m + 1) / m, which is conformal prediction's
-finite-sample correction. Where the mixes are too few for that, Student's t stands in.
+Errors grow with strength and with the distance from the training mixes, so each is divided by a
+scale that does too. Specimens of one mix share much of their error, so each of a mix's n rows has
+the weight 1/√n. For m mixes a quantile is taken at the level times (m + 1) / m, which is conformal
+prediction's finite-sample correction. Where the mixes are too few for that, Student's t stands in.
 """
 
 from __future__ import annotations
@@ -23,12 +23,12 @@ from concrete_bench.core.evaluation.specification import Frozen
 from concrete_bench.measures import specimen_weights
 
 FEWEST_MIXES = 3
-#: What the errors may be counted by.
+#: The units of evidence in a calibration, as messages name them.
 MIXES, BATCHES = "unseen mixes", "unseen batches"
-# With fewer mixes, the errors cannot show how they vary, and the scale has a usual shape.
-_FEWEST_FOR_A_SHAPE = 9
-_USUAL_WIDENING = 0.5
-# The least is above zero: that errors were no larger far away says little of what lies farther.
+# With fewer mixes, the errors cannot show how their scale varies, and a default scale is used.
+_FEWEST_MIXES_TO_FIT_SCALE = 9
+_DEFAULT_WIDENING = 0.5
+# The candidates. None is zero: errors that did not grow with distance may still grow farther out.
 _WIDENINGS = (0.25, 0.5, 1, 2, 4)
 # Keeps an interval from closing up where the prediction is near zero.
 _LEAST_SHARE_OF_MEAN_ERROR = 0.1
@@ -38,25 +38,27 @@ NEIGHBOURS = 3
 
 
 class Shortfalls(Frozen):
-    """By how many half-widths the results fell short of their predictions."""
+    """The distribution of predicted minus observed, in half-widths of the interval."""
 
     mixes: int
     counted_by: str
     root_mean_square: float
-    #: Rising, each with the level at which it is a lower bound.
+    #: Pairs of a shortfall and the level at which it gives a lower bound, in ascending order.
     quantiles: tuple[tuple[float, float], ...]
 
     def at(self, level: float) -> float:
-        by_student = self.root_mean_square * _student(level, self.mixes)
-        if self.mixes < _FEWEST_FOR_A_SHAPE:
+        """Return the shortfall that a share ``level`` of new results should not exceed."""
+        by_student = self.root_mean_square * _t_quantile(level, self.mixes)
+        if self.mixes < _FEWEST_MIXES_TO_FIT_SCALE:
             return by_student
         within_reach = (value for value, reached in self.quantiles if reached >= level - 1e-9)
         return next(within_reach, max(by_student, self.quantiles[-1][0]))
 
 
 class Calibration(Frozen):
-    """An interval is the prediction ± (``base`` + ``slope`` × prediction) at a tested mix.
+    """The width of a model's prediction intervals, by strength and by distance from its mixes.
 
+    At a training mix, an interval is the prediction ± (``base`` + ``slope`` × prediction).
     Elsewhere it is 1 + ``widening`` × ln(1 + distance / ``usual_distance``) times as wide.
     """
 
@@ -70,21 +72,22 @@ class Calibration(Frozen):
     shortfalls: Shortfalls | None
 
     def bounds(self, predicted: Floats, distance: Floats | float = 0.0) -> tuple[Floats, Floats]:
+        """Return the lower and upper ends of each prediction's interval."""
         half_width = self._half_width(predicted, distance)
-        return self._possible(predicted - half_width), self._possible(predicted + half_width)
+        return self._clipped(predicted - half_width), self._clipped(predicted + half_width)
 
     def lower_bound(self, predicted: Floats, distance: Floats | float, level: float) -> Floats:
-        """Return what this share of results should reach."""
+        """Return the one-sided bound that a share ``level`` of results should reach."""
         assert self.shortfalls is not None
         shortfall = self.shortfalls.at(level) * self._half_width(predicted, distance)
-        return self._possible(predicted - shortfall)
+        return self._clipped(predicted - shortfall)
 
     def method(self, level: float) -> str:
-        """Say how a bound at this level is made."""
+        """Return a phrase for users that says how a bound at this level is made."""
         if self.shortfalls is None:
             return "from the errors on unseen mixes"
         mixes, counted_by = self.shortfalls.mixes, self.shortfalls.counted_by
-        if _can_be_counted(level, mixes):
+        if _has_empirical_quantile(level, mixes):
             return f"from the errors on {mixes} {counted_by}"
         return (
             f"from the errors on only {mixes} {counted_by}, which are taken to be normally "
@@ -95,17 +98,9 @@ class Calibration(Frozen):
         farther = 1 + self.widening * np.log1p(distance / self.usual_distance)
         return (self.base + self.slope * np.maximum(predicted, 0)) * farther
 
-    def _possible(self, strength: Floats) -> Floats:
+    def _clipped(self, strength: Floats) -> Floats:
+        """Clip values at zero, unless the target can be negative."""
         return np.maximum(strength, 0) if self.never_negative else strength
-
-
-def mixes_needed(level: float) -> int:
-    """With fewer mixes than this, no error among them is large enough to be the bound.
-
-    >>> mixes_needed(0.9), mixes_needed(0.95)
-    (9, 19)
-    """
-    return max(2, math.ceil(level / (1 - level) - 1e-9))
 
 
 def calibrate(
@@ -116,34 +111,38 @@ def calibrate(
     distance: Floats | None = None,
     counted_by: str = MIXES,
 ) -> Calibration | None:
-    """Calibrate on out-of-fold predictions; None if the mixes are too few."""
+    """Calibrate intervals on out-of-fold predictions. Return None if the mixes are too few.
+
+    ``distance`` is that from each row to the nearest training mix of its fold.
+    """
     if (mixes := len(np.unique(mix))) < FEWEST_MIXES:
         return None
     distance = np.zeros(len(mix)) if distance is None else distance
     usual_distance = float(np.median(distance[distance > 0])) if distance.any() else 1.0
-    remoteness, shortfalls = np.log1p(distance / usual_distance), predicted - observed
+    log_distance, shortfalls = np.log1p(distance / usual_distance), predicted - observed
     strength = np.maximum(predicted, 0)
     weights = specimen_weights(mix)
     weights /= weights.sum()
-    if mixes < _FEWEST_FOR_A_SHAPE:
-        base, slope, widening = np.abs(observed).mean() or 1.0, 1.0, _USUAL_WIDENING
+    if mixes < _FEWEST_MIXES_TO_FIT_SCALE:
+        base, slope, widening = np.abs(observed).mean() or 1.0, 1.0, _DEFAULT_WIDENING
     else:
-        base, slope, widening = _likeliest_shape(np.abs(shortfalls), strength, remoteness)
-    scores = shortfalls / ((base + slope * strength) * (1 + widening * remoteness))
+        base, slope, widening = _fit_error_scale(np.abs(shortfalls), strength, log_distance)
+    scores = shortfalls / ((base + slope * strength) * (1 + widening * log_distance))
     root_mean_square = np.sqrt(weights @ scores**2)
 
-    sorted_sizes, reached = _ranked(np.abs(scores), weights, mixes)
-    if _can_be_counted(level, mixes):
+    sorted_sizes, reached = _conformal_levels(np.abs(scores), weights, mixes)
+    if _has_empirical_quantile(level, mixes):
         quantile = sorted_sizes[np.searchsorted(reached[:-1], level - 1e-9)]
     else:
-        quantile = root_mean_square * _student((1 + level) / 2, mixes)
-        quantile = max(quantile, sorted_sizes[-1] * (mixes >= _FEWEST_FOR_A_SHAPE))
-    # Errors that are all but nothing must still leave a width to count in.
+        quantile = root_mean_square * _t_quantile((1 + level) / 2, mixes)
+        if mixes >= _FEWEST_MIXES_TO_FIT_SCALE:
+            quantile = max(quantile, sorted_sizes[-1])
+    # Shortfalls are divided by the width, so it must not be zero even for a perfect fit.
     quantile = max(quantile, 1e-12)
-    # Closer together in the tail, where the bounds are asked for.
+    # The stored quantiles are denser in the tail, where bounds are asked for.
     places = 1 - np.linspace(0, 1, _MOST_QUANTILES) ** 2
     ranks = np.unique(np.rint(places * (len(mix) - 1)).astype(int))
-    quantiles = np.column_stack(_ranked(scores / quantile, weights, mixes))[ranks]
+    quantiles = np.column_stack(_conformal_levels(scores / quantile, weights, mixes))[ranks]
     return Calibration(
         level=level,
         base=quantile * base,
@@ -160,76 +159,51 @@ def calibrate(
     )
 
 
-def _can_be_counted(level: float, mixes: int) -> bool:
-    return mixes >= max(mixes_needed(level), _FEWEST_FOR_A_SHAPE)
-
-
-def _likeliest_shape(
-    errors: Floats, strength: Floats, remoteness: Floats
-) -> tuple[float, float, float]:
-    """Return the base, slope and widening under which Laplace's law best explains the errors."""
-    from scipy.optimize import nnls
-
-    shapes = []
-    for widening in _WIDENINGS:
-        farther = 1 + widening * remoteness
-        near = errors / farther
-        least = max(_LEAST_SHARE_OF_MEAN_ERROR * near.mean(), 1e-100)
-        (extra, slope), _ = nnls(np.column_stack([np.ones_like(strength), strength]), near - least)
-        scale = (least + extra + slope * strength) * farther
-        shapes.append((np.mean(np.log(scale) + errors / scale), least + extra, slope, widening))
-    # Where no distance differs, all are as likely but for rounding, and the least is taken.
-    return min(shapes, key=lambda shape: round(shape[0], 9))[1:]
-
-
-def _ranked(scores: Floats, weights: Floats, mixes: int) -> tuple[Floats, Floats]:
-    """Sort the scores, and give each the share of new ones that it should not fall below."""
-    order = np.argsort(scores)
-    return scores[order], np.cumsum(weights[order]) * mixes / (mixes + 1)
-
-
-def _student(level: float, mixes: int) -> float:
-    from scipy.special import stdtrit
-
-    return float(stdtrit(mixes, level))
-
-
 class MixSpace:
-    """Each number is scaled by its tested range; another level of a text input is a whole range."""
+    """The training mixes as points, for finding a new mix's neighbours and its distance.
 
-    def __init__(self, tested: Data, inputs: Sequence[str]) -> None:
-        recipe = [name for name in inputs if name not in tested.conditions] or list(inputs)
-        self._mix = tested.mix
+    A numeric input is scaled by its training range. Another level of a text input is as far away as
+    a whole range.
+    """
+
+    def __init__(self, training: Data, inputs: Sequence[str]) -> None:
+        recipe = [name for name in inputs if name not in training.conditions] or list(inputs)
+        self._mix = training.mix
         #: The first row of each mix.
-        self.mixes = tested.X.iloc[np.unique(tested.mix, return_index=True)[1]][recipe]
+        self.mixes = training.X.iloc[np.unique(training.mix, return_index=True)[1]][recipe]
         self.tree = KDTree(coordinates(self.mixes, self.mixes))
-        conditions = [name for name in inputs if name in tested.numeric and name not in recipe]
-        self._conditions = _on_their_scales(tested.X[conditions])
+        conditions = [name for name in inputs if name in training.numeric and name not in recipe]
+        self._conditions = _with_log_age(training.X[conditions])
 
     def nearest(self, X: pd.DataFrame) -> tuple[Floats, Ints]:
-        """Give each row's distances to its nearest mixes, and their numbers."""
+        """Return each row's distances to its nearest training mixes, and those mixes' numbers."""
         count = min(NEIGHBOURS, len(self.mixes))
         return self.tree.query(coordinates(X, self.mixes), k=range(1, count + 1))
 
     def remoteness(self, X: pd.DataFrame, nearest: Floats | None = None) -> Floats:
-        """Join the distance to the nearest mix with how far the test's conditions are untested."""
+        """Return each row's distance from the training data.
+
+        That is the distance to the nearest mix, combined with how far the age or another condition
+        lies outside its training range. ``nearest`` may give distances that are already known.
+        """
         nearest = self.nearest(X)[0] if nearest is None else nearest
         low, high = self._conditions.min(), self._conditions.max()
-        asked = _on_their_scales(X[self._conditions.columns])
+        asked = _with_log_age(X[self._conditions.columns])
         beyond = (asked - asked.clip(low, high, axis=1)) / (high - low).clip(lower=1)
         return np.sqrt(nearest[:, 0] ** 2 + (beyond**2).sum(axis=1).to_numpy(float))
 
-    def held_out_remoteness(self, splits: Sequence[Split]) -> Floats:
-        """Give the distance of each split's test rows, in turn, to its nearest training mix."""
+    def held_out_distances(self, splits: Sequence[Split]) -> Floats:
+        """Return each test row's distance to its nearest training mix, split after split."""
         points, found = self.tree.data, []
         for split in splits:
-            trained = KDTree(points[np.unique(self._mix[split.train])])
-            tested, mix_of_row = np.unique(self._mix[split.test], return_inverse=True)
-            found.append(trained.query(points[tested])[0][mix_of_row])
+            training_tree = KDTree(points[np.unique(self._mix[split.train])])
+            test_mixes, mix_of_row = np.unique(self._mix[split.test], return_inverse=True)
+            found.append(training_tree.query(points[test_mixes])[0][mix_of_row])
         return np.concatenate(found)
 
 
 def coordinates(X: pd.DataFrame, mixes: pd.DataFrame) -> Floats:
+    """Return rows as points: numbers scaled by their range in ``mixes``, and text one-hot."""
     axes = []
     for name, known in mixes.items():
         if pd.api.types.is_numeric_dtype(known):
@@ -240,7 +214,53 @@ def coordinates(X: pd.DataFrame, mixes: pd.DataFrame) -> Floats:
     return np.column_stack(axes or [np.zeros(len(X))])
 
 
-def _on_their_scales(conditions: pd.DataFrame) -> pd.DataFrame:
+def _mixes_needed(level: float) -> int:
+    """Return the fewest mixes whose errors have a conformal quantile at this level.
+
+    >>> _mixes_needed(0.9), _mixes_needed(0.95)
+    (9, 19)
+    """
+    return max(2, math.ceil(level / (1 - level) - 1e-9))
+
+
+def _has_empirical_quantile(level: float, mixes: int) -> bool:
+    """Return whether there are enough mixes for an empirical quantile at this level."""
+    return mixes >= max(_mixes_needed(level), _FEWEST_MIXES_TO_FIT_SCALE)
+
+
+def _fit_error_scale(
+    errors: Floats, strength: Floats, log_distance: Floats
+) -> tuple[float, float, float]:
+    """Return the maximum-likelihood base, slope and widening of Laplace-distributed errors."""
+    from scipy.optimize import nnls
+
+    shapes = []
+    for widening in _WIDENINGS:
+        farther = 1 + widening * log_distance
+        near = errors / farther
+        least = max(_LEAST_SHARE_OF_MEAN_ERROR * near.mean(), 1e-100)
+        (extra, slope), _ = nnls(np.column_stack([np.ones_like(strength), strength]), near - least)
+        scale = (least + extra + slope * strength) * farther
+        shapes.append((np.mean(np.log(scale) + errors / scale), least + extra, slope, widening))
+    # If all distances are equal, the widenings tie but for rounding, and the least is taken.
+    return min(shapes, key=lambda shape: round(shape[0], 9))[1:]
+
+
+def _conformal_levels(scores: Floats, weights: Floats, mixes: int) -> tuple[Floats, Floats]:
+    """Return the sorted scores, and for each the share of new scores that should not exceed it."""
+    order = np.argsort(scores)
+    return scores[order], np.cumsum(weights[order]) * mixes / (mixes + 1)
+
+
+def _t_quantile(level: float, mixes: int) -> float:
+    """Return the quantile of Student's t, with as many degrees of freedom as mixes."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(mixes, level))
+
+
+def _with_log_age(conditions: pd.DataFrame) -> pd.DataFrame:
+    """Return the conditions with the age, if there is one, as its logarithm."""
     if columns.AGE not in conditions:
         return conditions
     return conditions.assign(**{columns.AGE: np.log(conditions[columns.AGE].clip(lower=0.01))})

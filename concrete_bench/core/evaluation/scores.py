@@ -13,13 +13,13 @@ from concrete_bench.core.evaluation.specification import Frozen
 from concrete_bench.core.interfaces import Metric, Part
 from concrete_bench.errors import one_line
 
-#: The columns of held-out predictions. Any other holds the marks of a check.
+#: The columns of held-out predictions. Any other column says which rows fail a check.
 PREDICTION_COLUMNS = (
     *("row", "fold", "observed", "predicted", "mix", "group"),
     *("lower", "upper", "remoteness", "origin"),
 )
 MOST_AGES = 15
-#: The columns that say which ages a row of scores is for, and those that count what it rests on.
+#: In a table of scores by age, the columns that name the ages, and those that count their rows.
 SPAN, COUNTS = ["age", "from_age", "to_age"], ["rows", "mixes"]
 
 _BAND_CENTRES = np.array([1, 3, 7, 14, 28, 56, 90, 180, 365])
@@ -27,7 +27,7 @@ _BAND_EDGES = (_BAND_CENTRES[:-1] + _BAND_CENTRES[1:]) / 2
 
 
 class Scores(Frozen):
-    """By metric name. ``test`` and ``train`` are pooled over the rows of all folds."""
+    """A run's scores, by metric. ``test`` and ``train`` are pooled over the rows of all folds."""
 
     test: dict[str, float]
     train: dict[str, float]
@@ -44,20 +44,23 @@ class Scores(Frozen):
 
 
 def score_run(
-    metrics: Sequence[Metric], tested: pd.DataFrame, trained: pd.DataFrame, inputs: int
+    metrics: Sequence[Metric], held_out: pd.DataFrame, training: pd.DataFrame, inputs: int
 ) -> Scores:
+    """Score a run's held-out and training predictions, pooled and fold by fold."""
     problems: dict[str, str] = {}
-    training_folds = dict(iter(trained.groupby("fold")))
-    training = as_part(trained, inputs, passes=len(training_folds))
+    training_folds = dict(iter(training.groupby("fold")))
+    pooled_training = _as_part(training, inputs, passes=len(training_folds))
     folds = [
-        score_part(metrics, as_part(rows, inputs, as_part(training_folds[fold], inputs)), problems)
-        for fold, rows in tested.groupby("fold")
+        score_part(
+            metrics, _as_part(rows, inputs, _as_part(training_folds[fold], inputs)), problems
+        )
+        for fold, rows in held_out.groupby("fold")
     ]
     return Scores(
-        test=score_part(metrics, as_part(tested, inputs, training), problems),
-        train=score_part(metrics, training, problems),
+        test=score_part(metrics, _as_part(held_out, inputs, pooled_training), problems),
+        train=score_part(metrics, pooled_training, problems),
         folds=folds,
-        broken_rules=shares_breaking_rules(tested),
+        broken_rules=shares_breaking_rules(held_out),
         problems=problems,
     )
 
@@ -69,23 +72,18 @@ def shares_breaking_rules(held_out: pd.DataFrame) -> dict[str, float]:
 
 
 def score_sensitivity(
-    metrics: Sequence[Metric], tested: pd.DataFrame, reduced: pd.DataFrame
+    metrics: Sequence[Metric], held_out: pd.DataFrame, reduced: pd.DataFrame
 ) -> pd.DataFrame:
     """Score the fits without each input. The first row is the model with all of them."""
-    fits = [("(nothing)", tested), *reduced.groupby("without", sort=False)]
+    fits = [("(nothing)", held_out), *reduced.groupby("without", sort=False)]
     return pd.DataFrame(
-        {"without": without, **score_part(metrics, as_part(rows, inputs=1), {})}
+        {"without": without, **score_part(metrics, _as_part(rows, inputs=1), {})}
         for without, rows in fits
     )
 
 
-def as_part(rows: pd.DataFrame, inputs: int, training: Part | None = None, passes: int = 1) -> Part:
-    lower, upper = (rows[c].to_numpy() if c in rows else None for c in ("lower", "upper"))
-    observed, predicted = rows["observed"].to_numpy(), rows["predicted"].to_numpy()
-    return Part(observed, predicted, len(rows) / passes, inputs, lower, upper, training)
-
-
 def score_part(metrics: Sequence[Metric], part: Part, problems: dict[str, str]) -> dict[str, float]:
+    """Return each metric's score of a part. One that raises is NaN, and is put in ``problems``."""
     scores = {}
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
         for metric in metrics:
@@ -99,7 +97,7 @@ def score_part(metrics: Sequence[Metric], part: Part, problems: dict[str, str]) 
 
 
 def age_spans(ages: pd.Series) -> pd.DataFrame:
-    """Give each row its own age or, where ages are many, the span of those near one usual age.
+    """Return each row's age group: its own age or, if ages are many, a span near a usual age.
 
     >>> age_spans(pd.Series([7, 7, 28.0]))["age"].tolist()
     ['7', '7', '28']
@@ -116,16 +114,25 @@ def age_spans(ages: pd.Series) -> pd.DataFrame:
 
 
 def score_ages(
-    metrics: Sequence[Metric], tested: pd.DataFrame, ages: pd.Series, inputs: int
+    metrics: Sequence[Metric], held_out: pd.DataFrame, ages: pd.Series, inputs: int
 ) -> pd.DataFrame:
     """Score the held-out rows of each age. ``ages`` has those of the whole data set, by row."""
     spans = age_spans(ages)
-    by_age = tested.join(spans, on="row").groupby(SPAN) if spans["age"].nunique() > 1 else ()
+    by_age = held_out.join(spans, on="row").groupby(SPAN) if spans["age"].nunique() > 1 else ()
     scores = [
         dict(zip(SPAN, span, strict=True))
         | {"rows": len(rows), "mixes": rows["mix"].nunique()}
-        | score_part(metrics, as_part(rows, inputs), {})
+        | score_part(metrics, _as_part(rows, inputs), {})
         for span, rows in by_age
     ]
     table = pd.DataFrame(scores, columns=None if scores else SPAN + COUNTS)
     return table.sort_values("from_age", ignore_index=True)
+
+
+def _as_part(
+    rows: pd.DataFrame, inputs: int, training: Part | None = None, passes: int = 1
+) -> Part:
+    """Return a table of predictions as a ``Part``. ``passes`` is the number of folds it pools."""
+    lower, upper = (rows[c].to_numpy() if c in rows else None for c in ("lower", "upper"))
+    observed, predicted = rows["observed"].to_numpy(), rows["predicted"].to_numpy()
+    return Part(observed, predicted, len(rows) / passes, inputs, lower, upper, training)

@@ -10,10 +10,13 @@ from pydantic import BaseModel, ConfigDict, Field
 
 
 def digest(*parts: object) -> str:
+    """Return a 16-digit hexadecimal hash of values that JSON can hold."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 
 
 class Frozen(BaseModel):
+    """An immutable pydantic model that refuses unknown fields, and keeps NaN in its JSON."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", ser_json_inf_nan="constants")
 
 
@@ -25,6 +28,8 @@ class PluginChoice(Frozen):
 
 
 class Tuning(Frozen):
+    """A tuning preset: the number of Optuna's trials, and of the inner folds that score each."""
+
     name: str
     trials: Annotated[int, Field(ge=0)]
     folds: Annotated[int, Field(ge=2)]
@@ -47,14 +52,14 @@ class RunSpecification(Frozen):
 
     @property
     def digest(self) -> str:
-        """Equal for two specifications that ask for the same work."""
-        # A preset's name changes nothing, and its budget only where something is searched.
+        """A hash that is equal for two specifications that ask for the same work."""
+        # A preset's name never changes the work. Its budget does only if an option is searched.
         unused: Any = {"tuning": {"name"} if self.searched else True}
         return digest(self.model_dump(mode="json", exclude=unused))
 
     @property
     def model_digest(self) -> str:
-        """Equal for one model on other data or folds."""
+        """A hash of the model, its tuning and the dropped inputs, whatever the data and folds."""
         own = {"model", "searched", "drop"} | ({"tuning"} if self.searched else set())
         return digest(self.model_dump(mode="json", include=own))
 
@@ -65,7 +70,7 @@ class RunSpecification(Frozen):
 
     @property
     def digest_without_seeds(self) -> str:
-        """Equal for the repeats of one run."""
+        """A hash that is equal for the repeats of one run."""
         options = self.validator.options | {"seed": 0}
         validator = PluginChoice(name=self.validator.name, options=options)
         return self.model_copy(update={"validator": validator, "seed": 0}).digest

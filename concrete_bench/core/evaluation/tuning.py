@@ -19,8 +19,8 @@ from concrete_bench.errors import one_line
 from concrete_bench.measures import rmse
 
 _RANDOM_TRIALS = 5
-# A trial is hopeless once its error so far is this many times the best trial's at the same point.
-_HOPELESS = 1.25
+# A trial is pruned once its error so far is this many times the best trial's at the same point.
+_PRUNING_RATIO = 1.25
 
 
 def tune(
@@ -33,7 +33,7 @@ def tune(
     """Return the model with the options of least pooled error on ``inner``, and every trial."""
     # In memory: a stored study would race with other jobs, and repeat trials when resumed.
     sampler = optuna.samplers.TPESampler(seed=spec.seed, n_startup_trials=_RANDOM_TRIALS)
-    study = optuna.create_study(direction="minimize", sampler=sampler, pruner=_FarBehindPruner())
+    study = optuna.create_study(direction="minimize", sampler=sampler, pruner=_RatioPruner())
     study.enqueue_trial({name: getattr(model, name) for name in spec.searched})
     observed = training.y.to_numpy()
 
@@ -49,11 +49,11 @@ def tune(
             raise
 
     def inner_error(trial: optuna.Trial, candidate: Model) -> float:
-        tested, predicted = [], []
+        held_out, predicted = [], []
         for step, split in enumerate(inner):
-            tested.append(observed[split.test])
+            held_out.append(observed[split.test])
             predicted.append(fit_and_test(candidate, spec.seed, training, split))
-            error = rmse(np.concatenate(tested), np.concatenate(predicted))
+            error = rmse(np.concatenate(held_out), np.concatenate(predicted))
             trial.report(error, step)
             if step + 1 < len(inner) and trial.should_prune():
                 raise optuna.TrialPruned
@@ -70,28 +70,32 @@ def tune(
             "inner_rmse": trial.value if trial in complete else np.nan,
             **{f"option.{name}": value for name, value in trial.params.items()},
             "cause": trial.user_attrs.get("cause", ""),
-            **{f"range.{name}": _in_words(model.space[name]) for name in spec.searched},
+            **{f"range.{name}": _range_text(model.space[name]) for name in spec.searched},
         }
         for trial in study.trials
     )
     return (replace(model, **study.best_params) if complete else model), trials
 
 
-class _FarBehindPruner(optuna.pruners.BasePruner):
-    """Optuna's median rule drops half of all trials, good ones too, on one small, noisy fold."""
+class _RatioPruner(optuna.pruners.BasePruner):
+    """A pruner that stops a trial only once its error is well above the best trial's.
+
+    Optuna's median rule would drop half of all trials, good ones too, on one small, noisy fold.
+    """
 
     def prune(self, study: optuna.Study, trial: optuna.trial.FrozenTrial) -> bool:
         step = trial.last_step
         if step is None or not study.get_trials(False, (optuna.trial.TrialState.COMPLETE,)):
             return False
         best = study.best_trial.intermediate_values[step]
-        return trial.intermediate_values[step] > _HOPELESS * best
+        return trial.intermediate_values[step] > _PRUNING_RATIO * best
 
 
-def _in_words(dimension: Dimension) -> str:
+def _range_text(dimension: Dimension) -> str:
     if isinstance(dimension, Choice):
         return ", ".join(map(str, dimension.values))
-    return f"{dimension.low:g} to {dimension.high:g}" + ", logarithmic" * dimension.log
+    ends = f"{dimension.low:g} to {dimension.high:g}"
+    return f"{ends}, logarithmic" if dimension.log else ends
 
 
 def _suggest(trial: optuna.Trial, name: str, dimension: Dimension) -> Any:

@@ -1,4 +1,4 @@
-"""The files that a model opens. Its run is reused only while they stay the same."""
+"""Record the files that a model opens. Its run is reused only while they stay the same."""
 
 from __future__ import annotations
 
@@ -23,16 +23,18 @@ _CODE_ENDINGS = (".py", ".pyc", ".nbi", ".nbc", "__pycache__", ".egg-info", ".di
 _NOT_DATA = tuple(
     str(folder) + os.sep for folder in (sysconfig.get_path("stdlib"), "/dev", "/proc", "/sys")
 )
-# These hash files, or read the materials, whose batching is in a run's key.
+# Reads by these modules are ignored. They hash files, or read the table of materials, whose
+# effect on the batching is in a run's key already.
 _OUR_READERS = (__file__, compiling.__file__, metadata.__file__, reference_data.__file__)
 
 
 def is_installed(path: str) -> bool:
+    """Return whether a path lies among Python's installed packages."""
     return bool({"site-packages", "dist-packages"} & {*Path(path).parts})
 
 
 def content_digest(path: str | Path) -> str:
-    """Hash a file's bytes, or the names in a folder."""
+    """Return a hash of a file's bytes or of the names in a folder, or else ``"absent"``."""
     with suppress(OSError, ValueError):
         if Path(path).is_dir():
             names = sorted(child.name for child in Path(path).iterdir())
@@ -45,6 +47,8 @@ def content_digest(path: str | Path) -> str:
 
 @dataclass
 class _Read:
+    """A file's hash when it was first read, and who has read it."""
+
     digest: str
     #: The models that were being fitted, and the source files that were running.
     readers: set[str] = field(default_factory=set)
@@ -52,17 +56,22 @@ class _Read:
 
 @dataclass
 class ReadLog:
-    """It spans a worker's runs, since code may read a file once, on import, and keep it."""
+    """A record of the files that this process reads, kept by an audit hook.
+
+    It spans all of a worker's runs, since code may read a file once, on import, and keep it.
+    """
 
     _reads: dict[str, _Read] = field(default_factory=dict)
     _written: set[str] = field(default_factory=set)
     _model: str = ""
 
     def start(self) -> None:
-        sys.addaudithook(self._hear)
+        """Install the audit hook, which lasts for the life of the process."""
+        sys.addaudithook(self._on_audit_event)
 
     @contextmanager
     def fitting(self, model: str) -> Iterator[None]:
+        """Attribute the files that are read during the block to a model."""
         self._model = model
         try:
             yield
@@ -77,7 +86,8 @@ class ReadLog:
             if path not in self._written and path not in hashed and read.readers & {model, *hashed}
         }
 
-    def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
+    def _on_audit_event(self, event: str, arguments: tuple[Any, ...]) -> None:
+        """Record an audit event that opens or lists a path."""
         if event not in _EVENTS or isinstance(arguments[0], int):
             return
         path = str(Path(os.fsdecode(arguments[0] or ".")).absolute())
@@ -89,10 +99,11 @@ class ReadLog:
             self._reads[path].readers |= readers
 
     def _readers(self, frame: FrameType | None) -> set[str]:
+        """Return the model and the source files that a read is attributed to, from its stack."""
         files: set[str] = set()
         while frame is not None:
             file = frame.f_code.co_filename
-            # Python's search for modules is nobody's reading.
+            # Python's search for modules lists folders, which no model depends on.
             is_search = file.startswith("<frozen importlib") and not files
             if is_search or file in _OUR_READERS:
                 return set()
@@ -105,5 +116,6 @@ class ReadLog:
 
 
 def _may_be_data(path: str) -> bool:
+    """Return whether a path is neither code, a library's file nor one of the system's."""
     is_code = any(part.endswith(_CODE_ENDINGS) for part in Path(path).parts[-2:])
     return not (is_code or path.startswith(_NOT_DATA) or is_installed(path))

@@ -27,17 +27,17 @@ from concrete_bench.core.store.files_read import content_digest, is_installed
 from concrete_bench.core.store.live_code import is_importable, read_live_class
 from concrete_bench.errors import one_line
 
-_NUMERICAL = ("numpy", "pandas", "sklearn", "scipy")
+_NUMERICAL_LIBRARIES = ("numpy", "pandas", "sklearn", "scipy")
 # Recorded so that a saved model can be opened elsewhere, but no part of a key.
-_STORING = ("concrete-bench", "skops")
+_STORAGE_LIBRARIES = ("concrete-bench", "skops")
 _HOOKS_OF_A_RUN = ("concrete_bench_after_fold", "concrete_bench_after_run")
 _CODE_ENDINGS = (".py", ".pyd", ".so")
-_UNSEEN_CALL = re.compile(r"\b(__import__|import_module|run_path|run_module|(?<!\.)(eval|exec))\(")
+_DYNAMIC_CALL = re.compile(r"\b(__import__|import_module|run_path|run_module|(?<!\.)(eval|exec))\(")
 
 
 @dataclass(frozen=True)
-class Code:
-    """What a run's code is: its hash, and the versions and files behind that."""
+class CodeFingerprint:
+    """The fingerprint of a run's code: its hash, and the versions and files behind that."""
 
     digest: str
     versions: dict[str, str]
@@ -52,24 +52,27 @@ class Code:
         return digest(str(Path.cwd()), sorted(self.files))
 
 
-def model_code(plugins: Registry, spec: RunSpecification) -> Code:
-    """Hash a run's code. For data sets and validators, the rows and folds are hashed instead."""
-    model, hooks = _of_model(plugins, spec.model.name), _of_hooks(plugins)
+def model_code(plugins: Registry, spec: RunSpecification) -> CodeFingerprint:
+    """Return the fingerprint of the code that fits a run: model, hooks, product and libraries.
+
+    The code of data sets and validators is left out, as their rows and folds are hashed instead.
+    """
+    model, hooks = _model_dependencies(plugins, spec.model.name), _hook_dependencies(plugins)
     tuners = ["optuna"] if spec.searched else []
-    versions = _versions(plugins, [*_NUMERICAL, *model.libraries, *tuners])
+    versions = _versions(plugins, [*_NUMERICAL_LIBRARIES, *model.libraries, *tuners])
     versions["python"] = f"{sys.version_info.major}.{sys.version_info.minor}"
-    versions["source.concrete_bench"] = product_digest(plugins)
+    versions["source.concrete_bench"] = _product_digest(plugins)
     versions["source.model"] = _model_digest(plugins, model, spec)
     versions["source.hooks"] = digest(sorted(hooks.digests))
     versions["source.imports"] = digest(_versions(plugins, model.imported | hooks.imported))
-    stored = versions | _versions(plugins, _STORING)
+    stored = versions | _versions(plugins, _STORAGE_LIBRARIES)
     files = frozenset(model.files | hooks.files)
-    return Code(digest(versions), stored, model.doubt or hooks.doubt, files)
+    return CodeFingerprint(digest(versions), stored, model.doubt or hooks.doubt, files)
 
 
 def has_other_code(plugins: Registry, spec: RunSpecification, versions: Mapping[str, str]) -> bool:
     """Return whether the model's own code is known to differ from that of these versions."""
-    model = _of_model(plugins, spec.model.name)
+    model = _model_dependencies(plugins, spec.model.name)
     return not model.doubt and _model_digest(plugins, model, spec) != versions.get("source.model")
 
 
@@ -81,16 +84,16 @@ def scoring_digest(plugins: Registry) -> str:
 # Each study has a registry of its own, so these answers last for one study, even in a notebook.
 @lru_cache(maxsize=8)
 def plugins_digest(plugins: Registry, kind: type[Plugin]) -> str:
-    """Hash every plugin of a kind, with the product that they work in."""
+    """Hash every plugin of a kind, together with concrete_bench itself."""
     classes = [type(plugin) for plugin in plugins.every(kind)]
     found = _dependencies(plugins, classes)
     versions = _versions(plugins, found.libraries | found.imported)
     names = [cls.name for cls in classes]
-    return digest(names, sorted(found.digests), versions, product_digest(plugins))
+    return digest(names, sorted(found.digests), versions, _product_digest(plugins))
 
 
 @lru_cache(maxsize=8)
-def product_digest(_: Registry) -> str:
+def _product_digest(_: Registry) -> str:
     """Hash concrete_bench itself, without the configs that only a wheel puts inside it."""
     root = Path(__file__).parents[2]
     parts = (path for path in root.iterdir() if path.name not in ("conf", "experiments"))
@@ -100,9 +103,8 @@ def product_digest(_: Registry) -> str:
 def imported_packages(source: bytes) -> set[str]:
     """Return the top-level packages that a module's source imports, inside functions too."""
     found, statements = set[str](), list[ast.AST]()
-    with suppress(
-        SyntaxError, ValueError
-    ):  # Such a module cannot be imported, and so runs nothing.
+    # A module that does not parse cannot be imported, and so runs nothing.
+    with suppress(SyntaxError, ValueError):
         statements += ast.parse(source).body
     while statements:
         match statement := statements.pop():
@@ -116,10 +118,13 @@ def imported_packages(source: bytes) -> set[str]:
 
 @dataclass
 class _Dependencies:
-    """The packages that some plugins use. Those that are no libraries are hashed, file by file."""
+    """The packages that some plugins use.
+
+    Installed libraries count by their versions. Any other package is hashed, file by file.
+    """
 
     plugins: Registry
-    #: Of each file. No folder enters them, so that a moved study keeps its keys.
+    #: Each file's name and hash. No absolute path enters, so that a moved study keeps its keys.
     digests: set[str] = field(default_factory=set)
     files: set[str] = field(default_factory=set)
     #: The libraries that the plugins name, and those that their packages merely import.
@@ -130,6 +135,7 @@ class _Dependencies:
     _visited: set[str] = field(default_factory=set)
 
     def add_plugin(self, cls: type[Plugin]) -> None:
+        """Add a plugin's packages, or its pickle if it was defined in the running program."""
         self.libraries.update(getattr(cls, "libraries", ()))
         if is_importable(cls):
             for package in packages_of(cls):
@@ -147,6 +153,7 @@ class _Dependencies:
         self.libraries |= self.imported & live.packages
 
     def add_package(self, name: str) -> None:
+        """Add a package: a library by name, and any other with its files and its imports."""
         if name in (PROJECT, *self._visited) or name in sys.stdlib_module_names:
             return
         self._visited.add(name)
@@ -160,7 +167,8 @@ class _Dependencies:
             self.imported.add(name)
             return
         for place in places:
-            # A plain folder of modules, or one that holds the study, has more than their data.
+            # Data files count only in a true package. A plain folder of modules, or one that
+            # holds the study, has unrelated files too.
             is_package = (place / "__init__.py").exists() and not Path.cwd().is_relative_to(place)
             for file in _files_under(place):
                 if is_package or file.suffix in _CODE_ENDINGS:
@@ -176,7 +184,8 @@ class _Dependencies:
                 self.add_package(package)
 
     def _add_calls(self, code: str) -> None:
-        if unseen := _UNSEEN_CALL.search(code):
+        """Note a doubt if code runs other code dynamically. Add all models if it builds any."""
+        if unseen := _DYNAMIC_CALL.search(code):
             self.doubt = f"it calls {unseen[1]}"
         if "build_model" in code:
             # It builds other plugins by name, and the name may come from anywhere.
@@ -185,7 +194,7 @@ class _Dependencies:
                     self.add_package(type(model).__module__.partition(".")[0])
 
     def _plugin_packages(self) -> set[str]:
-        """Name the packages that offer plugins or hooks. They are hashed, even when installed."""
+        """Return the packages that offer plugins or hooks, which are hashed even if installed."""
         modules = [getattr(module, "__name__", "") for module in self.plugins.modules.values()]
         classes = (entry.cls for entries in self.plugins.entries.values() for entry in entries)
         return {name.partition(".")[0] for name in modules}.union(*map(packages_of, classes))
@@ -195,12 +204,13 @@ _imports_of = lru_cache(maxsize=1024)(imported_packages)
 
 
 @lru_cache(maxsize=1024)
-def _of_model(plugins: Registry, name: str) -> _Dependencies:
+def _model_dependencies(plugins: Registry, name: str) -> _Dependencies:
     return _dependencies(plugins, [plugins.find(Model, name)])
 
 
 @lru_cache(maxsize=8)
-def _of_hooks(plugins: Registry) -> _Dependencies:
+def _hook_dependencies(plugins: Registry) -> _Dependencies:
+    """Return the dependencies of the hooks that can change what a run stores."""
     hooks = (hook for name in _HOOKS_OF_A_RUN for hook in plugins.hooks(name))
     return _dependencies(plugins, packages=[hook.package for hook in hooks])
 
@@ -208,6 +218,7 @@ def _of_hooks(plugins: Registry) -> _Dependencies:
 def _dependencies(
     plugins: Registry, classes: Iterable[type[Plugin]] = (), packages: Iterable[str] = ()
 ) -> _Dependencies:
+    """Collect the dependencies of plugins and packages. Any doubt makes their hash unique."""
     found = _Dependencies(plugins)
     for cls in classes:
         found.add_plugin(cls)
@@ -219,6 +230,7 @@ def _dependencies(
 
 
 def _model_digest(plugins: Registry, model: _Dependencies, spec: RunSpecification) -> str:
+    """Hash a model's source, its locally built libraries, and the files that its options name."""
     libraries = sorted(model.libraries | model.imported)
     builds = sorted(filter(None, (_installed(plugins, name).build for name in libraries)))
     named = [content_digest(path) for path in _files_among(spec.model.options.values())]
@@ -237,6 +249,7 @@ def _places(package: str) -> list[Path]:
 
 
 def _files_under(place: Path) -> Iterator[Path]:
+    """Yield the files at or under a path, except hidden files, caches and logs."""
     if place.name.startswith((".", "__pycache__")) or place.suffix == ".log":
         return
     if place.is_dir():
@@ -255,19 +268,23 @@ def _files_among(options: Iterable[object]) -> list[Path]:
 
 
 class _Library(NamedTuple):
+    """An installed distribution: its name, its version and, for a local build, its files."""
+
     name: str
     version: str
-    #: The list of its files, if it was installed from a folder, and so may change in one version.
+    #: Its list of files, if it was installed from a folder and so can change within a version.
     build: str
 
 
 def _versions(plugins: Registry, libraries: Iterable[str]) -> dict[str, str]:
+    """Return the installed version of each library, by its distribution's name."""
     found = (_installed(plugins, name) for name in sorted(libraries))
     return {library.name: library.version for library in found}
 
 
 @lru_cache(maxsize=256)
 def _installed(_: Registry, name: str) -> _Library:
+    """Return the distribution behind an imported name. The registry only scopes the cache."""
     # Some packages are installed under another name than they are imported by.
     name = "scikit-learn" if name == "sklearn" else name
     if not any(metadata.distributions(name=name)):

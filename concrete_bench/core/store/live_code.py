@@ -1,7 +1,7 @@
-"""What a class of the running program holds, where there is no file to read.
+"""Hash a class that is defined in the running program, and so has no file to read.
 
 A worker knows such a class only from its pickle. So the pickle, less its line numbers and other
-accidents, covers all that the class can do, together with the modules that it names.
+incidental details, covers all that the class can do, together with the modules that it names.
 """
 
 from __future__ import annotations
@@ -15,12 +15,19 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
-_ACCIDENTS = {"__dict__", "__doc__", "__firstlineno__", "__slotnames__", "__weakref__", "_abc_impl"}
+_INCIDENTAL_MEMBERS = {
+    "__dict__",
+    "__doc__",
+    "__firstlineno__",
+    "__slotnames__",
+    "__weakref__",
+    "_abc_impl",
+}
 _IMMUTABLE_TYPE = 1 << 8
 
 
 def is_importable(definition: Any) -> bool:
-    """Whether another process can find this class or function by its name."""
+    """Return whether another process can find a class or a function by its name."""
     module, path = (getattr(definition, key, None) or "" for key in ("__module__", "__qualname__"))
     found: Any = sys.modules.get(module)
     for name in path.split("."):
@@ -37,15 +44,16 @@ class LiveClass(NamedTuple):
 
 
 def read_live_class(cls: type) -> LiveClass:
+    """Hash a class by its pickle, and list the packages and names that its code uses."""
     pickled = io.BytesIO()
-    reader = _Reader(pickled)
-    reader.dump(cls)
-    packages = {module.partition(".")[0] for module in reader.modules}
-    return LiveClass(hashlib.sha256(pickled.getvalue()).hexdigest(), packages, reader.names)
+    pickler = _StablePickler(pickled)
+    pickler.dump(cls)
+    packages = {module.partition(".")[0] for module in pickler.modules}
+    return LiveClass(hashlib.sha256(pickled.getvalue()).hexdigest(), packages, pickler.names)
 
 
-class _Reader(cloudpickle.Pickler):
-    """Pickles a stand-in for whatever would differ from one start of the program to the next."""
+class _StablePickler(cloudpickle.Pickler):
+    """A pickler whose output is the same in every start of the program, for hashing only."""
 
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
@@ -53,6 +61,7 @@ class _Reader(cloudpickle.Pickler):
         self._classes: list[type] = []
 
     def persistent_id(self, value: Any) -> Any:
+        """Return a stable stand-in for a value, or None to pickle it as usual. Note its module."""
         if isinstance(value, str):
             # Equal strings may or may not be one object, which a pickle would show.
             return repr(value).encode()
@@ -71,15 +80,17 @@ class _Reader(cloudpickle.Pickler):
         return None
 
     def _class(self, cls: type) -> Any:
+        """Return a class's name, bases and members, or its number if it was met before."""
         if cls in self._classes:
             return self._classes.index(cls)
         self._classes.append(cls)
         # Types written in C, such as that of None, may have no importable name either.
         members = {} if cls.__flags__ & _IMMUTABLE_TYPE else vars(cls)
-        kept = {name: member for name, member in members.items() if name not in _ACCIDENTS}
+        kept = {name: member for name, member in members.items() if name not in _INCIDENTAL_MEMBERS}
         return cls.__qualname__, cls.__bases__, kept
 
     def _code(self, code: CodeType) -> Any:
+        """Return bytecode without its file and line numbers, and note the names that it loads."""
         for step in dis.get_instructions(code):
             if step.opname == "IMPORT_NAME":
                 self.modules.add(step.argval)

@@ -17,6 +17,7 @@ Content = dict[str, Any]
 
 
 def _add_what_a_run_depends_on(content: Content) -> None:
+    """Migrate format 1 to 2: add the code's hash, and empty records of files and answers."""
     request = content["request"]
     request["code_digest"] = digest(request["versions"])
     if "files" in content:
@@ -24,6 +25,7 @@ def _add_what_a_run_depends_on(content: Content) -> None:
 
 
 def _add_the_working_folder_and_number_the_answers(content: Content) -> None:
+    """Migrate format 2 to 3: infer the working folder, and key the known answers by row."""
     request = content["request"]
     written = re.search(r"^output_dir: '?(.*?)'?$", request["config"], re.MULTILINE)
     parts = PurePosixPath(written[1].replace("\\", "/") if written else "results").parts
@@ -34,6 +36,7 @@ def _add_the_working_folder_and_number_the_answers(content: Content) -> None:
 
 
 def _add_widening_and_rows_set_aside(content: Content) -> None:
+    """Migrate format 3 to 4: give intervals no widening, and set no rows aside."""
     if "files" in content:
         content["rows_set_aside"] = []
     if calibration := content.get("calibration"):
@@ -41,6 +44,7 @@ def _add_widening_and_rows_set_aside(content: Content) -> None:
 
 
 def _give_notes_a_code(content: Content) -> None:
+    """Migrate format 4 to 5: turn each bare text into a note with a code."""
     # Format 5 also stores the materials with the rows, and Data finds them where it has none.
     if "notes" in content:
         content["notes"] = [Note(text, CAUTION).to_dict() for text in content["notes"]]

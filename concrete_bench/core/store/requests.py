@@ -1,4 +1,4 @@
-"""A command's wish to have a run: first as Hydra composed it, then bound to its data and code."""
+"""The request for a run: first as Hydra composed it, then bound to its data and code."""
 
 from __future__ import annotations
 
@@ -23,7 +23,10 @@ class ComposedRun(Frozen):
 
 
 class RunRequest(ComposedRun):
-    """A run bound to its data and code. Asking again renews it; the result never changes."""
+    """A run bound to its data and code.
+
+    Asking for the run again replaces its stored request, but never changes its result.
+    """
 
     #: A hash of the specification, data, folds and code.
     key: str

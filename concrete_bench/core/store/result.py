@@ -81,7 +81,7 @@ class RunRecord(Frozen):
 
     @classmethod
     def read(cls, folder: Path) -> RunRecord | None:
-        """Return None if the record is missing or damaged."""
+        """Read the record of a run's folder. Return None if it is missing or damaged."""
         with suppress(FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
             return cls.model_validate(read_migrated(folder / RECORD))
         return None
@@ -89,17 +89,39 @@ class RunRecord(Frozen):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """What a Report plugin can know of a run."""
+    """One finished run, read from its folder.
+
+    Get one from ``Study.results``, or as the argument of a Report plugin or a hook.
+
+    Attributes
+    ----------
+    folder : Path
+        The run's folder.
+    record : RunRecord
+        The contents of its ``run.json``, such as ``inputs``, ``options`` and ``seconds``.
+    request : RunRequest
+        The latest request for the run, which may ask for other metrics than the first did.
+    superseded : str
+        Why the run is no longer current; empty if it is current.
+    unchecked : str
+        Why its rows could not be compared with its data set's present ones; empty if they could.
+    present_data : Data or None
+        The same rows as the data set now gives them, perhaps on other lines.
+
+    Examples
+    --------
+    ::
+
+        (result,) = cb.run_study("yeh", "linear").results
+        print(result.name, result.scores.test["rmse"])
+        print(result.predictions[["observed", "predicted"]].head())
+    """
 
     folder: Path
     record: RunRecord
-    #: The latest request for this run, which may ask for other metrics than the first did.
     request: RunRequest
-    #: Why the run is no longer current, if it is not.
     superseded: str = ""
-    #: Why its rows could not be compared with its data set's present ones, if they could not.
     unchecked: str = ""
-    #: The same rows as the data set now gives them, perhaps on other lines.
     present_data: Data | None = None
 
     def __repr__(self) -> str:
@@ -111,16 +133,18 @@ class Result:
 
     @property
     def damaged_files(self) -> list[str]:
-        """Those that the run cannot do without."""
+        """The files that the run cannot do without, and that are missing or changed."""
         needed = (DATA, MODEL, PREDICTIONS, TRAINING_PREDICTIONS)
         return [name for name in needed if name in self.record.files and not self.has(name)]
 
     @property
     def name(self) -> str:
+        """The run's name, which ends with the start of its key."""
         return self.request.name
 
     @property
     def spec(self) -> RunSpecification:
+        """The run's settings: its ``dataset``, ``model``, ``validator``, ``seed`` and the rest."""
         return self.request.spec
 
     @cached_property
@@ -136,18 +160,42 @@ class Result:
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
-        """Held-out rows: ``row``, ``fold``, ``observed``, ``predicted``, ``mix``, ``group``."""
+        """Each held-out ``row``, with ``fold``, ``observed``, ``predicted``, ``mix``, ``group``."""
         return pd.read_csv(io.BytesIO(self._original(PREDICTIONS)))
 
     @property
     def training_predictions(self) -> pd.DataFrame:
+        """Each fold's training rows: ``row``, ``fold``, ``observed`` and ``predicted``."""
         return pd.read_parquet(self.folder / TRAINING_PREDICTIONS)
 
     def has(self, file: str) -> bool:
+        """Return whether the run has an intact copy of a file.
+
+        Parameters
+        ----------
+        file : str
+            The file's name, such as ``formula.txt``.
+
+        Returns
+        -------
+        bool
+            Whether the file can be read as it was written.
+        """
         return self.files.original(file) is not None
 
     def table(self, name: str) -> pd.DataFrame:
-        """Read ``trials``, ``sensitivity``, ``importance`` or a model's own CSV."""
+        """Read one of the run's CSV files, as it was written.
+
+        Parameters
+        ----------
+        name : str
+            ``trials``, ``sensitivity``, ``importance`` or a plugin's own table, without ``.csv``.
+
+        Returns
+        -------
+        DataFrame
+            The table; empty if the run has none of that name.
+        """
         if (content := self.files.original(f"{name}.csv")) is None:
             return pd.DataFrame()
         table = pd.read_csv(
@@ -156,6 +204,23 @@ class Result:
         return original_cells(table)
 
     def text(self, file: str) -> str:
+        """Read one of the run's text files, as it was written.
+
+        Parameters
+        ----------
+        file : str
+            The file's name, such as ``formula.txt``.
+
+        Returns
+        -------
+        str
+            Its text.
+
+        Raises
+        ------
+        UserError
+            If the file is missing or damaged.
+        """
         return self._original(file).decode("utf-8").replace("\r\n", "\n")
 
     def _original(self, file: str) -> bytes:
@@ -165,11 +230,22 @@ class Result:
 
     @property
     def data_check(self) -> str:
-        """With the lines of the file as it is now, where that is known."""
+        """The text of the data check, with the file's present line numbers where they are known."""
         return data_check_text(self.data)
 
     def model(self) -> Any:
-        """Load the regressor that was refitted on all rows."""
+        """Load the regressor that was refitted on all rows.
+
+        Returns
+        -------
+        estimator
+            The fitted scikit-learn regressor.
+
+        Raises
+        ------
+        UserError
+            If the model was not saved, or holds a class that no plugin in use vouches for.
+        """
         if not self.has(MODEL):
             raise UserError(
                 f"The run {self.name} has scores but no model to predict with, because its model "
@@ -180,7 +256,10 @@ class Result:
 
     @cached_property
     def scores(self) -> Scores:
-        """Every installed metric. They are kept beside the result until a metric's code changes."""
+        """Every installed metric's score, under ``test``, ``train`` and ``folds``.
+
+        They are cached beside the result until a metric's code changes.
+        """
         path = self.folder / DERIVED / f"scores-{scoring_digest(registry())}.json"
         with suppress(OSError, ValueError):
             return Scores.model_validate_json(path.read_bytes())
@@ -202,14 +281,14 @@ class Result:
 
     @property
     def references(self) -> tuple[str, ...]:
-        """The publications behind its model, if that is still installed."""
+        """The publications behind the run's model; none if that is no longer installed."""
         with suppress(UserError):
             return registry().find(Model, self.spec.model.name).references
         return ()
 
     @cached_property
     def importance(self) -> pd.Series:
-        """How far scrambling each input raises the held-out RMSE, the largest first."""
+        """The permutation importance of each input, as a rise in held-out RMSE, largest first."""
         if (folds := self.table("importance")).empty:
             return pd.Series(dtype=float)
         squared = folds[["intact", "scrambled"]].mul(folds["rows"], axis=0)
@@ -220,19 +299,19 @@ class Result:
     def tests_later_batches(self) -> bool:
         """Whether each fold was tested only on batches that were cast after its training rows."""
         days = self.data.date
-        # A run that tests every row cannot be one, and is spared the reading of another file.
+        # A run that tests every row cannot qualify, so its training rows need not be read.
         if days is None or len(self.predictions) == len(days):
             return False
         return are_tested_later(days, self.predictions, self.training_predictions)
 
     @property
     def warnings(self) -> list[Note]:
-        """What must be said wherever this run's scores are shown."""
+        """The notes that must be shown wherever this run's scores are."""
         return warnings_of([self])
 
 
 def warnings_of(repeats: Sequence[Result]) -> list[Note]:
-    """Return what must be said wherever the scores of these repeats are shown."""
+    """Return the notes that must be shown wherever the scores of these repeats are."""
     found = []
     if repeats[0].request.simulated:
         found.append(
@@ -264,21 +343,25 @@ def warnings_of(repeats: Sequence[Result]) -> list[Note]:
 
 
 def superseded_note(reason: str) -> Note:
+    """Return the warning that a run is superseded, with the reason."""
     return Note(f"SUPERSEDED: {reason}.", "superseded")
 
 
 def cautions_of(repeats: Sequence[Result]) -> list[Note]:
-    """What the data set and the fits have to say."""
+    """Return the cautions of the repeats' data set, and the notes that their fits stored."""
     notes = [note for result in repeats for note in result.record.notes]
     return list(dict.fromkeys([*map(Note.as_sentence, cautions(repeats[0].data)), *notes]))
 
 
 def checksum(path: Path) -> int:
+    """Return the CRC-32 of a file."""
     return zlib.crc32(path.read_bytes())
 
 
 @dataclass(frozen=True)
 class RunFiles:
+    """A run's files as they were written, from its folder or else its archive of originals."""
+
     folder: Path
     #: The CRC-32 of each file, by name.
     checksums: Mapping[str, int]
@@ -291,7 +374,7 @@ class RunFiles:
             content = (self.folder / name).read_bytes()
             if self._matches(name, content):
                 return content
-            # As an editor or git leaves a text file in a run that has no archive.
+            # An editor or git may have added a byte order mark, or changed the line endings.
             plain = content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
             if self._matches(name, plain):
                 return plain
@@ -304,7 +387,7 @@ class RunFiles:
         return None
 
     def keep_originals(self) -> None:
-        """Write the archive, unless there is one."""
+        """Write the archive of the files that users may edit, unless it exists."""
         if (self.folder / ORIGINALS).exists():
             return
         with (
@@ -315,17 +398,18 @@ class RunFiles:
                 archive.writestr(name, content)
 
     def restore_copies(self) -> None:
-        """Bring back what is missing or cut short. What a user has edited stays."""
+        """Restore the files that are missing or cut short, and leave those that a user edited."""
         for name, content in self._for_users().items():
             path = self.folder / name
             present = path.read_bytes() if path.exists() else b""
-            # Whole lines may be what a user has chosen to keep.
+            # A file that ends at a line's end may have been shortened on purpose.
             is_cut = content.startswith(present) and not present.endswith(b"\n")
             if is_cut and present != content:
                 with replacing(path) as draft:
                     draft.write_bytes(content)
 
     def _for_users(self) -> dict[str, bytes]:
+        """Return the original content of each file that users may edit, by name."""
         names = (name for name in self.checksums if not name.endswith(_NOT_FOR_USERS))
         return {name: content for name in names if (content := self.original(name)) is not None}
 

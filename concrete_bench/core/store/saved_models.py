@@ -36,13 +36,15 @@ _SKLEARN_PARTS = {
     "sklearn.tree._tree.Tree",
     "sklearn.utils._bunch.Bunch",
 }
-# The rest of the core, and these corners of libraries, can start processes or write files.
-_NEVER = ("concrete_bench", "externals", "tests", "testing", "_testing", "datasets")
-_UNKNOWN = "which is no estimator, no class of a plugin's own, and not among its saved_classes"
+# The rest of concrete_bench, and these corners of libraries, can start processes or write files.
+_UNSAFE_MODULES = ("concrete_bench", "externals", "tests", "testing", "_testing", "datasets")
+_WHY_UNTRUSTED = (
+    "which is no estimator, no class of a plugin's own, and not among its saved_classes"
+)
 
 
 def save_model(regressor: Any, path: Path) -> str | None:
-    """Return why the model cannot be saved safely, if so; no file is then left."""
+    """Save a regressor with skops. If that is unsafe, leave no file and return the reason."""
     import skops.io
 
     try:
@@ -51,7 +53,7 @@ def save_model(regressor: Any, path: Path) -> str | None:
         if not (refused := [name for name in types if not _is_trusted(name)]):
             skops.io.load(path, trusted=types)
             return None
-        reason = f"it holds {', '.join(refused)}, {_UNKNOWN}"
+        reason = f"it holds {', '.join(refused)}, {_WHY_UNTRUSTED}"
     except OSError:
         raise
     except Exception as error:
@@ -75,7 +77,7 @@ def load_model(path: Path) -> Any:
         ) from None
     if refused := [name for name in types if not _is_trusted(name)]:
         raise UserError(
-            f"{path} was not opened: it holds {', '.join(refused)}, {_UNKNOWN}.",
+            f"{path} was not opened: it holds {', '.join(refused)}, {_WHY_UNTRUSTED}.",
             Remedy(
                 "If it came from a file of plugins, name that file again", {"plugins": None}, "open"
             ),
@@ -85,7 +87,10 @@ def load_model(path: Path) -> Any:
 
 
 def _is_trusted(qualified_name: str) -> bool:
-    """A file can call the constructor of any class that is trusted, so a whole library never is."""
+    """Return whether a saved model may hold the class with this name.
+
+    A file can call the constructor of any trusted class, so a whole library is never trusted.
+    """
     models = [type(model) for model in registry().every(Model)]
     if qualified_name in {*_HARMLESS, *(name for cls in models for name in cls.saved_classes)}:
         return True
@@ -109,6 +114,7 @@ def _is_trusted(qualified_name: str) -> bool:
 
 
 def _is_within(module: str, packages: set[str]) -> bool:
+    """Return whether a module is our ``estimators``, or a harmless part of these packages."""
     parts = module.split(".")
-    is_harmless = not any(part in _NEVER or part == "__main__" for part in parts)
+    is_harmless = not any(part in _UNSAFE_MODULES or part == "__main__" for part in parts)
     return module == _ESTIMATORS or (is_harmless and parts[0] in packages)

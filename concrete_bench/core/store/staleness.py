@@ -21,26 +21,100 @@ from concrete_bench.core.store.store import FailedRun, Store
 from concrete_bench.errors import UnavailableError, UserError, one_line
 
 Outcome = Result | FailedRun
-_Same = TypeVar("_Same", Result, FailedRun, Outcome)
+_OutcomeT = TypeVar("_OutcomeT", Result, FailedRun, Outcome)
+
+
+@dataclass(frozen=True)
+class UnreadableRows:
+    """A data set whose table is there but can no longer be read, which counts as a change."""
+
+    cause: str
+
+
+@dataclass(frozen=True)
+class UnavailableRows:
+    """A data set that is not at hand, so that a change cannot be checked for."""
+
+    cause: str
+    #: The data set's own rows, if only those that the validator adds are missing.
+    own_rows: Data | None = None
+
+
+Rows = Data | UnreadableRows | UnavailableRows
+
+
+@dataclass
+class PresentRows:
+    """A cache of the rows that runs' data sets give now, each loaded in its working folder."""
+
+    results_folder: Path
+    _loaded: dict[tuple[Path, str], Rows] = field(default_factory=dict)
+    _extended: dict[tuple[Path, str, str], Rows] = field(default_factory=dict)
+    _stamps: dict[Path, tuple[int, int] | None] = field(default_factory=dict)
+    #: By working folder, the plugins that were asked for its data sets, and their answer.
+    _datasets: dict[Path, tuple[Registry, dict[Path, type[Dataset]]]] = field(default_factory=dict)
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether a data set has been added or removed, or its files touched, since loading."""
+        return any(file_stamp(path) != stamp for path, stamp in self._stamps.items()) or any(
+            plugins.folder_datasets(folder) != found
+            for folder, (plugins, found) in self._datasets.items()
+        )
+
+    def of(self, request: RunRequest) -> Rows:
+        """Return the rows that a run would be given now, or why they cannot be had."""
+        spec, folder = request.spec, self.working_folder(request)
+        source = folder, spec.dataset.model_dump_json()
+        key = *source, spec.validator.model_dump_json()
+        if key not in self._extended:
+            # A validator's option may name another data set.
+            names = {spec.dataset.name, *map(str, spec.validator.options.values())}
+            for dataset in (d for d in self._datasets_in(folder) if d.name in names):
+                for path in dataset.files():
+                    self._stamps.setdefault(path, file_stamp(path))
+            with using(registry().in_folder(folder)), without_downloads():
+                if source not in self._loaded:
+                    self._loaded[source] = _load(spec.dataset, request.data_digest)
+                rows = self._loaded[source]
+                if isinstance(rows, Data) and rows.digest != request.data_digest:
+                    rows = _extend(rows, spec.validator)
+            self._extended[key] = rows
+        return self._extended[key]
+
+    def working_folder(self, request: RunRequest) -> Path:
+        """Return the folder that has a run's data set, even if the results have moved."""
+        folders = [(self.results_folder / path).resolve() for path in request.working_folders]
+        if self.results_folder.is_relative_to(Path.cwd()):
+            folders.append(Path.cwd())
+        with_any, name = list(filter(self._datasets_in, folders)), request.spec.dataset.name
+        with_it = [f for f in with_any if any(d.name == name for d in self._datasets_in(f))]
+        return [*with_it, *with_any, *folders][0]
+
+    def _datasets_in(self, folder: Path) -> list[type[Dataset]]:
+        if folder not in self._datasets:
+            self._datasets[folder] = registry(), registry().folder_datasets(folder)
+        return list(self._datasets[folder][1].values())
 
 
 def review(outcomes: Iterable[Outcome], present: PresentRows) -> list[Outcome]:
-    """Give these runs with ``superseded`` filled in, in the same order."""
-    reviewed = [_against_the_data(outcome, present) for outcome in outcomes]
+    """Return the runs in the same order, each with ``superseded`` set if it is not current."""
+    reviewed = [_check_data(outcome, present) for outcome in outcomes]
     asked = sorted(reviewed, key=lambda outcome: outcome.request.requested_at)
     results = [outcome for outcome in asked if isinstance(outcome, Result)]
-    reasons = _on_older_rows([result for result in results if result.unchecked])
+    reasons = _superseded_by_newer_rows([result for result in results if result.unchecked])
     standing = [o for o in asked if not (o.superseded or o in reasons)]
-    reasons |= _corrected(standing) | _fitted_again(standing, present)
+    reasons |= _corrected_failures(standing) | _superseded_by_later_runs(standing, present)
     return [replace(o, superseded=reasons[o]) if o in reasons else o for o in reviewed]
 
 
-def current(outcomes: Iterable[_Same]) -> list[_Same]:
+def current(outcomes: Iterable[_OutcomeT]) -> list[_OutcomeT]:
+    """Return the reviewed runs that are not superseded."""
     return [outcome for outcome in outcomes if not outcome.superseded]
 
 
 def without_successor(outcomes: Sequence[Outcome]) -> list[Result]:
-    """The superseded results that no current run has taken the place of."""
+    """Return the superseded results that no current run has taken the place of."""
     results = [outcome for outcome in outcomes if isinstance(outcome, Result)]
     redone = {result.spec.digest_without_seeds for result in current(results)}
     return [result for result in results if result.spec.digest_without_seeds not in redone]
@@ -58,42 +132,50 @@ def review_folder(
     return review([*stored, *unstored], present)
 
 
-def _against_the_data(outcome: Outcome, present: PresentRows) -> Outcome:
+def _check_data(outcome: Outcome, present: PresentRows) -> Outcome:
+    """Return a run marked as superseded if its data changed, or unchecked if that is unknown."""
     request, store = outcome.request, Store(present.results_folder)
     if not request.data_digest:
-        return outcome  # It never got as far as its data.
+        return outcome  # It failed before its data was loaded.
     rows = present.of(request)
     if isinstance(outcome, Result) and outcome.present_data is rows:
-        return outcome  # With all that it has read and worked out since.
-    if isinstance(rows, Unknown) and not _has_other_rows(outcome, rows.own_rows):
+        return outcome  # Keep this object, with its cached properties.
+    if isinstance(rows, UnavailableRows) and not _has_other_rows(outcome, rows.own_rows):
         if store.was_outdated(request.name):
-            return replace(outcome, superseded=_changed(outcome))
+            return replace(outcome, superseded=_changed_data_reason(outcome))
         return replace(outcome, unchecked=rows.cause) if isinstance(outcome, Result) else outcome
     is_same = isinstance(rows, Data) and rows.digest == request.data_digest
     store.remember_outdated(request.name, not is_same)
     if isinstance(rows, Data) and is_same:
         return replace(outcome, present_data=rows) if isinstance(outcome, Result) else outcome
-    why = f", and cannot be read as it is: {rows.cause}" if isinstance(rows, Unreadable) else ""
-    return replace(outcome, superseded=_changed(outcome) + why.rstrip("."))
+    why = f", and cannot be read as it is: {rows.cause}" if isinstance(rows, UnreadableRows) else ""
+    return replace(outcome, superseded=_changed_data_reason(outcome) + why.rstrip("."))
 
 
 def _has_other_rows(outcome: Outcome, own_rows: Data | None) -> bool:
-    """Judge a run by its data set's own rows, where those that a validator adds are not at hand."""
+    """Return whether a run's training rows differ from its data set's own present rows.
+
+    This is the only check possible if the rows that a validator adds are not at hand.
+    """
     if own_rows is None or isinstance(outcome, FailedRun):
         return False
-    trained = outcome.data.take(~outcome.data.held_out)
+    training = outcome.data.take(~outcome.data.held_out)
     if not outcome.data.held_out.any():
-        trained = trained.take(np.arange(min(len(trained), len(own_rows))))
-    return not (trained.X.equals(own_rows.X) and trained.y.equals(own_rows.y))
+        training = training.take(np.arange(min(len(training), len(own_rows))))
+    return not (training.X.equals(own_rows.X) and training.y.equals(own_rows.y))
 
 
-def _changed(outcome: Outcome) -> str:
+def _changed_data_reason(outcome: Outcome) -> str:
+    """Return the reason for superseding a run whose data has changed."""
     name = outcome.data.name if isinstance(outcome, Result) else outcome.request.spec.dataset.name
     return f"the data of {name} has changed since this run"
 
 
-def _on_older_rows(unchecked: Sequence[Result]) -> dict[Outcome, str]:
-    """Where a data set is not at hand, the rows that were last asked for are the present ones."""
+def _superseded_by_newer_rows(unchecked: Sequence[Result]) -> dict[Outcome, str]:
+    """Return a reason for each unchecked result that used other rows than the latest request.
+
+    Where a data set is not at hand, the rows that were last asked for count as the present ones.
+    """
 
     def source(result: Result) -> tuple[str, str]:
         options = result.spec.validator.options | {"seed": 0}
@@ -101,11 +183,13 @@ def _on_older_rows(unchecked: Sequence[Result]) -> dict[Outcome, str]:
         return result.spec.dataset.model_dump_json(), str(options) if is_extended else ""
 
     newest = {source(result): result.request.data_digest for result in unchecked}
-    return {r: _changed(r) for r in unchecked if r.request.data_digest != newest[source(r)]}
+    return {
+        r: _changed_data_reason(r) for r in unchecked if r.request.data_digest != newest[source(r)]
+    }
 
 
-def _corrected(outcomes: Sequence[Outcome]) -> dict[Outcome, str]:
-    """A failure no longer matters once a later command has run that model with other settings."""
+def _corrected_failures(outcomes: Sequence[Outcome]) -> dict[Outcome, str]:
+    """Return a reason for each failure whose model has since finished with other settings."""
 
     def corrects(result: Result, failure: FailedRun) -> bool:
         new, old = result.request, failure.request
@@ -126,17 +210,24 @@ def _corrected(outcomes: Sequence[Outcome]) -> dict[Outcome, str]:
     }
 
 
-def _fitted_again(outcomes: Sequence[Outcome], present: PresentRows) -> dict[Outcome, str]:
-    """Of outcomes in the order of their requests, say why another replaces each, if one does."""
+def _superseded_by_later_runs(
+    outcomes: Sequence[Outcome], present: PresentRows
+) -> dict[Outcome, str]:
+    """Return a reason for each run that another replaces. ``outcomes`` are in request order."""
     alike: dict[str, list[Outcome]] = defaultdict(list)
     for outcome in outcomes:
         alike[outcome.request.spec.digest_without_seeds].append(outcome)
-    reasons = {old: _replacement(old, group, present) for group in alike.values() for old in group}
+    reasons = {
+        old: _replacement_reason(old, group, present) for group in alike.values() for old in group
+    }
     return {old: reason for old, reason in reasons.items() if reason}
 
 
-def _replacement(old: Outcome, alike: Sequence[Outcome], present: PresentRows) -> str:
-    """A run on new code replaces all the old repeats. A failure replaces no result."""
+def _replacement_reason(old: Outcome, alike: Sequence[Outcome], present: PresentRows) -> str:
+    """Return why one of the ``alike`` runs replaces ``old``; empty if none does.
+
+    A run on new code replaces all the old repeats. A failure replaces no result.
+    """
     rows, later = old.request.data_digest, alike[alike.index(old) + 1 :]
     for new in reversed(later):
         is_on_same_rows = rows in ("", new.request.data_digest)
@@ -154,88 +245,17 @@ def _replacement(old: Outcome, alike: Sequence[Outcome], present: PresentRows) -
 
 
 def _is_on_other_code(old: Outcome, new: Result) -> bool:
+    """Return whether two runs differ in their code, or in a file that both read."""
     read = {} if isinstance(old, FailedRun) else old.record.files_read
     return old.request.code_digest != new.request.code_digest or any(
         read.get(path, now) != now for path, now in new.record.files_read.items()
     )
 
 
-@dataclass(frozen=True)
-class Unreadable:
-    """The table is there, but can no longer be read as it was. So it has changed."""
-
-    cause: str
-
-
-@dataclass(frozen=True)
-class Unknown:
-    """The data set is not at hand, so nothing can be said."""
-
-    cause: str
-    #: If only the rows that the validator adds are missing.
-    own_rows: Data | None = None
-
-
-Rows = Data | Unreadable | Unknown
-
-
-@dataclass
-class PresentRows:
-    """What runs' data sets hold now. Each is loaded once, in its runs' working folder."""
-
-    results_folder: Path
-    _loaded: dict[tuple[Path, str], Rows] = field(default_factory=dict)
-    _extended: dict[tuple[Path, str, str], Rows] = field(default_factory=dict)
-    _stamps: dict[Path, tuple[int, int] | None] = field(default_factory=dict)
-    #: By working folder, the plugins that were asked for its data sets, and their answer.
-    _datasets: dict[Path, tuple[Registry, dict[Path, type[Dataset]]]] = field(default_factory=dict)
-
-    @property
-    def is_outdated(self) -> bool:
-        """Whether a data set has been added or removed, or one of its files touched, since."""
-        return any(file_stamp(path) != stamp for path, stamp in self._stamps.items()) or any(
-            plugins.folder_datasets(folder) != found
-            for folder, (plugins, found) in self._datasets.items()
-        )
-
-    def of(self, request: RunRequest) -> Rows:
-        """Return the rows that this run would be given now."""
-        spec, folder = request.spec, self.working_folder(request)
-        source = folder, spec.dataset.model_dump_json()
-        key = *source, spec.validator.model_dump_json()
-        if key not in self._extended:
-            # A validator's option may name another data set.
-            names = {spec.dataset.name, *map(str, spec.validator.options.values())}
-            for dataset in (d for d in self._datasets_in(folder) if d.name in names):
-                for path in dataset.files():
-                    self._stamps.setdefault(path, file_stamp(path))
-            with using(registry().in_folder(folder)), without_downloads():
-                if source not in self._loaded:
-                    self._loaded[source] = _load(spec.dataset, request.data_digest)
-                rows = self._loaded[source]
-                if isinstance(rows, Data) and rows.digest != request.data_digest:
-                    rows = _extend(rows, spec.validator)
-            self._extended[key] = rows
-        return self._extended[key]
-
-    def working_folder(self, request: RunRequest) -> Path:
-        """Find the folder that has the run's data set, though the results may have moved."""
-        folders = [(self.results_folder / path).resolve() for path in request.working_folders]
-        if self.results_folder.is_relative_to(Path.cwd()):
-            folders.append(Path.cwd())
-        with_any, name = list(filter(self._datasets_in, folders)), request.spec.dataset.name
-        with_it = [f for f in with_any if any(d.name == name for d in self._datasets_in(f))]
-        return [*with_it, *with_any, *folders][0]
-
-    def _datasets_in(self, folder: Path) -> list[type[Dataset]]:
-        if folder not in self._datasets:
-            self._datasets[folder] = registry(), registry().folder_datasets(folder)
-        return list(self._datasets[folder][1].values())
-
-
 def _load(dataset: PluginChoice, expected_digest: str) -> Rows:
+    """Load a data set, or return why not. One that gives new rows each time is unavailable."""
     if dataset.name not in registry().names(Dataset):
-        return Unknown(f"Neither this folder nor any plugin in use has {dataset.name}.")
+        return UnavailableRows(f"Neither this folder nor any plugin in use has {dataset.name}.")
     is_of_files = False
     try:
         is_of_files = bool(registry().find(Dataset, dataset.name).files())
@@ -243,17 +263,25 @@ def _load(dataset: PluginChoice, expected_digest: str) -> Rows:
         if is_of_files or data.digest == expected_digest:
             return data
         is_steady = load_dataset(dataset.name, **dataset.options).digest == data.digest
-        return data if is_steady else Unknown(f"{dataset.name} gives other rows each time.")
+        return data if is_steady else UnavailableRows(f"{dataset.name} gives other rows each time.")
     except (Exception, SystemExit) as error:
-        return (Unreadable if is_of_files and _is_refusal(error) else Unknown)(one_line(error))
+        return (UnreadableRows if is_of_files and _is_refusal(error) else UnavailableRows)(
+            one_line(error)
+        )
 
 
 def _extend(data: Data, validator: PluginChoice) -> Rows:
+    """Return the rows with those that a validator adds, or why they cannot be had."""
     try:
         return registry().create(Validator, validator.name, **validator.options).extend(data)
     except (Exception, SystemExit) as error:
-        return Unreadable(one_line(error)) if _is_refusal(error) else Unknown(one_line(error), data)
+        return (
+            UnreadableRows(one_line(error))
+            if _is_refusal(error)
+            else UnavailableRows(one_line(error), data)
+        )
 
 
 def _is_refusal(error: BaseException) -> bool:
+    """Return whether an error rejects the data's content, and not merely its absence."""
     return isinstance(error, UserError) and not isinstance(error, UnavailableError)

@@ -25,17 +25,21 @@ if TYPE_CHECKING:
 
 
 class _StoredRequest(Frozen):
+    """The contents of a request's file, with the number of its format."""
+
     format: int = RESULT_FORMAT
     request: RunRequest
 
 
 @dataclass(frozen=True, eq=False)
 class FailedRun:
+    """A run that failed or whose folder is damaged, with the cause."""
+
     request: RunRequest
     cause: Note
     #: Why the failure no longer matters, if it does not.
     superseded: str = ""
-    #: When its cause was stored, if it was.
+    #: When the cause was stored, in seconds since the epoch; infinity if it was not.
     failed_at: float = math.inf
 
     @property
@@ -45,12 +49,16 @@ class FailedRun:
 
 @dataclass(frozen=True)
 class Store:
-    """Every path in it is relative to ``root``, so the folder can be moved."""
+    """A results folder: its paths, and the requests, results and failures in it.
+
+    Every path is relative to ``root``, so the folder can be moved.
+    """
 
     root: Path
 
     @classmethod
     def existing(cls, folder: Path) -> Store:
+        """Return the store of a folder, or raise UserError if the folder has no results."""
         store = cls(folder.expanduser().absolute())
         if not (store.state.is_dir() or store.folder("").is_dir()):
             raise UserError(
@@ -64,7 +72,7 @@ class Store:
 
     @property
     def state(self) -> Path:
-        """Bookkeeping, which users need not look at."""
+        """The folder for bookkeeping, which users need not look at."""
         return self.root / "state"
 
     @property
@@ -76,16 +84,19 @@ class Store:
         return self.root / "designs"
 
     def folder(self, name: str) -> Path:
+        """Return the path of a run's folder."""
         return self.root / "runs" / name
 
     def log(self, name: str) -> Path:
+        """Return the path of a run's log."""
         return self.root / "logs" / f"{name}.log"
 
     def staged_data(self, name: str) -> Path:
+        """Return the path at which a data set is saved for the workers, by its content's hash."""
         return self.state / "data" / f"{name}.parquet"
 
     def lock(self, name: str) -> FileLock:
-        """The operating system frees this lock when its holder dies, however it dies."""
+        """Return a named lock between processes, which is freed however its holder dies."""
         folder = self.state / "locks"
         folder.mkdir(parents=True, exist_ok=True)
         return FileLock(folder / f"{name}.lock")
@@ -95,6 +106,7 @@ class Store:
         write_text(self._request_file(request.name), stored.model_dump_json())
 
     def request(self, name: str) -> RunRequest | None:
+        """Return a run's latest stored request, or None if it is missing or damaged."""
         with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
             return _StoredRequest.model_validate(read_migrated(self._request_file(name))).request
         return None
@@ -106,7 +118,7 @@ class Store:
         self._failure_file(name).unlink(missing_ok=True)
 
     def remember_outdated(self, name: str, is_outdated: bool) -> None:
-        """Keep whether a run's data had changed when last seen, for when it is out of reach."""
+        """Record whether a run's data has changed, for times when the data is out of reach."""
         if is_outdated != self.was_outdated(name):
             with suppress(OSError):
                 path = self.state / "outdated" / name
@@ -116,16 +128,18 @@ class Store:
                     path.unlink()
 
     def was_outdated(self, name: str) -> bool:
+        """Return whether a run's data had changed when it was last checked."""
         return (self.state / "outdated" / name).exists()
 
     @property
     def stamp(self) -> object:
-        """Changes whenever a run is asked for, ends or leaves."""
+        """A value that changes whenever a run is requested, ends or is removed."""
         # A run that failed keeps its name when it is fitted again, but leaves the failures.
         folders = (self.state / "requests", self.state / "failures")
         return self.names(), [folder.stat().st_mtime_ns for folder in folders if folder.is_dir()]
 
     def result(self, name: str) -> Result | None:
+        """Return a run's result, or None unless it has finished and is intact."""
         outcome = self._stored(name)
         return None if isinstance(outcome, FailedRun) else outcome
 
@@ -140,33 +154,37 @@ class Store:
         return stored
 
     def names(self) -> list[str]:
-        """Name every run that has left a folder or a failure."""
+        """Return the sorted names of the runs that have left a folder or a failure."""
         names = {path.name for path in self.root.glob("runs/*") if path.is_dir()}
         return sorted(names | {path.stem for path in self.state.glob("failures/*.txt")})
 
     def outcomes(self, known: Iterable[Result] = ()) -> list[Result | FailedRun]:
-        """Return every ended run, in the order of their last requests. ``known`` ones go unread."""
+        """Return every ended run, in the order of their last requests.
+
+        The ``known`` results are reused, and not read again.
+        """
         by_folder = {result.folder.name: result for result in known}
         found: dict[str, Result | FailedRun] = {}
         for name in self.names():
             outcome = by_folder.get(name) or self.outcome(name)
-            # Users rename folders, and copy them. A copy is no further run.
+            # Users rename and copy folders. A copy does not count as another run.
             if outcome and (name == outcome.name or outcome.name not in found):
                 found[outcome.name] = outcome
         return sorted(found.values(), key=lambda outcome: outcome.request.requested_at)
 
     def strays(self, outcomes: Iterable[Result | FailedRun]) -> list[str]:
-        """Name the folders in ``runs/`` that none of these accounts for."""
+        """Return the folders in ``runs/`` that hold no readable run and none of ``outcomes``."""
         known = {o.name if isinstance(o, FailedRun) else o.folder.name for o in outcomes}
         return [name for name in self.names() if name not in known and not self.outcome(name)]
 
     def set_aside(self, name: str, place: str) -> None:
-        """Move a run's folder out of ``runs/``, whole or not at all."""
+        """Move a run's folder from ``runs/`` into the folder ``place``, whole or not at all."""
         if self.folder(name).exists():
             (self.root / place).mkdir(exist_ok=True)
             rename(self.folder(name), self.root / place / f"{name}-{time.time_ns() // 10**6}")
 
     def remove(self, name: str) -> None:
+        """Move a run's folder into ``removed/``, and delete its request and any failure."""
         with self.lock(name):
             self.set_aside(name, "removed")
             self.clear_failure(name)
@@ -174,6 +192,7 @@ class Store:
             self.remember_outdated(name, False)
 
     def _stored(self, name: str) -> Result | FailedRun | None:
+        """Read a run's folder: a result if intact, a failure if damaged, or None if unknown."""
         from concrete_bench.core.store.result import RECORD, Result, RunRecord
 
         folder = self.folder(name)

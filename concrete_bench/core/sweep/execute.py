@@ -38,7 +38,7 @@ class Sweep:
     folder : Path
         The results folder.
     results : list of Result
-        Once the runs have ended, those that finished, with the reused ones.
+        The finished runs, reused ones included. It is empty until every run has ended.
 
     Examples
     --------
@@ -67,12 +67,26 @@ class Sweep:
         return [outcome for outcome in current(self.outcomes) if isinstance(outcome, Result)]
 
     def emit(self, event: events.Event) -> None:
-        """Pass an event to every listener."""
+        """Pass an event to every listener.
+
+        Parameters
+        ----------
+        event : Event
+            An instance of a class in ``concrete_bench.events``.
+        """
         for listener in self._listeners:
             listener(event)
 
     def run(self) -> None:
-        """Fit and publish. A mistake raises ``UserError`` before anything is fitted."""
+        """Plan the runs, fit those that are missing, and publish the results.
+
+        ``run_study`` calls this, and a hook must not.
+
+        Raises
+        ------
+        UserError
+            For a mistake, before anything is fitted; or if a hook of the sweep fails.
+        """
         plan = self._plan()
         self._composed.notify_start()
         with self._hooks_listening():
@@ -109,10 +123,11 @@ class Sweep:
 
     @contextmanager
     def _hooks_listening(self) -> Iterator[None]:
+        """Enter each ``during_sweep`` hook's context, and pass events to the listener it yields."""
         with ExitStack() as stack:
             stack.callback(self.emit, events.FittingEnded())
             for hook in registry().hooks("concrete_bench_during_sweep"):
-                with _blaming(hook):
+                with _naming_hook_in_errors(hook):
                     context = hook(sweep=self)
                     listener = None if context is None else stack.enter_context(context)
                 if listener is not None:
@@ -121,10 +136,11 @@ class Sweep:
             yield
 
     def _publish(self) -> None:
+        """Call every ``after_sweep`` hook, then raise the first error and note any others."""
         errors = []
         for hook in registry().hooks("concrete_bench_after_sweep"):
             try:
-                with _blaming(hook):
+                with _naming_hook_in_errors(hook):
                     hook(sweep=self)
             except (UserError, OSError) as error:
                 errors.append(error)
@@ -134,6 +150,7 @@ class Sweep:
             raise errors[0]
 
     def _fit(self, plan: Plan) -> list[Outcome]:
+        """Store the requests, launch the pending runs, and return the outcome of every run."""
         store, causes = self.store, dict(plan.refused)
         for request in plan.requests.values():
             store.save_request(request)
@@ -141,13 +158,19 @@ class Sweep:
             store.save_failure(name, cause)
         if plan.pending:
             runs = tuple(plan.stage_data(store).items())
-            with TemporaryDirectory("", "progress-", store.state, True) as board:
-                cores, plugins = self._composed.cores_a_job, pack_local_plugins()
+            with TemporaryDirectory("", "progress-", store.state, True) as progress_folder:
+                cores, plugins = self._composed.cores_per_job, pack_local_plugins()
                 task = Supervisor(
-                    store, runs, Path(board), self.settings, len(plan.requests), cores, plugins
+                    store,
+                    runs,
+                    Path(progress_folder),
+                    self.settings,
+                    len(plan.requests),
+                    cores,
+                    plugins,
                 )
                 try:
-                    with self._watching(plan, task.board):
+                    with self._watching(plan, task.progress_folder):
                         causes |= _launch(plan, self._composed, task)
                 finally:
                     stop_worker()
@@ -157,18 +180,23 @@ class Sweep:
         ]
 
     @contextmanager
-    def _watching(self, plan: Plan, board: Path) -> Iterator[None]:
-        """Follow the jobs through the files that they leave, whichever machine they are on."""
+    def _watching(self, plan: Plan, progress_folder: Path) -> Iterator[None]:
+        """Emit the jobs' progress from a thread while the block runs.
+
+        The thread polls the files that jobs leave, which works whichever machine they are on.
+        """
         stop, ended = threading.Event(), set[str]()
 
         def look() -> None:
-            names = {path.name for path in board.iterdir()}
+            names = {path.name for path in progress_folder.iterdir()}
             for name in sorted({n.removesuffix(ENDED) for n in names if n.endswith(ENDED)} - ended):
                 ended.add(name)
                 outcome = self.store.outcome(name) or FailedRun(plan.requests[name], _NO_RESULT)
                 self.emit(events.RunEnded(outcome))
             running = sorted(name for name in names - ended if not name.endswith(ENDED))
-            activities = {name: (board / name).read_text("utf-8", "replace") for name in running}
+            activities = {
+                name: (progress_folder / name).read_text("utf-8", "replace") for name in running
+            }
             self.emit(events.Progressed(activities))
 
         def follow() -> None:
@@ -188,7 +216,7 @@ class Sweep:
 
 
 @contextmanager
-def _blaming(hook: Hook) -> Iterator[None]:
+def _naming_hook_in_errors(hook: Hook) -> Iterator[None]:
     """Turn an unexpected error in a hook into a message that names its plugin."""
     try:
         yield
@@ -207,7 +235,7 @@ def _launch(plan: Plan, composed: ComposedStudy, task: Supervisor) -> dict[str, 
         batch = replace(task, runs=task.runs[start : start + size])
         causes |= _launch_batch(plan, composed, batch, start)
     for name, cause in causes.items():
-        # A job that was lost, or never started, could not say so itself.
+        # A job that was lost, or never started, could not store its own failure.
         if not task.has_ended(name) and task.store.result(name) is None:
             with suppress(OSError):
                 task.store.save_failure(name, cause)
@@ -217,6 +245,7 @@ def _launch(plan: Plan, composed: ComposedStudy, task: Supervisor) -> dict[str, 
 def _launch_batch(
     plan: Plan, composed: ComposedStudy, task: Supervisor, start: int
 ) -> dict[str, Note]:
+    """Launch one batch, again if joblib's pool breaks, and return the cause of each failure."""
     causes: dict[str, Note] = {}
     for _ in range(_LAUNCH_ATTEMPTS):
         task = replace(task, runs=tuple(run for run in task.runs if not task.has_ended(run[0])))

@@ -17,7 +17,7 @@ from concrete_bench.core.files import replacing, seen_from
 from concrete_bench.core.interfaces import Model, Validator
 from concrete_bench.core.registry import load_dataset, registry
 from concrete_bench.core.store.files_read import content_digest
-from concrete_bench.core.store.keys import Code, model_code
+from concrete_bench.core.store.keys import CodeFingerprint, model_code
 from concrete_bench.core.store.requests import ComposedRun, RunRequest
 from concrete_bench.core.store.result import RunRecord
 from concrete_bench.core.store.store import Store
@@ -27,17 +27,22 @@ from concrete_bench.notes import Note
 
 @dataclass
 class Plan:
-    #: By run name, in the order of the sweep.
+    """The runs of a sweep: all that are requested, those to fit, and those that cannot start."""
+
+    #: Every run's request, by the run's name, in the order of the sweep.
     requests: dict[str, RunRequest] = field(default_factory=dict)
     #: The data of each run that is still to be fitted.
     pending: dict[str, Data] = field(default_factory=dict)
-    #: Why a run cannot even start.
+    #: Why each run that cannot even start is refused.
     refused: dict[str, Note] = field(default_factory=dict)
     #: Why a model's code could not be hashed, by the model's name.
     unhashed: dict[str, str] = field(default_factory=dict)
 
     def stage_data(self, store: Store) -> dict[str, Path]:
-        """Save each data set once. Jobs then need no download, and no edit can reach them."""
+        """Save each pending run's data set once, and return its file by the run's name.
+
+        Jobs then need no download, and no later edit can reach them.
+        """
         files: dict[Data, Path] = {}
         for data in set(self.pending.values()):
             content = data.to_parquet()
@@ -49,7 +54,8 @@ class Plan:
 
 
 def make_plan(runs: Sequence[ComposedRun], store: Store, mlflow_experiment: str) -> Plan:
-    plan, loader = Plan(), _Loader()
+    """Load each run's data, work out its key, and look for a stored result to reuse."""
+    plan, loader = Plan(), _DataLoader()
     for run in runs:
         data, splits_digest, cause = None, "", Note("")
         try:
@@ -62,12 +68,12 @@ def make_plan(runs: Sequence[ComposedRun], store: Store, mlflow_experiment: str)
             plan.unhashed[run.spec.model.name] = code.doubt
         rows = (data.digest, data.description_digest) if data else ()
         key = digest(run.spec.digest, *rows, splits_digest, code.digest)
-        # Which files a model reads is known only from a run. If they changed, the key moves on.
-        while (result := store.result(_name(run.spec, data, key))) and (
+        # Which files a model reads is known only from a run. If they changed, derive a new key.
+        while (result := store.result(_run_name(run.spec, data, key))) and (
             change := _change_in_files(result.record, code)
         ):
             key = digest(key, change)
-        request = _bind(run, data, key, code, store, mlflow_experiment)
+        request = _request_of(run, data, key, code, store, mlflow_experiment)
         plan.requests[request.name] = request
         if data is None or cause:
             plan.refused[request.name] = cause
@@ -76,12 +82,12 @@ def make_plan(runs: Sequence[ComposedRun], store: Store, mlflow_experiment: str)
         else:
             with suppress(OSError):
                 result.files.restore_copies()
-    _refuse_hopeless(plan)
+    _check_can_start(plan)
     return plan
 
 
-def _refuse_hopeless(plan: Plan) -> None:
-    """Stop if no run can start, or if one cannot whose validator needs every run."""
+def _check_can_start(plan: Plan) -> None:
+    """Raise UserError if no run can start, or if one cannot whose validator needs every run."""
     causes = list(dict.fromkeys(plan.refused.values()))
     validators = {plan.requests[name].spec.validator.name for name in plan.refused}
     needy = [name for name in validators if registry().find(Validator, name).needs_every_run]
@@ -96,14 +102,14 @@ def _refuse_hopeless(plan: Plan) -> None:
 
 
 @dataclass
-class _Loader:
+class _DataLoader:
     """Loads each data set, and tries each way of splitting it, once."""
 
     loaded: dict[str, Data | UserError] = field(default_factory=dict)
     split: dict[str, tuple[Data, str] | UserError] = field(default_factory=dict)
 
     def load(self, spec: RunSpecification) -> tuple[Data, str]:
-        """Give the rows, and a hash of how they are split and grouped."""
+        """Return a run's rows, and a hash of how they are split and grouped."""
         key = spec.dataset.model_dump_json() + spec.validator.model_dump_json()
         if key not in self.split:
             try:
@@ -121,7 +127,10 @@ class _Loader:
         return found
 
     def _rows(self, dataset: PluginChoice) -> Data:
-        """A download that has timed out is not waited for again with each repeat."""
+        """Return a data set's rows, or raise its error.
+
+        Errors are cached too, so that each repeat does not wait for a download that has timed out.
+        """
         if (source := dataset.model_dump_json()) not in self.loaded:
             try:
                 self.loaded[source] = load_dataset(dataset.name, **dataset.options)
@@ -133,7 +142,7 @@ class _Loader:
 
 
 def _checked_against(spec: RunSpecification, data: Data) -> RunSpecification:
-    """Check the spec against the data, and spell the dropped inputs as the data does."""
+    """Check a specification against its data, and spell its dropped inputs as the data does."""
     limit = registry().find(Model, spec.model.name).max_rows
     if limit is not None and len(data) > limit:
         able = [m.name for m in registry().every(Model) if (m.max_rows or len(data)) >= len(data)]
@@ -154,13 +163,15 @@ def _checked_against(spec: RunSpecification, data: Data) -> RunSpecification:
     return spec.model_copy(update={"drop": tuple(sorted(dropped))})
 
 
-def _change_in_files(record: RunRecord, code: Code) -> str | None:
+def _change_in_files(record: RunRecord, code: CodeFingerprint) -> str | None:
+    """Return a new hash if the files that a run read, or their place, have changed; else None."""
     now = {path: content_digest(path) for path in record.files_read}
     is_same = not now or (now, code.place) == (record.files_read, record.read_from)
     return None if is_same else digest(now, code.place)
 
 
-def _name(spec: RunSpecification, data: Data | None, key: str) -> str:
+def _run_name(spec: RunSpecification, data: Data | None, key: str) -> str:
+    """Return a run's name: its data set, target, model, validator and the start of its key."""
     is_unmarked = data is not None and data.simulated and "simulated" not in spec.dataset.name
     target = str(spec.dataset.options.get("target") or "")
     parts = [
@@ -175,10 +186,16 @@ def _name(spec: RunSpecification, data: Data | None, key: str) -> str:
     return "-".join(filter(None, parts))
 
 
-def _bind(
-    run: ComposedRun, data: Data | None, key: str, code: Code, store: Store, mlflow_experiment: str
+def _request_of(
+    run: ComposedRun,
+    data: Data | None,
+    key: str,
+    code: CodeFingerprint,
+    store: Store,
+    mlflow_experiment: str,
 ) -> RunRequest:
-    name = _name(run.spec, data, key)
+    """Return the request of a composed run, keeping the experiments that asked for it earlier."""
+    name = _run_name(run.spec, data, key)
     earlier = store.request(name)
     experiments = sorted({*run.experiments, *(earlier.experiments if earlier else ())})
     return RunRequest(

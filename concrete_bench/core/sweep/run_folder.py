@@ -53,7 +53,7 @@ def fit_and_store(
     progress: Callable[[str], None],
     reads: ReadLog,
 ) -> None:
-    """Evaluate a run and give it its folder, whole or not at all. The caller holds its lock."""
+    """Evaluate a run and write its folder, whole or not at all. The caller holds the run's lock."""
     draft, folder = store.state / "drafts" / request.key, store.folder(request.name)
     if not _is_finished(draft):
         shutil.rmtree(draft, ignore_errors=True)
@@ -92,6 +92,7 @@ def _write_draft(
     progress: Callable[[str], None],
     reads: ReadLog,
 ) -> None:
+    """Evaluate a run and write all its files into a draft folder, with ``run.json`` last."""
     spec, started_at = request.spec, time.time()
     data = Data.open(data_file)
     model = registry().create(Model, spec.model.name, **spec.model.options)
@@ -129,16 +130,17 @@ def _write_draft(
 
 
 def _write_files(folder: Path, request: RunRequest, data: Data, evaluation: Evaluation) -> None:
+    """Write a run's tables, its data check and its config."""
     tables = dict(evaluation.tables)
-    tested = tables["predictions"]
-    tested["group"] = pd.factorize(tested["group"])[0]
-    tables["folds"] = tested[["row", "mix", "fold"]].assign(line=data.lines[tested["row"]])
+    held_out = tables["predictions"]
+    held_out["group"] = pd.factorize(held_out["group"])[0]
+    tables["folds"] = held_out[["row", "mix", "fold"]].assign(line=data.lines[held_out["row"]])
     if "sensitivity_predictions" in tables:
         headline = [metric for metric in registry().every(Metric) if metric.headline]
         tables["sensitivity"] = score_sensitivity(
-            headline, tested, tables["sensitivity_predictions"]
+            headline, held_out, tables["sensitivity_predictions"]
         )
-    # Nine times the size of the rest under ten folds, and seldom read by people.
+    # As Parquet: under ten folds it is nine times the size of the rest, and people seldom read it.
     tables.pop("training_predictions").to_parquet(folder / TRAINING_PREDICTIONS)
     for name, table in tables.items():
         if not table.empty:
@@ -149,7 +151,10 @@ def _write_files(folder: Path, request: RunRequest, data: Data, evaluation: Eval
 
 
 def _add_plugins_files(folder: Path, evaluation: Evaluation) -> list[Note]:
-    """Add the files of the model and of the hooks. A failure is noted, and costs no fit."""
+    """Add the files of the model and of the hooks, and return a note for each that failed.
+
+    Such a failure does not lose the fit, unless the disk is full.
+    """
     writers: dict[str, Callable[..., object]] = {evaluation.model.name: _write_artifacts}
     writers |= {hook.source: hook for hook in registry().hooks("concrete_bench_after_run")}
     notes = []
@@ -162,7 +167,7 @@ def _add_plugins_files(folder: Path, evaluation: Evaluation) -> list[Note]:
                 if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EFBIG):
                     raise
                 cause = one_line(error)[:400].rstrip(".")
-                # One of our own errors says for itself what could not be written.
+                # A UserError's own message says what could not be written.
                 opening = "" if isinstance(error, UserError) else f"{source} wrote no files: "
                 notes.append(Note(f"{opening}{cause}.", "export_failed"))
     return notes
@@ -184,6 +189,7 @@ def _move_files(source: Path, folder: Path) -> None:
 
 
 def _write_artifacts(run: Evaluation, folder: Path) -> None:
+    """Write the text files that the model's ``artifacts`` returns."""
     for name, text in run.model.artifacts(run.regressor).items():
         if Path(name).name != name:
             raise UserError(f"A model's artifact cannot be called '{name}'.", code="reserved_name")
@@ -193,7 +199,11 @@ def _write_artifacts(run: Evaluation, folder: Path) -> None:
 
 
 def _known_answers(evaluation: Evaluation) -> dict[int, float]:
-    """From the weakest row to the strongest, since an edit may move only one end."""
+    """Return the final model's predictions for some training rows, by position.
+
+    They show later whether the model's code has changed. The rows run from the weakest to the
+    strongest, since an edit may move only one end.
+    """
     data = evaluation.data.take(~evaluation.data.held_out)
     places = np.linspace(0, len(data) - 1, _ANSWERS_KEPT, dtype=int)
     rows = np.unique(np.argsort(data.y.to_numpy(), kind="stable")[places])
@@ -204,6 +214,7 @@ def _known_answers(evaluation: Evaluation) -> dict[int, float]:
 
 
 def _folds_digest(evaluation: Evaluation) -> str:
+    """Return a hash of which rows each fold trained and tested on."""
     digest = hashlib.sha256()
     for name in ("predictions", "training_predictions"):
         digest.update(evaluation.tables[name][["row", "fold"]].to_numpy("int64").tobytes())

@@ -22,7 +22,7 @@ from concrete_bench.core.store.store import Store
 from concrete_bench.errors import UserError, cause_of
 from concrete_bench.notes import Note
 
-#: The ending of the file that a job leaves on the board when its run has ended.
+#: The ending of the file that a job leaves in the progress folder when its run has ended.
 ENDED = ".ended"
 # Tables this small gain nothing from threaded BLAS, and its sums depend on the thread count.
 _SINGLE_THREADED = ("OMP", "OPENBLAS", "MKL", "BLIS")
@@ -37,16 +37,20 @@ class Supervisor:
     #: Each run's name and the file of its data, by position in the launch.
     runs: tuple[tuple[str, Path], ...]
     #: The folder where each job writes its progress, for the command's process to read.
-    board: Path
+    progress_folder: Path
     settings: StudySettings
     #: The number of runs in the whole sweep.
     sweep_size: int
+    #: The number of threads that numba may use in the worker.
     threads: int
     #: Plugins that the worker cannot import, packed.
     local_plugins: bytes
 
     def __call__(self, position: int) -> str:
-        """Return the run's name, or raise why it failed: the disk may be too full to hold that."""
+        """Have one run fitted, and return its name or raise UserError with why it failed.
+
+        The cause is raised as well as stored, since the disk may be too full to hold it.
+        """
         name, data_file = self.runs[position]
         try:
             # Another command may be fitting this very run: wait for it, and reuse its result.
@@ -60,13 +64,14 @@ class Supervisor:
         except OSError as error:
             cause = cause_of(error)
         with suppress(OSError):
-            (self.board / f"{name}{ENDED}").touch()
+            (self.progress_folder / f"{name}{ENDED}").touch()
         if cause is not None:
             raise UserError(cause)
         return name
 
     def has_ended(self, name: str) -> bool:
-        return (self.board / f"{name}{ENDED}").exists()
+        """Return whether a run's job has marked it as ended, finished or not."""
+        return (self.progress_folder / f"{name}{ENDED}").exists()
 
     def _supervise(self, name: str, data_file: Path) -> Note | None:
         """Have the worker fit a run, and return the cause of any failure."""
@@ -75,7 +80,7 @@ class Supervisor:
             "root": str(self.store.root),
             "name": name,
             "data_file": str(data_file),
-            "progress_file": str(self.board / name),
+            "progress_file": str(self.progress_folder / name),
             "settings": self.settings.model_dump(),
             "sweep_size": self.sweep_size,
             "local_plugins": self.local_plugins.hex(),
@@ -99,6 +104,7 @@ class Supervisor:
 
 
 def _cause_of_death(code: int) -> Note:
+    """Return the note that explains the exit code of a worker that died."""
     if code == -signal.SIGTERM:
         return Note(
             "It was stopped from outside, as by scancel or a cluster's time limit.", "stopped"
@@ -127,7 +133,7 @@ class _Worker:
         threading.Thread(target=self._read, daemon=True).start()
 
     def send(self, order: dict[str, Any]) -> None:
-        # One that has died shows that by its silence. On Windows the error is no BrokenPipeError.
+        # ``receive`` reports a dead worker. On Windows the error here is not a BrokenPipeError.
         with suppress(OSError):
             print(json.dumps(order), file=self.process.stdin, flush=True)
 
@@ -169,7 +175,10 @@ def stop_worker() -> None:
 
 
 def _live_worker(threads: int) -> _Worker:
-    """Return one worker from job to job, since starting it costs more than a small fit."""
+    """Return this process's worker, starting one if none is alive.
+
+    It is kept from job to job, since starting it costs more than a small fit.
+    """
     global _worker
     if _worker is None or _worker.process.poll() is not None:
         stop_worker()

@@ -30,6 +30,7 @@ _SECONDS_BETWEEN_UPDATES = 0.5
 
 
 def main() -> None:
+    """Carry out one order after another, until standard input closes."""
     # Private copies, so that a model which prints or reads cannot disturb the exchange.
     orders_in, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
     nowhere = os.open(os.devnull, os.O_RDWR)
@@ -63,6 +64,7 @@ def main() -> None:
 
 
 def _listen(source: TextIO, orders: queue.SimpleQueue[str]) -> None:
+    """Queue the orders as they arrive, and end the process when their source closes."""
     for line in source:
         orders.put(line)
     # The job's process is gone, and its lock with it: stop at once, even in mid-fit.
@@ -70,6 +72,7 @@ def _listen(source: TextIO, orders: queue.SimpleQueue[str]) -> None:
 
 
 def _carry_out(order: dict[str, Any], answer: Callable[[str], None], reads: ReadLog) -> None:
+    """Fit and store the ordered run, unless it is stored already, and then call its hooks."""
     from concrete_bench.core.sweep.run_folder import fit_and_store
 
     store, name = Store(Path(order["root"])), order["name"]
@@ -92,17 +95,21 @@ def _carry_out(order: dict[str, Any], answer: Callable[[str], None], reads: Read
 
 
 def _after_store(result: Result, settings: StudySettings, runs: int) -> None:
-    """Score a run and call its hooks here, where jobs run side by side."""
+    """Cache a stored run's scores and call its hooks.
+
+    This is done in the worker, where jobs run side by side.
+    """
     with suppress(Exception):  # The command will try again, and say what is wrong.
         _ = result.scores
     for hook in registry().hooks("concrete_bench_after_store"):
         try:
             hook(result=result, settings=settings, runs=runs)
-        except Exception:  # The result is safe.
+        except Exception:  # The result is stored already, so only log the error.
             traceback.print_exc()
 
 
 def _progress_to(path: Path) -> Callable[[str], None]:
+    """Return a function that writes a line of progress to a file, at most twice a second."""
     last = -_SECONDS_BETWEEN_UPDATES
 
     def progress(text: str) -> None:
@@ -117,7 +124,7 @@ def _progress_to(path: Path) -> Callable[[str], None]:
 
 @contextmanager
 def _logging_to(path: Path) -> Iterator[None]:
-    """Catch native libraries' output too. An empty log is not kept."""
+    """Redirect standard output and error, native libraries' too, to a log. Delete an empty log."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("w") as log:
         os.dup2(log.fileno(), 1)

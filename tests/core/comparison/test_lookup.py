@@ -11,7 +11,7 @@ from sklearn.linear_model import Ridge
 from answering import CASES, command, save_as_lab
 from concrete_bench import Data, FloatRange, Model, load_dataset, open_study
 from concrete_bench.core.comparison.ranking import compare
-from concrete_bench.core.data.splits import mixes_apart
+from concrete_bench.core.data.splits import mixes_within_groups
 from concrete_bench.estimators import Encoded
 from concrete_bench.testing import example_data
 from concrete_bench_standard.reports import ranking, verdict
@@ -56,7 +56,7 @@ def test_a_run_on_other_folds_is_named_as_passed_over():
 
 
 class Pole(BaseEstimator):
-    """A little off everywhere, and by ``height`` for one amount of cement."""
+    """A regressor that predicts 40, and ``height`` more for one amount of cement."""
 
     def __init__(self, height=0):
         self.height = height
@@ -104,11 +104,13 @@ def test_by_study_is_the_strictest_test_of_global_scm(public_data):
 
 @pytest.mark.parametrize("groups", [DATA.X["age"].to_numpy(), np.arange(len(DATA))])
 def test_groups_that_cut_through_mixes_hide_no_overlap(groups):
-    assert (mixes_apart(DATA.mix, groups, DATA.study) == DATA.mix).all()
+    assert (mixes_within_groups(DATA.mix, groups, DATA.study) == DATA.mix).all()
 
 
 @dataclass(frozen=True)
 class Fragile(Model):
+    """A model that fails for most of its search space, and cannot write its artifacts."""
+
     name = "fragile"
     alpha: float = 0.5
     space = {"alpha": FloatRange(0, 10)}

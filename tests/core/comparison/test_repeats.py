@@ -38,6 +38,7 @@ def rmse_of(result):
 
 
 def words(results):
+    """Return the text of the report's verdict on some results."""
     return " ".join(item.body for item in verdict.items(compare(results)))
 
 

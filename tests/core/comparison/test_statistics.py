@@ -15,7 +15,10 @@ TRUE_RMSE = np.sqrt(20)
 
 
 def squared_errors(random, mixes, runs):
-    """Give equally good runs whose errors are correlated, as those of real models are."""
+    """Return each mix's squared error under equally good runs, and its number of rows.
+
+    The runs' errors are correlated, as those of real models are.
+    """
     rows = random.integers(1, 7, mixes)
     mix = np.repeat(np.arange(mixes), rows)
     shared = random.normal(0, 3, (mixes, 1)) + random.normal(0, np.sqrt(7), (mixes, runs))

@@ -79,7 +79,8 @@ def test_a_mistake_gets_one_message_and_leaves_nothing(here, capsys, line, messa
     assert main(["run", *line.split()]) == 1
     error = capsys.readouterr().err
     assert message in error
-    assert len(error.splitlines()) == 1
+    # A command to paste ends its line, so a second remedy starts another.
+    assert len(error.splitlines()) == (2 if line == "validator=by_study" else 1)
     assert not list(here.iterdir())
 
 

@@ -129,6 +129,8 @@ def test_an_age_under_another_name_is_not_taken_for_part_of_the_mix():
 
 
 class Locked(BaseEstimator):
+    """A regressor that cannot be cloned once it is given a lock."""
+
     fit = predict = print
 
     def __init__(self, lock=None):

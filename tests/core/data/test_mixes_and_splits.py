@@ -1,3 +1,5 @@
+"""Finding which rows are one mix, and splitting rows so that mixes stay whole."""
+
 import numpy as np
 import pandas as pd
 import pytest

@@ -12,7 +12,7 @@ from concrete_bench.core.registry import registry
 from concrete_bench.testing import example_data
 from helpers import mlflow_runs
 
-TESTED = pd.DataFrame(
+HELD_OUT = pd.DataFrame(
     {
         "row": [4, 0, 1, 2, 3],
         "mix": [1, 0, 0, 0, 1],
@@ -23,7 +23,7 @@ TESTED = pd.DataFrame(
 
 
 def scores_at(ages):
-    return score_ages([registry().create(Metric, "mae")], TESTED, pd.Series(ages, dtype=float), 1)
+    return score_ages([registry().create(Metric, "mae")], HELD_OUT, pd.Series(ages, dtype=float), 1)
 
 
 def test_each_age_is_scored_on_its_own_rows():

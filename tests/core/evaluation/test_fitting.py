@@ -22,7 +22,9 @@ PAIRED = replace(DATA, X=DATA.X[["cement", "water", "age"]], mix=DATA.mix // 2)
 ROWS = np.arange(12, 72)
 
 
-class Wanting(RegressorMixin, BaseEstimator):
+class MetadataRecorder(RegressorMixin, BaseEstimator):
+    """A regressor that records the mixes and studies that its ``fit`` is given."""
+
     def fit(self, X, y, mix=None, study=None):
         self.mix_, self.study_ = mix, study
         return self
@@ -31,7 +33,9 @@ class Wanting(RegressorMixin, BaseEstimator):
         return np.zeros(len(X))
 
 
-class Counting(MixRegressor):
+class MixCounter(MixRegressor):
+    """A regressor that records how many mixes it was fitted on."""
+
     def _fit_mixes(self, matrix, y, mix):
         self.mixes_ = mix.max() + 1
 
@@ -41,18 +45,18 @@ def fitted(regressor):
 
 
 def test_fit_is_given_what_it_names():
-    for regressor in (fitted(Wanting()), fitted(Encoded(Wanting())).regressor_):
+    for regressor in (fitted(MetadataRecorder()), fitted(Encoded(MetadataRecorder())).regressor_):
         assert regressor.mix_.tolist() == PAIRED.mix[ROWS].tolist()
         assert regressor.study_.tolist() == PAIRED.study[ROWS].tolist()
 
 
 def test_a_bare_fit_finds_the_mixes_itself():
-    assert Counting().fit(PAIRED.X.iloc[ROWS], PAIRED.y[ROWS]).mixes_ == 20
-    assert fitted(Counting()).mixes_ == 10
+    assert MixCounter().fit(PAIRED.X.iloc[ROWS], PAIRED.y[ROWS]).mixes_ == 20
+    assert fitted(MixCounter()).mixes_ == 10
 
 
 def test_the_mixes_are_routed_through_ensembles_and_to_splitters():
-    voting = VotingRegressor([("ridge", Ridge()), ("ours", make_pipeline(Counting()))])
+    voting = VotingRegressor([("ridge", Ridge()), ("ours", make_pipeline(MixCounter()))])
     assert fitted(voting).named_estimators_["ours"][-1].mixes_ == 10
     assert fitted(GridSearchCV(Ridge(), {"alpha": [1]}, cv=LeaveOneGroupOut())).n_splits_ == 10
     assert len(fitted(AdaBoostRegressor(n_estimators=2)).estimators_) == 2

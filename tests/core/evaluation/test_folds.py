@@ -20,6 +20,8 @@ FITS = []
 
 
 class Recorder(BaseEstimator):
+    """A constant regressor that logs in ``FITS`` the rows that it is fitted on and asked about."""
+
     def __init__(self, shift):
         self.shift = shift
 
@@ -35,6 +37,8 @@ class Recorder(BaseEstimator):
 
 @dataclass(frozen=True)
 class Spy(Model):
+    """The plugin of a ``Recorder``, with one option to tune."""
+
     name = "spy"
     shift: float = 3.0
     space = {"shift": FloatRange(-40, 40)}
@@ -44,6 +48,7 @@ class Spy(Model):
 
 
 def run(data, model, validator="by_mix", trials=0, folds=None, **facts):
+    """Evaluate a model on some rows, with ``facts`` as further fields of the specification."""
     model = registry().create(Model, model) if isinstance(model, str) else model
     validator = registry().create(Validator, validator, **({"folds": folds} if folds else {}))
     unused = PluginChoice(name="unused", options={})
@@ -59,6 +64,7 @@ def run(data, model, validator="by_mix", trials=0, folds=None, **facts):
 
 
 def numbered(data):
+    """Return the data with each row's position as the input ``row``."""
     return replace(data, X=data.X.assign(row=np.arange(len(data))))
 
 
@@ -99,8 +105,8 @@ def test_tuning_and_calibration_never_see_a_test_row(validator):
 def test_no_mix_is_on_both_sides_of_any_outer_or_inner_split(mixes, folds, seed):
     data = numbered(example_data(mixes, seed))
     FITS.clear()
-    tested = run(data, Spy(), trials=2, folds=folds).tables["predictions"]
-    outer = [set(rows["row"]) for _, rows in tested.groupby("fold")]
+    held_out = run(data, Spy(), trials=2, folds=folds).tables["predictions"]
+    outer = [set(rows["row"]) for _, rows in held_out.groupby("fold")]
     fold, inner_fits = 0, 0
     # The last fit is the final model. A fold's own fit follows those of its tuning.
     for fit in FITS[:-1]:
@@ -145,8 +151,8 @@ def test_dropping_an_input_keeps_the_folds(yeh):
 def test_the_share_of_mixes_that_break_each_rule(sign, share):
     data = example_data()
     y = 60 + sign * (0.1 * data.X["age"] - 0.2 * data.X["water"])
-    tested = run(replace(data, y=y), "linear").tables["predictions"]
-    assert tested[["falls_with_age", "rises_with_water"]].mean().tolist() == [share, share]
+    held_out = run(replace(data, y=y), "linear").tables["predictions"]
+    assert held_out[["falls_with_age", "rises_with_water"]].mean().tolist() == [share, share]
 
 
 def test_too_few_mixes_for_intervals_is_said():

@@ -100,4 +100,4 @@ def test_distances_worked_by_hand():
     new = pd.DataFrame({"cement": [300, 270, 300], "water": [150, 130, 150], "age": [14, 7, 112]})
     assert space.remoteness(new) == pytest.approx([0, 0.5, 1])
     splits = [Split.testing(np.array(test)) for test in ([True, True, False], [False, False, True])]
-    assert space.held_out_remoteness(splits) == pytest.approx([2**0.5, 1, 1])
+    assert space.held_out_distances(splits) == pytest.approx([2**0.5, 1, 1])

@@ -1,4 +1,4 @@
-"""However a model comes by a file, a change in it is a new run. Real workers do the watching."""
+"""A change in any file that a model reads makes a new run. Real workers record the reads."""
 
 import json
 import subprocess

@@ -1,4 +1,4 @@
-"""A run knows whether it is current, and nothing that a user does to a file costs one unsaid."""
+"""Which runs are current. No change to a user's file supersedes or loses a run silently."""
 
 import shutil
 from pathlib import Path

@@ -218,7 +218,7 @@ def test_a_batch_is_no_larger_than_the_clusters_arrays(here, monkeypatch, answer
 def test_parallel_jobs_share_the_cores(tmp_path, launcher, monkeypatch):
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "8")
     monkeypatch.setenv("OMP_NUM_THREADS", "8")
-    workers = [f"hydra.launcher.n_jobs={os.cpu_count()}"] * (launcher == "joblib")
+    workers = [f"hydra.launcher.n_jobs={os.cpu_count()}"] if launcher == "joblib" else []
     labels = ",".join(f"n{n}" for n in range(os.cpu_count() if workers else 2))
     sweep = Sweep(tmp_path, f"hydra/launcher={launcher}", *workers, labels=labels)
     sweep.assert_it_recovers()
