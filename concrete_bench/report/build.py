@@ -27,7 +27,7 @@ from concrete_bench.report.parts import (
 )
 from concrete_bench.report.sections import Drawn, FileNames, Section, subject_slug
 
-#: ``kept`` renews the figures that the report already has, and draws none for anything new.
+#: Which figures to draw. ``kept`` renews those that the report already has, and adds none.
 Figures = Literal["all", "kept", "none"]
 _FEWEST_RUNS_FOR_PROCESSES = 5
 
@@ -38,7 +38,7 @@ def build_report(store: Store, present: PresentRows, figures: Figures, force: bo
         every, options = review(store.outcomes(), present), ReportOptions.read(store)
         choices = digest(figures, options.model_dump(), report_code())
         fingerprint = f"{_contents_digest(store, every)} {choices}"
-        if not force and _written(store) == fingerprint:
+        if not force and _written_fingerprint(store) == fingerprint:
             return
         outcomes, cache = current(every), store.state / "figures"
         comparisons = compare(outcome for outcome in outcomes if isinstance(outcome, Result))
@@ -56,10 +56,10 @@ def build_report(store: Store, present: PresentRows, figures: Figures, force: bo
         write_files(sections, names, draft)
         page = render(sections, names, failures, _left_out(store, every), simulated)
         (draft / "index.html").write_text(page, encoding="utf-8")
-        _stamp(store).unlink(missing_ok=True)
+        _fingerprint_file(store).unlink(missing_ok=True)
         replace_contents(store.report, draft)
         _discard_unused(entries, cache)
-        _stamp(store).write_text(fingerprint)
+        _fingerprint_file(store).write_text(fingerprint)
 
 
 def publish_report(
@@ -71,48 +71,53 @@ def publish_report(
 
 
 def current_report(store: Store, outcomes: Sequence[Outcome]) -> tuple[Path, str] | None:
-    """Give the report's folder and its fingerprint, if it shows these runs as they now stand."""
-    fingerprint = _written(store)
+    """Return the report's folder and fingerprint, or None if it is out of date for these runs."""
+    fingerprint = _written_fingerprint(store)
     is_current = fingerprint.startswith(_contents_digest(store, outcomes))
     return (store.report, fingerprint) if is_current else None
 
 
-def _stamp(store: Store) -> Path:
+def _fingerprint_file(store: Store) -> Path:
+    """Return the path of the file that holds the written report's fingerprint."""
     return store.state / "report.txt"
 
 
-def _written(store: Store) -> str:
-    files = (_stamp(store), store.report / "index.html", store.report / "tables.xlsx")
+def _written_fingerprint(store: Store) -> str:
+    """Return the written report's fingerprint; empty if the report is missing or incomplete."""
+    files = (_fingerprint_file(store), store.report / "index.html", store.report / "tables.xlsx")
     with suppress(FileNotFoundError):
         return files[0].read_text() if all(path.exists() for path in files) else ""
     return ""
 
 
 def _contents_digest(store: Store, outcomes: Sequence[Outcome]) -> str:
+    """Return a hash of the runs that a report would show, and of those it would leave out."""
     shown = current(outcomes)
     rows = {outcome.data.file_digest for outcome in shown if isinstance(outcome, Result)}
     return digest(sorted(map(_identity, shown)), sorted(rows), _left_out(store, outcomes))
 
 
 def _left_out(store: Store, outcomes: Sequence[Outcome]) -> dict[str, list[str]]:
-    """Name, by the reason, every result of the folder that the report does not show."""
+    """Return the names of the results that the report does not show, by the reason."""
     found: dict[str, list[str]] = {}
     for outcome in sorted(outcomes, key=lambda outcome: outcome.name):
         if outcome.superseded and isinstance(outcome, Result):
             found.setdefault(f"SUPERSEDED: {outcome.superseded}", []).append(outcome.name)
     if strays := store.strays(outcomes):
-        found["DAMAGED, with no run that can be read; removing the failed runs takes it away"] = (
-            strays
-        )
+        reason = "DAMAGED, with no run that can be read; removing the failed runs takes it away"
+        found[reason] = strays
     return found
 
 
 def _identity(outcome: Result | FailedRun) -> str:
+    """Return a hash of all that the report depends on in a run's request and any failure."""
     request, cause = outcome.request, outcome.cause if isinstance(outcome, FailedRun) else ""
     return digest(request.key, request.metrics, request.experiments, cause)
 
 
 def _fill(entries: Sequence[OutlineSection], figures: Figures, store: Store) -> None:
+    """Fill each section with the items of its parts, drawing the figures that are wanted."""
+
     def is_drawn(section: Section) -> bool:
         had_figures = (store.report / "figures" / subject_slug(section.subject)).is_dir()
         return figures == "all" or (figures == "kept" and had_figures)
@@ -130,7 +135,7 @@ def _fill(entries: Sequence[OutlineSection], figures: Figures, store: Store) -> 
 
 @contextmanager
 def _drawing_runs(results: Sequence[Result]) -> Iterator[None]:
-    """While the block runs, let other processes draw the runs whose jobs drew nothing."""
+    """While the block runs, draw in other processes the runs that have no figures yet."""
     from joblib import Parallel, cpu_count, delayed
 
     undrawn = [
@@ -155,7 +160,10 @@ def _draw_run(result: Result, local_plugins: bytes) -> None:
 
 
 def _discard_unused(entries: Sequence[OutlineSection], cache: Path) -> None:
-    """A run that is no longer the best keeps its explanation, as it may lead again."""
+    """Delete the cached figures that the report no longer uses.
+
+    A run that is no longer the best keeps its explanation, as it may lead again.
+    """
     runs = [entry.run for entry in entries if entry.run]
     used = {part.folder for entry in entries for part in entry.parts}
     used |= {run_part(run, "for_best").folder for run in runs}

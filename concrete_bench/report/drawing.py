@@ -1,4 +1,4 @@
-"""Draw a figure once, and keep it as SVG and PNG."""
+"""Draw a figure once and cache it as SVG and PNG, with fonts that have its characters."""
 
 from __future__ import annotations
 
@@ -15,11 +15,11 @@ from concrete_bench.report.interface import PALETTE, Figure
 from concrete_bench.report.sections import Drawn, slug
 
 DPI = 300
-USUAL = "DejaVu Sans"
+_DEFAULT_FONT = "DejaVu Sans"
 _STYLE: dict[Any, Any] = {
     "axes.prop_cycle": f"cycler(color={list(PALETTE)})",
     "font.size": 8.5,
-    "font.sans-serif": [USUAL, "Arial", "Helvetica"],
+    "font.sans-serif": [_DEFAULT_FONT, "Arial", "Helvetica"],
     "axes.titlesize": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -28,13 +28,15 @@ _STYLE: dict[Any, Any] = {
     # A column called $x_1$ is text, not mathematics.
     "text.parse_math": False,
     "svg.hashsalt": "concrete_bench",
-    # Words stay words, which an author can edit and a browser can set in any script.
+    # Keep text as text, which an author can edit and a browser can set in any script.
     "svg.fonttype": "none",
 }
+# The height of the strip that marks a figure as simulated.
 _MARK_INCHES = 0.22
 
 
-def kept_drawing(figure: Figure, folder: Path) -> Drawn | None:
+def cached_drawing(figure: Figure, folder: Path) -> Drawn | None:
+    """Return a figure's cached drawing, or None if either of its files is missing."""
     svg = _svg(figure, folder)
     if not (svg.exists() and svg.with_suffix(".png").exists()):
         return None
@@ -44,11 +46,17 @@ def kept_drawing(figure: Figure, folder: Path) -> Drawn | None:
 
 
 def draw_once(figure: Figure, folder: Path, simulated: bool) -> Drawn:
-    if not kept_drawing(figure, folder):
+    """Return a figure's drawing, and draw it first unless it is cached."""
+    if not cached_drawing(figure, folder):
         _draw(figure, _svg(figure, folder), simulated)
-    drawn = kept_drawing(figure, folder)
+    drawn = cached_drawing(figure, folder)
     assert drawn
     return drawn
+
+
+def fonts_for(text: str) -> tuple[list[str], str]:
+    """Return the font families that a text needs besides the default, and what no font has."""
+    return _fonts_covering(frozenset(c for c in text if not c.isascii() and c.isprintable()))
 
 
 def _svg(figure: Figure, folder: Path) -> Path:
@@ -56,12 +64,15 @@ def _svg(figure: Figure, folder: Path) -> Path:
 
 
 def _draw(figure: Figure, svg: Path, simulated: bool) -> None:
+    """Draw a figure and save it as SVG and PNG, with a note of any characters that no font has."""
     import matplotlib.figure
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.text import Text
 
     with _in_our_style():
-        width, height = figure.size[0], figure.size[1] + simulated * _MARK_INCHES
+        width, height = figure.size
+        if simulated:
+            height += _MARK_INCHES
         page = matplotlib.figure.Figure((width, height))
         FigureCanvasAgg(page)
         page.set_layout_engine("constrained")
@@ -92,7 +103,7 @@ def _draw(figure: Figure, svg: Path, simulated: bool) -> None:
 
 @contextmanager
 def _in_our_style() -> Iterator[None]:
-    """And without remarks on each font's weights."""
+    """Apply the report's Matplotlib style, and silence warnings and messages about fonts."""
     from matplotlib import rc_context
 
     log = logging.getLogger("matplotlib.font_manager")
@@ -105,26 +116,23 @@ def _in_our_style() -> Iterator[None]:
         log.setLevel(level)
 
 
-def fonts_for(text: str) -> tuple[list[str], str]:
-    """Give the families to add to the usual one, and the characters that no font has."""
-    return _covering(frozenset(c for c in text if not c.isascii() and c.isprintable()))
-
-
 @cache
-def _covering(characters: frozenset[str]) -> tuple[list[str], str]:
+def _fonts_covering(characters: frozenset[str]) -> tuple[list[str], str]:
+    """Choose installed fonts for the characters that the default lacks, as ``fonts_for`` does."""
     from matplotlib import font_manager
 
-    lacking = characters - _known(font_manager.findfont(USUAL), characters)
+    lacking = characters - _glyphs_in(font_manager.findfont(_DEFAULT_FONT), characters)
     families = []
-    for family, path in _installed() if lacking else ():
-        if known := _known(path, lacking):
+    for family, path in _installed_fonts() if lacking else ():
+        if known := _glyphs_in(path, lacking):
             families.append(family)
             if not (lacking := lacking - known):
                 break
     return families, "".join(sorted(lacking))
 
 
-def _known(path: str, characters: frozenset[str]) -> set[str]:
+def _glyphs_in(path: str, characters: frozenset[str]) -> set[str]:
+    """Return those of the characters that a font file has glyphs for."""
     from matplotlib.font_manager import get_font
 
     font = get_font(path)
@@ -132,8 +140,8 @@ def _known(path: str, characters: frozenset[str]) -> set[str]:
 
 
 @cache
-def _installed() -> list[tuple[str, str]]:
-    """Upright, regular and sans-serif ones come first."""
+def _installed_fonts() -> list[tuple[str, str]]:
+    """Return each installed font's family and file, upright, regular, sans-serif ones first."""
     from matplotlib.font_manager import findSystemFonts, fontManager
 
     # Matplotlib lists the fonts once, and does not notice one that is installed later.

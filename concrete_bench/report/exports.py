@@ -25,12 +25,13 @@ from concrete_bench.report.sections import (
     slug,
 )
 
-# In characters and in lines, at \footnotesize.
+# The size of a page in characters and in lines, at \footnotesize.
 _PAGE_WIDTH, _PAGE_LINES = 76, 42
 _EMS_A_CHARACTER = 0.54
 
 
 def write_files(sections: Sequence[Section], names: FileNames, folder: Path) -> None:
+    """Write every figure and table into a new folder, with ``tables.tex`` and ``tables.xlsx``."""
     for name in ("figures", "tables"):
         (folder / name).mkdir(parents=True)
     tables, typeset = [], []
@@ -61,6 +62,7 @@ def _write_csv(table: Tabulated, path: Path) -> None:
 
 
 def _write_workbook(tables: Sequence[tuple[str, Tabulated]], path: Path) -> None:
+    """Write a sheet of contents, and a sheet for each pair of a subject and a table."""
     options = {"strings_to_formulas": False, "strings_to_urls": False, "in_memory": True}
     with xlsxwriter.Workbook(path, options) as book:
         bold, contents = book.add_format({"bold": True}), book.add_worksheet("Contents")
@@ -81,11 +83,11 @@ def _write_workbook(tables: Sequence[tuple[str, Tabulated]], path: Path) -> None
 
 
 def latex_table(subject: str, table: Tabulated) -> str:
-    """A table that is too wide or too long is continued in further floats, under one number."""
+    """Return a table as LaTeX. If too wide or long, it goes on in more floats under one number."""
     pages: list[list[str]] = []
     lines_left = 0
     for block in blocks(table, _PAGE_WIDTH):
-        lines_a_row = max(3 if column.folds else 1 for column in block)
+        lines_a_row = max(3 if column.wraps else 1 for column in block)
         most = _PAGE_LINES // lines_a_row - 4
         for start in range(0, len(block[0].cells) or 1, most):
             rows = range(start, min(start + most, len(block[0].cells)))
@@ -98,9 +100,10 @@ def latex_table(subject: str, table: Tabulated) -> str:
     floats = []
     for number, tabulars in enumerate(pages):
         words = f"{table.title} (continued)." if number else caption
+        floats.append(r"\begin{table}")
+        if number:
+            floats.append(r"\addtocounter{table}{-1}")
         floats += [
-            r"\begin{table}",
-            *[r"\addtocounter{table}{-1}"] * bool(number),
             rf"\caption[{{{latex_text(table.title)}}}]{{{latex_text(words)}}}",
             r"\centering\footnotesize\setlength{\tabcolsep}{3pt}\smallskip",
             "\\par\\medskip\n".join(tabulars),
@@ -110,17 +113,22 @@ def latex_table(subject: str, table: Tabulated) -> str:
 
 
 def latex_document(tables: Sequence[str]) -> str:
-    """All tables in one file. XeLaTeX and LuaLaTeX get a font that has the names' script."""
+    """Return a LaTeX document of all the tables.
+
+    XeLaTeX and LuaLaTeX get a font that has the script of the users' names.
+    """
     body = "\\clearpage\n".join(tables) or "There are no tables.\n"
     families = [re.sub(r"[^\w -]", "", name) for name in fonts_for(body)[0]]
     wanted = ["Times New Roman", "DejaVu Sans", *families[:1]]
     # The last one that is installed wins.
     fonts = "".join(rf"\IfFontExistsTF{{{f}}}{{\setmainfont{{{f}}}}}{{}}" for f in wanted)
-    unicode = rf"\ifdefined\Umathchar\usepackage{{fontspec}}{fonts}\fi" * (not body.isascii())
+    unicode = "" if body.isascii() else rf"\ifdefined\Umathchar\usepackage{{fontspec}}{fonts}\fi"
     return f"\\documentclass{{article}}\n{unicode}\n\\begin{{document}}\n{body}\\end{{document}}\n"
 
 
 def _tabular(block: Sequence[Column], rows: range) -> str:
+    """Return some rows of a block of columns as a LaTeX ``tabular``."""
+
     def line(cells: Sequence[str]) -> str:
         return " & ".join(cells) + r" \\"
 
@@ -137,6 +145,7 @@ def _tabular(block: Sequence[Column], rows: range) -> str:
 
 
 def _cell(text: str, column: Column, anchor: str) -> str:
+    """Return a cell as LaTeX, wrapped in a box if it is wider than its column."""
     typeset = latex_text(re.sub(r"^-(?=\d)", "−", text))
     if len(text) <= column.width:
         return typeset

@@ -1,4 +1,4 @@
-"""Numbers as readers should see them."""
+"""Format numbers for readers."""
 
 from __future__ import annotations
 
@@ -10,8 +10,20 @@ _MOST_DECIMALS = 3
 
 
 def number_text(value: float) -> str:
-    """Give three significant digits, for a sentence.
+    """Format a number to three significant digits, for a sentence.
 
+    Parameters
+    ----------
+    value : float
+        The number. From 100 upwards, all its whole digits are kept.
+
+    Returns
+    -------
+    str
+        The text; ``"undefined"`` for NaN or infinity.
+
+    Examples
+    --------
     >>> [number_text(value) for value in (4.8123, 10.5, 0.003, 1234.5, 0)]
     ['4.81', '10.5', '0.00300', '1234', '0']
     """
@@ -21,8 +33,22 @@ def number_text(value: float) -> str:
 
 
 def p_text(p: float) -> str:
-    """A test by random draws has a least p, which is only a bound.
+    """Format a p-value to three decimals, and a smaller one as a bound.
 
+    A test by random draws cannot resolve a p-value below one over their number.
+
+    Parameters
+    ----------
+    p : float
+        The p-value.
+
+    Returns
+    -------
+    str
+        The text.
+
+    Examples
+    --------
     >>> p_text(1 / 2001), p_text(0.0384)
     ('< 0.001', '0.038')
     """
@@ -30,7 +56,7 @@ def p_text(p: float) -> str:
 
 
 def cell_text(value: int | float | str | None) -> str:
-    """Show a cell to four significant digits, and NaN as what it means.
+    """Format a table's cell, with four significant digits for a number and "undefined" for NaN.
 
     >>> [cell_text(value) for value in (5.50021, 1030, -4757103.2, math.nan, None)]
     ['5.500', '1030', '-4757103', 'undefined', '']
@@ -48,7 +74,7 @@ def cell_text(value: int | float | str | None) -> str:
 
 
 def column_texts(cells: Sequence[int | float | str | None]) -> list[str]:
-    """Numbers that were rounded alike keep their trailing zeros.
+    """Format a column's cells, with equal decimals if all its numbers were rounded alike.
 
     >>> column_texts([31.0, 32.25, None]), column_texts([31.0, 2 / 3])
     (['31.00', '32.25', ''], ['31', '0.6667'])

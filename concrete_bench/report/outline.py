@@ -12,10 +12,11 @@ from concrete_bench.core.comparison.ranking import Comparison, display_name, unk
 from concrete_bench.core.evaluation.specification import digest
 from concrete_bench.core.interfaces import Validator
 from concrete_bench.core.store.result import Result
+from concrete_bench.notes import Note
 from concrete_bench.report.interface import Report
 from concrete_bench.report.parts import (
-    Part,
     ReportOptions,
+    ReportPart,
     report_code,
     reports,
     run_part,
@@ -31,12 +32,16 @@ MOST_RUNS_IN_DETAIL, _BEST_FEW = 40, 10
 
 @dataclass
 class OutlineSection:
+    """A section of the page, with the parts that will fill it and the run that it is about."""
+
     section: Section
-    parts: list[Part] = field(default_factory=list)
+    parts: list[ReportPart] = field(default_factory=list)
     run: Result | None = None
 
 
 class Outline:
+    """Lays out the report's sections for some comparisons, without drawing anything."""
+
     def __init__(
         self, comparisons: Sequence[Comparison], options: ReportOptions, cache: Path
     ) -> None:
@@ -47,6 +52,7 @@ class Outline:
         self._placed: set[Result] = set()
 
     def entries(self) -> Iterator[OutlineSection]:
+        """Yield the sections in order: the verdict, each data set, appendices, optional parts."""
         opening = [report for report in reports() if report.order < OPENING]
         yield OutlineSection(
             Section("Verdict", 0, "Verdict"), [self._of_study(opening, self._comparisons)]
@@ -61,15 +67,19 @@ class Outline:
             yield from self._on_request(report)
 
     def _of_data_set(self, group: Sequence[Comparison]) -> Iterator[OutlineSection]:
+        """Yield a data set's sections: the data, its comparisons, the chosen model and the rest."""
         main, data = group[0], group[0].data
-        strays = [
-            f"The card gives a display name to '{name}', which is no column, model or metric."
+        mistyped: list[str] = [
+            Note(
+                f"The card gives a display name to '{name}', which is no column, model or metric.",
+                "unknown_display_name",
+            )
             for name in unknown_display_names(data)
         ]
-        yield OutlineSection(Section(main.display_title, 2, warnings=strays))
+        yield OutlineSection(Section(main.display_title, 2, warnings=mistyped))
         folder = self._cache / digest(main.data_title, table_digest(data), report_code())
         asked = [*reports(), *self._requested(main)]
-        part = Part(methodcaller("for_data", group), asked, folder, data.simulated, False)
+        part = ReportPart(methodcaller("for_data", group), asked, folder, data.simulated, False)
         yield OutlineSection(Section("The data", 3, f"{main.data_title}: the data"), [part])
         yield self._of_comparison(main, is_folded=False)
         best = main.best.label
@@ -82,6 +92,7 @@ class Outline:
         yield from [OutlineSection(Section("Other runs", 3)), *runs] if runs else ()
 
     def _other_runs(self, comparison: Comparison, main: Comparison) -> Iterator[OutlineSection]:
+        """Yield a folded section for each leading or explained run that has none yet."""
         for place, (label, run) in enumerate(comparison.labelled.items()):
             is_best = run.name in self._explained or (comparison is main and place == 0)
             if run not in self._placed and (place < self._in_detail or is_best):
@@ -98,20 +109,23 @@ class Outline:
     def _of_run(
         self, comparison: Comparison, label: str, section: Section, is_best: bool
     ) -> OutlineSection:
+        """Fill in a run's section, and note that the run has been placed."""
         repeats, shared = comparison.pooled[label], _shared_warnings(comparison)
         run = repeats.first
         self._placed.add(run)
-        section.title += ", first repeat" * (len(repeats.runs) > 1)
+        if len(repeats.runs) > 1:
+            section.title += ", first repeat"
         section.subject = f"{comparison.title}: {label}"
         section.warnings = [text for text in repeats.warnings if text not in shared]
         asked = self._requested(comparison)
-        hooks = ["for_run", *["for_best"] * is_best]
+        hooks = ["for_run", "for_best"] if is_best else ["for_run"]
         parts = [run_part(run, hook) for hook in hooks]
         return OutlineSection(
             section, parts + [run_part(run, hook, asked) for hook in hooks if asked], run
         )
 
     def _on_request(self, report: Report) -> Iterator[OutlineSection]:
+        """Yield the sections of an optional report, if any comparison asks for it."""
         if not (asked := [c for c in self._comparisons if report in self._requested(c)]):
             return
         title = report.display_name or report.name
@@ -124,27 +138,31 @@ class Outline:
         yield OutlineSection(section, [self._of_study([report], asked)])
 
     def _requested(self, comparison: Comparison) -> list[Report]:
+        """Return the optional reports that the user or a comparison's experiments ask for."""
         names = {*self._options.parts, *comparison.experiments}
         return [report for report in reports(on_request=True) if report.name in names]
 
-    def _comparison_part(self, comparison: Comparison, asked: Sequence[Report]) -> Part:
+    def _comparison_part(self, comparison: Comparison, asked: Sequence[Report]) -> ReportPart:
         folder = self._folder("comparison", asked, [comparison])
         ask = methodcaller("for_comparison", comparison)
-        return Part(ask, asked, folder, comparison.data.simulated)
+        return ReportPart(ask, asked, folder, comparison.data.simulated)
 
-    def _of_study(self, asked: Sequence[Report], comparisons: Sequence[Comparison]) -> Part:
+    def _of_study(self, asked: Sequence[Report], comparisons: Sequence[Comparison]) -> ReportPart:
         folder = self._folder("study", asked, comparisons)
-        return Part(methodcaller("for_study", comparisons), asked, folder, False, False)
+        return ReportPart(methodcaller("for_study", comparisons), asked, folder, False, False)
 
     def _folder(self, scope: str, asked: Sequence[Report], some: Sequence[Comparison]) -> Path:
+        """Return a part's cache folder, named by a hash of its plugins, runs, data and code."""
         runs = [[c.title, table_digest(c.data), *map(_identity, c.runs)] for c in some]
         return self._cache / digest(scope, [report.name for report in asked], runs, report_code())
 
 
 def _identity(run: Result) -> str:
+    """Return a hash of all that the report depends on in a run's request."""
     return digest(run.request.key, run.request.metrics, run.request.experiments)
 
 
 def _shared_warnings(comparison: Comparison) -> list[str]:
+    """Return the warnings that every model of a comparison has."""
     first, *others = (model.warnings for model in comparison.models)
     return [text for text in first if all(text in warnings for warnings in others)]

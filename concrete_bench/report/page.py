@@ -1,4 +1,4 @@
-"""Render sections as one HTML file that shows without anything outside itself."""
+"""Render sections as one self-contained HTML file."""
 
 from __future__ import annotations
 
@@ -17,8 +17,8 @@ from concrete_bench.report.sections import FileNames, Section, blocks
 # The characters that fit across A4 or Letter, in the small type that tables are printed in.
 _PAGE_WIDTH = 130
 
-# In ems.
-_LETTER, _OPERATOR = 0.52, 1.2
+# The width of a formula's letter and of its operator, in ems.
+_LETTER_EMS, _OPERATOR_EMS = 0.52, 1.2
 
 
 def render(
@@ -29,7 +29,7 @@ def render(
     simulated: Sequence[str] = (),
     title: str = "Study report",
 ) -> str:
-    """Figures and tables link to their ``files``, if they have any."""
+    """Return the page as HTML. Figures and tables link to their ``files``, if those are given."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
@@ -55,12 +55,12 @@ def render(
 
 
 def _worth_showing(sections: Sequence[Section]) -> list[Section]:
-    """A section with no subject is a heading over the next ones."""
+    """Drop the empty sections, except the opening and those with no subject, which are headings."""
     return [s for s in sections if s.items or not s.level or not s.subject]
 
 
 def with_widths(mathml: str) -> str:
-    """Give each ``math`` element the CSS property ``--ems``.
+    """Return MathML with each ``math`` element's width in ``--ems``, for the CSS to fit it.
 
     >>> with_widths("<math><mfrac><mi>water</mi><mi>c</mi></mfrac></math>")[:26]
     '<math style="--ems: 3.6"><'
@@ -77,7 +77,8 @@ def with_widths(mathml: str) -> str:
 
 
 def _width(element: Element) -> float:
+    """Estimate the width of a MathML element, in ems."""
     if not len(element):
-        return _OPERATOR if element.tag == "mo" else _LETTER * len(element.text or "")
+        return _OPERATOR_EMS if element.tag == "mo" else _LETTER_EMS * len(element.text or "")
     widths = [_width(part) for part in element]
     return max(widths) if element.tag == "mfrac" else sum(widths)

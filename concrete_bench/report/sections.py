@@ -18,17 +18,20 @@ from concrete_bench.report.numbers import column_texts
 
 Cell = int | float | str | None
 
-# In characters. Longer text is folded.
+# The widest column and the gap between columns, in characters. Longer text wraps.
 _WIDEST_TEXT, _GAP = 22, 2
 _NUMBER = re.compile(r"[<>+−-]? ?[\d.,]+(e[+-]\d+)?( ± [\d.]+)?")
 
 # Windows stops at 260 characters for a whole path.
-_LONGEST = 60
+_LONGEST_SLUG = 60
+# File names that Windows reserves.
 _DEVICES = re.compile(r"con|prn|aux|nul|(com|lpt)\w", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Drawn:
+    """A figure that has been drawn: its SVG file, with a PNG beside it, and its width in inches."""
+
     title: str
     caption: str
     svg: Path
@@ -38,6 +41,8 @@ class Drawn:
 
 @dataclass(frozen=True)
 class Tabulated:
+    """A table as plain values, which can be cached as JSON."""
+
     title: str
     caption: str
     headers: list[str]
@@ -47,13 +52,18 @@ class Tabulated:
 
     @classmethod
     def of(cls, table: Table, simulated: bool = False) -> Tabulated:
+        """Convert a plugin's table, marking its title if the data is simulated."""
         rows = [[_plain(cell) for cell in row] for row in table.frame.to_numpy(object)]
-        title, headers = table.title + " (SIMULATED)" * simulated, list(map(str, table.frame))
+        title = f"{table.title} (SIMULATED)" if simulated else table.title
+        headers = list(map(str, table.frame))
         return cls(title, table.caption, headers, rows, table.detail, simulated)
 
     @property
     def lines(self) -> list[list[Cell]]:
-        """The headers and the rows for a spreadsheet, where a row may be parted from the title."""
+        """The headers and the rows for a spreadsheet.
+
+        Simulated rows get a column that says so, since a row may be copied away from the title.
+        """
         if not self.simulated:
             return [[*self.headers], *self.rows]
         return [[*self.headers, "origin"], *([*row, "simulated"] for row in self.rows)]
@@ -64,10 +74,12 @@ Shown = Text | Formula | Drawn | Tabulated
 
 @dataclass(eq=False)
 class Section:
+    """A heading of the page, with the warnings and items under it."""
+
     title: str
-    #: That of its heading; 0 for the opening, which has none.
+    #: The level of the heading; 0 for the opening, which has none.
     level: int = 0
-    #: Says whose files these are, away from the page. It begins their paths.
+    #: What the section is about. It begins the paths and captions of its exported files.
     subject: str = ""
     warnings: list[str] = field(default_factory=list)
     items: list[Shown] = field(default_factory=list)
@@ -75,6 +87,7 @@ class Section:
 
 
 def _plain(cell: object) -> Cell:
+    """Return a cell as a Python number, text or None."""
     if cell is None or cell is pd.NA:
         return None
     if isinstance(cell, bool) or not isinstance(cell, Real):
@@ -84,24 +97,32 @@ def _plain(cell: object) -> Cell:
 
 @dataclass(frozen=True)
 class Column:
+    """A table's column, formatted as text and measured for layout."""
+
     header: str
     cells: list[str]
     is_numeric: bool
-    #: In characters, with the header folded at its spaces.
+    #: The width in characters, with the header wrapped at its spaces.
     width: int
 
     @property
-    def folds(self) -> bool:
+    def wraps(self) -> bool:
+        """Whether any cell is wider than the column, and must wrap."""
         return any(cell_len(cell) > self.width for cell in self.cells)
 
     @property
     def style(self) -> str:
-        """The class of its cells on the page."""
-        return "long" if self.folds else "number" * self.is_numeric
+        """The CSS class of the column's cells."""
+        if self.wraps:
+            return "long"
+        return "number" if self.is_numeric else ""
 
 
 def blocks(table: Tabulated, page_width: int) -> list[list[Column]]:
-    """Each block repeats the leading columns, as many as it takes to tell the rows apart."""
+    """Split a table's columns into blocks that each fit the page's width, in characters.
+
+    Each block repeats the leading columns, as many as it takes to tell the rows apart.
+    """
     columns = [
         _column(header, column_texts([row[place] for row in table.rows]))
         for place, header in enumerate(table.headers)
@@ -122,6 +143,7 @@ def blocks(table: Tabulated, page_width: int) -> list[list[Column]]:
 
 
 def _without_empty_rows(block: list[Column], leading: int) -> list[Column]:
+    """Drop a block's rows that have nothing after the ``leading`` columns."""
     filled = [any(row) for row in zip(*(c.cells for c in block[leading:]), strict=True)]
     return [replace(column, cells=list(compress(column.cells, filled))) for column in block]
 
@@ -138,8 +160,8 @@ def _width(columns: list[Column]) -> int:
     return sum(column.width + _GAP for column in columns)
 
 
-def slug(text: str, longest: int = _LONGEST) -> str:
-    """Keep the letters and digits.
+def slug(text: str, longest: int = _LONGEST_SLUG) -> str:
+    """Return text as a safe file name: its letters and digits, in any script, joined by hyphens.
 
     >>> slug("Scores by age (MPa)"), slug("../抗压强度"), slug("Nul")
     ('Scores-by-age-MPa', '抗压强度', 'Nul_')
@@ -147,36 +169,44 @@ def slug(text: str, longest: int = _LONGEST) -> str:
     text = unicodedata.normalize("NFC", text).replace("'", "")
     kept = "".join(c if c == "_" or unicodedata.category(c)[0] in "LMN" else " " for c in text)
     name = "-".join(kept.split())[:longest].rstrip("-") or "untitled"
-    return name + "_" * bool(_DEVICES.fullmatch(name))
+    return f"{name}_" if _DEVICES.fullmatch(name) else name
 
 
 def subject_slug(subject: str) -> str:
-    """A subject begins with its data set and ends with its model, so its middle gives way."""
+    """Return a section's subject as a file name, shortened in the middle if it is too long.
+
+    A subject begins with its data set and ends with its model, and both must stay.
+    """
     whole = slug(subject, longest=len(subject) + 1)
-    return whole if len(whole) <= _LONGEST else f"{whole[:24]}-{whole[25 - _LONGEST :]}"
+    return whole if len(whole) <= _LONGEST_SLUG else f"{whole[:24]}-{whole[25 - _LONGEST_SLUG :]}"
 
 
 class FileNames:
-    """Gives each figure and table a path of its own in the report, without an ending."""
+    """The unique path of each figure and table in the report's folder, without an ending."""
 
     def __init__(self, sections: Sequence[Section]) -> None:
         self._paths: dict[int, PurePosixPath] = {}
         subjects, paths = set[str](), set[str]()
         for section in sections:
             if filed := [item for item in section.items if isinstance(item, Drawn | Tabulated)]:
-                subject = _free(subject_slug(section.subject), subjects)
+                subject = _claim_name(subject_slug(section.subject), subjects)
                 for item in filed:
                     start = (
                         f"figures/{subject}/" if isinstance(item, Drawn) else f"tables/{subject}-"
                     )
-                    self._paths[id(item)] = PurePosixPath(_free(start + slug(item.title), paths))
+                    self._paths[id(item)] = PurePosixPath(
+                        _claim_name(start + slug(item.title), paths)
+                    )
 
     def of(self, item: Shown) -> PurePosixPath:
         return self._paths[id(item)]
 
 
-def _free(name: str, taken: set[str]) -> str:
-    """Windows and macOS take names that differ in case for the same."""
+def _claim_name(name: str, taken: set[str]) -> str:
+    """Return the name, numbered if it is taken, and add it to ``taken``.
+
+    Case is ignored, as Windows and macOS ignore it.
+    """
     candidates = (name if number == 1 else f"{name}-{number}" for number in count(1))
     free = next(candidate for candidate in candidates if candidate.casefold() not in taken)
     taken.add(free.casefold())

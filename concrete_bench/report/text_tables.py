@@ -23,10 +23,12 @@ _MOST_ROWS = 30
 
 @dataclass(frozen=True, eq=False)
 class TextTable:
+    """A titled table of formatted cells, with notes, that can be printed or shown as HTML."""
+
     title: str
     cells: pd.DataFrame
     notes: Sequence[str] = ()
-    #: Lines after the notes, which are no warnings.
+    #: Lines after the notes, which are not shown as warnings.
     footer: Sequence[str] = ()
 
     def print(self, out: Console, word: Callable[[Remedy], str] = in_prose) -> None:
@@ -46,47 +48,35 @@ class TextTable:
 
     def as_html(self) -> str:
         table = "" if self.cells.empty else self.cells.to_html(index=False, border=0)
-        lines = paragraphs([*python_notes(self.notes), *self.footer])
+        lines = _paragraphs([*python_notes(self.notes), *self.footer])
         return f"<p><b>{html.escape(self.title)}</b></p>{table}{lines}"
-
-
-def paragraphs(lines: Sequence[str]) -> str:
-    return "".join(f"<p>{html.escape(line)}</p>" for line in lines)
 
 
 def print_rankings(results: Sequence[Result], out: Console, word: Callable[[Remedy], str]) -> None:
     """Print the ranking of each comparison among these runs, and any benchmark's leaderboard."""
     comparisons = compare(results)
-    for table in _boards(comparisons):
+    for table in _comparison_tables(comparisons):
         table.print(out, word)
     if legend := legend_of(comparisons):
         out.print("", *legend, sep="\n")
     for benchmark in Leaderboard.of(results):
-        for table in benchmark_tables(benchmark):
+        for table in _benchmark_tables(benchmark):
             table.print(out, word)
 
 
 def leaderboards_as_html(
     comparisons: Sequence[Comparison], benchmarks: Sequence[Leaderboard], notes: Sequence[str]
 ) -> str:
-    body = "".join(board.as_html() for board in _boards(comparisons))
-    body += paragraphs(legend_of(comparisons))
-    body += "".join(table.as_html() for b in benchmarks for table in benchmark_tables(b))
+    """Return the rankings, the benchmarks' tables and some notes as HTML for a notebook."""
+    body = "".join(board.as_html() for board in _comparison_tables(comparisons))
+    body += _paragraphs(legend_of(comparisons))
+    body += "".join(table.as_html() for b in benchmarks for table in _benchmark_tables(b))
     # Those classes keep Jupyter from typesetting a name that has dollar signs.
-    return f'<div class="tex2jax_ignore mathjax_ignore">{body}{paragraphs(notes)}</div>'
-
-
-def _boards(comparisons: Sequence[Comparison]) -> Iterator[TextTable]:
-    for comparison in comparisons:
-        yield ranking_table(comparison)
-        for label, repeats in comparison.pooled.items():
-            if not (scores := repeats.sensitivity).empty:
-                cells = scores.set_index("without").map(_number).reset_index()
-                yield TextTable(f"Sensitivity of {label}; the report has that of every run", cells)
-                break
+    return f'<div class="tex2jax_ignore mathjax_ignore">{body}{_paragraphs(notes)}</div>'
 
 
 def ranking_table(comparison: Comparison) -> TextTable:
+    """Return a comparison's models as a table of held-out scores, with their warnings."""
     shown = dict(list(comparison.pooled.items())[:_MOST_ROWS])
     is_chosen = all(repeats.first.request.metrics for repeats in shown.values())
     metrics = [m.name for m in comparison.metrics() if m.headline or is_chosen]
@@ -108,14 +98,16 @@ def ranking_table(comparison: Comparison) -> TextTable:
     if len(shown) > 1:
         notes += comparison.erratic_notes
         if not comparison.has_leakage and comparison.best.label != rows[0]["model"]:
-            notes.append(f"The safer choice is not the first. {comparison.best.reason}")
+            message = f"The safer choice is not the first. {comparison.best.reason}"
+            notes.append(Note(message, "safer_choice"))
     if hidden := len(comparison.models) - len(shown):
-        notes.insert(0, f"{hidden} more are not shown.")
+        notes.insert(0, Note(f"{hidden} more are not shown.", "rows_not_shown"))
     title = f"{comparison.title}: held-out rows, errors in {comparison.data.unit}"
     return TextTable(title, pd.DataFrame(rows), notes)
 
 
 def legend_of(comparisons: Sequence[Comparison]) -> list[str]:
+    """Return the lines that explain the rankings' columns for repeats and unphysical mixes."""
     lines = []
     if any(comparison.is_repeated for comparison in comparisons):
         lines.append("Scores are means over the repeats, ± their SD. The run is the first repeat.")
@@ -125,21 +117,40 @@ def legend_of(comparisons: Sequence[Comparison]) -> list[str]:
     return lines
 
 
+def _comparison_tables(comparisons: Sequence[Comparison]) -> Iterator[TextTable]:
+    """Yield each comparison's ranking, and the sensitivity of its first model that has one."""
+    for comparison in comparisons:
+        yield ranking_table(comparison)
+        for label, repeats in comparison.pooled.items():
+            if not (scores := repeats.sensitivity).empty:
+                cells = scores.set_index("without").map(_number).reset_index()
+                yield TextTable(f"Sensitivity of {label}; the report has that of every run", cells)
+                break
+
+
+def _paragraphs(lines: Sequence[str]) -> str:
+    """Return lines of text as escaped HTML paragraphs."""
+    return "".join(f"<p>{html.escape(line)}</p>" for line in lines)
+
+
 def _checks(comparison: Comparison) -> list[str]:
-    """Name the checks that any of a comparison's runs has had."""
+    """Return the names of the checks that any of a comparison's runs has had."""
     return list(
         dict.fromkeys(name for run in comparison.results for name in run.scores.broken_rules)
     )
 
 
 def _number(value: float) -> str:
-    return (f"{value:#.3g}" if 1e-9 < abs(value) < 0.01 else f"{value:.3f}").replace(
-        "nan", "undefined"
-    )
+    """Format a score to three decimals, or to three significant digits if it is small."""
+    text = f"{value:#.3g}" if 1e-9 < abs(value) < 0.01 else f"{value:.3f}"
+    return text.replace("nan", "undefined")
 
 
-def benchmark_tables(board: Leaderboard) -> Iterator[TextTable]:
-    """The leaderboard comes last, where the eye rests when a command ends."""
+def _benchmark_tables(board: Leaderboard) -> Iterator[TextTable]:
+    """Yield the paired tests of each of the user's models, and then the leaderboard.
+
+    The leaderboard comes last, so that it is on the screen when a command ends.
+    """
     for label, tests in board.paired_tests.groupby("model", sort=False):
         yield _by_task(board, str(label), tests[tests["task"] != ALL_TASKS])
         if not (overall := tests[tests["task"] == ALL_TASKS]).empty:
@@ -160,6 +171,7 @@ def benchmark_tables(board: Leaderboard) -> Iterator[TextTable]:
 
 
 def _by_task(board: Leaderboard, label: str, tests: pd.DataFrame) -> TextTable:
+    """Return the table of one model against the baseline, task by task."""
     table, baseline = board.table, board.protocol.baseline
     own = table[(table["model"] == label) & (table["entry"] == YOURS)].iloc[0]
     rows = [
@@ -176,6 +188,7 @@ def _by_task(board: Leaderboard, label: str, tests: pd.DataFrame) -> TextTable:
 
 
 def _against_references(label: str, tests: pd.DataFrame) -> TextTable:
+    """Return the table of one model against each reference, over all tasks."""
     cells = {
         "reference": tests["reference"],
         "ratio": tests["ratio"].map("{:.3f}".format),
