@@ -23,7 +23,7 @@ def terminal_text(text: str) -> str:
 
 
 def in_terminal(remedy: Remedy) -> str:
-    """Word a remedy as the flags to add, or as the command to run.
+    """Return a remedy worded as the flags to add, or as the command to run.
 
     >>> print(in_terminal(Remedy("Say what was tested", {"specimen": "cube 100"})))
     Say what was tested: --specimen "cube 100"
@@ -54,7 +54,7 @@ def flag(setting: str) -> str:
 
 
 def options_of(settings: Mapping[str, Any]) -> list[str]:
-    """Write settings as a command's arguments.
+    """Return settings as a command's arguments.
 
     >>> options_of({"age": 56.0, "co2": {"ash": 0.05}, "missing": ["-1"], "update": True})
     ['--age', '56', '--co2', 'ash=0.05', '--missing=-1', '--update']
@@ -87,6 +87,7 @@ def _value_text(value: object) -> str:
 
 
 def _override(name: str, value: object) -> str:
+    """Return a setting as a Hydra override, with ``...`` for a value that is not given."""
     if value is None or isinstance(value, bool):
         return f"{name}={'...' if value is None else str(value).lower()}"
     return (
@@ -100,6 +101,7 @@ def _is_safe_in_quotes(text: str) -> bool:
 
 
 def _quoted(argument: str) -> str:
+    """Quote an argument for a shell if it needs it, with double quotes wherever they are safe."""
     if re.fullmatch(r"[\w./=:-]+", argument, re.ASCII):
         return argument
     if _is_safe_in_quotes(argument) or os.name == "nt":

@@ -22,7 +22,7 @@ _MOST_ACTIVITIES = 2
 
 
 def console(quiet: bool = False) -> Console:
-    """Print users' text as it is, and do not fold lines that go to a file or a notebook."""
+    """Return a console that ignores markup in text, and wraps no lines in a file or notebook."""
     is_terminal = sys.stdout.isatty()
     return Console(
         markup=False,
@@ -32,19 +32,15 @@ def console(quiet: bool = False) -> Console:
         width=None if is_terminal else 250,
         force_jupyter=False,
         # Jupyter's kernel sets FORCE_COLOR, but cannot redraw a progress bar.
-        force_terminal=False if in_notebook() else None,
+        force_terminal=False if _in_notebook() else None,
         quiet=quiet,
     )
 
 
-def in_notebook() -> bool:
-    return Console().is_jupyter
-
-
 class Printer:
-    """A listener that prints each event, with remedies as ``word`` puts them.
+    """A listener that prints each event of a sweep, with a progress bar in a terminal.
 
-    A quiet one prints nothing but failures.
+    ``word`` words each remedy. If ``quiet``, nothing but failures is printed.
     """
 
     def __init__(self, word: Callable[[Remedy], str], quiet: bool = False) -> None:
@@ -82,7 +78,7 @@ class Printer:
             case events.Published(title, place, how_to_open):
                 self._out.print(f"{title}: {place}")
                 if how_to_open:
-                    # Only a command can open it, also for a caller in Python.
+                    # Only a command can open it, so even a caller in Python is given the command.
                     self._out.print(f"  {in_terminal(how_to_open)}")
             case events.RunFailed(name, cause, log):
                 print(f"FAILED {name}: {cause.in_words(self._word)}", file=sys.stderr)
@@ -96,6 +92,7 @@ class Printer:
             self._bar.start()
 
     def _show_activities(self, activities: Mapping[str, str]) -> None:
+        """Update the progress bar or, where there is none, print a line now and then."""
         shown = list(activities.items())[:_MOST_ACTIVITIES]
         text = "; ".join(f"{name}: {activity}" for name, activity in shown)
         self._bar.update(self._task, completed=self._ended, description=text)
@@ -107,6 +104,11 @@ class Printer:
         from concrete_bench.report.text_tables import print_rankings
 
         # A notebook shows the study itself.
-        if not (self._out.quiet or in_notebook()):
+        if not (self._out.quiet or _in_notebook()):
             print_rankings(results, self._out, self._word)
             self._out.print()
+
+
+def _in_notebook() -> bool:
+    """Return whether the program runs in a Jupyter notebook."""
+    return Console().is_jupyter

@@ -31,14 +31,17 @@ _UNLESS_SET = {
 
 @dataclass(frozen=True)
 class Backend:
+    """The MLflow store that a results folder's runs are tracked in."""
+
     uri: str
     #: The SQLite file, unless the runs go to a server.
     database: Path | None
-    #: Whether that is the results folder's own. Any other store is the user's to look after.
+    #: Whether the file is the results folder's own. Any other store is the user's to look after.
     is_embedded: bool = False
 
     @classmethod
     def of(cls, store: Store) -> Backend:
+        """Return the store that ``MLFLOW_TRACKING_URI`` names, or else the folder's own."""
         uri, embedded = os.environ.get("MLFLOW_TRACKING_URI", ""), store.root / "mlflow.db"
         if uri and not uri.startswith(_SQLITE):
             return cls(uri, None)
@@ -54,21 +57,27 @@ class Backend:
 
     @property
     def artifact_root(self) -> str | None:
+        """The URI of the artifacts' folder beside a SQLite file; None for a server."""
         return None if self.database is None else (self.database.parent / ARTIFACTS).as_uri()
 
 
 def sqlite_uri(path: Path) -> str:
+    """Return the SQLAlchemy address of a SQLite file."""
     return _SQLITE + "".join(quote(c) if c in "?%" else c for c in path.as_posix())
 
 
 def mlflow_environment() -> dict[str, str]:
+    """Return the environment variables to set for MLflow. Only telemetry overrides the user's."""
     unset = {name: value for name, value in _UNLESS_SET.items() if name not in os.environ}
     return unset | {"MLFLOW_DISABLE_TELEMETRY": "true"}
 
 
 @contextmanager
 def quiet_mlflow() -> Iterator[None]:
-    """Import MLflow only inside this block: it reads some of these settings on import."""
+    """Silence MLflow's logs and warnings, and apply ``mlflow_environment``, for the block.
+
+    Import MLflow only inside this block: it reads some of these settings on import.
+    """
     with ExitStack() as undo, warnings.catch_warnings():
         for name, value in (mlflow_environment() | {"MLFLOW_CONFIGURE_LOGGING": "false"}).items():
             undo.callback(_set_variable, name, os.environ.get(name))

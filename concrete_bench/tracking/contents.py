@@ -1,4 +1,4 @@
-"""What one MLflow run holds."""
+"""The parameters, tags, data set and artifacts of one MLflow run."""
 
 from __future__ import annotations
 
@@ -25,6 +25,7 @@ _LONGEST_VALUE = 5_000
 
 
 def parameters(request: RunRequest) -> dict[str, str]:
+    """Return a run's settings as MLflow parameters, with "tuned" for each searched option."""
     spec = request.spec
     found = named_settings(spec) | {f"model.{option}": "tuned" for option in spec.searched}
     found["origin"] = "simulated" if request.simulated else "measured"
@@ -32,13 +33,17 @@ def parameters(request: RunRequest) -> dict[str, str]:
 
 
 def fitted_parameters(result: Result) -> dict[str, str]:
-    """The target, and the final model's tuned options. Each fold's choice is in ``trials.csv``."""
+    """Return the parameters known only after fitting: the target, and the tuned options.
+
+    Those are the final model's. Each fold's choice is in ``trials.csv``.
+    """
     options = result.record.options
     tuned = {f"tuned.{name}": _text(options[name]) for name in result.spec.searched}
     return {"target": _text(result.data.target), **tuned}
 
 
 def tags(request: RunRequest) -> dict[str, str]:
+    """Return the tags that never change: the data's origin and hash, and the code's versions."""
     return {
         "origin": "simulated" if request.simulated else "measured",
         "data_hash": request.data_digest,
@@ -47,6 +52,7 @@ def tags(request: RunRequest) -> dict[str, str]:
 
 
 def dataset_input(result: Result) -> DatasetInput:
+    """Return MLflow's description of the data set that a run was trained on."""
     data = result.data
     profile = {"num_rows": len(data), "mixes": data.mix_count, "origin": data.origin}
     dataset = Dataset(
@@ -61,27 +67,27 @@ def dataset_input(result: Result) -> DatasetInput:
 
 
 def write_artifacts(result: Result, folder: Path) -> None:
-    """Gather the result's files as they were written, with its model in MLflow's form."""
+    """Copy a result's original files into a folder, with its model in MLflow's form."""
     shutil.copyfile(result.folder / RECORD, folder / RECORD)
     for name in result.record.files.keys() - {MODEL}:
         if (content := result.files.original(name)) is not None:
             (folder / name).write_bytes(content)
     if result.has(MODEL):
-        with TemporaryDirectory() as workshop:
-            _save_model(result, Path(workshop, "run"), folder / MODEL_FOLDER)
+        with TemporaryDirectory() as scratch:
+            _save_model(result, Path(scratch, "run"), folder / MODEL_FOLDER)
 
 
 def _save_model(result: Result, draft: Path, folder: Path) -> None:
-    """It holds all that a ``Predictor`` needs."""
+    """Save a ``pyfunc`` model in ``folder``, gathering in ``draft`` all that a Predictor needs."""
     draft.mkdir()
     for name in (RECORD, MODEL):
         shutil.copyfile(result.folder / name, draft / name)
     (draft / DATA).write_bytes(_parquet_of(result.data))
-    # From these it learns how much an early result counts.
+    # From these, a Predictor learns how much an early result counts.
     if predictions := result.files.original(PREDICTIONS):
         (draft / PREDICTIONS).write_bytes(predictions)
     data, versions = result.data, result.request.versions
-    # On a public index, our own name could be anyone's.
+    # Our own name is left out of the requirements: on a public index, it could be anyone's.
     others = {"python", "concrete-bench", *(n for n in versions if n.startswith("source."))}
     details = ParamSchema(
         [ParamSpec(pyfunc.DETAILS, "boolean", False), ParamSpec(LOWER_BOUND, "double", 0.0)]
@@ -94,7 +100,7 @@ def _save_model(result: Result, draft: Path, folder: Path) -> None:
         loader_module=pyfunc.__name__,
         data_path=str(draft),
         signature=signature,
-        # Left to itself, MLflow takes seconds to infer these.
+        # MLflow would take seconds to infer these.
         pip_requirements=[
             f"{name}=={version}"
             for name, version in versions.items()

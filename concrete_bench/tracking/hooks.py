@@ -1,4 +1,4 @@
-"""The hooks that log runs in MLflow: each as it ends, and all once more when the sweep has."""
+"""The hooks that log runs in MLflow: each as it ends, and all once more after the sweep."""
 
 from __future__ import annotations
 

@@ -1,6 +1,6 @@
 """The record of the experiments and runs that a results folder has made in one MLflow store.
 
-Names cannot tell that, since users may change them, and MLflow forgets what it has purged.
+MLflow itself cannot tell which they are: users may rename them, and it forgets what it has purged.
 """
 
 from __future__ import annotations
@@ -25,26 +25,31 @@ from concrete_bench.tracking.view import EXPERIMENT_TAGS, VIEW_TAG
 Found = TypeVar("Found")
 
 
-class Logged(BaseModel):
+class LoggedRun(BaseModel):
+    """The ledger's record of one MLflow run."""
+
     name: str
     key: str
-    #: The ``mlflow_experiment`` that it was asked for under.
+    #: The ``mlflow_experiment`` that the run was requested under.
     experiment: str
     #: When the attempt that was logged ended, in milliseconds.
     ended: int
 
 
 class Ledger(BaseModel):
+    """The ids of the experiments and runs that a results folder has made in one store."""
+
     format: int = 1
-    #: Differs for a store that has been made anew at the same address.
+    #: The store's identity, which differs for one that was made anew at the same address.
     store: str
     #: The ids of the experiments that each ``mlflow_experiment`` has stood for.
     experiments: dict[str, list[str]] = {}
-    #: By MLflow's run id.
-    runs: dict[str, Logged] = {}
+    #: The runs that this folder logged, by MLflow's run id.
+    runs: dict[str, LoggedRun] = {}
 
     @classmethod
     def read(cls, path: Path, store: str) -> Ledger:
+        """Read a ledger, or return an empty one if it is missing, damaged or of another store."""
         with suppress(OSError, ValueError):
             if (ledger := cls.model_validate_json(path.read_bytes())).store == store:
                 return ledger
@@ -56,14 +61,16 @@ class Ledger(BaseModel):
 
 @dataclass
 class Experiments:
+    """Finds and creates a folder's MLflow experiments, following them through renames."""
+
     client: MlflowClient
     backend: Backend
     ledger: Ledger
 
     def of(self, name: str) -> list[Experiment]:
-        """Give those that exist, deleted or not, the latest last."""
+        """Return the experiments that a name has stood for, deleted ones too, the latest last."""
         known = [
-            unless_absent(self.client.get_experiment, number)
+            get_or_none(self.client.get_experiment, number)
             for number in self.ledger.experiments.get(name, [])
         ]
         if not known and self.backend.database:
@@ -75,18 +82,20 @@ class Experiments:
         return list(found.values())
 
     def active(self, name: str) -> Experiment | None:
+        """Return the latest experiment for a name that has not been deleted, if there is one."""
         return next((e for e in reversed(self.of(name)) if e.lifecycle_stage == "active"), None)
 
     def set_view(self, name: str, view: str) -> None:
-        """An experiment that the user made has no view of ours, and gets none."""
+        """Update our view of an experiment's runs table. One that the user made gets no view."""
         experiment = self.active(name)
         if experiment and experiment.tags.get(VIEW_TAG, view) != view:
             self.client.set_experiment_tag(experiment.experiment_id, VIEW_TAG, view)
 
     def for_new_runs(self, name: str, has_view: bool = True) -> str:
+        """Return the id of a name's active experiment, creating one if there is none."""
         if experiment := self.active(name):
             return experiment.experiment_id
-        # A deleted experiment keeps its name to itself.
+        # A deleted experiment's name cannot be used again.
         names = (name if number == 1 else f"{name} {number}" for number in count(1))
         free = next(other for other in names if not self.client.get_experiment_by_name(other))
         root = self.backend.artifact_root
@@ -96,8 +105,8 @@ class Experiments:
         return made
 
 
-def unless_absent(get: Callable[[str], Found], identifier: str) -> Found | None:
-    """The user may have deleted it for good."""
+def get_or_none(get: Callable[[str], Found], identifier: str) -> Found | None:
+    """Return ``get(identifier)``, or None if MLflow has no such thing, as after a purge."""
     try:
         return get(identifier)
     except MlflowException as error:

@@ -31,7 +31,7 @@ _SECONDS_BEFORE_RETRY = 30
 def track_folder(
     store: Store, present: PresentRows, listener: Listener, asked: Sequence[Outcome] = ()
 ) -> None:
-    """Log and mark every run of a results folder. ``asked`` are those of the present command."""
+    """Log and tag every run of a results folder. ``asked`` are the present command's runs."""
     from concrete_bench.report.build import current_report
 
     outcomes = review_folder(store, present, asked)
@@ -49,7 +49,7 @@ def track_folder(
 def deleting(store: Store, present: PresentRows, names: Collection[str]) -> Iterator[None]:
     """Delete these runs in MLflow once the block has removed their folders.
 
-    If MLflow is away, a later command marks them as gone.
+    If MLflow cannot be reached, a later command marks them as gone.
     """
     # A run can be deleted only if the ledger lists it as ours.
     with suppress(UserError):
@@ -62,7 +62,7 @@ def deleting(store: Store, present: PresentRows, names: Collection[str]) -> Iter
 class BackgroundTracker:
     """A listener that logs each run as it ends, on a thread of its own.
 
-    Its faults are silent, because the command tracks everything once more at its end.
+    It ignores errors, because the command tracks everything once more at its end.
     """
 
     def __init__(self, store: Store, listener: Listener) -> None:
@@ -105,7 +105,7 @@ class BackgroundTracker:
 
 @contextmanager
 def tracking(store: Store) -> Iterator[Tracker]:
-    """Open the tracker, and explain whatever goes wrong with it."""
+    """Yield a tracker, and turn any error in the block into a UserError about MLflow."""
     try:
         with quiet_mlflow():
             from concrete_bench.tracking.tracker import Tracker

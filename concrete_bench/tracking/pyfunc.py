@@ -15,6 +15,7 @@ from concrete_bench.core.data.rows import Data
 from concrete_bench.core.store.result import DATA, Result, RunRecord
 from concrete_bench.core.store.saved_models import load_model
 from concrete_bench.errors import UserError
+from concrete_bench.notes import Note
 from concrete_bench.prediction.answers import LOWER_BOUND
 from concrete_bench.prediction.predictor import Predictor
 
@@ -23,41 +24,46 @@ DETAILS = "details"
 
 @dataclass(frozen=True)
 class LoggedPredictor:
+    """A ``Predictor`` behind the interface of MLflow's ``pyfunc`` models."""
+
     predictor: Predictor
 
     def predict(self, mixes: Any, params: Mapping[str, Any] | None = None) -> Any:
-        """Give an array of strengths, or the whole answer if either parameter is set."""
+        """Return an array of predictions, or the whole table for ``details`` or ``lower_bound``."""
         # MLflow wants a number for a default, so 0 stands for none.
         level = (params or {}).get(LOWER_BOUND) or None
         answers = self.predictor.predict(_as_frame(mixes), lower_bound=level)
-        doubts = [*self.predictor.warnings, *answers.attrs["reading"]]
+        notes = [*self.predictor.warnings, *answers.attrs["reading"]]
         has_details = bool(params and params.get(DETAILS)) or level is not None
         if not has_details and len(outside := answers.query("outside_domain != ''")):
-            doubts.append(
+            message = (
                 f"{len(outside)} of {len(answers)} mixes are outside the tested domain, the first "
                 f"since {outside['outside_domain'].iloc[0]}. See the parameter '{DETAILS}'."
             )
-        for doubt in doubts:
-            warnings.warn(doubt, stacklevel=2)
+            notes.append(Note(message, "outside_domain"))
+        for note in notes:
+            warnings.warn(note, stacklevel=2)
         return answers if has_details else answers["predicted"].to_numpy()
 
     def get_raw_model(self) -> Predictor:
+        """Return the ``Predictor``, for MLflow's method of the same name."""
         return self.predictor
 
 
 def _as_frame(mixes: Any) -> pd.DataFrame:
-    """MLflow's clients also send a mix as a dict, or several as a dict of lists or a list."""
+    """Return mixes as a DataFrame. MLflow's clients also send a dict, a dict of lists or a list."""
     if isinstance(mixes, np.ndarray) and mixes.dtype == object:
         mixes = mixes.tolist()
     if isinstance(mixes, Mapping):
         mixes = {name: np.atleast_1d(values).tolist() for name, values in mixes.items()}
-    # Never a file's name, which a server would open for whoever sent it.
+    # Refuse a file's name, which a server would open for whoever sent it.
     if not isinstance(mixes, pd.DataFrame | pd.Series | Mapping | list):
         raise UserError("Give the mixes as a DataFrame with named columns.", code="wrong_type")
     return mixes.to_frame().T if isinstance(mixes, pd.Series) else pd.DataFrame(mixes)
 
 
 def _load_pyfunc(path: str) -> Any:
+    """Load a logged model. MLflow looks this function up by its name."""
     folder = Path(path)
     if folder.is_file():
         return load_model(folder)  # Formats 1 and 2 logged the regressor alone.

@@ -20,7 +20,7 @@ from concrete_bench.core.store.staleness import Outcome
 from concrete_bench.core.store.store import Store
 from concrete_bench.report.parts import drawn_figures
 from concrete_bench.tracking import contents, tags
-from concrete_bench.tracking.ledger import unless_absent
+from concrete_bench.tracking.ledger import get_or_none
 
 # These two are set last, so that a run whose logging was cut short is logged again.
 _CONTENTS_TAG, _FILES_TAG = "concrete_bench.contents", "concrete_bench.files"
@@ -31,7 +31,7 @@ _LEADING_SCORES = ("test_rmse", "test_mae", "seen_mix_share")
 
 
 def times_of(outcome: Outcome) -> tuple[int, int]:
-    """When the attempt started and ended, in milliseconds."""
+    """Return a run's start and end in milliseconds. A failure has its request's time for both."""
     if isinstance(outcome, Result):
         started = outcome.record.started_at
         return int(started * 1000), int((started + outcome.record.seconds) * 1000)
@@ -40,17 +40,20 @@ def times_of(outcome: Outcome) -> tuple[int, int]:
 
 @dataclass
 class RunLogger:
+    """Writes an outcome's scores, files, model and tags to one MLflow run."""
+
     client: MlflowClient
     store: Store
     run: Run
 
     def update(self, outcome: Outcome, is_best: bool) -> None:
+        """Bring the run's contents and tags up to date. A failure never overwrites a result."""
         if isinstance(outcome, Result) or self.run.info.status != "FINISHED":
             self._fill(outcome)
         self.mark(tags.marks_of(outcome, is_best))
 
     def mark(self, wanted: dict[str, str]) -> bool:
-        """Say whether anything changed."""
+        """Tag the run, and give its model its standing. Return whether any tag changed."""
         changes = tags.changes(wanted, self.run.data.tags)
         if changes:
             self.client.log_batch(self._id, tags=[RunTag(*tag) for tag in changes.items()])
@@ -59,13 +62,17 @@ class RunLogger:
         return bool(changes)
 
     def delete(self) -> None:
+        """Delete the run and its logged model."""
         if model := self._live_model():
             self.client.delete_logged_model(model)
         self.client.delete_run(self._id)
 
     @property
     def lacks_files(self) -> bool:
-        """Only a folder on this computer can be looked into at no cost."""
+        """Whether a finished run's artifacts have gone missing.
+
+        Only a local folder is checked, as that costs nothing.
+        """
         address = urlsplit(self.run.info.artifact_uri)
         is_local = address.scheme == "file" and self.run.info.status == "FINISHED"
         # A folder on a Windows share has its server's name in front.
@@ -77,6 +84,7 @@ class RunLogger:
         return self.run.info.run_id
 
     def _fill(self, outcome: Outcome) -> None:
+        """Log the scores, parameters, files and figures that the run lacks, and end the run."""
         request, had = outcome.request, self.run.data
         status, scores, figures, files = "FAILED", {}, [], ""
         parameters = contents.parameters(request)
@@ -89,7 +97,7 @@ class RunLogger:
         needs_files = had.tags.get(_FILES_TAG, "") != files or self.lacks_files
         if had.tags.get(_CONTENTS_TAG) == summary and not needs_files:
             return
-        # Only now, so that a run that is up to date costs nothing more.
+        # The scores by age are computed only here, so that an up-to-date run does not pay for them.
         scores |= named_age_scores(outcome) if isinstance(outcome, Result) else {}
         # A run's page lists them in this order.
         scores = dict(sorted(scores.items(), key=lambda score: score[0] not in _LEADING_SCORES))
@@ -112,6 +120,7 @@ class RunLogger:
         )
 
     def _log_files(self, result: Result, parameters: dict[str, str]) -> None:
+        """Log the data set, the result's files and its model."""
         if self.run.info.status != "FINISHED":
             self.client.log_inputs(self._id, [contents.dataset_input(result)])
         with TemporaryDirectory() as folder:
@@ -126,7 +135,7 @@ class RunLogger:
                 self.client.finalize_logged_model(model, "READY")
 
     def _create_model(self, result: Result, parameters: dict[str, str]) -> None:
-        """This is what the Models tab lists."""
+        """Create the logged model that MLflow's Models tab lists, with the leading scores."""
         model = self.client.create_logged_model(
             self.run.info.experiment_id, result.name, self._id, params=parameters
         ).model_id
@@ -141,9 +150,11 @@ class RunLogger:
         )
 
     def _live_model(self) -> str | None:
+        """Return the id of the run's logged model, or None if it has none or that was deleted."""
         model = self.run.data.tags.get(_MODEL_TAG)
-        return model if model and unless_absent(self.client.get_logged_model, model) else None
+        return model if model and get_or_none(self.client.get_logged_model, model) else None
 
 
 def _differs(logged: float | None, score: float) -> bool:
+    """Return whether a score is not yet logged with this value. NaN equals NaN here."""
     return logged is None or not (logged == score or (math.isnan(logged) and math.isnan(score)))

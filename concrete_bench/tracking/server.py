@@ -1,4 +1,4 @@
-"""MLflow's own command line, ending with the process whose id is the first argument."""
+"""Run MLflow's command line until the process whose id is the first argument ends."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""Create a SQLite store. Mend the embedded one, and follow it when its folder is moved."""
+"""Create MLflow's SQLite store. Mend the embedded one, and update its paths after a move."""
 
 from __future__ import annotations
 
@@ -20,8 +20,8 @@ from concrete_bench.notes import Note
 from concrete_bench.tracking.backend import ARTIFACTS, Backend, sqlite_uri
 from concrete_bench.tracking.view import VIEW_TAG
 
-_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-_CUT_SHORT, _OTHER_VERSION = "was damaged", "was from another version of MLflow"
+_DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_DAMAGED, _OTHER_VERSION = "was damaged", "was from another version of MLflow"
 
 
 def prepare(backend: Backend) -> list[Note]:
@@ -44,17 +44,21 @@ def prepare(backend: Backend) -> list[Note]:
 
 @contextmanager
 def _replacing(database: Path) -> Iterator[Path]:
-    """Yield a draft of the store, since one whose creation was interrupted never opens again."""
-    workshop = database.with_name(f".{database.name}.draft")
-    shutil.rmtree(workshop, ignore_errors=True)
-    workshop.mkdir()
+    """Yield the path of a draft, which replaces the store if the block succeeds.
+
+    A store whose creation was interrupted never opens again.
+    """
+    draft_folder = database.with_name(f".{database.name}.draft")
+    shutil.rmtree(draft_folder, ignore_errors=True)
+    draft_folder.mkdir()
     # MLflow remembers each address that it has opened, so no two drafts may share one.
-    yield (draft := workshop / f"{time.time_ns()}.db")
+    yield (draft := draft_folder / f"{time.time_ns()}.db")
     rename(draft, database)
-    shutil.rmtree(workshop, ignore_errors=True)
+    shutil.rmtree(draft_folder, ignore_errors=True)
 
 
 def _create(database: Path, artifact_root: str) -> None:
+    """Create an empty MLflow store whose default experiment keeps artifacts under a root."""
     MlflowClient(sqlite_uri(database)).get_experiment("0")
     with _connect(database) as connection, connection:
         connection.execute("UPDATE experiments SET artifact_location = ?", (f"{artifact_root}/0",))
@@ -69,12 +73,12 @@ def _fault(database: Path) -> str | None:
     try:
         with _connect(database) as connection:
             if connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
-                return _CUT_SHORT
+                return _DAMAGED
             if "alembic_version" not in (tables := _tables(connection, "main")):
-                return _OTHER_VERSION if tables else _CUT_SHORT
+                return _OTHER_VERSION if tables else _DAMAGED
     except sqlite3.DatabaseError as error:
-        if error.sqlite_errorcode & 0xFF in _DAMAGE:
-            return _CUT_SHORT
+        if error.sqlite_errorcode & 0xFF in _DAMAGE_CODES:
+            return _DAMAGED
         raise  # A store that is only busy, or on a full disk, must not be replaced.
     try:
         MlflowClient(sqlite_uri(database))
@@ -84,29 +88,33 @@ def _fault(database: Path) -> str | None:
 
 
 def _mend(database: Path, artifact_root: str, fault: str) -> Note:
+    """Back up a faulty store, upgrade or recreate it, and return a note of what was done."""
     kept = database.parent / "damaged" / f"mlflow-{time.time_ns() // 10**6}.db"
     kept.parent.mkdir(exist_ok=True)
     shutil.copyfile(database, kept)
     with _replacing(database) as draft:
-        is_whole = fault == _OTHER_VERSION and _upgraded(kept, draft)
+        is_whole = fault == _OTHER_VERSION and _try_upgrade(kept, draft)
         if not is_whole:
             draft.unlink(missing_ok=True)
             _create(draft, artifact_root)
-            is_whole = fault == _OTHER_VERSION and _copied_rows(kept, draft)
+            is_whole = fault == _OTHER_VERSION and _try_copy_rows(kept, draft)
     how = "brought up to date" if is_whole else "made anew, without any notes or names of yours"
     rest = f"The old one is kept as {kept}. If MLflow's UI is running, start it again."
     return Note(f"MLflow's store {fault}, and has been {how}. {rest}", "store_mended")
 
 
-def _upgraded(old: Path, draft: Path) -> bool:
-    """Upgrade a copy with MLflow's own command. That fails for the store of a newer version."""
+def _try_upgrade(old: Path, draft: Path) -> bool:
+    """Upgrade a copy of a store with MLflow's own command, and return whether that worked.
+
+    It fails for the store of a newer version.
+    """
     shutil.copyfile(old, draft)
     command = [sys.executable, "-P", "-m", "mlflow", "db", "upgrade", sqlite_uri(draft)]
     return subprocess.run(command, capture_output=True).returncode == 0
 
 
-def _copied_rows(old: Path, draft: Path) -> bool:
-    """Carry over every column that both versions have; all tables or none."""
+def _try_copy_rows(old: Path, draft: Path) -> bool:
+    """Copy every column that both stores have, all tables or none. Return whether that worked."""
     with suppress(sqlite3.DatabaseError), _connect(draft) as connection, connection:
         connection.execute("ATTACH ? AS old", (str(old),))
         shared = _tables(connection, "main") & _tables(connection, "old")
@@ -122,12 +130,16 @@ def _copied_rows(old: Path, draft: Path) -> bool:
 
 
 def _tables(connection: sqlite3.Connection, side: str) -> set[str]:
+    """Return the names of the tables in the database that is attached as ``side``."""
     query = f"SELECT name FROM {side}.sqlite_master WHERE type = 'table'"
     return {name for (name,) in connection.execute(query)}
 
 
 def _relocate(database: Path, artifact_root: str) -> None:
-    """MLflow stores absolute paths, and has no call that changes them."""
+    """Rewrite the store's artifact paths if the results folder has moved.
+
+    MLflow stores absolute paths, and has no call that changes them.
+    """
     query = (
         "SELECT experiment_id, artifact_location, experiment_id IN "
         "(SELECT experiment_id FROM experiment_tags WHERE key = ?) FROM experiments"

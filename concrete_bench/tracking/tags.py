@@ -17,18 +17,19 @@ from concrete_bench.core.store.staleness import Outcome, current
 STANDING, WARNINGS = "standing", "warnings"
 BEST, SUPERSEDED = "best", "superseded"
 _NOTE, _EXPERIMENT = "mlflow.note.content", "experiment"
-_LONGEST = 4_000
+_LONGEST_TAG = 4_000
 
 BENCHMARK_SCORE = "benchmark_score"
 
 
 def best_runs(outcomes: Sequence[Outcome]) -> list[Result]:
-    """Those that ``best`` means, on each data set."""
+    """Return the run that ``best`` means on each data set."""
     results = [outcome for outcome in current(outcomes) if isinstance(outcome, Result)]
     return [best_of(comparison) for comparison in deciding(compare(results))]
 
 
 def marks_of(outcome: Outcome, is_best: bool) -> dict[str, str]:
+    """Return the tags that a run should have now: its standing, warnings and experiments."""
     if isinstance(outcome, Result):
         standing, lines = BEST if is_best else "current", outcome.warnings
     else:
@@ -36,17 +37,21 @@ def marks_of(outcome: Outcome, is_best: bool) -> dict[str, str]:
         standing, lines = "failed", [*superseded, outcome.cause]
     return {
         STANDING: SUPERSEDED if outcome.superseded else standing,
-        WARNINGS: "\n".join(lines)[:_LONGEST],
+        WARNINGS: "\n".join(lines)[:_LONGEST_TAG],
         _EXPERIMENT: ", ".join(outcome.request.experiments),
     }
 
 
 def marks_of_removed() -> dict[str, str]:
+    """Return the tags for a logged run whose folder is gone."""
     return {STANDING: SUPERSEDED, WARNINGS: "SUPERSEDED: it is no longer in the results folder."}
 
 
 def changes(marks: Mapping[str, str], tags: Mapping[str, str]) -> dict[str, str]:
-    """Give the tags to set on a run that has these ``tags``."""
+    """Return the tags to set so that a run with these ``tags`` gets the wanted ``marks``.
+
+    A description that the user has edited, or experiments that we do not list, are left alone.
+    """
     wanted, note = dict(marks), tags.get(_NOTE, "")
     if WARNINGS in tags:
         is_note_ours = note == _as_note(tags[WARNINGS])
@@ -61,19 +66,22 @@ def changes(marks: Mapping[str, str], tags: Mapping[str, str]) -> dict[str, str]
 
 
 def _as_note(text: str) -> str:
-    """An indented block, so that users' text in it is not read as Markdown."""
+    """Return text as an indented block, so that users' text in it is not read as Markdown."""
     return "".join(f"    {line}\n" for line in text.splitlines())[:5_000]
 
 
 def benchmark_scores(outcomes: Sequence[Outcome]) -> dict[str, float]:
-    """By the run's key."""
+    """Return the benchmark score of each current run whose entry counts, by the run's key."""
     boards = Leaderboard.of(o for o in current(outcomes) if isinstance(o, Result))
     scored = ((e, board.score(e)) for board in boards for e in board.entries if not e.flaw)
     return {result.request.key: score for entry, score in scored for result in entry.results}
 
 
 def log_score(client: MlflowClient, run: Run, score: float | None) -> None:
-    """MLflow cannot delete a metric, so a score that no longer stands becomes NaN."""
+    """Log a run's benchmark score if it has changed.
+
+    MLflow cannot delete a metric, so a score that no longer stands becomes NaN.
+    """
     logged = run.data.metrics.get(BENCHMARK_SCORE, math.nan)
     if score is None and not math.isnan(logged):
         client.log_metric(run.info.run_id, BENCHMARK_SCORE, math.nan, synchronous=True)

@@ -1,6 +1,6 @@
 """Bring MLflow up to date with stored outcomes. Doing so twice changes nothing.
 
-The store is the user's: what they rename, write or delete there stays so.
+The store is the user's: their renames, notes and deletions there are never undone.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ from concrete_bench.core.store.store import Store
 from concrete_bench.notes import Note
 from concrete_bench.tracking import tags, view
 from concrete_bench.tracking.backend import Backend
-from concrete_bench.tracking.ledger import Experiments, Ledger, Logged, unless_absent
+from concrete_bench.tracking.ledger import Experiments, Ledger, LoggedRun, get_or_none
 from concrete_bench.tracking.run_logger import RunLogger, times_of
 from concrete_bench.tracking.sqlite_store import prepare
 from concrete_bench.tracking.tags import benchmark_scores, log_score
@@ -37,7 +37,7 @@ _REPORT_ARCHIVE = "figures_and_tables.zip"
 
 
 class Tracker:
-    """Holds ``notes`` on what the user should know."""
+    """Mirrors one results folder in its MLflow store, collecting ``notes`` for the user."""
 
     def __init__(self, store: Store) -> None:
         self.store, self.backend = store, Backend.of(store)
@@ -54,7 +54,10 @@ class Tracker:
             self._track(outcome, self._search(ids, outcome.request.key), experiments, False)
 
     def track_folder(self, outcomes: Sequence[Outcome], report: tuple[Path, str] | None) -> None:
-        """Log and mark all of a folder's runs. A current ``report`` comes with its fingerprint."""
+        """Log and tag all of a folder's runs, and attach the report to the best.
+
+        ``report`` is the report's folder and fingerprint, or None if it is not current.
+        """
         best, scores = tags.best_runs(outcomes), benchmark_scores(outcomes)
         with self.session() as experiments:
             ledger, by_key = experiments.ledger, defaultdict(list)
@@ -73,10 +76,9 @@ class Tracker:
                 )
             ours = [run for runs in by_key.values() for run in runs if _is_ours(run, ledger)]
             has_removed = self._mark_removed(ours, outcomes, ledger)
-            # Those that were made just now are not among the runs that the search found.
-            for run in {
-                run.info.run_id: run for run in [*filter(None, live.values()), *ours]
-            }.values():
+            # Runs that were created just now are not among the runs that the search found.
+            by_id = {run.info.run_id: run for run in [*filter(None, live.values()), *ours]}
+            for run in by_id.values():
                 if _is_ours(run, ledger):
                     log_score(self.client, run, scores.get(ledger.runs[run.info.run_id].key))
             leaders = [*best, *(o for o in current(outcomes) if isinstance(o, Result))]
@@ -87,19 +89,20 @@ class Tracker:
                 experiments.set_view(name, view.view_of(shown, has_removed, bool(scores)))
 
     def delete(self, names: Collection[str]) -> None:
-        """Delete as the UI does, so that the runs can be restored there."""
+        """Delete the named runs as the UI does, so that they can be restored there."""
         with self.session() as experiments:
             for run_id, logged in experiments.ledger.runs.items():
-                run = unless_absent(self.client.get_run, run_id) if logged.name in names else None
+                run = get_or_none(self.client.get_run, run_id) if logged.name in names else None
                 if run and _is_ours(run, experiments.ledger):
                     RunLogger(self.client, self.store, run).delete()
 
     def key_of(self, run_id: str) -> str | None:
-        run = unless_absent(self.client.get_run, run_id)
+        """Return the key of the run with an MLflow run id, or None if there is no such run."""
+        run = get_or_none(self.client.get_run, run_id)
         return run.data.tags.get(KEY_TAG) if run else None
 
     def runs_table(self, name: str) -> tuple[str, str | None]:
-        """Give the id of the experiment to open, and our view of it, if it has one."""
+        """Return the id of the experiment to open, and our view of it, if it has one."""
         with self.session() as experiments:
             found = experiments.active(name)
         return (found.experiment_id, found.tags.get(view.VIEW_TAG)) if found else ("0", None)
@@ -121,10 +124,10 @@ class Tracker:
     def _track(
         self, outcome: Outcome, runs: Sequence[Run], experiments: Experiments, is_best: bool
     ) -> Run | None:
-        """Return the outcome's MLflow run; None if the user has deleted it."""
+        """Create or update an outcome's MLflow run and return it; None if the user deleted it."""
         request, ledger = outcome.request, experiments.ledger
         name, (started, ended) = request.mlflow_experiment, times_of(outcome)
-        entry = Logged(name=request.name, key=request.key, experiment=name, ended=ended)
+        entry = LoggedRun(name=request.name, key=request.key, experiment=name, ended=ended)
         own = [run for run in runs if run.info.experiment_id in ledger.experiments[name]]
         for run in runs:
             if run not in own and _is_ours(run, ledger):  # Logged under another name before.
@@ -156,7 +159,7 @@ class Tracker:
     def _mark_removed(
         self, runs: Sequence[Run], outcomes: Sequence[Outcome], ledger: Ledger
     ) -> bool:
-        """Say whether any of these runs has lost its folder."""
+        """Tag the runs whose folders are gone as superseded, and return whether there are any."""
         stored = {*self.store.names(), *(outcome.name for outcome in outcomes)}
         removed = [run for run in runs if ledger.runs[run.info.run_id].name not in stored]
         for run in removed:
@@ -172,7 +175,7 @@ class Tracker:
     def _place_report(
         self, holder: Run | None, others: Sequence[Run], report: tuple[Path, str] | None
     ) -> None:
-        """Leave no copy that is out of date."""
+        """Attach the current report to ``holder``, and delete every other copy of a report."""
         kept = holder.info.run_id if holder and report else None
         for run in others:
             wanted = report[1] if report and run.info.run_id == kept else None
@@ -199,6 +202,7 @@ class Tracker:
         self.client.delete_tag(run.info.run_id, _REPORT_TAG)
 
     def _search(self, experiments: Collection[str], key: str | None = None) -> list[Run]:
+        """Return the runs with our key tag in some experiments, deleted ones too, or one key's."""
         query = f"tags.`{KEY_TAG}` " + (f"= '{key}'" if key else "LIKE '%'")
         found: list[Run] = []
         token = None
@@ -211,10 +215,12 @@ class Tracker:
 
 
 def _is_ours(run: Run, ledger: Ledger) -> bool:
+    """Return whether this folder logged a run, and the run has not been deleted."""
     return run.info.run_id in ledger.runs and run.info.lifecycle_stage == "active"
 
 
 def _copy_report(report: Path, folder: Path) -> None:
+    """Copy the report's pages into a folder, with its figures and tables as one archive."""
     for page in filter(Path.exists, (report / name for name in _REPORT_PAGES)):
         shutil.copyfile(page, folder / page.name)
     with zipfile.ZipFile(folder / _REPORT_ARCHIVE, "w") as archive:

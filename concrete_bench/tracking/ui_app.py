@@ -1,4 +1,4 @@
-"""MLflow's own server, whose page starts with our view of each experiment as the browser's.
+"""MLflow's own server, with a script that makes our view of each experiment the default.
 
 MLflow keeps a table's columns in the browser. A view that is shared by a link is never stored
 there, so it is gone after Back or a reload.
@@ -24,6 +24,7 @@ _SCRIPT = Path(__file__).with_name("templates") / "view.js"
 
 @flask_app.route("/concrete-bench-view.js")
 def _view_script() -> Response:
+    """Serve the script that stores each experiment's view in the browser."""
     views = {
         experiment.experiment_id: {
             "made": experiment.creation_time,
@@ -38,6 +39,7 @@ def _view_script() -> Response:
 
 @flask_app.after_request
 def _add_the_script(response: Response) -> Response:
+    """Insert our script into MLflow's page."""
     if request.path == "/" and response.status_code == 200:
         response.direct_passthrough = False
         tag = '<script src="concrete-bench-view.js"></script>'
@@ -49,6 +51,7 @@ def _add_the_script(response: Response) -> Response:
 
 @flask_app.before_request
 def _forget_the_cached_page() -> None:
+    """Make MLflow send its page in full, since a cached copy may lack our script."""
     if request.path == "/":
         for header in ("HTTP_IF_NONE_MATCH", "HTTP_IF_MODIFIED_SINCE"):
             request.environ.pop(header, None)

@@ -22,7 +22,7 @@ _ORDER = {"orderByKey": _RMSE, "orderByAsc": True}
 
 
 def view_of(outcomes: Sequence[Outcome], has_removed: bool = False, has_score: bool = False) -> str:
-    """Give the state of MLflow's page, as JSON."""
+    """Return the state of MLflow's runs table as JSON: its columns, order and filter."""
     scores = [outcome.scores for outcome in outcomes if isinstance(outcome, Result)]
     rules = dict.fromkeys(f"test_{rule}" for score in scores for rule in score.broken_rules)
     swept = _swept(current(outcomes))
@@ -30,7 +30,7 @@ def view_of(outcomes: Sequence[Outcome], has_removed: bool = False, has_score: b
     metrics = [*rules, "seen_mix_share", "test_mae", "train_rmse"]
     columns = [
         _RMSE,
-        *[f"metrics.`{BENCHMARK_SCORE}`"] * has_score,
+        *([f"metrics.`{BENCHMARK_SCORE}`"] if has_score else []),
         f"tags.`{STANDING}`",
         *(f"params.`{name}`" for name in params),
         *(f"metrics.`{name}`" for name in metrics),
@@ -40,24 +40,24 @@ def view_of(outcomes: Sequence[Outcome], has_removed: bool = False, has_score: b
     widths = {column: _width(len(column.split("`")[1])) for column in columns}
     layout = {
         "selectedColumns": columns,
-        # Of some seventy charts, one for each score.
+        # MLflow would otherwise draw a chart for each score, some seventy in all.
         "chartsSearchFilter": "^(test_rmse|test_mae|train_rmse)$",
         "columnOrder": [*_PINNED, *columns, "duration"],
         "columnWidths": widths | {_PINNED[1]: min(_width(longest) + 20, 400), _PINNED[2]: 150},
     }
     # Sorted by error, a run on data that has since been corrected could come first.
     is_filtered = has_removed or any(outcome.superseded for outcome in outcomes)
-    shown = f"tags.{STANDING} != '{SUPERSEDED}'" * is_filtered
+    shown = f"tags.{STANDING} != '{SUPERSEDED}'" if is_filtered else ""
     return json.dumps({**layout, "searchFilter": shown, **_ORDER})
 
 
 def _width(characters: int) -> int:
-    """In pixels."""
+    """Return the width in pixels of a column for so many characters."""
     return max(100, 30 + 7 * characters)
 
 
 def _swept(outcomes: Sequence[Outcome]) -> list[str]:
-    """Name the settings that differ between runs of one plugin."""
+    """Return the names of the settings that differ between runs of one plugin."""
     values: dict[tuple[str, object], set[str]] = defaultdict(set)
     for outcome in outcomes:
         settings = named_settings(outcome.request.spec)
@@ -80,7 +80,10 @@ EXPERIMENT_TAGS = {
 
 
 def runs_table_address(server: str, experiment_id: str, view: str | None, is_ours: bool) -> str:
-    """Our own server hands the columns to the browser. Another can only share them by a key."""
+    """Return the address of an experiment's runs table, sorted by error.
+
+    Our own server (``is_ours``) hands the view to the browser. Another can only share it by a key.
+    """
     query = {"workflowType": "machine_learning"}
     if view and not is_ours:
         query["viewStateShareKey"] = _VIEW

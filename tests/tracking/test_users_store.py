@@ -1,4 +1,4 @@
-"""MLflow belongs to the user. Every store here is real."""
+"""Tracking keeps what users change in MLflow, and mends its own store. Every store is real."""
 
 import json
 import os
@@ -200,7 +200,8 @@ def test_the_embedded_store_mends_itself(here, damage, keeps_notes):
     damage()
     is_replaced, old = Path("results/mlartifacts").exists(), Path("results/mlflow.db").read_bytes()
     assert ("The old one is kept" in cli(here, "report", "--no-figures")) == is_replaced
-    assert [path.read_bytes() for path in here.glob("results/damaged/*.db")] == [old] * is_replaced
+    backups = [path.read_bytes() for path in here.glob("results/damaged/*.db")]
+    assert backups == ([old] if is_replaced else [])
     (run,) = mlflow_runs(here)
     assert (run.data.tags.get(NOTE) == "mine") == keeps_notes
     assert files_of(run) >= {"model", "report", "predictions.csv"}
