@@ -1,4 +1,4 @@
-"""A page that works out a formula model's answer, and needs nothing outside itself."""
+"""A self-contained HTML page that calculates a formula model's prediction."""
 
 from __future__ import annotations
 
@@ -32,76 +32,99 @@ _TITLES = {WATER_BINDER: "Water/binder ratio"}
 
 @dataclass(frozen=True)
 class _Field:
+    """One input of the calculator's form."""
+
     column: str
     label: str
-    #: What the formula calls it; empty if it is not there.
+    #: The input's symbol in the formula; empty if the formula does not use it.
     symbol: str
     start: float | str
     levels: list[str]
     ends: tuple[float, float]
     must_be_positive: bool
-    #: For one that is worked out: its ``of``, ``per`` and ``factor``.
+    #: For a derived input, its relation's ``of``, ``per`` and ``factor``.
     relation: dict[str, Any] | None
 
 
 @dataclass(frozen=True)
 class _Limit:
-    """The tested range of a quantity of the batch."""
+    """The training range of a quantity of the batch, such as w/b, and the code that computes it."""
 
     label: str
     ends: tuple[float, float]
-    #: The share by which it may pass an end.
+    #: The share by which the quantity may pass an end.
     allowance: float
-    #: The body of a function of ``x``, which lists the values of these inputs.
+    #: The body of a JavaScript function of ``x``, an array of the values of ``inputs``.
     statements: list[str]
     inputs: list[str]
 
 
 def calculator_page(repeats: Repeats, regressor: Any) -> str:
-    """The page is that of the first repeat's final model, which is the one that predicts."""
+    """Return the calculator's HTML for the first repeat's final model, the one that predicts."""
     result = repeats.first
-    tested, inputs = Predictor(result, regressor=regressor).tested, list(result.record.inputs)
+    training, inputs = Predictor(result, regressor=regressor).tested, list(result.record.inputs)
     expression = sympy.sympify(regressor.formula(), strict=True)
-    variables = variables_of({symbol.name for symbol in expression.free_symbols}, tested.X[inputs])
-    steps = split_into_steps(expression, tested.target, taken=list(tested.X))
-    levels = learned_levels(regressor, tested.X[inputs])
-    fields = _fields(tested, inputs, {variable.column for variable in variables}, levels)
+    variables = variables_of(
+        {symbol.name for symbol in expression.free_symbols}, training.X[inputs]
+    )
+    steps = split_into_steps(expression, training.target, taken=list(training.X))
+    levels = learned_levels(regressor, training.X[inputs])
+    fields = _fields(training, inputs, {variable.column for variable in variables}, levels)
     return render(
         "calculator.html",
-        model=display_name(Model, result.spec.model.name, tested),
-        data=tested,
+        model=display_name(Model, result.spec.model.name, training),
+        data=training,
         repeats=repeats,
         fields=[asdict(field) for field in fields],
-        limits=[asdict(limit) for limit in limits_of(tested, [field.column for field in fields])],
+        limits=[asdict(limit) for limit in limits_of(training, [field.column for field in fields])],
         variables=[asdict(variable) for variable in variables],
         statements=as_statements(steps, variables),
-        typeset=_typeset(regressor, tested, inputs),
+        typeset=_typeset(regressor, training, inputs),
     )
 
 
-def _typeset(regressor: Any, tested: Data, inputs: list[str]) -> str:
-    """The export also refuses a formula that does not give the model's own answers."""
+def limits_of(training: Data, shown: Sequence[str]) -> Iterator[_Limit]:
+    """Yield the training range of each governing quantity that the ``shown`` inputs determine.
+
+    Each amount may be within its own range, and the mix still be far from any training mix.
+    """
+    symbols = {name: sympy.Symbol(name) for name in training.numeric}
+    for bounded in governing_quantities(training):
+        quantity = bounded.quantity
+        expression = sympy.sympify(quantity.formula(symbols), strict=True)
+        inputs = sorted(symbol.name for symbol in expression.free_symbols)
+        if inputs and set(inputs) <= set(shown):
+            variables = variables_of(set(inputs), training.X)
+            statements = as_statements([(quantity.name, expression)], variables)
+            label = _TITLES.get(quantity.name, quantity.name[:1].upper() + quantity.name[1:])
+            ends = _ends(pd.Series(quantity.value(training.X)))
+            yield _Limit(label, ends, bounded.allowance, statements, [v.column for v in variables])
+
+
+def _typeset(regressor: Any, training: Data, inputs: list[str]) -> str:
+    """Return the formula as MathML. The export refuses one that does not match the model."""
     with TemporaryDirectory() as folder:
-        export_formula(regressor, replace(tested, X=tested.X[inputs]), Path(folder))
+        export_formula(regressor, replace(training, X=training.X[inputs]), Path(folder))
         return Path(folder, "formula.mathml").read_text("utf-8")
 
 
 def _fields(
-    tested: Data, inputs: list[str], used: set[str], levels: dict[str, list[str]]
+    training: Data, inputs: list[str], used: set[str], levels: dict[str, list[str]]
 ) -> list[_Field]:
-    derived = {relation.name: relation for relation in tested.description.relations.derived}
-    needed = {name for name in inputs if tested.X[name].notna().any()}
-    # A ratio follows its amounts, even those that the model was not given.
+    """Return the form's fields, starting at a typical mix, with the derived inputs last."""
+    derived = {relation.name: relation for relation in training.description.relations.derived}
+    needed = {name for name in inputs if training.X[name].notna().any()}
+    # A derived input is computed from its amounts, which get fields even if they were dropped.
     for _ in derived:
         needed |= {part for name in needed & set(derived) for part in derived[name].inputs}
-    X = tested.X[[name for name in tested.X if name in needed]]
+    X = training.X[[name for name in training.X if name in needed]]
     texts = X.select_dtypes(exclude="number")
     levels = {name: levels.get(name) or sorted(texts[name].dropna().unique()) for name in texts}
     start = _typical_mix(X.assign(**{n: X[n].where(X[n].isin(levels[n])) for n in levels}))
     return [
         _Field(
             name,
-            tested.display_label(name),
+            training.display_label(name),
             bracketed(name) if name in used else "",
             start[name] if name in levels else float(start[name]),
             levels.get(name, []),
@@ -114,31 +137,18 @@ def _fields(
 
 
 def _range(X: pd.DataFrame, name: str, relation: Derived | None) -> tuple[float, float]:
+    """Return an input's training range, widened to its computed values if it is derived."""
     return _ends(pd.concat([X[name], relation.value(X)]) if relation else X[name])
 
 
 def _ends(values: pd.Series) -> tuple[float, float]:
+    """Return the least and the greatest of the finite values."""
     finite = values[np.isfinite(values)]
     return float(finite.min()), float(finite.max())
 
 
 def _typical_mix(X: pd.DataFrame) -> pd.Series:
-    """Give the tested row that is nearest the middle, among those with the fewest gaps."""
+    """Return the training row nearest the medians, among those with the fewest gaps."""
     numbers, gaps = X.select_dtypes("number"), X.isna().sum(axis=1)
     distance = ((numbers - numbers.median()) / numbers.std()).abs().sum(axis=1)
     return X.loc[distance[gaps == gaps.min()].idxmin()].fillna(X.mode().iloc[0])
-
-
-def limits_of(tested: Data, shown: Sequence[str]) -> Iterator[_Limit]:
-    """Each amount may be within its range, and the mix still be far from any that was tested."""
-    symbols = {name: sympy.Symbol(name) for name in tested.numeric}
-    for bounded in governing_quantities(tested):
-        quantity = bounded.quantity
-        expression = sympy.sympify(quantity.formula(symbols), strict=True)
-        inputs = sorted(symbol.name for symbol in expression.free_symbols)
-        if inputs and set(inputs) <= set(shown):
-            variables = variables_of(set(inputs), tested.X)
-            statements = as_statements([(quantity.name, expression)], variables)
-            label = _TITLES.get(quantity.name, quantity.name[:1].upper() + quantity.name[1:])
-            ends = _ends(pd.Series(quantity.value(tested.X)))
-            yield _Limit(label, ends, bounded.allowance, statements, [v.column for v in variables])

@@ -30,8 +30,10 @@ Route = Literal["file", "download", "package", "rows", "withheld"]
 
 
 @dataclass(frozen=True)
-class Source:
-    #: What the archive's commands call it.
+class DataSource:
+    """How one data set reaches the reader, with what the README says about it."""
+
+    #: What the archive's commands call the data set.
     name: str
     route: Route
     simulated: bool
@@ -44,44 +46,52 @@ class Source:
 
     @property
     def shows_measurements(self) -> bool:
+        """Whether the archive may hold the data set's target values."""
         return self.route in ("file", "rows") or (self.route == "package" and self.simulated)
 
     def choice(self, original: PluginChoice) -> PluginChoice:
+        """Return a run's choice of data set in the archive's terms."""
         options = {} if self.route == "rows" else original.options
         return PluginChoice(name=self.name, options=options)
 
 
 @dataclass(frozen=True)
 class RunData:
-    trained_on: Source
-    #: Another source only if the validator adds a table.
-    tested_on: Source
-    #: The tested mixes' names, by their lines.
+    """The packed data sets that one run was trained and tested on."""
+
+    trained_on: DataSource
+    #: The same as ``trained_on``, unless the validator adds a table.
+    tested_on: DataSource
+    #: The names of the held-out mixes, by their lines.
     mix_names: dict[int, str]
 
 
 @dataclass
 class DataSources:
+    """Packs each data set of a supplement once."""
+
     archive: Archive
     present: PresentRows
-    _packed: dict[object, Source] = field(default_factory=dict)
+    _packed: dict[object, DataSource] = field(default_factory=dict)
 
     @property
-    def every(self) -> list[Source]:
+    def every(self) -> list[DataSource]:
         return list(self._packed.values())
 
     def pack(self, result: Result) -> RunData:
+        """Pack a run's data set, and any that its validator adds, unless they are packed."""
         data, spec = result.data, result.spec
         folder = self.present.working_folder(result.request)
         with using(registry().in_folder(folder)), without_downloads():
             if not (added := spec.validator.options.get("dataset")) or not data.held_out.any():
                 source = self._source(spec.dataset.name, data)
                 return RunData(source, source, data.in_file.mix_names)
-            own, other = _apart(data, spec.dataset.name, added)
+            own, other = _separate_tables(data, spec.dataset.name, added)
             sources = self._source(spec.dataset.name, own), self._source(added, other)
             return RunData(*sources, other.in_file.mix_names)
 
-    def _source(self, name: str, data: Data) -> Source:
+    def _source(self, name: str, data: Data) -> DataSource:
+        """Pack a data set by its card where that is enough, and otherwise by its rows."""
         plugin = _plugin(name)
         path = plugin.card if plugin and issubclass(plugin, CardDataset) else None
         card, installed = _card(path), plugin if plugin and package_of(plugin) else None
@@ -96,7 +106,10 @@ class DataSources:
             self._packed[key] = self._by_rows(name, data, installed)
         return self._packed[key]
 
-    def _by_card(self, name: str, card: Card, path: Path, plugin: type[Dataset] | None) -> Source:
+    def _by_card(
+        self, name: str, card: Card, path: Path, plugin: type[Dataset] | None
+    ) -> DataSource:
+        """Pack a data set's card, with its file unless that is downloaded."""
         name = name if plugin else self._free_name(name)
         file_name = portable_name(Path(card.file).name)
         table, files = f"data/{name}/{file_name}", []
@@ -110,18 +123,24 @@ class DataSources:
         self.archive.add(files[-1], card.to_yaml())
         route: Route = "download" if card.url else "file"
         facts = card.origin == "simulated", card.licence, card.citation
-        return Source(name, route, *facts, tuple(files), card, plugin)
+        return DataSource(name, route, *facts, tuple(files), card, plugin)
 
-    def _by_rows(self, name: str, data: Data, plugin: type[Dataset] | None) -> Source:
+    def _by_rows(self, name: str, data: Data, plugin: type[Dataset] | None) -> DataSource:
+        """Pack a data set's rows, unless they are withheld or an installed package gives them.
+
+        A package's simulated rows are packed all the same, for reading.
+        """
         facts = data.simulated, data.licence, data.citation
         if not plugin and (card := _download_cited_by(data)):
-            return Source(name, "withheld", *facts, card=card)
+            return DataSource(name, "withheld", *facts, card=card)
         name = name if plugin else self._free_name(name)
-        source = Source(name, "package" if plugin else "rows", *facts, plugin=plugin)
+        source = DataSource(name, "package" if plugin else "rows", *facts, plugin=plugin)
         if not source.shows_measurements:
             return source
         earlier = sum(other.name == name for other in self.every)
-        stem = f"data/{name}/{'simulated_' * data.simulated}rows{f'_{earlier + 1}' * bool(earlier)}"
+        stem = f"data/{name}/simulated_rows" if data.simulated else f"data/{name}/rows"
+        if earlier:
+            stem += f"_{earlier + 1}"
         self.archive.add_table(f"{stem}.csv", _readable(data))
         if plugin:
             return replace(source, files=(f"{stem}.csv",))
@@ -129,7 +148,10 @@ class DataSources:
         return replace(source, files=(f"{stem}.csv", f"{stem}.parquet"))
 
     def _free_name(self, name: str) -> str:
-        """Windows would unpack two folders whose names differ only in case into one."""
+        """Return a data set's name, numbered if it is taken in any letter case.
+
+        Windows would unpack two folders whose names differ only in case into one.
+        """
         in_code = [
             other
             for (kind, other), entries in registry().entries.items()
@@ -140,6 +162,18 @@ class DataSources:
         return next(free for free in names if free.lower() not in taken)
 
 
+def readable_predictions(result: Result, sources: RunData) -> pd.DataFrame:
+    """Return a run's held-out predictions by line and mix, with observed values if allowed."""
+    data, stored = result.data, result.predictions.sort_values(["row", "fold"], ignore_index=True)
+    lines = pd.Series(data.lines[stored["row"]])
+    numbers = "mix " + (stored["mix"] + 1).astype(str)
+    strengths = ["observed", "predicted"] if sources.tested_on.shows_measurements else ["predicted"]
+    strengths += [bound for bound in ("lower", "upper") if bound in stored]
+    names = pd.Series([sources.mix_names.get(line) for line in lines], dtype=object)
+    table = pd.DataFrame({"line": lines, "mix": names.fillna(numbers), "fold": stored["fold"]})
+    return table.join(stored[strengths]).assign(unit=data.unit, origin=data.origin)
+
+
 def _plugin(name: str) -> type[Dataset] | None:
     with suppress(UserError):
         return registry().find(Dataset, name)
@@ -147,6 +181,7 @@ def _plugin(name: str) -> type[Dataset] | None:
 
 
 def _is_imported(plugin: type) -> bool:
+    """Return whether a data set's class was made from a card in the working folder."""
     return plugin.__module__ == CardDataset.__module__
 
 
@@ -161,20 +196,27 @@ def _has_file(card: Card, path: Path) -> bool:
 
 
 def _without_login(url: str) -> str:
+    """Return an address without any user name and password."""
     parts = urlsplit(url)
     return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
 
 
 def _download_cited_by(data: Data) -> Card | None:
-    """Rows that were picked from a downloaded set in Python still carry its citation."""
+    """Return the card of a downloaded data set that these rows cite, if there is one.
+
+    Rows that were picked from a downloaded set in Python still carry its citation.
+    """
     plugins = (_plugin(name) for name in registry().names(Dataset))
     cards = (_card(p.card) for p in plugins if p and issubclass(p, CardDataset))
     cited = (c for c in cards if c and c.url and c.citation and c.citation in data.citation)
     return next((c.model_copy(update={"url": _without_login(c.url)}) for c in cited), None)
 
 
-def _apart(data: Data, own_name: str, other_name: str) -> Iterable[Data]:
-    """Undo ``with_test_rows``: load each table again, or else take it from the run's rows."""
+def _separate_tables(data: Data, own_name: str, other_name: str) -> Iterable[Data]:
+    """Yield a run's own table and then its test table, undoing ``with_test_rows``.
+
+    Each is loaded again if possible, or else taken from the run's rows.
+    """
     loaded = {name: _loaded(name, data.target) for name in (own_name, other_name)}
     citation = data.citation
     for at_hand in filter(None, loaded.values()):
@@ -190,6 +232,7 @@ def _apart(data: Data, own_name: str, other_name: str) -> Iterable[Data]:
 
 
 def _loaded(name: str, target: str) -> Data | None:
+    """Load a data set with a target, or return None if that cannot be done."""
     with suppress(UserError):
         data = load_dataset(name)
         return data if data.target == target else load_dataset(name, target=target)
@@ -197,18 +240,8 @@ def _loaded(name: str, target: str) -> Data | None:
 
 
 def _readable(data: Data) -> pd.DataFrame:
+    """Return the rows as a table for people, with their lines, mixes and units."""
     table = data.X.join(data.y).rename(columns=data.label)
     facts = {"line": data.lines, "mix_number": data.mix + 1, "study": data.study, "date": data.date}
     known = pd.DataFrame({name: values for name, values in facts.items() if values is not None})
     return pd.concat([known.assign(origin=data.origin), table], axis=1)
-
-
-def readable_predictions(result: Result, sources: RunData) -> pd.DataFrame:
-    data, stored = result.data, result.predictions.sort_values(["row", "fold"], ignore_index=True)
-    lines = pd.Series(data.lines[stored["row"]])
-    numbers = "mix " + (stored["mix"] + 1).astype(str)
-    strengths = ["observed"] * sources.tested_on.shows_measurements + ["predicted"]
-    strengths += [bound for bound in ("lower", "upper") if bound in stored]
-    names = pd.Series([sources.mix_names.get(line) for line in lines], dtype=object)
-    table = pd.DataFrame({"line": lines, "mix": names.fillna(numbers), "fold": stored["fold"]})
-    return table.join(stored[strengths]).assign(unit=data.unit, origin=data.origin)

@@ -24,21 +24,24 @@ _RESERVED |= {"readme.txt", "requirements.txt", "constraints.txt", "scores.csv"}
 
 
 def package_of(cls: type[Plugin]) -> str | None:
-    """Name the installed package that offers a plugin."""
+    """Return the name of the installed package that offers a plugin, or None."""
     entries = registry().entries.get((cls.kind, cls.name), ())
     return next((entry.source.distribution for entry in entries if entry.cls is cls), "") or None
 
 
-def is_within_reach(kind: type[Plugin], name: str) -> bool:
-    """Whether a plugin is installed or in a file, so that its code can be packed."""
+def is_packable(kind: type[Plugin], name: str) -> bool:
+    """Return whether a plugin is installed or in a file, so that its code can be packed."""
     entries = registry().entries.get((kind.kind, name))
     return bool(entries and entries[0].source != THIS_PROGRAM)
 
 
-def refuse_unnamed_files(result: Result, working_folder: Path) -> None:
-    """A results folder must never get code run, so the user has to name its files of plugins."""
+def check_plugin_files_named(result: Result, working_folder: Path) -> None:
+    """Raise UserError if a run needs files of plugins that the user has not named.
+
+    They are not loaded unasked, because a results folder must never be able to get code run.
+    """
     spec = result.spec
-    if is_within_reach(Model, spec.model.name) and is_within_reach(Validator, spec.validator.name):
+    if is_packable(Model, spec.model.name) and is_packable(Validator, spec.validator.name):
         return
     named = {path.name for path in registry().local_files}
     files = as_list(yaml.safe_load(result.request.config).get("plugins"))
@@ -52,6 +55,8 @@ def refuse_unnamed_files(result: Result, working_folder: Path) -> None:
 
 @dataclass
 class OwnCode:
+    """The author's files and the installed packages that the packed runs need."""
+
     #: The content of each of the author's files, by its place in the archive.
     files: dict[str, bytes] = field(default_factory=dict)
     plugin_files: list[str] = field(default_factory=list)
@@ -59,29 +64,31 @@ class OwnCode:
     packages: set[str] = field(default_factory=set)
 
     def add_plugin_files(self) -> None:
+        """Add every file of plugins in use, and the packages that it imports."""
         for path, source in registry().local_files.items():
-            place = _place(path, Path.cwd()) or f"plugins/{path.name}"
+            place = _archive_path(path, Path.cwd()) or f"plugins/{path.name}"
             self.files[place] = source
             self.plugin_files.append(place)
             for module in imported_packages(source):
                 self.packages.update(self._packages_by_module.get(module, ()))
 
     def add_plugin(self, cls: type[Plugin]) -> None:
+        """Add the installed packages that define a plugin, or that it needs."""
         for module in (*packages_of(cls), *getattr(cls, "libraries", ())):
             self.packages.update(self._packages_by_module.get(module, ()))
         self.packages.update(filter(None, [package_of(cls)]))
 
     def add_read_file(self, path: Path, working_folder: Path) -> str | None:
-        """Pack a file that a model reads, where its code will look. None if that cannot be."""
-        moved = (file for file in registry().local_files if not _place(file, Path.cwd()))
-        beside = (_place(path, file.parent, "plugins/") for file in moved)
-        place = _place(path, working_folder) or next(filter(None, beside), None)
+        """Pack a file where the model that reads it will look. Return that place, or else None."""
+        moved = (file for file in registry().local_files if not _archive_path(file, Path.cwd()))
+        beside = (_archive_path(path, file.parent, "plugins/") for file in moved)
+        place = _archive_path(path, working_folder) or next(filter(None, beside), None)
         if place:
             self.files[place] = path.read_bytes()
         return place
 
     def add_named_file(self, path: Path, working_folder: Path) -> str:
-        """Pack a file that an option names. The option can follow it to any place."""
+        """Pack a file that an option names, and return its place, which may be anywhere."""
         if place := self.add_read_file(path, working_folder):
             return place
         content = path.read_bytes()
@@ -92,6 +99,7 @@ class OwnCode:
 
     @cached_property
     def files_in_packages(self) -> set[Path]:
+        """The paths of all the files of the installed plugin packages."""
         packages = (point.dist for point in metadata.entry_points(group=PROJECT) if point.dist)
         return {path for package in packages for path in installed_files(package).values()}
 
@@ -100,7 +108,11 @@ class OwnCode:
         return dict(metadata.packages_distributions())
 
 
-def _place(path: Path, folder: Path, prefix: str = "") -> str | None:
+def _archive_path(path: Path, folder: Path, prefix: str = "") -> str | None:
+    """Return a file's path in the archive, from its path under ``folder``.
+
+    Return None if the file is outside the folder or hidden, or would take a reserved name.
+    """
     path, folder = path.resolve(), folder.resolve()
     parts = path.relative_to(folder).parts if path.is_relative_to(folder) else ()
     # Hidden files are where passwords are kept.

@@ -30,11 +30,11 @@ from concrete_bench.supplement.archive import (
     writing,
 )
 from concrete_bench.supplement.calculator import calculator_page
-from concrete_bench.supplement.data_sources import DataSources, Source, readable_predictions
-from concrete_bench.supplement.own_code import OwnCode, refuse_unnamed_files
+from concrete_bench.supplement.data_sources import DataSource, DataSources, readable_predictions
+from concrete_bench.supplement.own_code import OwnCode, check_plugin_files_named
 from concrete_bench.supplement.reruns import Rerun, rerun_of
 from concrete_bench.supplement.scores import SCORES, expected_scores
-from concrete_bench.supplement.wheels import OUR_NAME, must_be_carried, packages_under, wheel_of
+from concrete_bench.supplement.wheels import OUR_NAME, needs_wheel, required_packages, wheel_of
 
 _STORED_ROWS = "data/stored_rows.py"
 _OTHER_CODE = (
@@ -49,12 +49,13 @@ class Supplement:
 
     path: Path
     runs: list[str]
-    notes: list[str]
+    notes: list[Note]
 
 
 def write_supplement(
     path: Path, store: Store, renew_report: Callable[[], object], listener: Listener
 ) -> Supplement:
+    """Renew the report, and write the archive of every current, finished run in a folder."""
     path, present = path.expanduser().absolute(), PresentRows(store.root)
     check_destination(path)
     if path.resolve().is_relative_to(store.report.resolve()):
@@ -70,7 +71,7 @@ def write_supplement(
             code="no_finished_run",
         )
     for result in results:
-        refuse_unnamed_files(result, present.working_folder(result.request))
+        check_plugin_files_named(result, present.working_folder(result.request))
     renew_report()
     private = PrivateFolders(folders_of(store, [outcome.request for outcome in outcomes]))
     with store.lock("supplement"), writing(path) as archive:
@@ -79,21 +80,24 @@ def write_supplement(
     megabytes = path.stat().st_size / 1e6
     listener(Published(f"Supplement of {len(results)} run(s), {megabytes:.1f} MB", str(path)))
     for note in packer.notes:
-        listener(Noted(Note.of(note)))
+        listener(Noted(note))
     return Supplement(path, [result.name for result in results], packer.notes)
 
 
 @dataclass
 class _Packer:
+    """Fills one archive, collecting notes for its author."""
+
     archive: Archive
     data: DataSources
     private: PrivateFolders
     code: OwnCode = field(default_factory=OwnCode)
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     #: The runs that may not or cannot be reproduced, under the reason.
     doubts: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
     def pack(self, results: Sequence[Result], store: Store) -> None:
+        """Add the runs, experiments, code, report, scores, calculators and README."""
         self.code.add_plugin_files()
         reruns = dict(self._add_runs(results))
         self._add_experiments(list(reruns.values()))
@@ -114,14 +118,20 @@ class _Packer:
             scores=scores,
             doubts=self.doubts,
         )
-        self._add_ours("README.txt", readme.encode())
+        self._add_redacted("README.txt", readme.encode())
         for reason, runs in self.doubts.items():
-            more = f" and {len(runs) - _MOST_RUNS_NAMED} more" * (len(runs) > _MOST_RUNS_NAMED)
-            cure = " Run them again before you send it." * (reason == _OTHER_CODE)
-            self.notes.append(f"{reason} {', '.join(runs[:_MOST_RUNS_NAMED])}{more}.{cure}")
+            listed = ", ".join(runs[:_MOST_RUNS_NAMED])
+            if len(runs) > _MOST_RUNS_NAMED:
+                listed += f" and {len(runs) - _MOST_RUNS_NAMED} more"
+            if reason == _OTHER_CODE:
+                message = f"{reason} {listed}. Run them again before you send it."
+                self.notes.append(Note(message, "other_code"))
+            else:
+                self.notes.append(Note(f"{reason} {listed}.", "not_reproducible"))
         self.notes += filter(None, map(_disclosure, self.data.every))
 
     def _add_runs(self, results: Sequence[Result]) -> Iterator[tuple[str, Rerun]]:
+        """Add each run's data and predictions, and yield each possible rerun with its name."""
         for result in results:
             sources = self.data.pack(result)
             table = readable_predictions(result, sources)
@@ -130,15 +140,15 @@ class _Packer:
             try:
                 rerun = rerun_of(result, sources, self.code, folder)
             except UserError as error:
-                self.doubts[f"CANNOT be fitted again from the archive. {one_line(error)}"].append(
-                    result.name
-                )
+                reason = f"CANNOT be fitted again from the archive. {one_line(error)}"
+                self.doubts[reason].append(result.name)
                 continue
             if rerun.has_other_code:
                 self.doubts[_OTHER_CODE].append(result.name)
             yield result.name, rerun
 
     def _add_experiments(self, reruns: Sequence[Rerun]) -> None:
+        """Add an experiment file for each rerun, and a plugin for any data sets packed as rows."""
         plugin_files = [*self.code.plugin_files]
         if stored := [source for source in self.data.every if source.route == "rows"]:
             self.archive.add(_STORED_ROWS, render("stored_rows.py.in", sources=stored))
@@ -148,24 +158,28 @@ class _Packer:
             self.archive.add(f"experiments/{name}.yaml", rerun.as_experiment(plugin_files))
 
     def _add_code(self) -> None:
+        """Add the author's files, the wheels, the requirements and the pinned versions."""
         files, wheels = dict(self.code.files), []
-        packages = packages_under([OUR_NAME, *self.code.packages])
-        public = {name: p for name, p in packages.items() if not must_be_carried(p)}
+        packages = required_packages([OUR_NAME, *self.code.packages])
+        public = {name: p for name, p in packages.items() if not needs_wheel(p)}
         for name, content in self.code.files.items():
             self.archive.add(name, content)
         if files:
-            self.notes.append(f"These files of yours are in the archive: {', '.join(files)}.")
-        for package in filter(must_be_carried, packages.values()):
+            message = f"These files of yours are in the archive: {', '.join(files)}."
+            self.notes.append(Note(message, "own_files_packed"))
+        for package in filter(needs_wheel, packages.values()):
             wheel = wheel_of(package)
             self.archive.add(place := f"code/{wheel.file_name}", wheel.zipped())
             wheels.append(f"./{place}")
             files |= wheel.files
             if not wheel.file_name.startswith(f"{OUR_NAME.replace('-', '_')}-"):
-                limit = " It installs only on this kind of computer." * (not wheel.is_portable)
-                self.notes.append(
+                message = (
                     f"The package {package.name} is in the archive. Check that its licence lets "
-                    f"you pass it on.{limit}"
+                    "you pass it on."
                 )
+                if not wheel.is_portable:
+                    message += " It installs only on this kind of computer."
+                self.notes.append(Note(message, "package_packed"))
         needed = sorted(set(map(canonicalize_name, self.code.packages)) & set(public))
         self.archive.add(
             "requirements.txt", "\n".join(["-c constraints.txt", *wheels, *needed, ""])
@@ -173,10 +187,13 @@ class _Packer:
         # As constraints, they install nothing that another system neither needs nor has.
         pins = (f"{name}=={Version(package.version).public}\n" for name, package in public.items())
         self.archive.add("constraints.txt", "".join(pins))
-        # Code that is changed might no longer run, so the author has to see to these.
+        # Paths in code are reported and not hidden, since the changed code might no longer run.
         self.notes += [
-            f"{name} names a folder of this computer. Readers will see that name, and will not "
-            "have the folder."
+            Note(
+                f"{name} names a folder of this computer. Readers will see that name, and will not "
+                "have the folder.",
+                "private_folder",
+            )
             for name, content in files.items()
             if self.private.are_named_in(name, content)
         ]
@@ -185,11 +202,12 @@ class _Packer:
         with store.lock("report"):
             for path in sorted(store.report.rglob("*")):
                 name = path.relative_to(store.report).as_posix()
-                # Office's files of locks, and the systems' hidden files, name the user.
+                # Skip Office's lock files and hidden files, which name the user.
                 if path.is_file() and not path.name.startswith((".", "~$")):
-                    self._add_ours(f"report/{name}", path.read_bytes())
+                    self._add_redacted(f"report/{name}", path.read_bytes())
 
     def _add_calculators(self, results: Sequence[Result]) -> bool:
+        """Add a calculator page for each model with a formula. Return whether there are any."""
         pages = 0
         for repeats in pool(results):
             first, regressor = repeats.first, None
@@ -198,16 +216,17 @@ class _Packer:
                 page = hasattr(regressor, "formula") and calculator_page(repeats, regressor)
             except Exception as error:  # A plugin's formula must not cost the whole archive.
                 if regressor is not None or first.has("formula.txt"):
-                    self.notes.append(f"{first.name} has no calculator. {one_line(error)}")
+                    message = f"{first.name} has no calculator. {one_line(error)}"
+                    self.notes.append(Note(message, "no_calculator"))
                 continue
             if page:
-                self._add_ours(f"calculators/{first.name}.html", page.encode())
+                self._add_redacted(f"calculators/{first.name}.html", page.encode())
                 pages += 1
         return pages > 0
 
-    def _add_ours(self, name: str, content: bytes) -> None:
-        """Add a file that we wrote, where a failure's cause or an option may have left a path."""
-        self.archive.add(name, self.private.hidden_in(name, content))
+    def _add_redacted(self, name: str, content: bytes) -> None:
+        """Add a generated file, hiding any private folder that a failure or an option names."""
+        self.archive.add(name, self.private.redact(name, content))
 
 
 def _commands(results: Sequence[Result], store: Store) -> list[str]:
@@ -217,14 +236,18 @@ def _commands(results: Sequence[Result], store: Store) -> list[str]:
     return ['run -m "experiment=glob(run_*)"', *([f"report {' '.join(parts)}"] if parts else [])]
 
 
-def _disclosure(source: Source) -> str:
+def _disclosure(source: DataSource) -> Note | None:
+    """Return a note that tells the author how much of a data set is packed, if needed."""
     if source.route == "file" and not source.plugin:
-        return (
+        return Note(
             f"The WHOLE of {Path(source.files[0]).name} is in the archive, with any other sheets, "
-            "ignored columns, comments and author's name. Check that all of it may be published."
+            "ignored columns, comments and author's name. Check that all of it may be published.",
+            "file_packed",
         )
     if source.route == "rows":
-        return f"The rows of {source.name} are in the archive, as its runs stored them."
+        message = f"The rows of {source.name} are in the archive, as its runs stored them."
+        return Note(message, "rows_packed")
     if source.route == "download":
-        return f"{source.name} is not packed: the archive gives its address and checksum."
-    return ""
+        message = f"{source.name} is not packed: the archive gives its address and checksum."
+        return Note(message, "data_not_packed")
+    return None

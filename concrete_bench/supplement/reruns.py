@@ -18,16 +18,16 @@ from concrete_bench.core.store.keys import model_code
 from concrete_bench.core.store.result import Result
 from concrete_bench.errors import UserError
 from concrete_bench.supplement.data_sources import RunData
-from concrete_bench.supplement.own_code import OwnCode, is_within_reach
+from concrete_bench.supplement.own_code import OwnCode, is_packable
 
 
 @dataclass(frozen=True)
 class Rerun:
-    """A run as the reader will make it."""
+    """The settings with which a reader of the supplement fits a run again."""
 
     spec: RunSpecification
     metrics: tuple[str, ...]
-    #: Whether the packed code, libraries or files are not those that it was fitted with.
+    #: Whether the packed code, libraries or files are not those that the run was fitted with.
     has_other_code: bool
 
     def as_experiment(self, plugin_files: Sequence[str]) -> str:
@@ -51,7 +51,10 @@ class Rerun:
 
 
 def rerun_of(result: Result, data: RunData, code: OwnCode, working_folder: Path) -> Rerun:
-    """Add to ``code`` what the run needs. A ``UserError`` says why it cannot be made again."""
+    """Return a result's settings in the archive's terms, and add what it needs to ``code``.
+
+    Raise UserError, with the reason, if the run cannot be fitted again from an archive.
+    """
     spec, request = result.spec, result.request
     for source in (data.trained_on, data.tested_on):
         if source.route == "withheld":
@@ -61,10 +64,10 @@ def rerun_of(result: Result, data: RunData, code: OwnCode, working_folder: Path)
             )
         if source.plugin:
             code.add_plugin(source.plugin)
-    files = _Files(code, working_folder)
+    files = _FilePacker(code, working_folder)
     dataset = files.repointed(data.trained_on.choice(spec.dataset))
     model, validator = (
-        files.repointed(_as_now(kind, choice, code))
+        files.repointed(_with_current_options(kind, choice, code))
         for kind, choice in ((Model, spec.model), (Validator, spec.validator))
     )
     if result.data.held_out.any() and "dataset" in validator.options:
@@ -73,7 +76,7 @@ def rerun_of(result: Result, data: RunData, code: OwnCode, working_folder: Path)
     for path in map(Path, result.record.files_read):
         files.add_read(path)
     code.packages.update(name for name in request.versions if not name.startswith("source."))
-    metrics = tuple(name for name in request.metrics or () if is_within_reach(Metric, name))
+    metrics = tuple(name for name in request.metrics or () if is_packable(Metric, name))
     for name in metrics:
         code.add_plugin(registry().find(Metric, name))
     has_other_code = model_code(registry(), spec).digest != request.code_digest or any(
@@ -83,9 +86,9 @@ def rerun_of(result: Result, data: RunData, code: OwnCode, working_folder: Path)
     return Rerun(spec, metrics, has_other_code)
 
 
-def _as_now(kind: type[Plugin], choice: PluginChoice, code: OwnCode) -> PluginChoice:
-    """A plugin may have gained options since the run was stored."""
-    if not is_within_reach(kind, choice.name):
+def _with_current_options(kind: type[Plugin], choice: PluginChoice, code: OwnCode) -> PluginChoice:
+    """Return a plugin's choice with any options it has since gained, and add it to ``code``."""
+    if not is_packable(kind, choice.name):
         raise UserError(
             f"Its {kind.kind}, {choice.name}, is in no installed package and no file of plugins, "
             "as when it is made in a script or a notebook.",
@@ -96,18 +99,20 @@ def _as_now(kind: type[Plugin], choice: PluginChoice, code: OwnCode) -> PluginCh
     return PluginChoice(name=choice.name, options=asdict(plugin))
 
 
-class _Files:
-    """The files that one run's options name, or that its model opens."""
+class _FilePacker:
+    """Packs the files that one run's options name, or that its model opens."""
 
     def __init__(self, code: OwnCode, working_folder: Path) -> None:
         self._code, self._folder = code, working_folder
         self._named: set[Path] = set()
 
     def repointed(self, choice: PluginChoice) -> PluginChoice:
+        """Pack the files that a plugin's options name, and point the options at the copies."""
         options = choice.model_dump(mode="json")["options"]
         return PluginChoice(name=choice.name, options=self._in_archive(options))
 
     def add_read(self, path: Path) -> None:
+        """Pack a file that the model opened, unless an option or a package brings it already."""
         if path.resolve() in self._named or path in self._code.files_in_packages:
             return
         if path.is_file() and not self._code.add_read_file(path, self._folder):
@@ -117,6 +122,7 @@ class _Files:
             )
 
     def _in_archive(self, value: Any) -> Any:
+        """Return an option's value with each file packed and replaced by its archive path."""
         if isinstance(value, dict):
             return {key: self._in_archive(item) for key, item in value.items()}
         if isinstance(value, list):

@@ -18,10 +18,12 @@ from concrete_bench.supplement.reruns import Rerun
 SCORES = "scores.csv"
 # A run's name changes with the libraries' versions, so runs are paired by their settings.
 _SETTINGS, _PREFIX = "settings_hash", "s"
+# The relative differences within which scores count as the same, and as close.
 _SAME, _CLOSE = 1e-6, 0.01
 
 
 def expected_scores(results: Iterable[Result], reruns: Mapping[str, Rerun]) -> pd.DataFrame:
+    """Return the table for ``scores.csv``: each run's headline scores, and its settings' hash."""
     rows = []
     for result in results:
         spec, rerun = result.spec, reruns.get(result.name)
@@ -44,12 +46,15 @@ def expected_scores(results: Iterable[Result], reruns: Mapping[str, Rerun]) -> p
 
 
 @dataclass(frozen=True)
-class Check:
+class ScoreCheck:
+    """The outcome of checking a reader's runs: the lines to print, and whether all passed."""
+
     lines: list[str]
     has_passed: bool
 
 
 def read_expected(path: Path) -> pd.DataFrame:
+    """Read a supplement's ``scores.csv``, or raise UserError if it is missing or damaged."""
     try:
         table = pd.read_csv(path, encoding="utf-8-sig")
         scores = table.filter(regex="^test_").astype(float)
@@ -66,7 +71,8 @@ def read_expected(path: Path) -> pd.DataFrame:
         ) from None
 
 
-def check_scores(expected: pd.DataFrame, results: Iterable[Result]) -> Check:
+def check_scores(expected: pd.DataFrame, results: Iterable[Result]) -> ScoreCheck:
+    """Compare a reader's results with the expected scores, pairing runs by their settings."""
     found = {_PREFIX + result.spec.digest: result for result in results}
     lines, verdicts = [], []
     for _, row in expected.iterrows():
@@ -74,7 +80,7 @@ def check_scores(expected: pd.DataFrame, results: Iterable[Result]) -> Check:
         scores = _headline_scores(result) if result else {}
         verdict = _verdict(row, scores) if row[_SETTINGS] else "left out"
         now = f", found {scores['test_rmse']:.6g}" if scores else ""
-        mark = " (SIMULATED)" * (row["origin"] == "simulated")
+        mark = " (SIMULATED)" if row["origin"] == "simulated" else ""
         lines.append(f"{verdict:<10}{row['run']}{mark}: RMSE {row['test_rmse']:.6g}{now}")
         verdicts.append(verdict)
     meanings = {
@@ -89,7 +95,7 @@ def check_scores(expected: pd.DataFrame, results: Iterable[Result]) -> Check:
         for verdict, meaning in meanings.items()
         if verdict in verdicts
     ]
-    return Check(lines, not {"DIFFERENT", "NOT RUN"} & set(verdicts))
+    return ScoreCheck(lines, not {"DIFFERENT", "NOT RUN"} & set(verdicts))
 
 
 def _headline_scores(result: Result) -> dict[str, float]:
@@ -98,6 +104,7 @@ def _headline_scores(result: Result) -> dict[str, float]:
 
 
 def _verdict(row: pd.Series, scores: Mapping[str, float]) -> str:
+    """Return whether a run's scores are the same as expected, close, different or missing."""
     if not scores:
         return "NOT RUN"
     shared = [name for name in scores if name in row]

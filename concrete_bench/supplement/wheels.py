@@ -32,6 +32,8 @@ _ANY_COMPUTER = "py3-none-any"
 
 @dataclass(frozen=True)
 class Wheel:
+    """A wheel in memory: its file name, and the content of each file in it."""
+
     file_name: str
     files: dict[str, bytes]
 
@@ -40,6 +42,7 @@ class Wheel:
         return self.file_name.endswith("-any.whl")
 
     def zipped(self) -> bytes:
+        """Return the bytes of the wheel's file, which are the same for the same content."""
         with zipfile.ZipFile(content := io.BytesIO(), "w") as wheel:
             for name, file in self.files.items():
                 entry = zipfile.ZipInfo(name)
@@ -48,7 +51,7 @@ class Wheel:
         return content.getvalue()
 
 
-def packages_under(names: Iterable[str]) -> dict[str, Distribution]:
+def required_packages(names: Iterable[str]) -> dict[str, Distribution]:
     """Return these installed packages and all that they require on this computer, by name."""
     found: dict[str, Distribution] = {}
     waiting = [Requirement(name) for name in names]
@@ -67,8 +70,8 @@ def packages_under(names: Iterable[str]) -> dict[str, Distribution]:
     return dict(sorted(found.items()))
 
 
-def must_be_carried(package: Distribution) -> bool:
-    """Return whether no index can be trusted to have a package, so that it travels as a wheel."""
+def needs_wheel(package: Distribution) -> bool:
+    """Return whether a package must travel as a wheel, as no index can be trusted to have it."""
     # Conda records the folder in which it built a public package.
     is_conda = (package.read_text("INSTALLER") or "").strip() == "conda"
     is_private = bool(package.read_text("direct_url.json")) and not is_conda
@@ -76,6 +79,7 @@ def must_be_carried(package: Distribution) -> bool:
 
 
 def wheel_of(package: Distribution) -> Wheel:
+    """Build a wheel from an installed package's files and metadata."""
     stem = f"{canonicalize_name(package.name).replace('-', '_')}-{package.version}"
     tag = [_ANY_COMPUTER, *re.findall(r"^Tag: (\S+)", package.read_text("WHEEL") or "", re.M)][-1]
     is_pure = str(tag.endswith("-any")).lower()
@@ -94,7 +98,7 @@ def wheel_of(package: Distribution) -> Wheel:
 
 
 def installed_files(package: Distribution) -> dict[str, Path]:
-    """Find a package's code and data, by their names in a wheel."""
+    """Return the paths of a package's code and data, by their names in a wheel."""
     origin = json.loads(package.read_text("direct_url.json") or "{}")
     is_ours = canonicalize_name(package.name) == OUR_NAME
     if package.read_text("RECORD") and not (is_ours or origin.get("dir_info", {}).get("editable")):
@@ -110,6 +114,7 @@ def installed_files(package: Distribution) -> dict[str, Path]:
 
 
 def _importable_files(package: Distribution) -> Iterator[tuple[str, Path]]:
+    """Yield the name and path of each file of a package, found by where it is imported from."""
     names = {point.module.partition(".")[0] for point in package.entry_points}
     for name in sorted(names | {*(package.read_text("top_level.txt") or "").split()}):
         if spec := find_spec(name):
@@ -125,16 +130,19 @@ def _files_under(name: str, folder: Path) -> dict[str, Path]:
 
 
 def _is_shipped(name: str) -> bool:
+    """Return whether a file belongs in a wheel: it is not hidden, a cache or metadata."""
     parts = name.split("/")
     return not any(p.startswith(".") or p.endswith(("__pycache__", ".dist-info")) for p in parts)
 
 
 def _licences(package: Distribution) -> Iterator[str]:
+    """Yield each name that a licence file may have in a package's metadata folder."""
     for name in package.metadata.get_all("License-File") or ():
         yield from (name, f"licenses/{name}")
 
 
 def _record(files: dict[str, bytes], own_name: str) -> bytes:
+    """Return a wheel's RECORD file, with the hash and size of each other file."""
     rows = csv.writer(text := io.StringIO(), lineterminator="\n")
     for name, content in files.items():
         checksum = base64.urlsafe_b64encode(hashlib.sha256(content).digest()).rstrip(b"=")

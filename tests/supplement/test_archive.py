@@ -78,7 +78,7 @@ def author(tmp_path_factory):
     )
     laboratory(seed=2).to_csv(work / "old.csv", index=False)
     for name, file in (("lab", top / TABLE), ("site", "site.csv"), ("old", "old.csv")):
-        kind = ["--column", f"{ODD}=property"] * (name != "old")
+        kind = ["--column", f"{ODD}=property"] if name != "old" else []
         cli(work, "import", file, "--name", name, "--yes", *kind)
     (work / "conf/config.yaml").write_text("defaults: [{dataset: lab}]\nseed: 4\n")
     (work / "mine.py").write_text(MINE)

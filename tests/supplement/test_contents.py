@@ -9,7 +9,7 @@ import pytest
 
 from concrete_bench.core.config.launch import compose_study
 from concrete_bench.supplement.reruns import Rerun
-from concrete_bench.supplement.wheels import must_be_carried, packages_under, wheel_of
+from concrete_bench.supplement.wheels import needs_wheel, required_packages, wheel_of
 from helpers import ROOT
 
 
@@ -44,10 +44,8 @@ def test_the_experiments_make_just_the_runs(here, sweeps):
 
 
 def test_the_packages_are_ours_and_what_it_needs_to_run():
-    packages = packages_under(["concrete-bench", "not-installed"])
-    assert [name for name, found in packages.items() if must_be_carried(found)] == [
-        "concrete-bench"
-    ]
+    packages = required_packages(["concrete-bench", "not-installed"])
+    assert [name for name, found in packages.items() if needs_wheel(found)] == ["concrete-bench"]
     assert {"numpy", "numba", "mlflow", "threadpoolctl"} <= set(packages)
     assert not {"pytest", "catboost"} & set(packages)
 
