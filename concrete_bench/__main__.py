@@ -1,3 +1,5 @@
+"""Run the command line, as ``python -m concrete_bench``."""
+
 import sys
 
 from concrete_bench.cli import main

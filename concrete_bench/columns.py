@@ -14,7 +14,7 @@ AGGREGATES = ("coarse_aggregate", "fine_aggregate")
 SUPERPLASTICIZER = "superplasticizer"
 INGREDIENTS = (*BINDERS, WATER, SUPERPLASTICIZER, *AGGREGATES)
 
-#: Any other name of whole words in lower case only gets its spaces and a capital.
+#: What readers see. Any other name of lower-case words just gets its spaces and a capital.
 DISPLAY_NAMES = {
     AGE: "Age",
     "fly_ash": "Fly ash",

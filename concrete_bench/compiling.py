@@ -1,7 +1,7 @@
-"""Let numba keep a compiled function only while all the code beside it stays the same.
+"""Invalidate numba's cache of a function whenever any module in its folder changes.
 
-numba looks at the function's own file alone, so after an update it would go on running the old
-code of the functions that it calls from other files.
+numba looks at the function's own file alone, so after an update it would go on running the old code
+of the functions that it calls from other files.
 """
 
 from __future__ import annotations
@@ -16,7 +16,33 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def tied_to_its_folder(function: Function) -> Function:
-    """Apply this before ``numba.njit(cache=True)``, which names its files after the function."""
+    """Append a hash of the folder's source files to a function's qualified name.
+
+    Put this decorator under ``@numba.njit(cache=True)``. numba names its cache files after the
+    function, so an edit to any module in the folder makes it compile afresh.
+
+    Parameters
+    ----------
+    function : callable
+        A Python function that has not been compiled yet.
+
+    Returns
+    -------
+    callable
+        The same function.
+
+    Examples
+    --------
+    ::
+
+        import numba
+        from concrete_bench.compiling import tied_to_its_folder
+
+        @numba.njit(cache=True)
+        @tied_to_its_folder
+        def double(x):
+            return 2 * x
+    """
     function.__qualname__ += f"_{_source_digest(Path(function.__code__.co_filename).parent)}"
     return function
 

@@ -31,7 +31,8 @@ class UserError(Exception):
     Attributes
     ----------
     note : Note
-        All of those. ``code``, ``lines`` and ``remedies`` are attributes of the error too.
+        The message with its ``code``, ``lines`` and ``remedies``. The error has those three
+        attributes too.
 
     Examples
     --------
@@ -51,11 +52,11 @@ class UserError(Exception):
 
 
 class UnavailableError(UserError):
-    """A file or plugin cannot be used just now, which says nothing of the rows in it."""
+    """A file or plugin cannot be used at present, which does not mean that its rows changed."""
 
 
 def unknown_name(what: str, name: object, choices: Iterable[str]) -> UserError:
-    """Return the error for a mistyped name, with the valid ones."""
+    """Return the error for a mistyped name, with the valid names and the closest one."""
     valid = sorted(choices)
     close = get_close_matches(str(name), valid, n=1)
     hint = f" Did you mean '{close[0]}'?" if close else ""
@@ -75,14 +76,14 @@ def invalid_value(setting: str, value: object, error: ValidationError) -> UserEr
 
 
 def one_line(error: BaseException) -> str:
-    """Return any error's cause on one line. Only other errors than ours are named by type."""
+    """Return an error's message on one line, after its type unless it is a ``UserError``."""
     if isinstance(error, UserError):
         return " ".join(error.note.in_words(in_prose).split())
     return f"{type(error).__name__}: {' '.join(str(error).split())}"
 
 
 def cause_of(error: BaseException) -> Note:
-    """Return the note of one of our errors, or a note that describes any other."""
+    """Return the note of a ``UserError``, or a note that describes any other error."""
     if isinstance(error, UserError):
         return error.note.in_words(in_prose)
     return Note(one_line(error)[:_LONGEST_CAUSE], "exception")

@@ -34,12 +34,29 @@ class TabularRegressor(RegressorMixin, BaseEstimator):
 
     A text column becomes one 0/1 column for each level, named ``column=level``; two levels need
     only one. A missing value, or a level that training never saw, becomes the training mean.
-    Subclasses implement ``_fit`` and ``_predict``.
+    Subclasses implement ``_fit(matrix, y)`` and ``_predict(matrix)``.
 
     Attributes
     ----------
     columns_ : list of str
         The name of each column of the matrix; ``x0``, ``x1``, ... for unnamed inputs.
+    levels_ : dict
+        The levels of each text input, by the input's position.
+    means_ : ndarray
+        The training mean of each column of the matrix.
+
+    Examples
+    --------
+    >>> class Median(TabularRegressor):
+    ...     def _fit(self, matrix, y):
+    ...         self.median_ = np.median(y)
+    ...
+    ...     def _predict(self, matrix):
+    ...         return np.full(len(matrix), self.median_)
+    >>> X = pd.DataFrame({"cement": [300, None, 400], "sand": ["river", "dune", "river"]})
+    >>> model = Median().fit(X, [30, 35, 43])
+    >>> model.columns_, model.encode(X).tolist()
+    (['cement', 'sand=river'], [[300.0, 1.0], [350.0, 0.0], [400.0, 1.0]])
     """
 
     def _fit(self, matrix: Floats, y: Floats) -> None:
@@ -49,10 +66,25 @@ class TabularRegressor(RegressorMixin, BaseEstimator):
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Learn how to encode the inputs, and fit the model to the encoded matrix.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (rows, inputs)
+            The training inputs. They may have gaps, and a DataFrame may have text columns.
+        y : array-like of shape (rows,)
+            The measured targets.
+
+        Returns
+        -------
+        self
+            The fitted regressor.
+        """
         self._fit(*self._learn_encoding(X, y))
         return self
 
     def _learn_encoding(self, X: Any, y: Any) -> tuple[Floats, Floats]:
+        """Learn the text levels and the column means, and return the encoded ``X`` and ``y``."""
         self.levels_ = _text_levels(X)
         matrix, y = check_X_y(
             self._expand(X),
@@ -69,10 +101,33 @@ class TabularRegressor(RegressorMixin, BaseEstimator):
         return self._impute(matrix), np.array(y, dtype=np.float64)
 
     def predict(self, X: Any) -> Floats:
+        """Predict the target of each row.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (rows, inputs)
+            The same inputs as in ``fit``, in the same order.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            The predictions.
+        """
         return self._predict(self.encode(X))
 
     def encode(self, X: Any) -> Floats:
-        """Return the matrix that the fitted model sees for ``X``, in the order of ``columns_``."""
+        """Return the matrix of floats that the fitted model sees for some rows.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (rows, inputs)
+            The same inputs as in ``fit``, in the same order.
+
+        Returns
+        -------
+        ndarray of shape (rows, columns)
+            A matrix with no gaps, in the order of ``columns_``.
+        """
         check_is_fitted(self)
         if not isinstance(X, pd.DataFrame):
             X = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
@@ -86,6 +141,7 @@ class TabularRegressor(RegressorMixin, BaseEstimator):
         return np.ascontiguousarray(np.where(np.isnan(matrix), self.means_, matrix))
 
     def _expand(self, X: Any) -> Any:
+        """Replace each text column by its 0/1 columns, with NaN for a gap or an unseen level."""
         if not self.levels_:
             # Far quicker than scikit-learn's inspection of a frame, which small fits would feel.
             is_frame = isinstance(X, pd.DataFrame)
@@ -97,7 +153,9 @@ class TabularRegressor(RegressorMixin, BaseEstimator):
                 continue
             text, levels = values.astype("str"), self.levels_[position]
             seen = text.isin(levels)
-            columns += [np.where(seen, text == level, np.nan) for level in _marked(levels)]
+            columns += [
+                np.where(seen, text == level, np.nan) for level in _indicator_levels(levels)
+            ]
         return np.column_stack(columns)
 
     def _column_names(self) -> list[str]:
@@ -105,7 +163,7 @@ class TabularRegressor(RegressorMixin, BaseEstimator):
         names = []
         for position, name in enumerate(getattr(self, "feature_names_in_", unnamed)):
             if position in self.levels_:
-                names += [f"{name}={level}" for level in _marked(self.levels_[position])]
+                names += [f"{name}={level}" for level in _indicator_levels(self.levels_[position])]
             else:
                 names.append(str(name))
         return names
@@ -123,15 +181,43 @@ class BatchRegressor(TabularRegressor):
 
     Attributes
     ----------
-    batching_ : How the inputs give a batch.
+    batching_ : Batching
+        How the inputs give a batch.
+
+    Examples
+    --------
+    >>> class Line(BatchRegressor):
+    ...     def _fit(self, matrix, y):
+    ...         self.line_ = np.polyfit(self.batch(matrix).water_binder, y, 1)
+    ...
+    ...     def _predict(self, matrix):
+    ...         return np.polyval(self.line_, self.batch(matrix).water_binder)
+    >>> X = pd.DataFrame({"cement": [300, 450], "water": [180, 180]})
+    >>> Line().fit(X, [30, 50]).predict(X.assign(cement=360)).round(1).tolist()
+    [40.0, 40.0]
     """
 
     __metadata_request__fit = {"batching": True}
-    # As text, so that a saved model holds plain data. One from before there were batches has none.
+    # JSON, so that a saved model holds plain data. The default serves models saved without any.
     _batching = "[]"
 
     def fit(self, X: Any, y: Any, batching: Batching | None = None) -> Self:
-        """Fit the model. Without a ``batching``, it is worked out from the names in ``X``."""
+        """Learn how the inputs give a batch, and fit the model.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (rows, inputs)
+            The training inputs.
+        y : array-like of shape (rows,)
+            The measured targets.
+        batching : Batching, optional
+            How the inputs give a batch. By default, it is worked out from the names in ``X``.
+
+        Returns
+        -------
+        self
+            The fitted regressor.
+        """
         self._fit(*self._learn_batching(X, y, batching))
         return self
 
@@ -141,9 +227,22 @@ class BatchRegressor(TabularRegressor):
         return Batching.from_json(self._batching)
 
     def batch(self, matrix: Floats) -> Batch:
+        """Return the rows of an encoded matrix as batches in kg/m³.
+
+        Parameters
+        ----------
+        matrix : ndarray of shape (rows, columns)
+            The matrix that ``_fit`` or ``_predict`` was given.
+
+        Returns
+        -------
+        Batch
+            The masses and ratios of every row.
+        """
         return self.batching_.complete(dict(zip(self.columns_, matrix.T, strict=True)))
 
     def _learn_batching(self, X: Any, y: Any, batching: Batching | None) -> tuple[Floats, Floats]:
+        """Learn the encoding and the batching, and return the encoded ``X`` and ``y``."""
         matrix, y = self._learn_encoding(X, y)
         if batching is None:
             batching = batching_of(pd.DataFrame(matrix, columns=self.columns_))
@@ -154,7 +253,25 @@ class BatchRegressor(TabularRegressor):
 class MixRegressor(BatchRegressor):
     """A ``BatchRegressor`` that needs to know which rows are specimens of one mix.
 
-    Subclasses implement ``_fit_mixes``, whose ``mix`` counts from 0, and ``_predict``.
+    Subclasses implement ``_fit_mixes(matrix, y, mix)``, whose ``mix`` counts from 0, and
+    ``_predict(matrix)``.
+
+    Attributes
+    ----------
+    batching_ : Batching
+        How the inputs give a batch.
+
+    Examples
+    --------
+    >>> class MeanOfMixes(MixRegressor):
+    ...     def _fit_mixes(self, matrix, y, mix):
+    ...         self.mean_ = pd.Series(y).groupby(mix).mean().mean()
+    ...
+    ...     def _predict(self, matrix):
+    ...         return np.full(len(matrix), self.mean_)
+    >>> X = pd.DataFrame({"cement": [300, 300, 400], "age": [7, 28, 28]})
+    >>> MeanOfMixes().fit(X, [20, 30, 45]).predict(X).tolist()
+    [35.0, 35.0, 35.0]
     """
 
     __metadata_request__fit = {"mix": True, "batching": True}
@@ -163,7 +280,24 @@ class MixRegressor(BatchRegressor):
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any, mix: Any = None, batching: Batching | None = None) -> Self:  # type: ignore[override]
-        """Fit the model. Without a ``mix`` label for each row, the mixes are found from ``X``."""
+        """Group the rows into mixes, and fit the model.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (rows, inputs)
+            The training inputs.
+        y : array-like of shape (rows,)
+            The measured targets.
+        mix : array-like of shape (rows,), optional
+            A label for each row's mix. By default, the mixes are found from ``X``.
+        batching : Batching, optional
+            How the inputs give a batch. By default, it is worked out from the names in ``X``.
+
+        Returns
+        -------
+        self
+            The fitted regressor.
+        """
         matrix, y = self._learn_batching(X, y, batching)
         if mix is None:
             mix = find_mixes(pd.DataFrame(matrix, columns=self.columns_))
@@ -173,7 +307,17 @@ class MixRegressor(BatchRegressor):
 
 
 class Encoded(TabularRegressor):
-    """Any scikit-learn regressor, made to take text columns and missing values.
+    """A wrapper that lets any scikit-learn regressor take text columns and missing values.
+
+    Parameters
+    ----------
+    regressor : estimator
+        The regressor to clone and fit. It is given an array of floats.
+
+    Attributes
+    ----------
+    regressor_ : estimator
+        The fitted clone.
 
     Examples
     --------
@@ -187,6 +331,22 @@ class Encoded(TabularRegressor):
         self.regressor = regressor
 
     def fit(self, X: Any, y: Any, **metadata: Any) -> Self:
+        """Encode the inputs, and fit a clone of the regressor to them.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (rows, inputs)
+            The training inputs.
+        y : array-like of shape (rows,)
+            The measured targets.
+        **metadata
+            Such as ``mix`` and ``study``. The regressor is given those that it asks for.
+
+        Returns
+        -------
+        self
+            The fitted wrapper.
+        """
         matrix, y = self._learn_encoding(X, y)
         self.regressor_ = clone(self.regressor)
         fit_with_metadata(self.regressor_, self._inputs(matrix), y, **metadata)
@@ -196,36 +356,94 @@ class Encoded(TabularRegressor):
         return np.asarray(self.regressor_.predict(self._inputs(matrix)), dtype=np.float64)
 
     def _inputs(self, matrix: Floats) -> Any:
+        """Return the encoded matrix in the form that the wrapped regressor takes."""
         return matrix
 
 
 class EncodedFrame(Encoded):
-    """Like ``Encoded``, for a regressor that needs the columns' names, as ``monotone`` does."""
+    """Like ``Encoded``, for a regressor that needs the columns' names.
+
+    Parameters
+    ----------
+    regressor : estimator
+        The regressor to clone and fit. It is given a DataFrame of floats.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import Ridge
+    >>> X = pd.DataFrame({"cement": [300, 400], "sand": ["river", "dune"]})
+    >>> EncodedFrame(Ridge()).fit(X, [30, 40]).regressor_.feature_names_in_.tolist()
+    ['cement', 'sand=river']
+    """
 
     def _inputs(self, matrix: Floats) -> Any:
         return pd.DataFrame(matrix, columns=self.columns_)
 
 
 def learned_levels(regressor: Any, X: pd.DataFrame) -> dict[str, list[str]]:
-    """Name the levels that a ``TabularRegressor`` fitted on ``X`` tells apart, by column."""
+    """Return the levels of each text input that a fitted regressor tells apart.
+
+    Parameters
+    ----------
+    regressor : estimator
+        A fitted regressor.
+    X : DataFrame
+        A table with the inputs that the regressor was fitted on, in the same order.
+
+    Returns
+    -------
+    dict of str to list of str
+        The levels, by input. It is empty unless the regressor is a ``TabularRegressor``.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import Ridge
+    >>> X = pd.DataFrame({"cement": [300, 400], "sand": ["river", "dune"]})
+    >>> learned_levels(Encoded(Ridge()).fit(X, [30, 40]), X)
+    {'sand': ['dune', 'river']}
+    """
     levels = regressor.levels_ if isinstance(regressor, TabularRegressor) else {}
     return {X.columns[position]: known for position, known in levels.items()}
 
 
 def fit_with_metadata(regressor: Any, X: Any, y: Any, **metadata: Any) -> None:
-    """Pass what ``fit`` names, or what a part of an ensemble requests by metadata routing."""
+    """Fit a regressor in place, passing it only the metadata that it asks for.
+
+    A regressor asks by naming an argument in its ``fit``. A part of a pipeline or an ensemble asks
+    through scikit-learn's metadata routing.
+
+    Parameters
+    ----------
+    regressor : estimator
+        The regressor to fit.
+    X : DataFrame or array-like of shape (rows, inputs)
+        The training inputs.
+    y : array-like of shape (rows,)
+        The measured targets.
+    **metadata
+        What is on offer, such as ``mix``, ``groups``, ``study`` and ``batching``.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LinearRegression
+    >>> regressor = LinearRegression()
+    >>> fit_with_metadata(regressor, [[300], [400]], [30, 40], mix=[0, 1])
+    >>> regressor.predict([[350]]).round(1).tolist()
+    [35.0]
+    """
     if isinstance(regressor, Encoded):
         regressor.fit(X, y, **metadata)
     elif named := {k: v for k, v in metadata.items() if has_fit_parameter(regressor, k)}:
         regressor.fit(X, y, **named)
-    elif requested := _requested(regressor, metadata):
+    elif requested := _routed_metadata(regressor, metadata):
         with config_context(enable_metadata_routing=True):
             regressor.fit(X, y, **requested)
     else:
         regressor.fit(X, y)
 
 
-def _requested(regressor: Any, metadata: dict[str, Any]) -> dict[str, Any]:
+def _routed_metadata(regressor: Any, metadata: dict[str, Any]) -> dict[str, Any]:
+    """Return the metadata that a regressor's parts request through metadata routing."""
     from sklearn.ensemble import StackingRegressor
 
     # A few of scikit-learn's ensembles cannot route. A stack hands all to its final estimator.
@@ -239,6 +457,7 @@ def _requested(regressor: Any, metadata: dict[str, Any]) -> dict[str, Any]:
 
 
 def _text_levels(X: Any) -> dict[int, list[str]]:
+    """Return the commonest levels of each text column, sorted, by the column's position."""
     if not isinstance(X, pd.DataFrame):
         return {}
     levels = {}
@@ -255,5 +474,6 @@ def _text_levels(X: Any) -> dict[int, list[str]]:
     return levels
 
 
-def _marked(levels: list[str]) -> list[str]:
+def _indicator_levels(levels: list[str]) -> list[str]:
+    """Return the levels that get a 0/1 column: all of them, or only the second of two."""
     return levels[1:] if len(levels) == 2 else levels

@@ -56,7 +56,7 @@ class Remedy:
 
 
 def in_python(remedy: Remedy) -> str:
-    """Word a remedy for a caller in Python."""
+    """Return a remedy worded for a caller in Python, with its settings as keywords."""
     if remedy.command and remedy.command not in _FUNCTIONS:
         return in_prose(remedy)
     if not remedy.command and remedy.settings and all(v is None for v in remedy.settings.values()):
@@ -67,7 +67,7 @@ def in_python(remedy: Remedy) -> str:
 
 
 def in_prose(remedy: Remedy) -> str:
-    """Word a remedy for a page or a stored text, whose reader may use any interface."""
+    """Return a remedy worded for a page or a stored text, whose reader may use any interface."""
     names = [
         f"{name} = {value}" if type(value) in (str, int, float) else name
         for name, value in remedy.settings.items()
@@ -83,6 +83,7 @@ def in_prose(remedy: Remedy) -> str:
 
 
 def _keyword(name: str, value: object) -> str:
+    """Return a setting as a Python keyword argument, or as an override if its name is dotted."""
     if "." in name:
         return f"overrides=['{name}={'...' if value is None else value}']"
     return f"{name}={'...' if value is None else repr(value)}"
@@ -133,42 +134,126 @@ class Note(str):
 
     @classmethod
     def of(cls, text: str) -> Note:
-        """Return a note as it is, and any other text as a note with no code."""
+        """Return a note unchanged, and any other text as a note with no code.
+
+        Parameters
+        ----------
+        text : str or Note
+            The text to convert.
+
+        Returns
+        -------
+        Note
+            A note with the same text.
+        """
         return text if isinstance(text, Note) else cls(text)
 
     @classmethod
     def for_lines(
         cls, lines: Iterable[int], code: str, message: str, *remedies: Remedy
     ) -> list[Note]:
-        """Return one note, or none if there are no lines. ``{n}`` stands for their count."""
+        """Return a list of one note about some lines, or an empty list if there are no lines.
+
+        Parameters
+        ----------
+        lines : iterable of int
+            The lines of the user's file, in any order. A repeated line counts once.
+        code : str
+            A short name for this kind of note.
+        message : str
+            What was found. ``{n}`` stands for the number of lines.
+        *remedies : Remedy
+            Ways to mend it.
+
+        Returns
+        -------
+        list of Note
+            At most one note.
+        """
         found = sorted({int(line) for line in lines})
         text = message.replace("{n}", str(len(found)), 1)
         return [cls(text, code, found, remedies)] if found else []
 
     def in_words(self, word: Callable[[Remedy], str]) -> Note:
-        """Return the same note, whose text has each remedy as ``word`` puts it."""
+        """Return a copy of the note with its remedies worded for one interface.
+
+        Parameters
+        ----------
+        word : callable
+            Takes a ``Remedy`` and returns its sentence.
+
+        Returns
+        -------
+        Note
+            The same message, code, lines and remedies, with the new text.
+        """
         return Note(self.message, self.code, self.lines, self.remedies, word)
 
     def with_every_line(self, word: Callable[[Remedy], str] = in_prose) -> str:
-        """Return the text with all its lines, where the usual one names only the first few."""
+        """Return the note's text with all its line numbers, and not only the first few.
+
+        Parameters
+        ----------
+        word : callable, optional
+            Takes a ``Remedy`` and returns its sentence.
+
+        Returns
+        -------
+        str
+            The full text.
+        """
         return _text(self.message, self.lines, map(word, self.remedies), every_line=True)
 
     def after(self, opening: str) -> Note:
-        """Return this note with some words before its message."""
+        """Return a copy of the note with a prefix before its message.
+
+        Parameters
+        ----------
+        opening : str
+            The prefix, with any space that should follow it.
+
+        Returns
+        -------
+        Note
+            The longer note.
+        """
         return Note(opening + self.message, self.code, self.lines, self.remedies)
 
     def as_sentence(self) -> Note:
-        """Return this note with a full stop after its message."""
+        """Return a copy of the note whose message ends in a full stop.
+
+        Returns
+        -------
+        Note
+            The copy. Its text no longer lists the ``lines``, as a sentence names its own.
+        """
         return Note(f"{self.message.removesuffix('.')}.", self.code, self.lines, self.remedies)
 
     def to_dict(self) -> dict[str, Any]:
-        """Return plain values, which can be stored as JSON."""
+        """Return the note as plain values, which can be stored as JSON.
+
+        Returns
+        -------
+        dict
+            The ``message``, ``code``, ``lines`` and ``remedies``.
+        """
         remedies = [vars(remedy) for remedy in self.remedies]
         return vars(self) | {"remedies": remedies}
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Note:
-        """Undo ``to_dict``."""
+        """Rebuild a note from plain values.
+
+        Parameters
+        ----------
+        stored : mapping
+            What ``to_dict`` returned.
+
+        Returns
+        -------
+        Note
+            The note, with its remedies worded as prose.
+        """
         remedies = (Remedy(**remedy) for remedy in stored.get("remedies", ()))
         return cls(stored["message"], stored["code"], stored["lines"], remedies)
 
@@ -176,6 +261,7 @@ class Note(str):
 def _text(
     message: str, lines: tuple[int, ...], remedies: Iterable[str], every_line: bool = False
 ) -> str:
+    """Join a message, its line numbers and its worded remedies into a note's text."""
     # A message of several sentences names its lines itself, where they belong.
     is_phrase = not message.endswith((".", "?")) and "\n" not in message
     text = f"{message} ({name_lines(lines, every_line)})" if lines and is_phrase else message
@@ -190,7 +276,7 @@ def _text(
 
 
 def name_lines(lines: Iterable[int], every_line: bool = False) -> str:
-    """Write rising line numbers as ranges.
+    """Return ascending line numbers as ranges, only the first few unless ``every_line``.
 
     >>> name_lines([2, 3, 4, 9])
     'lines 2-4, 9'
@@ -207,5 +293,5 @@ def name_lines(lines: Iterable[int], every_line: bool = False) -> str:
 
 
 def python_notes(texts: Iterable[str]) -> list[str]:
-    """Return these notes in the words for a caller in Python."""
+    """Return the notes with their remedies worded for a caller in Python."""
     return [Note.of(text).in_words(in_python) for text in texts]

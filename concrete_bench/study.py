@@ -1,4 +1,7 @@
-"""Run a study, or open one. The commands only call these, so Python and a terminal share runs."""
+"""Run a study, or open a stored one.
+
+The commands only call these functions, so Python and a terminal share their runs.
+"""
 
 from __future__ import annotations
 
@@ -49,7 +52,24 @@ Folder = str | os.PathLike[str]
 
 
 class Study:
-    """The runs that ``run_study`` was asked for, or all that ``open_study`` found in a folder."""
+    """The runs that ``run_study`` was asked for, or all that ``open_study`` found in a folder.
+
+    Get one from either of those functions. It notices when the folder or a data set's file changes,
+    and a notebook displays it as a ranking.
+
+    Attributes
+    ----------
+    folder : Path
+        The results folder.
+
+    Examples
+    --------
+    ::
+
+        study = cb.run_study("yeh", ["linear", "abrams"])
+        print(study.scores[["model", "test_rmse"]])
+        predictor = study.predictor("best")
+    """
 
     def __init__(
         self, store: Store, plugins: Registry, listener: Listener | None, sweep: Sweep | None = None
@@ -57,10 +77,8 @@ class Study:
         self._store, self._plugins, self._listener = store, plugins, listener or Printer(in_python)
         asked = sweep.outcomes if sweep else None
         self._names = None if asked is None else [outcome.name for outcome in asked]
-        self._stamp, self._present = (
-            store.stamp,
-            sweep.present if sweep else PresentRows(store.root),
-        )
+        self._stamp = store.stamp
+        self._present = sweep.present if sweep else PresentRows(store.root)
         self._stored = store.outcomes() if asked is None else asked
         self._reviewed: list[Outcome] | None = None
         self._compared: list[Comparison] | None = None
@@ -73,7 +91,7 @@ class Study:
 
     @property
     def report(self) -> Path:
-        """The report's page, which shows every run in the folder."""
+        """The path of the report's page, which shows every run in the folder."""
         return self._store.report / "index.html"
 
     @property
@@ -86,14 +104,18 @@ class Study:
 
     @property
     def _outcomes(self) -> list[Outcome]:
-        self._catch_up()
+        """Every run of the study, with ``superseded`` filled in."""
+        self._refresh()
         if self._reviewed is None:
             with using(self._plugins):
                 self._reviewed = review(self._stored, self._present)
         return self._reviewed
 
-    def _catch_up(self) -> None:
-        """A notebook may be open for longer than a spreadsheet, or the folder, stays the same."""
+    def _refresh(self) -> None:
+        """Read the runs again, and drop what is cached, if the folder or a data set has changed.
+
+        A notebook may hold a study for longer than either stays the same.
+        """
         if (stamp := self._store.stamp) != self._stamp:
             # A full disk may have kept a failure from being stored.
             failed = (
@@ -109,12 +131,12 @@ class Study:
 
     @property
     def results(self) -> list[Result]:
-        """Each finished run that is current."""
+        """The ``Result`` of each finished run that is current."""
         return [outcome for outcome in current(self._outcomes) if isinstance(outcome, Result)]
 
     @property
     def failures(self) -> dict[str, str]:
-        """Why each failed run failed, by its name."""
+        """The cause of each failed run, by the run's name."""
         return {
             o.name: o.cause.in_words(in_python)
             for o in current(self._outcomes)
@@ -123,11 +145,12 @@ class Study:
 
     @property
     def superseded(self) -> dict[str, str]:
-        """Why each of the other runs is no longer current, by its name."""
+        """The reason why each superseded run is no longer current, by the run's name."""
         return {o.name: o.superseded for o in self._outcomes if o.superseded}
 
     @property
     def comparisons(self) -> list[Comparison]:
+        """A ``Comparison`` for each group of current runs that share their data and folds."""
         results = self.results
         if self._compared is None:
             self._compared = compare(results)
@@ -135,7 +158,7 @@ class Study:
 
     @property
     def scores(self) -> pd.DataFrame:
-        """A row for each model on each data set and validator, with the means of its repeats."""
+        """A row of scores for each model, data set and validator, averaged over the repeats."""
         with using(self._plugins):
             for note in superseded_notes(self._outcomes):
                 warnings.warn(note, stacklevel=2)
@@ -151,7 +174,7 @@ class Study:
 
     @property
     def benchmark(self) -> Leaderboard:
-        """The benchmark's ``table``, ``paired_tests``, ``citations`` and ``notes``."""
+        """The benchmark's ``Leaderboard``. Raises ``UserError`` if the study has no run of it."""
         if not (boards := self._benchmarks):
             raise UserError(
                 "This study has no current, finished run of the benchmark. Make them with "
@@ -162,12 +185,30 @@ class Study:
 
     @property
     def leaderboard(self) -> pd.DataFrame:
-        """The study's models among the benchmark's references, the best first."""
+        """A table of the study's models among the benchmark's references, the best first."""
         return self.benchmark.table.copy()
 
     def predictor(self, run: str = "best", dataset: str | None = None) -> Predictor:
-        """Load ``best``, or the run with this model, name, hash or MLflow run id."""
-        return self._predictor(self._without_run_id(run), self._runs_on(dataset))
+        """Load a run's final model, ready to predict.
+
+        Parameters
+        ----------
+        run : str, default "best"
+            ``"best"``, or a run's model, name, hash or MLflow run id.
+        dataset : str, optional
+            The data set among whose runs to look.
+
+        Returns
+        -------
+        Predictor
+            The model, with its intervals and its tested domain.
+
+        Raises
+        ------
+        UserError
+            If no finished run matches, several do, or the run has no saved model.
+        """
+        return self._predictor(self._resolve_run_id(run), self._runs_on(dataset))
 
     def design(
         self,
@@ -178,15 +219,28 @@ class Study:
         candidates: Candidates | None = None,
         **settings: Any,
     ) -> Design:
-        """Design a mix with a run, or propose ``trials``. Its page is kept, and tracked in MLflow.
+        """Design a mix with a run's model, or propose ``trials``.
+
+        The design's page is kept in the results folder, and tracked in MLflow.
 
         Parameters
         ----------
-        run, dataset : As for ``predictor``.
-        strength : A class such as ``"C30/37"``, or a mean in MPa.
-        candidates : A DataFrame or a file of mixes to choose among, in place of blends.
-        **settings : The options of ``concrete-bench design``, such as ``exposure="XC4"``,
+        run : str, default "best"
+            ``"best"``, or a run's model, name, hash or MLflow run id.
+        dataset : str, optional
+            The data set among whose runs to look.
+        strength : str or float
+            A class such as ``"C30/37"``, or a mean in MPa.
+        candidates : DataFrame or path, optional
+            Mixes to choose among, in place of blends.
+        **settings
+            The options of ``concrete-bench design``, such as ``exposure="XC4"``,
             ``at_most={"cement": 350}`` and ``without=["slag"]``.
+
+        Returns
+        -------
+        Design
+            The recommended mix, its alternatives and the rules that they meet.
 
         Raises
         ------
@@ -196,20 +250,18 @@ class Study:
         from concrete_bench.design import designer, preconditions
         from concrete_bench.design.request import DesignRequest
 
-        request, run = (
-            DesignRequest.of({"strength": strength, **settings}),
-            self._without_run_id(run),
-        )
+        request = DesignRequest.of({"strength": strength, **settings})
+        run = self._resolve_run_id(run)
         stored, slump = self._runs_on(dataset), None
         predictor = self._predictor(run, preconditions.for_strength(run, stored))
         if request.slump is not None or request.max_slump is not None:
             others = preconditions.for_slump(predictor.result, bool(request.slump_run), stored)
-            slump = self._predictor(self._without_run_id(request.slump_run or "best"), others)
-        design = self._keep(designer.design(predictor, request, slump, candidates))
+            slump = self._predictor(self._resolve_run_id(request.slump_run or "best"), others)
+        design = self._save_and_track(designer.design(predictor, request, slump, candidates))
         return replace(design, notes=python_notes(design.notes))
 
-    def _keep(self, design: Design) -> Design:
-        """Write a design's page and track it. If either fails, the design says so and stands."""
+    def _save_and_track(self, design: Design) -> Design:
+        """Write a design's page and track it, and return the design with a note of any failure."""
         from concrete_bench.design.answer.page import keep_design
         from concrete_bench.design.answer.tracking import track_design
 
@@ -226,17 +278,19 @@ class Study:
         return replace(design, notes=[*design.notes, *notes])
 
     def _runs_on(self, dataset: str | None) -> list[Outcome]:
-        self._catch_up()
+        """Return the stored runs on one data set, or on all of them if ``dataset`` is None."""
+        self._refresh()
         names = {outcome.request.spec.dataset.name for outcome in self._stored}
         if dataset not in (None, *names):
             raise unknown_name("data set in this study called", dataset, names)
         return [o for o in self._stored if dataset in (None, o.request.spec.dataset.name)]
 
     def _predictor(self, run: str, among: Sequence[Outcome]) -> Predictor:
+        """Return the predictor of the run that ``run`` means, and cache its regressor."""
         with using(self._plugins):
             wanted = {o.request.spec.dataset.name for o in runs_called(run, among) or among}
             among = [outcome for outcome in among if outcome.request.spec.dataset.name in wanted]
-            # Afresh, as a plugin's rows can change with no sign on any file that we know.
+            # Load the rows afresh: a plugin's can change while no file that we watch does.
             outcomes = review(among, PresentRows(self.folder))
             result, notes = find_best(outcomes) if run == "best" else find_run(run, outcomes)
             predictor = Predictor(result, notes, self._regressors.get(result.name))
@@ -255,9 +309,19 @@ class Study:
 
         Parameters
         ----------
-        parts : Optional parts to add, such as a paper's tables.
-        explain : Runs to give SHAP figures besides the best, each by its model, name or hash.
-        without : Earlier ``parts`` or runs to ``explain``, which otherwise stay in later reports.
+        figures : bool, default True
+            Whether the report has figures.
+        parts : sequence of str, optional
+            Optional parts to add, such as a paper's tables.
+        explain : sequence of str, optional
+            Runs to give SHAP figures besides the best, each by its model, name or hash.
+        without : sequence of str, optional
+            Earlier ``parts`` or runs to ``explain``, which otherwise stay in later reports.
+
+        Returns
+        -------
+        Path
+            The report's page.
         """
         from concrete_bench.report.parts import change_report_options
 
@@ -274,7 +338,20 @@ class Study:
         return self.report
 
     def supplement(self, file: Folder = "supplement.zip", figures: bool = True) -> Supplement:
-        """Write one archive for a journal, of every current run in the folder and their report."""
+        """Write one archive for a journal, of every current run in the folder and their report.
+
+        Parameters
+        ----------
+        file : str or path, default "supplement.zip"
+            Where to write the archive. Only an earlier supplement is overwritten.
+        figures : bool, default True
+            Whether the packed report has figures.
+
+        Returns
+        -------
+        Supplement
+            The archive's ``path``, the names of its ``runs``, and ``notes`` to read before sending.
+        """
         from concrete_bench.supplement.pack import write_supplement
 
         with using(self._plugins.without_given_data()):
@@ -287,11 +364,28 @@ class Study:
             self._publish(PresentRows(self.folder), figures=None)
 
     def remove(self, *runs: str, failed: bool = False, superseded: bool = False) -> list[str]:
-        """Take runs out of the study, the report and MLflow, and name them.
+        """Take runs out of the study, the report and MLflow. Their folders go to ``removed/``.
 
-        Each of ``runs`` is a run's name, hash or MLflow run id. Their folders go to ``removed/``.
+        Parameters
+        ----------
+        *runs : str
+            Each is a run's model, name, hash or MLflow run id.
+        failed : bool, default False
+            Whether to remove every failed or damaged run too.
+        superseded : bool, default False
+            Whether to remove every superseded run too.
+
+        Returns
+        -------
+        list of str
+            The names of the removed runs.
+
+        Raises
+        ------
+        UserError
+            If no run is chosen, or a name is unknown or ambiguous. Nothing is then removed.
         """
-        wanted = [self._without_run_id(run) for run in runs]
+        wanted = [self._resolve_run_id(run) for run in runs]
         with using(self._plugins.without_given_data()):
             present = PresentRows(self.folder)
             outcomes = review(self._store.outcomes(), present)
@@ -317,7 +411,8 @@ class Study:
         finally:
             track_folder(self._store, present, self._listener)
 
-    def _without_run_id(self, run: object) -> str:
+    def _resolve_run_id(self, run: object) -> str:
+        """Return the key of the run that an MLflow run id stands for, and any other name as is."""
         if not re.fullmatch("[0-9a-f]{32}", run := str(run)):
             return run
         with tracking(self._store) as tracker:
@@ -325,11 +420,13 @@ class Study:
 
     def __repr__(self) -> str:
         counts = f"{len(self.results)} finished and {len(self.failures)} failed runs"
-        others = f", and {len(self.superseded)} superseded," * bool(self.superseded)
+        others = f", and {len(self.superseded)} superseded," if self.superseded else ""
         return f"<Study of {counts}{others} in {self.folder}>"
 
     def _repr_html_(self) -> str:
-        failed = [f"FAILED {name}: {cause}" for name, cause in self.failures.items()]
+        failed = [
+            Note(f"FAILED {name}: {cause}", "run_failed") for name, cause in self.failures.items()
+        ]
         with using(self._plugins):
             notes = [*failed, *superseded_notes(self._outcomes)]
             return leaderboards_as_html(self.comparisons, self._benchmarks, notes)
@@ -340,7 +437,34 @@ def open_study(
     plugins: Iterable[LocalPlugin] = (),
     on_event: Listener | None = None,
 ) -> Study:
-    """Open a results folder. Nothing in it is run; name any files or classes of ``plugins``."""
+    """Open a results folder. No code in the folder is run.
+
+    Parameters
+    ----------
+    folder : str or path, default "results"
+        The results folder.
+    plugins : iterable of path or plugin class, optional
+        The Python files and classes that its runs need, besides the installed plugins.
+    on_event : callable, optional
+        A function that is given each of the study's ``events``. Nothing is then printed.
+
+    Returns
+    -------
+    Study
+        Every run in the folder.
+
+    Raises
+    ------
+    UserError
+        If the folder has no results, or a file of plugins is missing or broken.
+
+    Examples
+    --------
+    ::
+
+        study = cb.open_study("results")
+        print(study.scores[["dataset", "model", "test_rmse"]])
+    """
     store = Store.existing(Path(folder))
     listed = [plugins] if isinstance(plugins, str | os.PathLike | type) else plugins
     return Study(store, with_local(listed), on_event)
@@ -362,21 +486,46 @@ def run_study(
 
     Parameters
     ----------
-    dataset : A name, ``Data`` or a Dataset plugin; a list of them; or ``Data`` by name in a dict.
-    model : A name, a scikit-learn regressor or a Model plugin; a list; or regressors in a dict.
-    overrides : Hydra overrides as on the command line. The keywords win over them.
-    multirun : If false, several values for one setting are a mistake, as they are without ``-m``.
-    config_dir, config_name : A folder in which to look for configs first, and the root config.
-    quiet : Print nothing but failures.
-    on_event : A function that is given each of the sweep's ``events``. Nothing is then printed.
-    **settings : Those of ``concrete-bench run``, such as ``validator``, ``tuning``, ``repeats``,
+    dataset : str, Data, Dataset, list or dict, optional
+        A name, ``Data`` or a Dataset plugin; a list of them; or ``Data`` by name in a dict.
+    model : str, estimator, Model, list or dict, optional
+        A name, a scikit-learn regressor or a Model plugin; a list of them; or regressors by name
+        in a dict.
+    overrides : sequence of str, optional
+        Hydra overrides as on the command line. The keywords win over them.
+    multirun : bool, default True
+        If false, several values for one setting are a mistake, as they are without ``-m``.
+    config_dir : str or path, optional
+        A folder in which to look for configs first.
+    config_name : str, optional
+        The root config, if it is not ``config``.
+    quiet : bool, default False
+        Whether to print nothing but failures.
+    on_event : callable, optional
+        A function that is given each of the sweep's ``events``. Nothing is then printed.
+    **settings
+        Those of ``concrete-bench run``, such as ``validator``, ``tuning``, ``repeats``,
         ``plugins`` and ``output_dir``. A list makes a sweep.
+
+    Returns
+    -------
+    Study
+        The runs that were asked for.
 
     Raises
     ------
     UserError
         For a mistake, before anything is fitted. A run that fails stops no other: it is printed,
         and is in ``Study.failures``.
+
+    Examples
+    --------
+    ::
+
+        from sklearn.linear_model import Ridge
+
+        study = cb.run_study("yeh", ["abrams", Ridge(10)], repeats=2)
+        print(study.scores[["model", "test_rmse", "test_rmse_repeat_std"]])
     """
     from concrete_bench.core.config.keywords import InlinePlugins, as_overrides
     from concrete_bench.core.config.launch import compose_study

@@ -30,7 +30,30 @@ from concrete_bench.report.interface import Report
 
 
 def check_plugin(plugin: Plugin | type[Plugin]) -> None:
-    """Check a plugin class at its defaults, or an instance with other options."""
+    """Check that a plugin keeps the contract of its kind.
+
+    Parameters
+    ----------
+    plugin : type or instance
+        A plugin class, which is checked at its defaults, or an instance with other options.
+
+    Raises
+    ------
+    AssertionError
+        If the plugin breaks the contract. The message says how.
+    UserError
+        If its declaration is wrong, such as a missing name, or its splits or predictions are
+        unusable.
+
+    Examples
+    --------
+    >>> class Bias(Metric):
+    ...     name = "bias"
+    ...
+    ...     def compute(self, observed, predicted):
+    ...         return float((predicted - observed).mean())
+    >>> check_plugin(Bias)
+    """
     plugin = plugin() if isinstance(plugin, type) else plugin
     cls = type(plugin)
     Registry().add(cls, THIS_PROGRAM)
@@ -51,7 +74,26 @@ def check_plugin(plugin: Plugin | type[Plugin]) -> None:
 
 
 def example_data(mixes: int = 24, seed: int = 0) -> Data:
-    """Make a small simulated data set, with a text input, a gap and studies."""
+    """Return a small simulated data set, with a text input, missing values and studies.
+
+    Parameters
+    ----------
+    mixes : int, default 24
+        The number of mixes. Each has a row at 7, 28 and 90 days.
+    seed : int, default 0
+        The seed of the amounts and of the noise.
+
+    Returns
+    -------
+    Data
+        Compressive strengths in MPa, with four mixes to a study.
+
+    Examples
+    --------
+    >>> data = example_data()
+    >>> len(data), data.mix_count, list(data.X)
+    (72, 24, ['cement', 'slag', 'water', 'sand', 'age'])
+    """
     random = np.random.default_rng(seed)
     recipes = pd.DataFrame(
         {
@@ -80,6 +122,7 @@ def _check_dataset(dataset: Dataset) -> None:
 
 
 def _check_space(model: Model) -> None:
+    """Check that the space names real options, holds their defaults and builds at its ends."""
     options = {option.name for option in fields(model)}
     for name, dimension in model.space.items():
         assert name in options, f"'{name}' is in the search space but is not an option"
@@ -87,16 +130,15 @@ def _check_space(model: Model) -> None:
         if isinstance(dimension, Choice):
             ends, is_inside = dimension.values, default in dimension.values
         else:
-            ends, is_inside = (
-                (dimension.low, dimension.high),
-                dimension.low <= default <= dimension.high,
-            )
+            ends = (dimension.low, dimension.high)
+            is_inside = dimension.low <= default <= dimension.high
         assert is_inside, f"the default of '{name}' is the first trial, so it must be in the space"
         for value in ends:
             replace(model, **{name: value}).build(0)
 
 
 def _check_model(model: Model) -> None:
+    """Check that a model takes text and gaps, is reproducible, and survives being saved."""
     data = example_data()
     rows, new = np.arange(60), data.X.iloc[60:].copy()
     new.loc[60, "sand"], new.loc[61, "water"] = "unheard of", np.nan

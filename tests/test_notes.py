@@ -63,6 +63,7 @@ def test_a_note_keeps_its_data_on_the_way(journey):
 
 
 def nodes(kind, outside=()):
+    """Yield the file's name and each syntax node of a kind, skipping the folders in ``outside``."""
     for path in SOURCES:
         if not set(outside) & set(path.parts):
             tree = ast.parse(path.read_text("utf-8"))
