@@ -55,7 +55,7 @@ class Comparison:
     --------
     ::
 
-        comparison = cb.run_study("yeh", ["linear", "random_forest"]).comparisons[0]
+        comparison = cb.open_study("results").comparisons[0]
         print(comparison.ranking[["rmse", "low", "high", "p"]])
         print(comparison.best.label, comparison.best.reason)
     """

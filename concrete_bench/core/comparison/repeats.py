@@ -30,8 +30,7 @@ class Repeats:
     --------
     ::
 
-        study = cb.run_study("yeh", "linear", repeats=2)
-        repeats = study.comparisons[0].pooled["linear"]
+        repeats = cb.open_study("results").comparisons[0].models[0]
         print(repeats.rmse, repeats.rmse_spread, repeats.scores.test["mae"])
     """
 

@@ -112,7 +112,7 @@ class Result:
     --------
     ::
 
-        (result,) = cb.run_study("yeh", "linear").results
+        result = cb.open_study("results").results[0]
         print(result.name, result.scores.test["rmse"])
         print(result.predictions[["observed", "predicted"]].head())
     """
