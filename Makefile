@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 PYTEST := $(BIN)/pytest --numprocesses auto --dist loadgroup
 
-.PHONY: run app ui install test test-slow test-oldest lint format
+.PHONY: run app ui install test test-slow test-oldest lint format reference
 
 run: install  ## Compare six models on unseen mixes
 	$(BIN)/concrete-bench run experiment=compare
@@ -39,6 +39,9 @@ lint: $(VENV)/.developed
 format: $(VENV)/.developed
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
+
+reference: $(VENV)/.tested  ## Write docs/reference.md from the docstrings
+	$(BIN)/python docs/write_reference.py
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)

@@ -36,7 +36,7 @@ def report(known: int, checkout: str | None) -> None:
     for tested, rest in splits:
         run, distance = default_run("monotone", tested), MixSpace(tested, list(tested.X))
         assert run.calibration is not None
-        predicted, distances = run.regressor.predict(rest.X), distance.remoteness(rest.X)
+        predicted, distances = run.regressor.predict(rest.X), distance.distance(rest.X)
         lower, upper = run.calibration.bounds(predicted, distances)
         reached = rest.y >= run.calibration.lower_bound(predicted, distances, 0.95)
         held.append(np.c_[rest.y.between(lower, upper), reached, upper - lower])

@@ -35,9 +35,9 @@ def on_fixed_folds() -> None:
         model = registry().create(Model, "monotone")
         rows = evaluate(spec, load_dataset("yeh"), model, FixedFolds()).tables["predictions"]
     inside = rows["observed"].between(rows["lower"], rows["upper"])
-    print(f"coverage: {inside.mean():.1%} (target: 88 to 94%)")
-    print(f"mean width: {(rows['upper'] - rows['lower']).mean():.2f} MPa (target: under 19)")
-    print(f"coverage above 50 MPa: {inside[rows['predicted'] > 50].mean():.1%} (target: 86%)")
+    print(f"coverage of the 90% intervals: {inside.mean():.1%}")
+    print(f"mean width: {(rows['upper'] - rows['lower']).mean():.2f} MPa")
+    print(f"coverage above 50 MPa: {inside[rows['predicted'] > 50].mean():.1%}")
 
 
 def on_the_rest(model: str, data: Data, known: NDArray[np.bool_]) -> pd.DataFrame:
@@ -48,7 +48,7 @@ def on_the_rest(model: str, data: Data, known: NDArray[np.bool_]) -> pd.DataFram
         predicted = run.regressor.predict(rest.X)
     assert run.calibration is not None
     margins = TestedDomain(tested, list(tested.X), {}).margins(rest.X)
-    distance = MixSpace(tested, list(tested.X)).remoteness(rest.X)
+    distance = MixSpace(tested, list(tested.X)).distance(rest.X)
     return pd.DataFrame(
         {
             "covered": rest.y.between(*run.calibration.bounds(predicted, distance)),

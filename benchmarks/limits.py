@@ -75,7 +75,7 @@ def measure(*arguments: str) -> tuple[float, float]:
 def main() -> None:
     with TemporaryDirectory() as folder, chdir(folder):
         write_tables()
-        print("500 inputs on 300 rows (target: under 1,000 MB)")
+        print("500 inputs on 300 rows")
         print(f"  cross_val_predict alone: {measure('-c', PLAIN_FIT)[1]:.0f} MB")
         print(f"  import: {measure(*COMMAND, 'import', 'wide.csv', '--yes')[1]:.0f} MB")
         take_every_column()
@@ -87,13 +87,13 @@ def main() -> None:
 
         measure(*COMMAND, "run", "model=abrams", "report=false")
         predict = (*COMMAND, "predict", "best", "many.csv", "-o", "out.csv", "--force")
-        print("100,000 mixes with abrams, the median of three (target: under 5 CPU s)")
+        print("100,000 mixes with abrams, the median of three")
         for title, arguments in (("strengths alone", ("-c", PLAIN_PREDICT)), ("predict", predict)):
             print(f"  {title}: {np.median([measure(*arguments)[0] for _ in range(3)]):.1f} CPU s")
 
         measure(*COMMAND, "run", "model=monotone", "report=false")
         request = ("--strength", "C30/37", "--specimen", "cylinder", "--exposure", "XC4")
-        print("A design on Yeh with monotone (target: under 20 CPU s)")
+        print("A design on Yeh with monotone")
         design = measure(*COMMAND, "design", "monotone", *request, "-o", "mixes.csv")[0]
         read_back = measure(*COMMAND, "predict", "monotone", "mixes.csv")[0]
         print(f"  predict for its mixes: {read_back:.1f} CPU s\n  design: {design:.1f} CPU s")

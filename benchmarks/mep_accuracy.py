@@ -56,7 +56,7 @@ def report_mep(first_seed: int, **options: Any) -> None:
     for seed in range(first_seed, first_seed + 5):
         model = MEPRegressor(n_threads=1, random_state=seed, **options)
         errors.append(cross_validate(f"mep, seed {seed}", model, lambda fitted: fitted.size_))
-    print(f"median {np.median(errors):.2f} MPa (targets: 6.6 MPa, 40 nodes, {SECONDS} CPU s)")
+    print(f"median {np.median(errors):.2f} MPa")
 
 
 def report_operon(seed: int) -> None:
@@ -90,8 +90,7 @@ def report_few_rows(first_seed: int) -> None:
     mep, linear = np.transpose(errors)
     print(
         f"100 rows, 20 seeds: median RMSE {np.median(mep):.2f} MPa (linear {np.median(linear):.2f})"
-        f", {np.mean(seconds):.1f} CPU s a fit; worst ratio to linear {max(mep / linear):.2f} "
-        "(target: at most 2)"
+        f", {np.mean(seconds):.1f} CPU s a fit; worst ratio to linear {max(mep / linear):.2f}"
     )
 
 

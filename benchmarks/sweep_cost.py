@@ -27,7 +27,7 @@ def seconds(command: list[str], folder: str) -> float:
 def report_start(folder: str) -> None:
     for argument in ("--help", "list"):
         taken = statistics.median(seconds([*OURS, argument], folder) for _ in range(7))
-        print(f"{argument}: {taken:.2f} s (target: 1)")
+        print(f"{argument}: {taken:.2f} s")
 
 
 def report_overhead(folder: str) -> None:
@@ -36,9 +36,9 @@ def report_overhead(folder: str) -> None:
     first, again = (seconds([*OURS, "run", "-m", seeds, *BARE], folder) for _ in range(2))
     print(
         f"200 linear runs: plain script {plain:.1f} s, ours {first:.1f} s, "
-        f"{first / plain:.2f} of it (target: 1.2)"
+        f"{first / plain:.2f} of it"
     )
-    print(f"repeated: {again:.1f} s, {again / plain:.3f} of the plain script (target: 0.1)")
+    print(f"repeated: {again:.1f} s, {again / plain:.3f} of the plain script")
 
 
 def report_workers(folder: str) -> None:
@@ -52,9 +52,7 @@ def report_workers(folder: str) -> None:
     one, two = (
         seconds([*sweep, f"hydra.launcher.n_jobs={n}", f"output_dir=n{n}"], folder) for n in (1, 2)
     )
-    print(
-        f"4 forests: one worker {one:.1f} s, two {two:.1f} s, {one / two:.2f} times (target: 1.7)"
-    )
+    print(f"4 forests: one worker {one:.1f} s, two {two:.1f} s, {one / two:.2f} times")
 
 
 def report_report(folder: str) -> None:
@@ -63,7 +61,7 @@ def report_report(folder: str) -> None:
     )
     sweep = ["run", "-m", f"model={models}", "validator=by_mix,kfold", "hydra/launcher=joblib"]
     seconds([*OURS, *sweep, *BARE], folder)
-    print(f"report of 20 runs, all drawn: {seconds([*OURS, 'report'], folder):.1f} s (target: 30)")
+    print(f"report of 20 runs, all drawn: {seconds([*OURS, 'report'], folder):.1f} s")
     shutil.rmtree(Path(folder, "results", "report"))
     print(f"with the figures kept from before: {seconds([*OURS, 'report'], folder):.1f} s")
 
@@ -80,13 +78,13 @@ def report_added(folder: str) -> None:
         for ridge in range(1, 6)
     ]
     ours, imports = map(statistics.median, zip(*times, strict=True))
-    print(f"one more run and its report: {ours:.1f} s (target: 6); the imports: {imports:.1f} s")
+    print(f"one more run and its report: {ours:.1f} s; the imports: {imports:.1f} s")
 
 
 def report_studies(folder: str) -> None:
-    for name, target in (("compare", 180), ("bacterial", 300), ("bagasse", "none")):
+    for name in ("compare", "bacterial", "bagasse"):
         taken = seconds([*OURS, "run", f"experiment={name}", f"output_dir={name}"], folder)
-        print(f"experiment={name}: {taken:.0f} s (target: {target})")
+        print(f"experiment={name}: {taken:.0f} s")
 
 
 if __name__ == "__main__":

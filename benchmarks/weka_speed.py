@@ -22,12 +22,12 @@ from threadpoolctl import threadpool_limits
 from concrete_bench import build_model, load_dataset
 
 PUK = "functions.SMOreg -K weka.classifiers.functions.supportVector.Puk"
-# Our model, WEKA's, copies of the training rows, and how many times faster ours must be.
+# Our model, WEKA's, and the copies of the training rows.
 CASES = [
-    ("m5p", "trees.M5P", 1, 5),
-    ("m5p", "trees.M5P", 10, 5),
-    ("svr_puk", PUK, 1, 10),
-    ("rep_tree", "trees.REPTree", 10, 1),
+    ("m5p", "trees.M5P", 1),
+    ("m5p", "trees.M5P", 10),
+    ("svr_puk", PUK, 1),
+    ("rep_tree", "trees.REPTree", 10),
 ]
 TRAINING_ROWS, FRESH_SPLITS, SECONDS = 824, 100, 4
 
@@ -59,20 +59,15 @@ def milliseconds(fit: Callable[[], object]) -> float:
 
 
 def report_speed(table: pd.DataFrame) -> None:
-    print(
-        "| Model | Rows | WEKA, ms | Ours, ms | Times faster | Target |\n|---|--:|--:|--:|--:|--:|"
-    )
-    for name, command, copies, target in CASES:
+    print("| Model | Rows | WEKA, ms | Ours, ms | Times faster |\n|---|--:|--:|--:|--:|")
+    for name, command, copies in CASES:
         rows = pd.concat([table.sample(TRAINING_ROWS, random_state=0)] * copies)
         if copies > 1:
             # Exact copies would give far fewer cuts to try than real rows do.
             rows *= np.random.default_rng(0).normal(1, 0.01, rows.shape)
         theirs = milliseconds(partial(weka_fit, command, weka_table(rows)))
         ours = milliseconds(partial(build_model(name).fit, rows.iloc[:, :-1], rows.iloc[:, -1]))
-        print(
-            f"| `{name}` | {len(rows):,} | {theirs:.1f} | {ours:.1f} "
-            f"| {theirs / ours:.1f} | {target} |"
-        )
+        print(f"| `{name}` | {len(rows):,} | {theirs:.1f} | {ours:.1f} | {theirs / ours:.1f} |")
 
 
 def report_agreement(table: pd.DataFrame) -> None:

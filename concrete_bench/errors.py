@@ -50,6 +50,10 @@ class UserError(Exception):
         self.note = Note(given.message, self.code, self.lines, self.remedies, in_python)
         super().__init__(self.note)
 
+    def __reduce__(self) -> tuple[type[UserError], tuple[Note]]:
+        # Another process needs only the note. A subclass may hold what cannot be pickled.
+        return UserError, (self.note,)
+
 
 class UnavailableError(UserError):
     """A file or plugin cannot be used at present, which does not mean that its rows changed."""

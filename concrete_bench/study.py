@@ -253,20 +253,22 @@ class Study:
         request = DesignRequest.of({"strength": strength, **settings})
         run = self._resolve_run_id(run)
         stored, slump = self._runs_on(dataset), None
-        predictor = self._predictor(run, preconditions.for_strength(run, stored))
+        predictor = self._predictor(run, preconditions.strength_runs(run, stored))
         if request.slump is not None or request.max_slump is not None:
-            others = preconditions.for_slump(predictor.result, bool(request.slump_run), stored)
+            others = preconditions.slump_runs(predictor.result, bool(request.slump_run), stored)
             slump = self._predictor(self._resolve_run_id(request.slump_run or "best"), others)
         design = self._save_and_track(designer.design(predictor, request, slump, candidates))
-        return replace(design, notes=python_notes(design.notes))
+        return replace(
+            design, summary=python_notes(design.summary), notes=python_notes(design.notes)
+        )
 
     def _save_and_track(self, design: Design) -> Design:
         """Write a design's page and track it, and return the design with a note of any failure."""
-        from concrete_bench.design.answer.page import keep_design
+        from concrete_bench.design.answer.page import save_design
         from concrete_bench.design.answer.tracking import track_design
 
         try:
-            design = keep_design(design, self._store)
+            design = save_design(design, self._store)
             with tracking(self._store) as tracker, tracker.session() as experiments:
                 track_design(design, experiments)
             notes = tracker.notes

@@ -1,5 +1,5 @@
 # Every material that concrete_bench knows. A laboratory adds its own, or changes figures, in
-# conf/materials.yaml of its working folder, under the same keys; docs/materials.md has an example.
+# conf/materials.yaml of its working folder, under the same keys; docs/data.md has an example.
 #
 #   class        cement, addition, water, fine_aggregate, coarse_aggregate, admixture, activator,
 #                fibre, air, or ingredient for one of which nothing is known

@@ -23,7 +23,7 @@ from concrete_bench.core.data.rows import Data
 from concrete_bench.design.footprints import Footprints, check_cement
 from concrete_bench.design.ingredients import Ingredients
 from concrete_bench.errors import UserError
-from concrete_bench.explanation.factors import Laboratory
+from concrete_bench.explanation.factors import MixVariation
 from concrete_bench.importer.card import input_columns
 from concrete_bench.importer.early_results import early_headers
 from concrete_bench.importer.grid import as_cell
@@ -64,7 +64,7 @@ class Calculator:
         self.predictor, self.training = predictor, predictor.tested
         self.dials = _dials_of(self.training)
         self.unit = unit_in_file(self.training.in_file.target_unit, self.training.unit)
-        self._laboratory = Laboratory(self.training)
+        self._laboratory = MixVariation(self.training)
         #: The sums that the table keeps fixed, and the volume if the sand can keep that.
         self.balances = self.training.description.relations.balances
         self.filling = (VOLUME,) if self._laboratory.sand else ()

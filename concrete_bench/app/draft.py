@@ -22,9 +22,14 @@ from concrete_bench.importer.card_dataset import own_card
 from concrete_bench.importer.files import sheet_names
 from concrete_bench.importer.files.workbooks import WORKBOOKS
 from concrete_bench.importer.layout import Table, read_table
-from concrete_bench.importer.proposal.importer import Importer, accepted, name_after, write_card
+from concrete_bench.importer.proposal.importer import (
+    Importer,
+    default_data_set_name,
+    finalise,
+    write_card,
+)
 from concrete_bench.importer.proposal.questions import Answers, Question
-from concrete_bench.terminal.commands import accepting, options_of
+from concrete_bench.terminal.commands import arguments_to_accept, options_of
 
 #: A question's option and key.
 Topic = tuple[str, str]
@@ -109,7 +114,7 @@ class Draft:
     @property
     def suggested_name(self) -> str:
         """A name for the data set, made from the file's, that is not yet in use."""
-        name, taken = name_after(self.destination)[:55], _names_in_use()
+        name, taken = default_data_set_name(self.destination)[:55], _names_in_use()
         rivals = (name, *(f"{name}_{number}" for number in range(2, len(taken) + 3)))
         return next(rival for rival in rivals if rival not in taken)
 
@@ -159,7 +164,7 @@ class Draft:
         except UserError as error:
             return Reading(self._bare_table(), problem=error.note)
         try:
-            card, data = accepted(proposal, is_simulated=False)
+            card, data = finalise(proposal, is_simulated=False)
         except UserError as error:
             return Reading(proposal.table, proposal.card, None, proposal.questions, error.note)
         return Reading(proposal.table, card, data, proposal.questions)
@@ -191,7 +196,7 @@ class Draft:
                 code="file_appeared",
             )
         proposal = self._importer.propose(self._answers())
-        card = accepted(proposal, self.is_simulated)[0]
+        card = finalise(proposal, self.is_simulated)[0]
         if self.would_replace or not _is_taken(self.destination):
             with replacing(self.destination) as copy:
                 shutil.copyfile(self.source, copy)
@@ -203,7 +208,7 @@ class Draft:
             *options_of(
                 {"name": name, "update": bool(self.updates), "simulated": self.is_simulated}
             ),
-            *(word for question in questions for word in accepting(question)),
+            *(word for question in questions for word in arguments_to_accept(question)),
         ]
 
 

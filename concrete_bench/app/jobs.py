@@ -14,7 +14,7 @@ import psutil
 from pydantic import BaseModel
 
 from concrete_bench.core.files import write_text
-from concrete_bench.core.processes import deaf_to_ctrl_c, kill_descendants
+from concrete_bench.core.processes import kill_descendants, own_process_group
 from concrete_bench.core.store.result import Result, StoredNote
 from concrete_bench.core.sweep import events
 from concrete_bench.notes import Note
@@ -37,7 +37,7 @@ class Job:
                 stdout=output,
                 stderr=subprocess.STDOUT,
                 env=os.environ | {"PYTHONIOENCODING": "utf-8"},
-                **deaf_to_ctrl_c(),
+                **own_process_group(),
             )
 
     @property

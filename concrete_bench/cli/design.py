@@ -76,7 +76,7 @@ def execute(options: Namespace) -> int:
     design, out = study.design(options.run, candidates=candidates, **settings), console()
 
     out.print(f"Run {design.run.name}: {design.run.data.label(design.run.data.target)}")
-    out.print(*design.summary, sep="\n")
+    out.print(*map(terminal_text, design.summary), sep="\n")
     for text_table in text_tables(design):
         text_table.print(out)
     out.print()

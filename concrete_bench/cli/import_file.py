@@ -27,11 +27,16 @@ from concrete_bench.importer.card import Card, read_card
 from concrete_bench.importer.card_dataset import own_card
 from concrete_bench.importer.files.text import NAME_THE_ENCODING
 from concrete_bench.importer.proposal.cards import Proposal
-from concrete_bench.importer.proposal.importer import Importer, accepted, name_after, write_card
+from concrete_bench.importer.proposal.importer import (
+    Importer,
+    default_data_set_name,
+    finalise,
+    write_card,
+)
 from concrete_bench.importer.proposal.questions import Answers, Question
-from concrete_bench.importer.values import values_read
+from concrete_bench.importer.values import summarise_column
 from concrete_bench.terminal.commands import (
-    accepting,
+    arguments_to_accept,
     command_line,
     flag,
     in_terminal,
@@ -103,7 +108,7 @@ def add_table_arguments(parser: ArgumentParser) -> None:
 
 def execute(options: Namespace) -> int:
     """Import the file, write its card, and print the commands to run next."""
-    name = options.name or name_after(options.file)
+    name = options.name or default_data_set_name(options.file)
     check_name(name, "data set")
     path = own_card(name)
     if path.exists() and not (options.force or options.update):
@@ -144,7 +149,7 @@ def build_card(file: Path, options: Namespace, earlier: Card | None = None) -> C
     proposal = _resolve_questions(
         Importer(file, earlier), Answers(**given), options.yes, options.typed
     )
-    card, data = accepted(proposal, options.simulated)
+    card, data = finalise(proposal, options.simulated)
     _print_reading(proposal.table.source, card, data, options.all_lines)
     return card
 
@@ -179,7 +184,9 @@ def _resolve_questions(
     elif proposal.questions and sys.stdin is not None and sys.stdin.isatty():
         return _ask(importer, answers, proposal)
     elif proposal.questions:
-        options = [word for question in proposal.questions for word in accepting(question)]
+        options = [
+            word for question in proposal.questions for word in arguments_to_accept(question)
+        ]
         raise UserError(
             f"{_questions_with_heading(proposal)}\n\n"
             "Nothing was written. To accept the proposals, add --yes. "
@@ -289,7 +296,7 @@ def _print_reading(source: str, card: Card, data: Data, all_lines: bool) -> None
         table.add_column(heading, overflow="fold")
     for column in card.columns:
         facts = column.header, column.kind or "", column.role, column.name
-        table.add_row(*map(Text, (*facts, values_read(column, data))))
+        table.add_row(*map(Text, (*facts, summarise_column(column, data))))
     out.print(f"Read {source}\n")
     out.print(table, soft_wrap=False)
     out.print("\nData check")

@@ -11,13 +11,13 @@ from pydantic import Field, field_validator, model_validator
 from concrete_bench.columns import INGREDIENTS
 from concrete_bench.concrete.reference_data import (
     OWN_FOLDER,
-    Entry,
+    ReferenceModel,
     Sourced,
-    combined,
+    merge_and_validate,
     own_file,
     parsed_figures,
     plain_name,
-    shipped_figures,
+    shipped_data,
 )
 
 MATERIALS_FILE = "materials.yaml"
@@ -42,7 +42,7 @@ UNCLASSED: MaterialClass = "ingredient"
 _MAX_DENSITY = 20
 
 
-class Material(Entry):
+class Material(ReferenceModel):
     """One entry of the table of materials. An entry with no class only amends another."""
 
     material_class: MaterialClass | None = Field(default=None, alias="class")
@@ -78,7 +78,7 @@ class Material(Entry):
         return self.model_copy(update={name: value for name, value in other if value})
 
 
-class Materials(Entry):
+class Materials(ReferenceModel):
     """The table of materials: the shipped one, merged with a laboratory's own file."""
 
     #: The format of the laboratory's file. Format 1 had no classes.
@@ -169,16 +169,16 @@ def shipped_materials() -> Materials:
 
 @lru_cache(maxsize=8)
 def _materials(own_text: bytes, has_own_prices: bool) -> Materials:
-    shipped, own = shipped_figures(MATERIALS_FILE), parsed_figures(MATERIALS_FILE, own_text)
+    shipped, own = shipped_data(MATERIALS_FILE), parsed_figures(MATERIALS_FILE, own_text)
     own = {"format": 1} | own if own else {}
     unpriced = shipped | {
         "currency": "",
         "materials": {name: m | {"price": None} for name, m in shipped["materials"].items()},
     }
-    theirs = combined(Materials, MATERIALS_FILE, unpriced, own)
+    theirs = merge_and_validate(Materials, MATERIALS_FILE, unpriced, own)
     has_own_prices |= any(material.price for material in theirs.materials.values())
     if theirs.currency.upper() == shipped["currency"] or not (theirs.currency or has_own_prices):
-        return combined(Materials, MATERIALS_FILE, shipped, own)
+        return merge_and_validate(Materials, MATERIALS_FILE, shipped, own)
     return theirs
 
 

@@ -70,7 +70,7 @@ def typical(values: Amount) -> float:
     return float(known[len(known) // 2]) if len(known) else 0.0
 
 
-def lacking(batching: Batching, inputs: Any) -> str:
+def why_incomplete(batching: Batching, inputs: Any) -> str:
     """Return the reason why a table's rows are not plausible batches; empty if they are."""
     batch = batching.complete(inputs)
     if not _has_binder(batch):

@@ -19,7 +19,7 @@ OWN_SOURCE = "your own figure"
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
-class Entry(BaseModel):
+class ReferenceModel(BaseModel):
     """The base of the pydantic models of reference data: frozen, and with no unknown keys."""
 
     model_config = ConfigDict(
@@ -27,7 +27,7 @@ class Entry(BaseModel):
     )
 
 
-class Sourced(Entry):
+class Sourced(ReferenceModel):
     """A number with its source. A laboratory may write the number alone."""
 
     value: float = Field(ge=0)
@@ -39,11 +39,11 @@ class Sourced(Entry):
         return given if isinstance(given, dict | Sourced) else {"value": given}
 
 
-Contents = TypeVar("Contents", bound=Entry)
+Contents = TypeVar("Contents", bound=ReferenceModel)
 
 
 @cache
-def shipped_figures(name: str) -> dict[str, Any]:
+def shipped_data(name: str) -> dict[str, Any]:
     """Return the parsed contents of a YAML file in the package's ``conf/``."""
     return yaml.load((files("concrete_bench.conf") / name).read_bytes(), _LOADER)
 
@@ -64,7 +64,7 @@ def _own_paths(name: str) -> tuple[Path, Path]:
     return OWN_FOLDER / name, (OWN_FOLDER / name).with_suffix(".yml")
 
 
-def own_figures(name: str) -> dict[str, Any]:
+def own_data(name: str) -> dict[str, Any]:
     """Return the parsed contents of a laboratory's file; empty if there is none."""
     return parsed_figures(name, own_file(name))
 
@@ -84,10 +84,10 @@ def parsed_figures(name: str, text: bytes) -> dict[str, Any]:
             code="invalid_file",
         )
     # In a clone of the project, that path may be the shipped file itself.
-    return {} if content == shipped_figures(name) else content or {}
+    return {} if content == shipped_data(name) else content or {}
 
 
-def combined(
+def merge_and_validate(
     kind: type[Contents], name: str, shipped: dict[str, Any], own: dict[str, Any]
 ) -> Contents:
     """Merge a laboratory's data over the shipped data, and validate the result as ``kind``."""

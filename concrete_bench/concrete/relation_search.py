@@ -90,7 +90,9 @@ def find_relations(
     return Relations(derived=tuple(derived), balances=tuple(search.balances(shares)))
 
 
-def slips(relation: Derived | Balance, X: pd.DataFrame, *alike: pd.DataFrame) -> pd.Series:
+def breaks_relation(
+    relation: Derived | Balance, X: pd.DataFrame, *alike: pd.DataFrame
+) -> pd.Series:
     """Return a mask of the rows that break a relation by more than rounding can explain.
 
     The rounding is the coarsest of that in ``X`` and in the ``alike`` tables.

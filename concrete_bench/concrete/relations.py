@@ -96,7 +96,7 @@ class Relations(_Relation):
             balances=tuple(r for r in self.balances if r not in unwanted),
         )
 
-    def workable_from(self, inputs: Collection[str]) -> list[Derived]:
+    def computable_from(self, inputs: Collection[str]) -> list[Derived]:
         """Return the formulas that can be computed from the given inputs."""
         return [r for r in self.derived if {*r.of, *r.per} <= set(inputs)]
 

@@ -60,18 +60,18 @@ def latex_text(text: str) -> str:
     )
 
 
-def inert_cells(table: pd.DataFrame) -> pd.DataFrame:
-    """Return a table with ``inert_text`` applied to its headers and text cells."""
-    return _map_text(table, inert_text)
+def escape_cells(table: pd.DataFrame) -> pd.DataFrame:
+    """Return a table with ``escape_formula`` applied to its headers and text cells."""
+    return _map_text(table, escape_formula)
 
 
-def inert_text(text: str) -> str:
+def escape_formula(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would take for a formula."""
     return f"'{text}" if text.startswith(_FORMULA_STARTS) else text
 
 
-def original_cells(table: pd.DataFrame) -> pd.DataFrame:
-    """Undo ``inert_cells``."""
+def unescape_cells(table: pd.DataFrame) -> pd.DataFrame:
+    """Undo ``escape_cells``."""
     return _map_text(table, lambda text: text.removeprefix("'"))
 
 

@@ -80,7 +80,7 @@ def write_text(path: Path, text: str) -> None:
         draft.write_text(text, encoding="utf-8")
 
 
-def seen_from(folder: Path, path: Path) -> str:
+def relative_path(folder: Path, path: Path) -> str:
     """Return ``path`` relative to ``folder``, or in full if they are on different drives."""
     # Resolve both, since that turns a mapped drive into its server's name.
     folder, whole = folder.resolve(), path.parent.resolve() / path.name

@@ -46,7 +46,7 @@ def exit_with(pid: int) -> None:
         threading.Thread(target=watch, daemon=True).start()
 
 
-def deaf_to_ctrl_c() -> dict[str, Any]:
+def own_process_group() -> dict[str, Any]:
     """Return the ``Popen`` options that keep Ctrl-C from reaching a child process.
 
     Windows has no sessions and ignores a request for one, so there the child gets a process group.

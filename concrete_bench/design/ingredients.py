@@ -15,7 +15,7 @@ from concrete_bench.concrete import physics
 from concrete_bench.concrete.batch import REST
 from concrete_bench.concrete.ingredient import AGGREGATE, BINDER, PER_BATCH
 from concrete_bench.concrete.materials import MATERIALS_FILE, OWN_MATERIALS, Material, Materials
-from concrete_bench.concrete.reference_data import Sourced, own_figures, plain_name
+from concrete_bench.concrete.reference_data import Sourced, own_data, plain_name
 from concrete_bench.concrete.units import Unit
 from concrete_bench.concrete.words import without_unit
 from concrete_bench.core.data.rows import Data
@@ -57,7 +57,7 @@ class Ingredients:
         self.names = sorted(
             (i.name for i in every if training.has_any(i.name)), key=lambda n: places.get(n, -1)
         )
-        self.lacking = physics.lacking(self.batching, training.X)
+        self.lacking = physics.why_incomplete(self.batching, training.X)
         self.per_kg = {n: materials.figures(self.batching[n].material) for n in self.names}
         self.per_unit = {name: Material() for name in self.names}
         self._unused_entries: list[str] = []
@@ -252,7 +252,7 @@ def save_factors(
 
     Raise UserError if someone has written or edited that file, since it would be rewritten.
     """
-    path, figures = OWN_MATERIALS, own_figures(MATERIALS_FILE) or {"format": 2}
+    path, figures = OWN_MATERIALS, own_data(MATERIALS_FILE) or {"format": 2}
     if path.exists() and path.read_text("utf-8", "replace") != _as_text(figures):
         raise UserError(
             f"{path} was written or edited by hand, so it is left alone. Add your figures there.",

@@ -160,7 +160,7 @@ def _rerun(advice: str, result: Result) -> Remedy:
     return _new_run(advice, result.spec.dataset.name, result.spec.dataset.options.get("target"))
 
 
-def for_strength(run: str, outcomes: Sequence[Outcome]) -> Sequence[Outcome]:
+def strength_runs(run: str, outcomes: Sequence[Outcome]) -> Sequence[Outcome]:
     """Return the runs for compressive strength, or all runs if ``run`` names none of those."""
     results = [outcome for outcome in outcomes if isinstance(outcome, Result)]
     others = {
@@ -172,7 +172,7 @@ def for_strength(run: str, outcomes: Sequence[Outcome]) -> Sequence[Outcome]:
     return among if (among if run == "best" else runs_called(run, among)) else outcomes
 
 
-def for_slump(strength: Result, is_named: bool, outcomes: Sequence[Outcome]) -> Sequence[Outcome]:
+def slump_runs(strength: Result, is_named: bool, outcomes: Sequence[Outcome]) -> Sequence[Outcome]:
     """Return the runs that may predict the slump of the mixes of the ``strength`` run.
 
     They are on the same table, for another target. That must be slump, unless the user has named

@@ -29,7 +29,7 @@ class Factor:
     is_dose: bool = False
 
 
-class Laboratory:
+class MixVariation:
     """A way to change a table's mixes as a laboratory would, where the table shows no other.
 
     An addition replaces cement, another aggregate replaces the natural one, w/b follows the water,

@@ -14,7 +14,7 @@ from concrete_bench import columns
 from concrete_bench.arrays import Floats
 from concrete_bench.core.data.rows import Data
 from concrete_bench.errors import UserError
-from concrete_bench.explanation.factors import Factor, Laboratory
+from concrete_bench.explanation.factors import Factor, MixVariation
 from concrete_bench.explanation.series import SeriesFinder, fullest_exact_series, levels_of
 from concrete_bench.measures import rmse
 from concrete_bench.prediction.predictor import Predictor
@@ -243,7 +243,7 @@ class PathFinder:
         self._predictor, self._training, self._laboratory = (
             predictor,
             training,
-            Laboratory(training),
+            MixVariation(training),
         )
         first_rows = np.unique(training.mix, return_index=True)[1]
         first_rows = first_rows[:: 1 + len(first_rows) // _MOST_MIXES]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from concrete_bench.arrays import Floats, Ints
 from concrete_bench.concrete.ingredient import AGGREGATE
-from concrete_bench.explanation.factors import Factor, Laboratory
+from concrete_bench.explanation.factors import Factor, MixVariation
 
 # As shares of an input's largest value: what is only rounding, and what is still the same mix.
 _ROUNDING, _ALIKE = 0.0075, 0.03
@@ -46,7 +46,7 @@ class SeriesFinder:
     In a series no level comes twice, and all else is fixed or could have been adjusted with it.
     """
 
-    def __init__(self, mixes: pd.DataFrame, factor: Factor, laboratory: Laboratory) -> None:
+    def __init__(self, mixes: pd.DataFrame, factor: Factor, laboratory: MixVariation) -> None:
         self._laboratory = laboratory
         names = [name for name in mixes if laboratory.kinds[name] != "condition"]
         self._mixes, self._values = mixes, mixes[factor.name].to_numpy()
@@ -161,7 +161,7 @@ class SeriesFinder:
 
 
 def fullest_exact_series(
-    mixes: pd.DataFrame, factor: Factor, laboratory: Laboratory
+    mixes: pd.DataFrame, factor: Factor, laboratory: MixVariation
 ) -> pd.DataFrame | None:
     """Return the fullest set of mixes that differ in the factor alone, or None.
 

@@ -13,7 +13,7 @@ from concrete_bench.columns import AGE, SPECIMEN
 from concrete_bench.concrete.ingredient import PER_CUBIC_METRE, Ingredient
 from concrete_bench.concrete.materials import read_materials
 from concrete_bench.concrete.mixes import find_mixes
-from concrete_bench.concrete.relation_search import SHARE_KEPT, slips
+from concrete_bench.concrete.relation_search import SHARE_KEPT, breaks_relation
 from concrete_bench.concrete.relations import Relations
 from concrete_bench.concrete.words import words_of
 from concrete_bench.core.data.metadata import Days, InFile
@@ -151,7 +151,7 @@ def _still_holding(relations: Relations, X: pd.DataFrame, reader: ColumnReader) 
     relations, broken = relations.among(list(X.select_dtypes("number"))), []
     allowed = (1 - SHARE_KEPT) * len(X.drop_duplicates()) if relations.every else 0
     for relation in relations.every:
-        is_slip = slips(relation, X)
+        is_slip = breaks_relation(relation, X)
         recipes = X[sorted(relation.inputs)]
         if len(recipes[is_slip].drop_duplicates()) > allowed:
             broken.append(relation)

@@ -104,7 +104,7 @@ def read_cell(cell: Cell) -> CellReading:
 
 
 @dataclass(frozen=True, eq=False)
-class Readings:
+class ParsedColumn:
     """A parsed column: the fields of ``CellReading`` as arrays over its distinct cells.
 
     ``point`` and ``comma`` are NaN where a cell has no value under that decimal mark.
@@ -140,7 +140,7 @@ class Readings:
         return np.where(np.isnan(first), other, first)
 
 
-def read_cells(column: pd.Series) -> Readings:
+def read_cells(column: pd.Series) -> ParsedColumn:
     """Parse a whole column as ``read_cell`` would, with a vectorised path for plain numbers."""
     codes, cells = pd.factorize(column.to_numpy(dtype=object))
     is_stored = np.array([type(cell) is float for cell in cells], dtype=bool)
@@ -160,10 +160,10 @@ def read_cells(column: pd.Series) -> Readings:
         reading = read_cell(cells[at])
         kind[at], unit[at], has_footnote[at] = reading.kind, reading.unit, reading.has_footnote
         point[at], comma[at] = reading.point, reading.comma
-    return Readings(cells, codes, kind, point, comma, unit, has_footnote)
+    return ParsedColumn(cells, codes, kind, point, comma, unit, has_footnote)
 
 
-def decimal_mark(columns: Sequence[Readings]) -> Decimal | None:
+def decimal_mark(columns: Sequence[ParsedColumn]) -> Decimal | None:
     """Return the decimal mark that the unambiguous cells agree on; None if there is none."""
     point = any((np.isnan(c.comma) & ~np.isnan(c.point)).any() for c in columns)
     comma = any((np.isnan(c.point) & ~np.isnan(c.comma)).any() for c in columns)
@@ -201,7 +201,7 @@ def is_date(cell: Cell) -> bool:
     )
 
 
-def day_numbers(readings: Readings, order: DateOrder | None) -> Floats:
+def day_numbers(readings: ParsedColumn, order: DateOrder | None) -> Floats:
     """Return each distinct cell's date as a day ordinal; NaN where it is no date.
 
     ``order`` says how to read 03/04/2025. Without it, such dates are NaN.
@@ -222,7 +222,7 @@ def as_dates(numbers: Floats) -> Days:
     return np.floor(numbers - date(1970, 1, 1).toordinal()).astype(DAY)
 
 
-def may_be_swapped(readings: Readings, order: DateOrder | None) -> bool:
+def may_be_swapped(readings: ParsedColumn, order: DateOrder | None) -> bool:
     """Return whether a spreadsheet seems to have swapped the days and months of a column.
 
     One that is set to the other order turns 03/04 round, and leaves 13/04 as text.

@@ -19,7 +19,7 @@ from concrete_bench.arrays import Floats
 from concrete_bench.concrete.words import words_of
 from concrete_bench.errors import UserError
 from concrete_bench.importer.card import Card, Decimal
-from concrete_bench.importer.cells import Readings, as_text, decimal_mark, read_cell, read_cells
+from concrete_bench.importer.cells import ParsedColumn, as_text, decimal_mark, read_cell, read_cells
 from concrete_bench.importer.files import is_text_file, read_grid
 from concrete_bench.importer.grid import MAX_ROWS, Cell, Grid
 from concrete_bench.importer.header_rows import (
@@ -72,7 +72,7 @@ class Table:
     merged_lines: dict[str, list[int]] = field(default_factory=dict)
 
     @cached_property
-    def readings(self) -> dict[str, Readings]:
+    def readings(self) -> dict[str, ParsedColumn]:
         """The parsed cells of each column, by header."""
         return {header: read_cells(cells) for header, cells in self.cells.items()}
 

@@ -70,7 +70,7 @@ def read_new_mixes(reader: ColumnReader, training: Data, inputs: Sequence[str]) 
     )
     matches = _match_columns(originals, verdicts, [relation.name for relation in relations.derived])
     matches = {name: found for name, found in matches.items() if len(found) == 1 or name in inputs}
-    derived = relations.workable_from(matches)
+    derived = relations.computable_from(matches)
     left = [v for v in verdicts if not any(v in found for found in matches.values())]
     early = early_headers([v.header for v in left], training) if columns.AGE in inputs else []
     # A file with results at 7 days and no column of ages is taken to ask about 28 days.

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from concrete_bench.arrays import Floats, Ints
 from concrete_bench.columns import AGE, SPECIMEN, STANDARD_AGE, STRENGTH_UNIT
 from concrete_bench.concrete.properties import STRENGTHS
-from concrete_bench.core.data.metadata import Beside, Compressive
+from concrete_bench.core.data.metadata import Compressive, RelatedValues
 from concrete_bench.errors import UserError
 from concrete_bench.importer.card import Card, Column
 from concrete_bench.importer.early_results import is_a_plain_result
@@ -77,7 +77,7 @@ def compressive_beside(table: Table, card: Card, rows: Rows) -> Compressive | No
     return Compressive(
         headers=tuple(dict.fromkeys(column.header for column in columns)),
         strengths=tuple(
-            Beside(line, result, () if math.isnan(strength) else (strength,), specimen)
+            RelatedValues(line, result, () if math.isnan(strength) else (strength,), specimen)
             for (line, result), strength, specimen in entries
         ),
         is_sample=step > 1,
@@ -222,7 +222,7 @@ class _Match:
         return cells[~np.isnan(cells)]
 
 
-def single_specimens(table: Table, card: Card, rows: Rows) -> tuple[Beside, ...]:
+def single_specimens(table: Table, card: Card, rows: Rows) -> tuple[RelatedValues, ...]:
     """Return the single results behind each row of a target; empty if the table has none."""
     if len(table.cells) > _MAX_LINES:
         return ()
@@ -243,7 +243,7 @@ def single_specimens(table: Table, card: Card, rows: Rows) -> tuple[Beside, ...]
         match, written = matches[column], means[column][place]
         # A target that was converted to another specimen takes its specimens along.
         values = match.of_line(place) * (result / written) if match and written else np.empty(0)
-        found.append(Beside(line, result, tuple(values.tolist())))
+        found.append(RelatedValues(line, result, tuple(values.tolist())))
     return tuple(found)
 
 

@@ -15,7 +15,7 @@ from concrete_bench.core.data.rows import Data
 from concrete_bench.errors import UserError
 from concrete_bench.importer.card import Card, Column, DateOrder, Decimal
 from concrete_bench.importer.cells import (
-    Readings,
+    ParsedColumn,
     as_text,
     day_numbers,
     decimal_mark,
@@ -81,10 +81,10 @@ class ColumnReader:
             )
         return found
 
-    def readings(self, header: str) -> Readings:
+    def readings(self, header: str) -> ParsedColumn:
         return self.table.readings[self.find(header)]
 
-    def mark(self, readings: Readings) -> Decimal | None:
+    def mark(self, readings: ParsedColumn) -> Decimal | None:
         """Return a column's decimal mark: the user's, or else its own, or else the file's."""
         return self.decimal or decimal_mark([readings]) or self.table.decimal
 
@@ -117,7 +117,7 @@ class ColumnReader:
             self.notes.append(Note(f"Added '{header}' to '{column.header}' for the age", "changed"))
         return numbers
 
-    def kinds(self, readings: Readings) -> NDArray[np.object_]:
+    def kinds(self, readings: ParsedColumn) -> NDArray[np.object_]:
         """Return each distinct cell's kind, with the user's special spellings as "missing"."""
         kinds, values = readings.kind.copy(), readings.values(None)
         spelled = np.flatnonzero((kinds == "text") | readings.has_footnote)
@@ -151,7 +151,7 @@ class ColumnReader:
             lines=sorted({line for cell in found for line in cell.lines}),
         )
 
-    def levels(self, readings: Readings, codes: NDArray[np.intp]) -> pd.Series:
+    def levels(self, readings: ParsedColumn, codes: NDArray[np.intp]) -> pd.Series:
         """Return the cells at ``codes`` as categories in lower case; NaN where there is none."""
         shown, places = np.unique(codes, return_inverse=True)
         texts = pd.Series([as_text(cell).casefold() for cell in readings.cells[shown]], dtype="str")
@@ -224,7 +224,7 @@ class _Cells:
 
     reader: ColumnReader
     header: str
-    readings: Readings
+    readings: ParsedColumn
     codes: NDArray[np.intp]
     lines: pd.Index
 
@@ -251,7 +251,7 @@ class _Cells:
                 break  # The same remedy mends all the rest.
 
 
-def values_read(column: Column, data: Data) -> str:
+def summarise_column(column: Column, data: Data) -> str:
     """Return a short summary of what was read from a column, such as its range and material."""
     unit = column.file_unit
     if column.role == "target":

@@ -17,11 +17,11 @@ from numpy.typing import NDArray
 from pyarrow.csv import write_csv
 
 from concrete_bench.arrays import Floats
-from concrete_bench.core.escaping import inert_text
+from concrete_bench.core.escaping import escape_formula
 from concrete_bench.core.evaluation.intervals import Calibration
 from concrete_bench.core.files import replacing
 from concrete_bench.core.store.result import Result
-from concrete_bench.importer.cells import Readings
+from concrete_bench.importer.cells import ParsedColumn
 from concrete_bench.importer.grid import Cell
 from concrete_bench.importer.headers import parse_header
 from concrete_bench.importer.layout import Table
@@ -83,12 +83,12 @@ def write_answers(reader: ColumnReader, answers: pd.DataFrame, result: Result, p
     with replacing(path) as draft, draft.open("wb") as file:
         if is_csv:
             for name in ours.select_dtypes(exclude="number"):
-                whole[name] = whole[name].map({t: inert_text(t) for t in whole[name].unique()})
+                whole[name] = whole[name].map({t: escape_formula(t) for t in whole[name].unique()})
             # Excel needs the byte order mark to recognise UTF-8.
             file.write(codecs.BOM_UTF8)
             write_csv(
                 pa.Table.from_pandas(
-                    whole.rename(columns=inert_text), preserve_index=False, nthreads=1
+                    whole.rename(columns=escape_formula), preserve_index=False, nthreads=1
                 ),
                 file,
             )
@@ -105,7 +105,7 @@ def _free_name(header: str, table: Table, ours: pd.DataFrame) -> str:
     return name
 
 
-def _for_csv(reader: ColumnReader, header: str, readings: Readings) -> NDArray[Any]:
+def _for_csv(reader: ColumnReader, header: str, readings: ParsedColumn) -> NDArray[Any]:
     """Return a column's distinct cells as text for a CSV file, with formulas made inert.
 
     Decimal commas become points, since the answers beside them have points.
@@ -115,11 +115,11 @@ def _for_csv(reader: ColumnReader, header: str, readings: Readings) -> NDArray[A
         has_comma = _are_amounts(header, readings) & ~np.isnan(readings.comma)
         texts[has_comma] = [text.replace(".", "").replace(",", ".") for text in texts[has_comma]]
     is_text = ~pd.Series(texts, dtype="str").str.fullmatch(_HARMLESS).to_numpy(bool)
-    texts[is_text] = [inert_text(text) for text in texts[is_text]]
+    texts[is_text] = [escape_formula(text) for text in texts[is_text]]
     return texts
 
 
-def _for_workbook(reader: ColumnReader, header: str, readings: Readings) -> NDArray[Any]:
+def _for_workbook(reader: ColumnReader, header: str, readings: ParsedColumn) -> NDArray[Any]:
     """Return a column's distinct cells for a workbook, with unambiguous amounts as numbers."""
     is_from_text = bool(reader.table.separator)
     cells = [cell if is_from_text else _as_stored(cell) for cell in readings.cells]
@@ -148,7 +148,7 @@ def _as_stored(cell: Cell) -> object:
     return {"True": True, "False": False}.get(cell, _as_shown(cell))
 
 
-def _are_amounts(header: str, readings: Readings) -> NDArray[Any]:
+def _are_amounts(header: str, readings: ParsedColumn) -> NDArray[Any]:
     """Return which cells are bare numbers, in a column that holds no names or codes."""
     typed = pd.Series(
         [cell if isinstance(cell, str) else "" for cell in readings.cells], dtype="str"

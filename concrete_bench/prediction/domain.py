@@ -21,7 +21,7 @@ from concrete_bench.concrete.quantities import (
     governing,
     share_of_group,
 )
-from concrete_bench.concrete.relation_search import slips
+from concrete_bench.concrete.relation_search import breaks_relation
 from concrete_bench.concrete.relations import Balance
 from concrete_bench.concrete.units import Unit
 from concrete_bench.core.data.rows import Data
@@ -85,13 +85,13 @@ class TestedDomain:
         set's own names and units, and a missing value gives NaN.
         """
         X = self.completed(X)
-        derived = self._training.description.relations.workable_from(list(X))
-        agreement = {str(r): 1 - 2.0 * slips(r, X, self._training.X) for r in derived}
+        derived = self._training.description.relations.computable_from(list(X))
+        agreement = {str(r): 1 - 2.0 * breaks_relation(r, X, self._training.X) for r in derived}
         return self.limit_margins(X, self.neighbours.space.nearest(X)[0]).assign(**agreement)
 
     def completed(self, X: pd.DataFrame) -> pd.DataFrame:
         """Return ``X`` with any absent derived inputs. Raise UserError if it lacks another."""
-        derived = self._training.description.relations.workable_from(list(X))
+        derived = self._training.description.relations.computable_from(list(X))
         X = X.assign(**{r.name: r.value(X) for r in derived if r.name not in X})
         if absent := [name for name in self._inputs if name not in X]:
             raise UserError(

@@ -9,7 +9,7 @@ import pandas as pd
 
 from concrete_bench import columns
 from concrete_bench.concrete.ingredient import AGGREGATE, BINDER
-from concrete_bench.concrete.relation_search import slips
+from concrete_bench.concrete.relation_search import breaks_relation
 from concrete_bench.core.data.rows import Data
 
 # Wrong units scale a mix by 0.59 or 1.69 (lb/yd³) at the least; real mixes vary far less.
@@ -88,7 +88,7 @@ def _contradictions(
     """Yield, for each derived input, a cause for each row where it contradicts its terms."""
     for relation in training.description.relations.among(list(X)).derived:
         names, header = sorted(relation.inputs), headers.get(relation.name, relation.name)
-        off = X.loc[slips(relation, X, training.X), names]
+        off = X.loc[breaks_relation(relation, X, training.X), names]
         # The table's own inconsistent rows pass: its data check reports them, and the model has
         # learned from them.
         off = off[~pd.MultiIndex.from_frame(off).isin(pd.MultiIndex.from_frame(training.X[names]))]

@@ -289,7 +289,7 @@ class Predictor:
             calibration and calibration.shortfalls and calibration.shortfalls.counted_by != MIXES
         )
         least = 0.0 if by_batch else self.domain.neighbours.least_distance
-        return np.maximum(self._space.remoteness(X, distances), least)
+        return np.maximum(self._space.distance(X, distances), least)
 
     def _strength(self, X: pd.DataFrame) -> Floats:
         return predict(self.regressor, X[self._inputs])

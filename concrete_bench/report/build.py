@@ -25,7 +25,7 @@ from concrete_bench.report.parts import (
     report_code,
     run_part,
 )
-from concrete_bench.report.sections import Drawn, FileNames, Section, subject_slug
+from concrete_bench.report.sections import FileNames, RenderedFigure, Section, subject_slug
 
 #: Which figures to draw. ``kept`` renews those that the report already has, and adds none.
 Figures = Literal["all", "kept", "none"]
@@ -124,7 +124,9 @@ def _fill(entries: Sequence[OutlineSection], figures: Figures, store: Store) -> 
 
     def fill(entry: OutlineSection) -> None:
         items = [item for part in entry.parts for item in part.items(is_drawn(entry.section))]
-        entry.section.items = [i for i in items if figures != "none" or not isinstance(i, Drawn)]
+        entry.section.items = [
+            i for i in items if figures != "none" or not isinstance(i, RenderedFigure)
+        ]
 
     with _drawing_runs([e.run for e in entries if e.run and is_drawn(e.section)]):
         for entry in (entry for entry in entries if not entry.run):

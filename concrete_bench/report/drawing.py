@@ -12,7 +12,7 @@ from typing import Any
 
 from concrete_bench.core.files import replacing, write_text
 from concrete_bench.report.interface import PALETTE, Figure
-from concrete_bench.report.sections import Drawn, slug
+from concrete_bench.report.sections import RenderedFigure, slug
 
 DPI = 300
 _DEFAULT_FONT = "DejaVu Sans"
@@ -35,17 +35,17 @@ _STYLE: dict[Any, Any] = {
 _MARK_INCHES = 0.22
 
 
-def cached_drawing(figure: Figure, folder: Path) -> Drawn | None:
+def cached_drawing(figure: Figure, folder: Path) -> RenderedFigure | None:
     """Return a figure's cached drawing, or None if either of its files is missing."""
     svg = _svg(figure, folder)
     if not (svg.exists() and svg.with_suffix(".png").exists()):
         return None
     remark = svg.with_suffix(".txt")
     caption = figure.caption + (remark.read_text("utf-8") if remark.exists() else "")
-    return Drawn(figure.title, caption, svg, figure.size[0], figure.detail)
+    return RenderedFigure(figure.title, caption, svg, figure.size[0], figure.detail)
 
 
-def draw_once(figure: Figure, folder: Path, simulated: bool) -> Drawn:
+def draw_once(figure: Figure, folder: Path, simulated: bool) -> RenderedFigure:
     """Return a figure's drawing, and draw it first unless it is cached."""
     if not cached_drawing(figure, folder):
         _draw(figure, _svg(figure, folder), simulated)

@@ -11,16 +11,16 @@ from pathlib import Path
 
 import xlsxwriter
 
-from concrete_bench.core.escaping import inert_text, latex_text
+from concrete_bench.core.escaping import escape_formula, latex_text
 from concrete_bench.report.drawing import fonts_for
 from concrete_bench.report.numbers import cell_text
 from concrete_bench.report.sections import (
     Cell,
     Column,
-    Drawn,
     FileNames,
+    RenderedFigure,
+    RenderedTable,
     Section,
-    Tabulated,
     blocks,
     slug,
 )
@@ -36,10 +36,12 @@ def write_files(sections: Sequence[Section], names: FileNames, folder: Path) -> 
         (folder / name).mkdir(parents=True)
     tables, typeset = [], []
     for section in sections:
-        for item in (item for item in section.items if isinstance(item, Drawn | Tabulated)):
+        for item in (
+            item for item in section.items if isinstance(item, RenderedFigure | RenderedTable)
+        ):
             stem = folder / names.of(item)
             stem.parent.mkdir(exist_ok=True)
-            if isinstance(item, Drawn):
+            if isinstance(item, RenderedFigure):
                 for ending in (".svg", ".png"):
                     shutil.copyfile(item.svg.with_suffix(ending), stem.with_suffix(ending))
             else:
@@ -51,17 +53,17 @@ def write_files(sections: Sequence[Section], names: FileNames, folder: Path) -> 
     _write_workbook(tables, folder / "tables.xlsx")
 
 
-def _write_csv(table: Tabulated, path: Path) -> None:
+def _write_csv(table: RenderedTable, path: Path) -> None:
     def inert(cell: Cell) -> Cell:
         if isinstance(cell, str):
-            return inert_text(cell)
+            return escape_formula(cell)
         return None if isinstance(cell, float) and math.isnan(cell) else cell
 
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         csv.writer(file).writerows(map(inert, row) for row in table.lines)
 
 
-def _write_workbook(tables: Sequence[tuple[str, Tabulated]], path: Path) -> None:
+def _write_workbook(tables: Sequence[tuple[str, RenderedTable]], path: Path) -> None:
     """Write a sheet of contents, and a sheet for each pair of a subject and a table."""
     options = {"strings_to_formulas": False, "strings_to_urls": False, "in_memory": True}
     with xlsxwriter.Workbook(path, options) as book:
@@ -82,7 +84,7 @@ def _write_workbook(tables: Sequence[tuple[str, Tabulated]], path: Path) -> None
                         sheet.write_string(row, column, cell_text(cell), bold if row == 3 else None)
 
 
-def latex_table(subject: str, table: Tabulated) -> str:
+def latex_table(subject: str, table: RenderedTable) -> str:
     """Return a table as LaTeX. If too wide or long, it goes on in more floats under one number."""
     pages: list[list[str]] = []
     lines_left = 0

@@ -22,7 +22,7 @@ from concrete_bench.core.store.store import Store
 from concrete_bench.errors import UserError, one_line, unknown_name
 from concrete_bench.report.drawing import cached_drawing, draw_once
 from concrete_bench.report.interface import Figure, Item, Report, Table, Text
-from concrete_bench.report.sections import Drawn, Shown, Tabulated
+from concrete_bench.report.sections import RenderedFigure, RenderedTable, Shown
 
 _ITEMS = "items.json"
 _KINDS = {kind.__name__: kind for kind in get_args(Shown)}
@@ -65,7 +65,7 @@ class ReportPart:
     def _shown(self, item: Item, draw: bool) -> list[Shown]:
         """Return an item as plain values in a list, which is empty for an undrawn figure."""
         if isinstance(item, Table):
-            return [Tabulated.of(item, self.simulated)]
+            return [RenderedTable.of(item, self.simulated)]
         if not isinstance(item, Figure):
             return [item]
         if draw:
@@ -81,14 +81,14 @@ class ReportPart:
         with suppress(OSError, ValueError, KeyError, TypeError):
             records = json.loads((self.folder / _ITEMS).read_bytes())
             items = [self._relocated(_KINDS[kind](**fields)) for kind, fields in records]
-            drawings = (item.svg for item in items if isinstance(item, Drawn))
+            drawings = (item.svg for item in items if isinstance(item, RenderedFigure))
             if all(svg.exists() and svg.with_suffix(".png").exists() for svg in drawings):
                 return items
         return None
 
     def _relocated(self, item: Shown) -> Shown:
         """Return a cached item with its figure's path in the cache folder, which may have moved."""
-        if isinstance(item, Drawn):
+        if isinstance(item, RenderedFigure):
             return replace(item, svg=self.folder / Path(item.svg).name)
         return item
 

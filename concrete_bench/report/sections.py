@@ -29,7 +29,7 @@ _DEVICES = re.compile(r"con|prn|aux|nul|(com|lpt)\w", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Drawn:
+class RenderedFigure:
     """A figure that has been drawn: its SVG file, with a PNG beside it, and its width in inches."""
 
     title: str
@@ -40,7 +40,7 @@ class Drawn:
 
 
 @dataclass(frozen=True)
-class Tabulated:
+class RenderedTable:
     """A table as plain values, which can be cached as JSON."""
 
     title: str
@@ -51,7 +51,7 @@ class Tabulated:
     simulated: bool = False
 
     @classmethod
-    def of(cls, table: Table, simulated: bool = False) -> Tabulated:
+    def of(cls, table: Table, simulated: bool = False) -> RenderedTable:
         """Convert a plugin's table, marking its title if the data is simulated."""
         rows = [[_plain(cell) for cell in row] for row in table.frame.to_numpy(object)]
         title = f"{table.title} (SIMULATED)" if simulated else table.title
@@ -69,7 +69,7 @@ class Tabulated:
         return [[*self.headers, "origin"], *([*row, "simulated"] for row in self.rows)]
 
 
-Shown = Text | Formula | Drawn | Tabulated
+Shown = Text | Formula | RenderedFigure | RenderedTable
 
 
 @dataclass(eq=False)
@@ -118,7 +118,7 @@ class Column:
         return "number" if self.is_numeric else ""
 
 
-def blocks(table: Tabulated, page_width: int) -> list[list[Column]]:
+def blocks(table: RenderedTable, page_width: int) -> list[list[Column]]:
     """Split a table's columns into blocks that each fit the page's width, in characters.
 
     Each block repeats the leading columns, as many as it takes to tell the rows apart.
@@ -188,11 +188,15 @@ class FileNames:
         self._paths: dict[int, PurePosixPath] = {}
         subjects, paths = set[str](), set[str]()
         for section in sections:
-            if filed := [item for item in section.items if isinstance(item, Drawn | Tabulated)]:
+            if filed := [
+                item for item in section.items if isinstance(item, RenderedFigure | RenderedTable)
+            ]:
                 subject = _claim_name(subject_slug(section.subject), subjects)
                 for item in filed:
                     start = (
-                        f"figures/{subject}/" if isinstance(item, Drawn) else f"tables/{subject}-"
+                        f"figures/{subject}/"
+                        if isinstance(item, RenderedFigure)
+                        else f"tables/{subject}-"
                     )
                     self._paths[id(item)] = PurePosixPath(
                         _claim_name(start + slug(item.title), paths)

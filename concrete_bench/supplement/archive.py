@@ -16,7 +16,7 @@ from pathlib import Path, PurePath
 import jinja2
 import pandas as pd
 
-from concrete_bench.core.escaping import inert_cells
+from concrete_bench.core.escaping import escape_cells
 from concrete_bench.core.files import replacing
 from concrete_bench.core.store.requests import RunRequest
 from concrete_bench.core.store.store import Store
@@ -43,7 +43,7 @@ class Archive:
     def add_table(self, name: str, table: pd.DataFrame) -> None:
         """Add a table as a CSV file that is safe to open in a spreadsheet."""
         # Excel takes a CSV file for UTF-8 only if it starts with the byte order mark.
-        self.add(name, inert_cells(table).to_csv(index=False).encode("utf-8-sig"))
+        self.add(name, escape_cells(table).to_csv(index=False).encode("utf-8-sig"))
 
 
 def check_destination(path: Path) -> None:
@@ -59,7 +59,7 @@ def check_destination(path: Path) -> None:
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[Archive]:
+def open_archive(path: Path) -> Iterator[Archive]:
     """Yield a new archive, which replaces ``path`` if the block succeeds."""
     # A draft in plain view, which the next attempt writes over if this one is killed.
     with (

@@ -22,7 +22,7 @@ from concrete_bench.core.interfaces import Model
 from concrete_bench.estimators import learned_levels
 from concrete_bench.prediction.domain import governing_quantities
 from concrete_bench.prediction.formulas.export import export_formula
-from concrete_bench.prediction.formulas.printers import as_statements, bracketed
+from concrete_bench.prediction.formulas.printers import as_javascript, bracketed
 from concrete_bench.prediction.formulas.steps import split_into_steps, variables_of
 from concrete_bench.prediction.predictor import Predictor
 from concrete_bench.supplement.archive import render
@@ -76,14 +76,16 @@ def calculator_page(repeats: Repeats, regressor: Any) -> str:
         data=training,
         repeats=repeats,
         fields=[asdict(field) for field in fields],
-        limits=[asdict(limit) for limit in limits_of(training, [field.column for field in fields])],
+        limits=[
+            asdict(limit) for limit in training_limits(training, [field.column for field in fields])
+        ],
         variables=[asdict(variable) for variable in variables],
-        statements=as_statements(steps, variables),
+        statements=as_javascript(steps, variables),
         typeset=_typeset(regressor, training, inputs),
     )
 
 
-def limits_of(training: Data, shown: Sequence[str]) -> Iterator[_Limit]:
+def training_limits(training: Data, shown: Sequence[str]) -> Iterator[_Limit]:
     """Yield the training range of each governing quantity that the ``shown`` inputs determine.
 
     Each amount may be within its own range, and the mix still be far from any training mix.
@@ -95,7 +97,7 @@ def limits_of(training: Data, shown: Sequence[str]) -> Iterator[_Limit]:
         inputs = sorted(symbol.name for symbol in expression.free_symbols)
         if inputs and set(inputs) <= set(shown):
             variables = variables_of(set(inputs), training.X)
-            statements = as_statements([(quantity.name, expression)], variables)
+            statements = as_javascript([(quantity.name, expression)], variables)
             label = _TITLES.get(quantity.name, quantity.name[:1].upper() + quantity.name[1:])
             ends = _ends(pd.Series(quantity.value(training.X)))
             yield _Limit(label, ends, bounded.allowance, statements, [v.column for v in variables])

@@ -26,8 +26,8 @@ from concrete_bench.supplement.archive import (
     PrivateFolders,
     check_destination,
     folders_of,
+    open_archive,
     render,
-    writing,
 )
 from concrete_bench.supplement.calculator import calculator_page
 from concrete_bench.supplement.data_sources import DataSource, DataSources, readable_predictions
@@ -74,7 +74,7 @@ def write_supplement(
         check_plugin_files_named(result, present.working_folder(result.request))
     renew_report()
     private = PrivateFolders(folders_of(store, [outcome.request for outcome in outcomes]))
-    with store.lock("supplement"), writing(path) as archive:
+    with store.lock("supplement"), open_archive(path) as archive:
         packer = _Packer(archive, DataSources(archive, present), private)
         packer.pack(results, store)
     megabytes = path.stat().st_size / 1e6

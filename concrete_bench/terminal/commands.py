@@ -73,7 +73,7 @@ def options_of(settings: Mapping[str, Any]) -> list[str]:
     return words
 
 
-def accepting(question: Question) -> list[str]:
+def arguments_to_accept(question: Question) -> list[str]:
     """Return the arguments of ``import`` that accept a question's proposal."""
     if not question.key:
         return options_of({question.option: question.proposal})

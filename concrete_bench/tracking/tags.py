@@ -9,7 +9,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Run
 
 from concrete_bench.benchmark.leaderboard import Leaderboard
-from concrete_bench.core.comparison.lookup import best_of, deciding
+from concrete_bench.core.comparison.lookup import best_of, main_comparisons
 from concrete_bench.core.comparison.ranking import compare
 from concrete_bench.core.store.result import Result, superseded_note
 from concrete_bench.core.store.staleness import Outcome, current
@@ -25,7 +25,7 @@ BENCHMARK_SCORE = "benchmark_score"
 def best_runs(outcomes: Sequence[Outcome]) -> list[Result]:
     """Return the run that ``best`` means on each data set."""
     results = [outcome for outcome in current(outcomes) if isinstance(outcome, Result)]
-    return [best_of(comparison) for comparison in deciding(compare(results))]
+    return [best_of(comparison) for comparison in main_comparisons(compare(results))]
 
 
 def marks_of(outcome: Outcome, is_best: bool) -> dict[str, str]:

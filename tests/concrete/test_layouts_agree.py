@@ -13,7 +13,7 @@ from concrete_bench.core.evaluation.fitting import fit_and_test
 from concrete_bench.core.interfaces import Model
 from concrete_bench.core.registry import registry
 from concrete_bench.explanation.factors import Laboratory
-from concrete_bench.supplement.calculator import limits_of
+from concrete_bench.supplement.calculator import training_limits
 from designing import problem_of
 from planning import fitted
 from reading import frame_reading
@@ -166,7 +166,7 @@ def test_every_feature_reports_the_same_mix(tmp_path, layout):
     domain, calculator = predictor.domain.quantities, Calculator(predictor)
     in_app = dict(text.split(" ", 1) for text in calculator.governing(calculator.tested_mix(5)))
     titles = {"w/b": "Water/binder ratio", "binder": "Total binder", "volume": "Volume in litres"}
-    on_page = {limit.label: limit.ends for limit in limits_of(data, list(X))}
+    on_page = {limit.label: limit.ends for limit in training_limits(data, list(X))}
     for name, values in truth.items():
         assert designed[name].to_numpy() == pytest.approx(values.to_numpy())
         assert domain[name].value(X) == pytest.approx(values.to_numpy())

@@ -1,12 +1,16 @@
 """The package and its manual."""
 
+import inspect
 import re
+import runpy
 import subprocess
 import sys
 import tomllib
 
 import pytest
 
+import concrete_bench
+from concrete_bench.core.registry import registry
 from helpers import BARE, ROOT, cli, install, mlflow_runs
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -47,6 +51,8 @@ def test_the_plugin_examples_run_and_keep_the_contract(tmp_path):
     cli(tmp_path, *command.split(), *BARE, "report=true")
     (run,) = mlflow_runs(tmp_path)
     assert run.data.metrics["test_worst_overestimate"] > run.data.metrics["test_bias"]
+    assert 0 <= run.data.metrics["test_exceeds_every_test"] < 1
+    assert list(tmp_path.glob("results/runs/*/strongest.csv"))
     assert "Worst misses" in (tmp_path / "results/report/index.html").read_text("utf-8")
 
 
@@ -55,4 +61,26 @@ def test_the_architecture_page_names_every_package_and_loose_module():
     packages = [f"{file.parent.name}/" for file in core.glob("*/__init__.py")]
     modules = [file.name for file in core.glob("[a-z]*.py")]
     assert [name for name in packages + modules if f"`{name}`" not in page] == []
-    assert len(modules) <= 8
+    assert len(modules) <= 9
+
+
+def test_the_reference_is_that_of_the_docstrings():
+    written = runpy.run_path(str(ROOT / "docs/write_reference.py"))["reference"]()
+    assert (ROOT / "docs/reference.md").read_text("utf-8") == written, "Run `make reference`."
+
+
+def test_every_public_class_and_function_has_an_example():
+    members = {name: getattr(concrete_bench, name) for name in concrete_bench.__all__}
+    defined = {n: m for n, m in members.items() if inspect.isfunction(m) or type(m) is type}
+    assert len(defined) > 40
+    assert [name for name, member in defined.items() if "Examples\n" not in member.__doc__] == []
+
+
+def test_the_core_names_no_plugin():
+    names = {name for _, name in registry().entries if "_" in name or name in ("monotone", "m5p")}
+    # scikit-learn has a module of that name.
+    names = names - {"gaussian_process"} | {"abrams", "kfold", "yeh"}
+    for path in ROOT.glob("concrete_bench/core/**/*.py"):
+        code = [line for line in path.read_text("utf-8").splitlines() if ">>>" not in line]
+        code = [line for line in code if not line.strip().startswith("...")]
+        assert not names & set(re.findall(r"\w+", " ".join(code))), path

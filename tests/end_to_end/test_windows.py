@@ -19,12 +19,12 @@ from tenacity import stop_after_attempt
 from answering import lab
 from concrete_bench import load_dataset, open_study
 from concrete_bench.core import files
-from concrete_bench.core.processes import deaf_to_ctrl_c
+from concrete_bench.core.processes import own_process_group
 from concrete_bench.core.store.staleness import PresentRows
 from concrete_bench.core.store.store import Store
 from concrete_bench.core.sweep import run_folder, supervisor
 from concrete_bench.report.build import build_report
-from concrete_bench.supplement.archive import writing
+from concrete_bench.supplement.archive import open_archive
 from concrete_bench.testing import example_data
 from helpers import BARE, YEH, cli, refused
 from planning import fitted
@@ -70,7 +70,7 @@ def test_a_table_open_in_excel_leaves_the_old_report_whole(here, monkeypatch, he
 
 def test_the_worker_gets_a_process_group_of_its_own(monkeypatch):
     monkeypatch.setattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0x200, raising=False)
-    assert deaf_to_ctrl_c() == {"creationflags": 0x200}
+    assert own_process_group() == {"creationflags": 0x200}
 
 
 def holding(monkeypatch, is_held, times):
@@ -169,10 +169,10 @@ def test_a_design_needs_no_right_to_write_in_the_results(here, monkeypatch):
 
 
 def test_the_draft_of_a_killed_supplement_is_in_plain_view_and_goes_with_the_next(here):
-    script = "import os, pathlib; from concrete_bench.supplement.archive import writing\n"
-    script += "with writing(pathlib.Path('paper.zip')): os._exit(9)"
+    script = "import os, pathlib; from concrete_bench.supplement.archive import open_archive\n"
+    script += "with open_archive(pathlib.Path('paper.zip')): os._exit(9)"
     subprocess.run([sys.executable, "-c", script])
     assert [path.name for path in here.iterdir()] == ["paper.zip.part"]
-    with writing(here / "paper.zip"):
+    with open_archive(here / "paper.zip"):
         pass
     assert [path.name for path in here.iterdir()] == ["paper.zip"]

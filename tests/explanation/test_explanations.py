@@ -13,7 +13,7 @@ from sklearn.ensemble import GradientBoostingRegressor
 from concrete_bench import Data, Predictor, parametric_study, shap_values
 from concrete_bench.cli import main
 from concrete_bench.concrete.relations import Relations
-from concrete_bench.explanation.factors import Laboratory
+from concrete_bench.explanation.factors import MixVariation
 from concrete_bench.explanation.series import SeriesFinder
 from concrete_bench.explanation.shapley import FeatureGroups, background
 from concrete_bench.testing import example_data
@@ -96,7 +96,7 @@ def series_of(rows, units=None):
     X = pd.DataFrame(rows)
     units = dict.fromkeys(X.select_dtypes("number"), "kg/m³") | (units or {})
     data = Data(X, X.index.to_series() + 30.0, mix=X.index, units=units)
-    laboratory = Laboratory(data)
+    laboratory = MixVariation(data)
     dose = next(factor for factor in laboratory.factors() if factor.is_dose)
     found = SeriesFinder(laboratory.with_ratios(data.X), dose, laboratory).series(3)
     return sorted(series.index.tolist() for series in found)

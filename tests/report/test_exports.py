@@ -12,8 +12,8 @@ from concrete_bench.prediction.formulas.printers import as_mathml
 from concrete_bench.report.drawing import draw_once, fonts_for
 from concrete_bench.report.exports import latex_document, latex_table
 from concrete_bench.report.page import render
-from concrete_bench.report.sections import FileNames, Section, Tabulated, blocks
-from concrete_bench_standard.reports.axes import folded
+from concrete_bench.report.sections import FileNames, RenderedTable, Section, blocks
+from concrete_bench_standard.reports.axes import wrap_label
 from typesetting import needs_latex, typeset
 
 NAMES = [
@@ -28,13 +28,15 @@ NAMES = [
 
 
 def table(title="Table", **columns):
-    return Tabulated.of(Table("name", title, pd.DataFrame(columns or {"a": [1]}), "In MPa."))
+    return RenderedTable.of(Table("name", title, pd.DataFrame(columns or {"a": [1]}), "In MPa."))
 
 
 @given(st.lists(st.tuples(st.text(max_size=90), st.text(max_size=90)), min_size=1, max_size=5))
 def test_any_titles_give_files_of_their_own_that_windows_takes(titles):
     sections = [
-        Section("", 2, subject, items=[Tabulated(t, "", [], []) for t in (title, title.upper())])
+        Section(
+            "", 2, subject, items=[RenderedTable(t, "", [], []) for t in (title, title.upper())]
+        )
         for subject, title in titles * 2
     ]
     names = FileNames(sections)
@@ -58,7 +60,7 @@ def test_names_in_any_script_are_kept_in_file_names():
 
 @given(st.text(st.characters(categories=["L", "N"]), max_size=120))
 def test_a_long_name_is_folded_and_never_cut(name):
-    assert folded(name).replace("\n", "") == name
+    assert wrap_label(name).replace("\n", "") == name
 
 
 @pytest.mark.skipif(bool(fonts_for("水泥砂石")[1]), reason="No Chinese font is installed")

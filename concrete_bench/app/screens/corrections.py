@@ -16,7 +16,7 @@ from concrete_bench.concrete.materials import read_materials
 from concrete_bench.importer.card import Column, DateOrder, Decimal
 from concrete_bench.importer.proposal.questions import MISSING, Question
 from concrete_bench.importer.proposal.settled import meaning_of
-from concrete_bench.importer.values import values_read
+from concrete_bench.importer.values import summarise_column
 
 _MEANING_NAMES = {
     **{name: name.replace("_", " ").capitalize() for name in columns.INGREDIENTS},
@@ -250,7 +250,9 @@ def _column_row(draft: Draft, question: Question) -> None:
                 placeholder="No unit",
             )
     with places[3]:
-        values = values_read(column, reading.data) if column and reading.data is not None else ""
+        values = (
+            summarise_column(column, reading.data) if column and reading.data is not None else ""
+        )
         show.note(values)
 
 

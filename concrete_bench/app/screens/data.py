@@ -21,7 +21,7 @@ from concrete_bench.core.registry import registry
 from concrete_bench.importer.card import read_card
 from concrete_bench.importer.card_dataset import CardDataset, own_card
 from concrete_bench.importer.proposal.settled import meaning_of
-from concrete_bench.importer.values import values_read
+from concrete_bench.importer.values import summarise_column
 
 
 def draw(workspace: Workspace) -> None:
@@ -87,7 +87,7 @@ def _show_columns(data: Data) -> None:
     cls = registry().find(Dataset, data.name)
     if issubclass(cls, CardDataset):
         rows = [
-            (c.header, meaning_name(meaning_of(c)), values_read(c, data))
+            (c.header, meaning_name(meaning_of(c)), summarise_column(c, data))
             for c in read_card(cls.card).columns
         ]
         cells = pd.DataFrame(rows, columns=["Column", "Taken for", "Values read"])

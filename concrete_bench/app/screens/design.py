@@ -75,8 +75,8 @@ def _dependencies(workspace: Workspace, run: Result) -> object:
 
     It includes the whole store's stamp, since another run may be the one for slump.
     """
-    own_figures = [file_stamp(file) for file in sorted(OWN_FOLDER.glob("*.yaml"))]
-    return run.name, run.data.file_digest, own_figures, workspace.store.stamp
+    own_data = [file_stamp(file) for file in sorted(OWN_FOLDER.glob("*.yaml"))]
+    return run.name, run.data.file_digest, own_data, workspace.store.stamp
 
 
 def _ask(workspace: Workspace, run: Result, settings: dict[str, Any]) -> _Answer:
@@ -105,7 +105,7 @@ def _show(answer: _Answer) -> None:
         return
     if design.simulated:
         show.notice("warning", "This rests on SIMULATED data. Do not cast it.")
-    show.text("\n".join(design.summary))
+    show.text("\n".join(app_text(line, DESIGN_CONTROLS) for line in design.summary))
     _offer_downloads(answer, design)
     show.heading("Batch weights for a cubic metre")
     show.table(design.batch)

@@ -48,7 +48,7 @@ def runs_called(wanted: str, outcomes: Sequence[Outcome]) -> list[Outcome]:
     ]
 
 
-def deciding(comparisons: Sequence[Comparison]) -> list[Comparison]:
+def main_comparisons(comparisons: Sequence[Comparison]) -> list[Comparison]:
     """Return the comparison that decides ``best`` on each data set: its first without leakage.
 
     A split with leakage would favour the model that memorises best.
@@ -70,7 +70,7 @@ def find_best(outcomes: Sequence[Outcome]) -> tuple[Result, list[Note]]:
     """Return the run that ``best`` means, with notes on why, and on the runs passed over."""
     results = [outcome for outcome in current(outcomes) if isinstance(outcome, Result)]
     every, stale = compare(results), without_successor(outcomes)
-    comparisons = deciding(every)
+    comparisons = main_comparisons(every)
     choices = {comparison.data_title: best_of(comparison).name for comparison in comparisons}
     judged = {(c.data.name, c.data.target) for c in comparisons}
     # A data set with only superseded runs still counts, or `best` would quietly turn to another.

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from concrete_bench import columns
 from concrete_bench.concrete import physics
 from concrete_bench.concrete.ingredient import AGGREGATE, GROUPS
-from concrete_bench.concrete.relation_search import slips
+from concrete_bench.concrete.relation_search import breaks_relation
 from concrete_bench.concrete.specimens import are_unlike
 from concrete_bench.core.data.rows import Data
 from concrete_bench.notes import CAUTION, Note
@@ -102,7 +102,7 @@ def _batch_notes(data: Data) -> list[Note]:
     batching = data.batching
     if not batching.ingredients:
         return []
-    if cause := physics.lacking(batching, data.X):
+    if cause := physics.why_incomplete(batching, data.X):
         return [Note(f"No mix can be designed from this table, as {cause}", "batch")]
     batch, typical = batching.complete(data.X), physics.typical
     facts = [] if batching.is_of_paste else [f"{typical(batch.binder):.0f} kg/m³ of binder"]
@@ -138,7 +138,7 @@ def _relation_notes(data: Data) -> list[Note]:
     for relation in data.description.relations.every:
         findings.append(Note(f"In these mixes, {relation}", "relation"))
         findings += _note_on_rows(
-            data, slips(relation, data.X), "slips", f"{{n}} row(s) break {relation}"
+            data, breaks_relation(relation, data.X), "slips", f"{{n}} row(s) break {relation}"
         )
     return findings
 

@@ -17,7 +17,7 @@ Days = NDArray[np.datetime64]
 DAY = "datetime64[D]"
 
 
-class Beside(NamedTuple):
+class RelatedValues(NamedTuple):
     """Values that accompany one result in a file, such as the single specimens behind a mean.
 
     A line may hold several results, so ``line`` and ``result`` together identify the row.
@@ -41,7 +41,7 @@ class Compressive(BaseModel):
     specimen: str = ""
     age: float | None = None
     #: If no input does, the strength in MPa of each row's own mix and age.
-    strengths: tuple[Beside, ...] = ()
+    strengths: tuple[RelatedValues, ...] = ()
     #: Whether the table is so large that only evenly spread lines are in ``strengths``.
     is_sample: bool = False
     #: Whether the strengths are a target of the card, whose specimen ``import`` can set.
@@ -66,7 +66,7 @@ class InFile(BaseModel):
     #: What the report calls a column, a model or a metric, by its name.
     display_names: dict[str, str] = {}
     #: Where the target is a mean, its single specimens, in the target's own terms.
-    specimens: tuple[Beside, ...] = ()
+    specimens: tuple[RelatedValues, ...] = ()
     compressive: Compressive | None = None
 
     @property
@@ -74,24 +74,28 @@ class InFile(BaseModel):
         """The one specimen that the laboratory casts, if its results were converted."""
         return next(iter(self.factors)) if len(self.factors) == 1 else ""
 
-    def specimens_of(self, lines: Iterable[int], results: Iterable[float]) -> list[Beside | None]:
+    def specimens_of(
+        self, lines: Iterable[int], results: Iterable[float]
+    ) -> list[RelatedValues | None]:
         """Return the single specimens behind each row's result; None where there are none."""
         return _beside_each(self.specimens, lines, results)
 
-    def compressive_of(self, lines: Iterable[int], results: Iterable[float]) -> list[Beside | None]:
+    def compressive_of(
+        self, lines: Iterable[int], results: Iterable[float]
+    ) -> list[RelatedValues | None]:
         """Return the compressive strength that goes with each row; None where there is none."""
         return _beside_each(self.compressive.strengths if self.compressive else (), lines, results)
 
 
 def _beside_each(
-    found: Iterable[Beside], lines: Iterable[int], results: Iterable[float]
-) -> list[Beside | None]:
+    found: Iterable[RelatedValues], lines: Iterable[int], results: Iterable[float]
+) -> list[RelatedValues | None]:
     """Match each row to its entry by line and result, which still works if rows were left out.
 
-    >>> _beside_each([Beside(2, 30.0, (29.0, 31.0))], [2, 2], [21.0, 30.0])
-    [None, Beside(line=2, result=30.0, values=(29.0, 31.0), specimen='')]
+    >>> _beside_each([RelatedValues(2, 30.0, (29.0, 31.0))], [2, 2], [21.0, 30.0])
+    [None, RelatedValues(line=2, result=30.0, values=(29.0, 31.0), specimen='')]
     """
-    waiting: dict[tuple[int, float], deque[Beside]] = defaultdict(deque)
+    waiting: dict[tuple[int, float], deque[RelatedValues]] = defaultdict(deque)
     for beside in found:
         waiting[beside.line, beside.result].append(beside)
     queues = map(waiting.get, zip(lines, results, strict=True))

@@ -61,7 +61,7 @@ class FittedFold:
         ndarray
             The predictions, which are NaN or infinite where the model breaks down.
         """
-        return probe(self.regressor, X)
+        return predict_unchecked(self.regressor, X)
 
 
 def fit(model: Model, seed: int, data: Data, rows: Ints) -> Any:
@@ -81,7 +81,7 @@ def fit(model: Model, seed: int, data: Data, rows: Ints) -> Any:
     return regressor
 
 
-def probe(regressor: Any, X: pd.DataFrame) -> Floats:
+def predict_unchecked(regressor: Any, X: pd.DataFrame) -> Floats:
     """Return predictions without checking them: for made-up rows, they may be NaN or infinite."""
     with np.errstate(all="ignore"):
         return np.asarray(regressor.predict(X), dtype=np.float64).ravel()
@@ -89,7 +89,7 @@ def probe(regressor: Any, X: pd.DataFrame) -> Floats:
 
 def predict(regressor: Any, X: pd.DataFrame) -> Floats:
     """Return predictions, or raise UserError unless there is a finite one for each row."""
-    predicted = probe(regressor, X)
+    predicted = predict_unchecked(regressor, X)
     if len(predicted) != len(X):
         raise UserError(
             f"The model gave {len(predicted)} predictions for {len(X)} rows.",
@@ -126,7 +126,7 @@ def permutation_importance(regressor: Any, data: Data, split: Split, seed: int) 
         for name in (name for group, _ in batch for name in group):
             sources = [stand_ins if name in group else rows for group, stand_ins in batch]
             altered[name] = X[name].array.take(np.concatenate(sources))
-        predicted = probe(regressor, altered).reshape(len(batch), -1)
+        predicted = predict_unchecked(regressor, altered).reshape(len(batch), -1)
         errors += np.mean((predicted - observed) ** 2, axis=1).tolist()
     facts = {"rows": len(split.test), "intact": errors[0]}
     return pd.DataFrame(

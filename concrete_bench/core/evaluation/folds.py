@@ -228,7 +228,7 @@ class _FoldRunner:
         held_out |= {"mix": data.mix[split.test], "group": self.groups[split.test]}
         if self.spec.intervals and (calibration := self.calibrate(model, split.train)):
             space = MixSpace(data.take(split.train), list(data.X))
-            distance = space.remoteness(data.X.iloc[split.test])
+            distance = space.distance(data.X.iloc[split.test])
             held_out["lower"], held_out["upper"] = calibration.bounds(
                 held_out["predicted"], distance
             )

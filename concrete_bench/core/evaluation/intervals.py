@@ -180,7 +180,7 @@ class MixSpace:
         count = min(NEIGHBOURS, len(self.mixes))
         return self.tree.query(coordinates(X, self.mixes), k=range(1, count + 1))
 
-    def remoteness(self, X: pd.DataFrame, nearest: Floats | None = None) -> Floats:
+    def distance(self, X: pd.DataFrame, nearest: Floats | None = None) -> Floats:
         """Return each row's distance from the training data.
 
         That is the distance to the nearest mix, combined with how far the age or another condition

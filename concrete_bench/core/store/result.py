@@ -24,7 +24,7 @@ from concrete_bench.columns import AGE
 from concrete_bench.core.data.checks import cautions, data_check_text
 from concrete_bench.core.data.metadata import are_tested_later
 from concrete_bench.core.data.rows import Data
-from concrete_bench.core.escaping import original_cells
+from concrete_bench.core.escaping import unescape_cells
 from concrete_bench.core.evaluation.intervals import Calibration
 from concrete_bench.core.evaluation.scores import Scores, score_ages, score_run
 from concrete_bench.core.evaluation.specification import Frozen, RunSpecification
@@ -201,7 +201,7 @@ class Result:
         table = pd.read_csv(
             io.BytesIO(content), dtype=_TEXT_COLUMNS, keep_default_na=False, na_values=[""]
         )
-        return original_cells(table)
+        return unescape_cells(table)
 
     def text(self, file: str) -> str:
         """Read one of the run's text files, as it was written.

@@ -13,7 +13,7 @@ from concrete_bench.concrete.words import words_of
 from concrete_bench.core.data.rows import Data
 from concrete_bench.core.data.splits import check_splits, digest_splits
 from concrete_bench.core.evaluation.specification import PluginChoice, RunSpecification, digest
-from concrete_bench.core.files import replacing, seen_from
+from concrete_bench.core.files import relative_path, replacing
 from concrete_bench.core.interfaces import Model, Validator
 from concrete_bench.core.registry import load_dataset, registry
 from concrete_bench.core.store.files_read import content_digest
@@ -208,5 +208,5 @@ def _request_of(
         versions=code.versions,
         mlflow_experiment=mlflow_experiment,
         requested_at=time.time(),
-        working_folders=(seen_from(store.root, Path.cwd()), Path.cwd().as_posix()),
+        working_folders=(relative_path(store.root, Path.cwd()), Path.cwd().as_posix()),
     )

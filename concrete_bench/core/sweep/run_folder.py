@@ -16,8 +16,8 @@ import pandas as pd
 
 from concrete_bench.core.data.checks import data_check_text
 from concrete_bench.core.data.rows import Data
-from concrete_bench.core.escaping import inert_cells
-from concrete_bench.core.evaluation.fitting import probe
+from concrete_bench.core.escaping import escape_cells
+from concrete_bench.core.evaluation.fitting import predict_unchecked
 from concrete_bench.core.evaluation.folds import Evaluation, evaluate
 from concrete_bench.core.evaluation.scores import score_sensitivity
 from concrete_bench.core.files import rename
@@ -145,7 +145,7 @@ def _write_files(folder: Path, request: RunRequest, data: Data, evaluation: Eval
     for name, table in tables.items():
         if not table.empty:
             marked = table.assign(origin=data.origin) if data.simulated else table
-            inert_cells(marked).to_csv(folder / f"{name}.csv", index=False)
+            escape_cells(marked).to_csv(folder / f"{name}.csv", index=False)
     (folder / "data_check.txt").write_text(data_check_text(data), encoding="utf-8")
     (folder / "config.yaml").write_text(request.config, encoding="utf-8")
 
@@ -207,7 +207,7 @@ def _known_answers(evaluation: Evaluation) -> dict[int, float]:
     data = evaluation.data.take(~evaluation.data.held_out)
     places = np.linspace(0, len(data) - 1, _ANSWERS_KEPT, dtype=int)
     rows = np.unique(np.argsort(data.y.to_numpy(), kind="stable")[places])
-    first, again = (probe(evaluation.regressor, data.X.iloc[rows]) for _ in range(2))
+    first, again = (predict_unchecked(evaluation.regressor, data.X.iloc[rows]) for _ in range(2))
     # A model that draws its answers at random cannot be checked by them.
     is_steady = np.allclose(first, again, rtol=1e-9)
     return dict(zip(rows.tolist(), first.tolist(), strict=True)) if is_steady else {}

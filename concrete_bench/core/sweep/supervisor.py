@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from concrete_bench.core.processes import deaf_to_ctrl_c, kill_descendants
+from concrete_bench.core.processes import kill_descendants, own_process_group
 from concrete_bench.core.store.requests import StudySettings
 from concrete_bench.core.store.store import Store
 from concrete_bench.errors import UserError, cause_of
@@ -127,7 +127,7 @@ class _Worker:
             text=True,
             env=os.environ | limits,
             # Ctrl-C is for the command, which must not take it for a crash of the model.
-            **deaf_to_ctrl_c(),
+            **own_process_group(),
         )
         self._messages: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
         threading.Thread(target=self._read, daemon=True).start()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from concrete_bench.core.escaping import inert_cells
+from concrete_bench.core.escaping import escape_cells
 from concrete_bench.core.files import replacing
 from concrete_bench.core.store.result import Result
 from concrete_bench.design.request import DesignRequest
@@ -138,7 +138,9 @@ def write_sheet(table: pd.DataFrame, path: Path, batch: pd.DataFrame | None = No
     with replacing(path) as draft, draft.open("wb") as file:
         if path.suffix.lower() == ".csv":
             # Excel needs the byte order mark to recognise UTF-8.
-            inert_cells(table).to_csv(file, index=False, encoding="utf-8-sig", float_format="%.10g")
+            escape_cells(table).to_csv(
+                file, index=False, encoding="utf-8-sig", float_format="%.10g"
+            )
         else:
             as_typed = {"options": {"strings_to_formulas": False, "strings_to_urls": False}}
             with pd.ExcelWriter(file, "xlsxwriter", engine_kwargs=as_typed) as book:

@@ -22,7 +22,7 @@ from concrete_bench.prediction.answers import LOWER_BOUND
 from concrete_bench.report.drawing import draw_once
 from concrete_bench.report.interface import PALETTE, Figure, Table, Text
 from concrete_bench.report.page import render
-from concrete_bench.report.sections import Drawn, Section, Tabulated, slug
+from concrete_bench.report.sections import RenderedFigure, RenderedTable, Section, slug
 from concrete_bench.report.text_tables import TextTable
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ _GREY = "#9aa3ab"
 _LONGEST_LINE = 24
 
 
-def keep_design(design: Design, store: Store) -> Design:
+def save_design(design: Design, store: Store) -> Design:
     """Write a design's folder in the store, and return the design with its ``folder`` set.
 
     The folder's name has a hash of its contents, so one that exists is never written again.
@@ -107,7 +107,7 @@ def formatted_rules(design: Design) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["rule", "limit", "value", "slack", "", "source"])
 
 
-def draw_trade_off(design: Design, folder: Path) -> Drawn | None:
+def draw_trade_off(design: Design, folder: Path) -> RenderedFigure | None:
     """Draw the trade-off chart into ``folder``. Return None if the design has no front."""
     footprint = "cost" if design.request.minimise == "cost" else "co2"
     if footprint not in design.front:
@@ -119,8 +119,8 @@ def _rules_title(design: Design) -> str:
     return f"Rules, for {'the first trial' if design.request.trials else 'the recommended mix'}"
 
 
-def _table(title: str, frame: pd.DataFrame, caption: str = "") -> Tabulated:
-    return Tabulated.of(Table(title, title, frame, caption))
+def _table(title: str, frame: pd.DataFrame, caption: str = "") -> RenderedTable:
+    return RenderedTable.of(Table(title, title, frame, caption))
 
 
 def _page(design: Design, folder: Path) -> str:

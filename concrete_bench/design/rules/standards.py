@@ -9,11 +9,11 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from concrete_bench.concrete.reference_data import (
     OWN_SOURCE,
-    Entry,
+    ReferenceModel,
     Sourced,
-    combined,
-    own_figures,
-    shipped_figures,
+    merge_and_validate,
+    own_data,
+    shipped_data,
 )
 
 STANDARDS_FILE = "standards.yaml"
@@ -23,7 +23,7 @@ EN_206, ACI_318, IS_456 = "EN 206", "ACI 318", "IS 456"
 _K = Annotated[float, Field(ge=0, le=5)]
 
 
-class Addition(Entry):
+class Addition(ReferenceModel):
     """How one addition counts as cement: ``k`` times its mass, within the caps."""
 
     k: _K
@@ -35,7 +35,7 @@ class Addition(Entry):
     most_for_content: NonNegativeFloat | None = None
 
 
-class Counting(Entry):
+class Counting(ReferenceModel):
     """A scheme for counting additions as cement, such as the k-values of EN 206."""
 
     source: str = OWN_SOURCE
@@ -47,7 +47,7 @@ class Counting(Entry):
     lesser_k_above: float = 0
 
 
-class MarginFormula(Entry):
+class MarginFormula(ReferenceModel):
     """A formula for the required mean: times × strength + plus + deviations × deviation."""
 
     times: PositiveFloat = 1
@@ -69,7 +69,7 @@ class MarginFormula(Entry):
         return self.times * strength + self.plus + self.deviations * spread
 
 
-class Margin(Entry):
+class Margin(ReferenceModel):
     """A standard's formulas for the required mean, without and with the plant's deviation."""
 
     source: str = OWN_SOURCE
@@ -79,14 +79,14 @@ class Margin(Entry):
     few_tests: dict[int, PositiveFloat] = {}
 
 
-class Share(Entry):
+class Share(ReferenceModel):
     """A cap on the sum of some additions, as a percentage of the cementitious materials."""
 
     of: tuple[str, ...]
     percent: Annotated[float, Field(ge=0, le=100)]
 
 
-class ExposureClass(Entry):
+class ExposureClass(ReferenceModel):
     """The limits of one exposure class. None means that it has no such limit."""
 
     source: str = OWN_SOURCE
@@ -100,7 +100,7 @@ class ExposureClass(Entry):
     max_shares: tuple[Share, ...] = ()
 
 
-class Standard(Entry):
+class Standard(ReferenceModel):
     """One standard: its strength classes, margin, general limits and exposure classes."""
 
     additions: str
@@ -118,7 +118,7 @@ class Standard(Entry):
     unchecked: str = ""
 
 
-class Standards(Entry):
+class Standards(ReferenceModel):
     """The contents of ``standards.yaml``."""
 
     format: Literal[1]
@@ -128,5 +128,5 @@ class Standards(Entry):
 
 def read_standards() -> Standards:
     """Return the shipped standards, amended by the working folder's own file."""
-    shipped, own = shipped_figures(STANDARDS_FILE), own_figures(STANDARDS_FILE)
-    return combined(Standards, STANDARDS_FILE, shipped, own)
+    shipped, own = shipped_data(STANDARDS_FILE), own_data(STANDARDS_FILE)
+    return merge_and_validate(Standards, STANDARDS_FILE, shipped, own)

@@ -12,7 +12,7 @@ from anyascii import anyascii
 from concrete_bench.concrete.properties import STRENGTHS
 from concrete_bench.concrete.words import words_of
 from concrete_bench.core.data.rows import Data
-from concrete_bench.core.files import seen_from, write_text
+from concrete_bench.core.files import relative_path, write_text
 from concrete_bench.errors import UserError
 from concrete_bench.importer.assemble import assemble
 from concrete_bench.importer.card import Card
@@ -141,17 +141,17 @@ def _latest(questions: list[Question]) -> list[Question]:
     return list({(q.option, q.key or q.proposal): q for q in questions}.values())
 
 
-def name_after(file: Path) -> str:
+def default_data_set_name(file: Path) -> str:
     """Return the default name for the data set in a file.
 
-    >>> name_after(Path("2024 Prüfungen (final).xlsx"))
+    >>> default_data_set_name(Path("2024 Prüfungen (final).xlsx"))
     'data_2024_prufungen_final'
     """
     name = "_".join(words_of(anyascii(words_of(file.stem))).split())
     return re.sub(r"^(?=\d|$)", "data_", name)[:60]
 
 
-def accepted(proposal: Proposal, is_simulated: bool) -> tuple[Card, Data]:
+def finalise(proposal: Proposal, is_simulated: bool) -> tuple[Card, Data]:
     """Return the final card of a proposal, and its data set.
 
     The whole table is assembled, so that no card is written for one that will not load.
@@ -168,5 +168,5 @@ def write_card(card: Card, file: Path, path: Path) -> None:
     file = file.absolute()
     if file.is_relative_to(Path.cwd()):
         # So that the working folder can be moved as a whole.
-        file = Path(seen_from(path.parent, file))
+        file = Path(relative_path(path.parent, file))
     write_text(path, card.model_copy(update={"file": file.as_posix()}).to_yaml())

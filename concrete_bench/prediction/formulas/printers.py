@@ -138,7 +138,7 @@ def as_mathml(name: str, expression: Any) -> str:
     return " ".join(f'<math displaystyle="true">{piece}</math>' for piece in pieces)
 
 
-def as_statements(steps: Steps, variables: Sequence[Variable]) -> list[str]:
+def as_javascript(steps: Steps, variables: Sequence[Variable]) -> list[str]:
     """Return the body of a JavaScript function of ``x``, the array of the variables' values."""
     spellings = {variable.name: f"x[{place}]" for place, variable in enumerate(variables)}
     spellings |= {name: f"step{place}" for place, (name, _) in enumerate(steps)}

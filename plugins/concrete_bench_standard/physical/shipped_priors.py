@@ -17,7 +17,7 @@ from concrete_bench_standard.physical.prior import LEVELS, TERMS, Prior
 PRIORS_FILE = Path(__file__).parents[1] / "data" / "priors.csv"
 #: The checksums of each source's mixes.
 SOURCES_FILE = PRIORS_FILE.with_name("prior_sources.json")
-_PRIORS = pd.read_csv(PRIORS_FILE, index_col="number", float_precision="round_trip")
+_PRIORS = pd.read_csv(PRIORS_FILE, index_col="number")
 CHECKSUMS: dict[str, str] = json.loads(SOURCES_FILE.read_bytes())
 JOINER, NO_SOURCE = "+", "textbook"
 LABELS = (

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from concrete_bench import PALETTE, Comparison, Figure, Item, Metric, Result, Table, display_name
-from concrete_bench_standard.reports.axes import FULL_WIDTH, MARKERS, folded, legend_height
+from concrete_bench_standard.reports.axes import FULL_WIDTH, MARKERS, legend_height, wrap_label
 from concrete_bench_standard.reports.ranking import leading_names, shown_runs
 from concrete_bench_standard.reports.words import with_unit
 
@@ -78,7 +78,7 @@ def _draw(scores: dict[str, pd.DataFrame], comparison: Comparison, page: Page) -
         for (label, table), colour, marker in zip(scores.items(), cycle(PALETTE), cycle(MARKERS)):
             # An NSE below 0 is worse than that age's mean, and can be low enough to ruin the scale.
             values = table[metric].clip(lower=0)
-            name = folded(comparison.display_names[label])
+            name = wrap_label(comparison.display_names[label])
             axes.plot(values, marker=marker, ms=4, lw=1, color=colour, label=name, clip_on=False)
             pooled = comparison.pooled[label].scores.test[metric]
             axes.axhline(pooled, color=colour, lw=0.7, ls="--", alpha=0.6)

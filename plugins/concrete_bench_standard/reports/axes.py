@@ -23,7 +23,7 @@ MAX_INPUTS = 15
 _LINE_INCHES = 0.145
 
 
-def folded(label: str, width: int = 32) -> str:
+def wrap_label(label: str, width: int = 32) -> str:
     """Wrap a label into lines of about ``width`` characters.
 
     It is never truncated, as two labels may differ only at their ends.
@@ -34,7 +34,9 @@ def folded(label: str, width: int = 32) -> str:
 
 def _lines_height(labels: Iterable[str], width: int = 32) -> float:
     """Return the height in inches of the tallest label, once wrapped."""
-    return _LINE_INCHES * max((folded(label, width).count("\n") + 1 for label in labels), default=1)
+    return _LINE_INCHES * max(
+        (wrap_label(label, width).count("\n") + 1 for label in labels), default=1
+    )
 
 
 def rows_height(labels: Iterable[str]) -> float:
@@ -51,7 +53,7 @@ def legend_height(labels: Iterable[str], across: int) -> float:
 
 def name_rows(axes: Axes, labels: Iterable[str]) -> None:
     """Label the y axis at 0, 1, ..., from the top down."""
-    names = [folded(label) for label in labels]
+    names = [wrap_label(label) for label in labels]
     axes.set_yticks(range(len(names)), names)
     axes.set_ylim(len(names) - 0.5, -0.5)
 
@@ -80,9 +82,9 @@ def panels(page: Figure, labels: Sequence[str], y_label: str, **shared: Any) -> 
         unused.remove()
     for axes, label in zip(grid, labels, strict=False):
         axes.locator_params(nbins=5)
-        axes.set_xlabel(folded(label))
+        axes.set_xlabel(wrap_label(label))
     for first in grid[:count:across]:
-        first.set_ylabel(folded(y_label, 28))
+        first.set_ylabel(wrap_label(y_label, 28))
     return grid[:count]
 
 

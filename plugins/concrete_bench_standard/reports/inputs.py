@@ -13,13 +13,13 @@ from concrete_bench import Data, Figure, Item, Result, Table, Text
 from concrete_bench_standard.reports.axes import (
     FULL_WIDTH,
     MAX_INPUTS,
-    folded,
     heat_map,
     name_rows,
     panels,
     panels_size,
     rows_height,
     use_tight_layout,
+    wrap_label,
 )
 from concrete_bench_standard.reports.verdict import FEW_MIXES
 
@@ -106,7 +106,7 @@ def _draw_histograms(table: pd.DataFrame, labels: list[str], page: Page) -> None
         else:
             counts = values.value_counts().head(_MAX_LEVELS)
             axes.bar(range(len(counts)), counts)
-            levels = [folded(str(level), 14) for level in counts.index]
+            levels = [wrap_label(str(level), 14) for level in counts.index]
             axes.set_xticks(
                 range(len(counts)), levels, rotation=90 if len(counts) > 2 else 0, size=7
             )

@@ -25,11 +25,11 @@ from concrete_bench import (
 from concrete_bench.columns import AGE, STANDARD_AGE
 from concrete_bench_standard.reports.axes import (
     MARKERS,
-    folded,
     legend_height,
     log_scale_if_wide,
     panels,
     panels_size,
+    wrap_label,
 )
 from concrete_bench_standard.reports.words import amount, listed, with_unit
 
@@ -242,4 +242,4 @@ def _draw(study: Sequence[Curves], labels: Sequence[str], data: Data, page: Page
         page.set_layout_engine("constrained")
         look = {"ncols": _legend_columns(lines, page.get_figwidth()), "handletextpad": 0.1}
         marks = [handles[line] for line in lines]
-        page.legend(marks, [folded(line) for line in lines], loc="outside lower center", **look)
+        page.legend(marks, [wrap_label(line) for line in lines], loc="outside lower center", **look)

@@ -22,11 +22,11 @@ from concrete_bench import (
 from concrete_bench.columns import AGE
 from concrete_bench_standard.reports.axes import (
     GREY,
-    folded,
     log_scale_if_wide,
     panels,
     panels_size,
     rows_height,
+    wrap_label,
 )
 from concrete_bench_standard.reports.words import amount, listed, with_unit
 
@@ -98,7 +98,7 @@ def _name(group: str, shap: ShapValues, data: Data) -> str:
 
 def _draw_summary(shap: ShapValues, names: list[str], data: Data, page: Page) -> None:
     axes = page.subplots()
-    shap.draw_summary(axes, [folded(name) for name in names])
+    shap.draw_summary(axes, [wrap_label(name) for name in names])
     # Match the fonts of the other figures.
     for each in page.axes:
         each.tick_params(labelsize=8.5, labelcolor="black")
@@ -114,7 +114,7 @@ def _draw_dependence(
     for axes, group in zip(grid, groups, strict=True):
         values = shap.inputs[group]
         if not pd.api.types.is_numeric_dtype(values):
-            values = values.fillna("not given").map(lambda level: folded(level, 14))
+            values = values.fillna("not given").map(lambda level: wrap_label(level, 14))
             axes.tick_params("x", labelsize=7, labelrotation=90 if values.nunique() > 3 else 0)
         axes.axhline(0, color=GREY, linewidth=0.6)
         axes.plot(values, shap.values[group], ".", ms=5, mew=0, alpha=0.7)

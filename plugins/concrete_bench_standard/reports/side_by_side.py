@@ -15,12 +15,12 @@ from concrete_bench_standard.reports.axes import (
     FULL_WIDTH,
     GREY,
     MARKERS,
-    folded,
     heat_map,
     legend_height,
     name_rows,
     rows_height,
     use_tight_layout,
+    wrap_label,
 )
 from concrete_bench_standard.reports.ranking import leading_names, shown_runs
 from concrete_bench_standard.reports.words import with_unit
@@ -84,7 +84,7 @@ def _draw_boxes(comparison: Comparison, page: Page) -> None:
     errors.boxplot([r["predicted"] - r["observed"] for r in held_out], positions=places[1:], **look)
     errors.axvline(0, color=GREY, linewidth=0.6)
     name_rows(values, ["Observed", *leading_names(comparison)])
-    values.set_xlabel(folded(data.display_label(data.target)))
+    values.set_xlabel(wrap_label(data.display_label(data.target)))
     errors.set_xlabel(with_unit("Predicted − observed", data))
 
 
@@ -125,7 +125,9 @@ def _draw_taylor(comparison: Comparison, page: Page) -> None:
     axes.plot(reference, 0, "k*", markersize=12, clip_on=False, label="Observed")
     for (label, point), marker, colour in zip(points.items(), cycle(MARKERS), cycle(PALETTE)):
         is_shown = np.hypot(*point) < reach
-        name = folded(comparison.display_names[label] + ("" if is_shown else " (off the scale)"))
+        name = wrap_label(
+            comparison.display_names[label] + ("" if is_shown else " (off the scale)")
+        )
         x, y = point if is_shown else ([], [])
         axes.plot(x, y, marker, color=colour, mfc="none", mew=1.3, clip_on=False, label=name)
     axes.set(xlim=(left, reach), ylim=(0, reach), aspect="equal")

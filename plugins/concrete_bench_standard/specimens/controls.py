@@ -75,8 +75,10 @@ def _lacks(data: Data, recipes: pd.DataFrame) -> pd.DataFrame:
             marks[name] = values == 0
     varying = {name: mark for name, mark in marks.items() if mark.any() and not mark.all()}
     # A superplasticizer is dosed for the slump, unless it is all that was varied.
-    for_slump = [n for n in varying if n in batching and batching[n].material == "superplasticizer"]
-    others = {name: mark for name, mark in varying.items() if name not in for_slump}
+    slump_runs = [
+        n for n in varying if n in batching and batching[n].material == "superplasticizer"
+    ]
+    others = {name: mark for name, mark in varying.items() if name not in slump_runs}
     return pd.DataFrame(others or varying, recipes.index)
 
 

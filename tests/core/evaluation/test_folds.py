@@ -185,8 +185,10 @@ def test_probes_give_the_same_in_batches_and_never_hold_every_inputs_copy(yeh, m
     def probed():
         return fitting.permutation_importance(regressor, yeh, split, 0)
 
-    whole, sizes, probe = probed(), [], fitting.probe
+    whole, sizes, probe = probed(), [], fitting.predict_unchecked
     monkeypatch.setattr(fitting, "_CELLS_AT_ONCE", 8_000)
-    monkeypatch.setattr(fitting, "probe", lambda model, X: sizes.append(X.size) or probe(model, X))
+    monkeypatch.setattr(
+        fitting, "predict_unchecked", lambda model, X: sizes.append(X.size) or probe(model, X)
+    )
     pd.testing.assert_frame_equal(whole, probed())
     assert max(sizes) <= 8_000

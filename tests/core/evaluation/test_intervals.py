@@ -98,6 +98,6 @@ def test_distances_worked_by_hand():
     X = pd.DataFrame({"cement": [300, 400, 400], "water": [150, 150, 200], "age": [7, 28, 7]})
     space = MixSpace(Data(X, pd.Series([20, 50, 25])), list(X))
     new = pd.DataFrame({"cement": [300, 270, 300], "water": [150, 130, 150], "age": [14, 7, 112]})
-    assert space.remoteness(new) == pytest.approx([0, 0.5, 1])
+    assert space.distance(new) == pytest.approx([0, 0.5, 1])
     splits = [Split.testing(np.array(test)) for test in ([True, True, False], [False, False, True])]
     assert space.held_out_distances(splits) == pytest.approx([2**0.5, 1, 1])
