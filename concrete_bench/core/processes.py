@@ -6,6 +6,7 @@ Each helper watches the process that it works for.
 from __future__ import annotations
 
 import os
+import signal
 import subprocess
 import threading
 import time
@@ -25,10 +26,16 @@ def joblib_pool_options() -> Iterator[dict[str, Any]]:
     from joblib.externals.loky import get_reusable_executor
 
     try:
-        yield {"initializer": exit_with, "initargs": (os.getpid(),)}
+        yield {"initializer": _start_pool_process, "initargs": (os.getpid(),)}
     finally:
         # Left idle in a notebook, they would fit the next study with the code of this one.
         get_reusable_executor(reuse=True).shutdown()
+
+
+def _start_pool_process(owner_pid: int) -> None:
+    # Ctrl-C is for the owner, which then kills the pool. Between two jobs, it would print a trace.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    exit_with(owner_pid)
 
 
 @cache

@@ -266,10 +266,10 @@ class Problem:
             )
         if request.slump is not None:
             limit = in_unit(request.slump, unit, "slump")
-            yield Rule(ASSURED_SLUMP, "at least", limit, unit, YOUR_LIMIT)
+            yield Rule(ASSURED_SLUMP, "at least", limit, unit, YOUR_LIMIT, setting="slump")
         if request.max_slump is not None:
             limit = in_unit(request.max_slump, unit, "max_slump")
-            yield Rule(SLUMP, "at most", limit, unit, YOUR_LIMIT)
+            yield Rule(SLUMP, "at most", limit, unit, YOUR_LIMIT, setting="max_slump")
 
     def _table_rules(self, mixes: pd.DataFrame, has_candidates: bool) -> Iterator[Rule]:
         """Yield the rules that keep a mix like the tested ones: volume, workability and domain."""

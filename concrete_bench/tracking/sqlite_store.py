@@ -10,10 +10,11 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import mlflow
 from filelock import FileLock
 from mlflow import MlflowClient
-from mlflow.exceptions import MlflowException
 
 from concrete_bench.core.files import rename
 from concrete_bench.notes import Note
@@ -80,11 +81,34 @@ def _fault(database: Path) -> str | None:
         if error.sqlite_errorcode & 0xFF in _DAMAGE_CODES:
             return _DAMAGED
         raise  # A store that is only busy, or on a full disk, must not be replaced.
-    try:
-        MlflowClient(sqlite_uri(database))
-    except MlflowException:
-        return _OTHER_VERSION
-    return None
+    return None if _is_of_this_version(database) else _OTHER_VERSION
+
+
+def _is_of_this_version(database: Path) -> bool:
+    """Return whether the installed MLflow opens the store with no change to its tables.
+
+    It is tried on a copy, as MLflow may migrate an older store in place, with no backup. A file
+    beside the store remembers the answer.
+    """
+    stamp, revision = database.with_name(f".{database.name}.version"), _revision(database)
+    versions = f"{mlflow.__version__} {revision}"
+    if stamp.exists() and stamp.read_text() == versions:
+        return True
+    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        copy = shutil.copyfile(database, Path(folder, database.name))
+        try:
+            MlflowClient(sqlite_uri(copy))
+        except Exception:  # MLflow and Alembic each have their own error for an unknown version.
+            return False
+        if _revision(copy) != revision:
+            return False
+    stamp.write_text(versions)
+    return True
+
+
+def _revision(database: Path) -> list[tuple[str]]:
+    with _connect(database) as connection:
+        return connection.execute("SELECT version_num FROM alembic_version").fetchall()
 
 
 def _mend(database: Path, artifact_root: str, fault: str) -> Note:

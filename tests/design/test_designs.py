@@ -11,7 +11,7 @@ from scipy.optimize import linprog
 from concrete_bench import NoMixError
 from concrete_bench.design.preconditions import skill
 from designing import co2, designed, laboratory, litres, predictor_of, problem_of, true_strength
-from helpers import refused
+from helpers import refused, settings_of
 
 pytestmark = pytest.mark.xdist_group("designs")
 
@@ -135,7 +135,8 @@ def test_each_relaxation_that_is_offered_works(lab, request_):
     assert not refusal.value.all_are_needed
     for relaxation in refusal.value.relaxations:
         rule, limit = relaxation.rule, relaxation.limit
-        setting = {"--at-most": "at_most", "--fix": "fix"}.get(rule.source)
+        setting = rule.setting
+        assert not setting or setting in settings_of(refusal.value)
         relaxed = request_ | ({setting: {rule.name: limit}} if setting else {"strength": limit})
         check_rules(lab, relaxed, designed(lab, **relaxed).mixes)
 

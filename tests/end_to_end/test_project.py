@@ -24,6 +24,11 @@ def test_every_package_is_listed_for_the_wheel():
     assert set(listed) == found
 
 
+def test_every_public_name_loads_in_a_new_program():
+    script = "import concrete_bench as cb; cb.events.Planned; from concrete_bench import *"
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
 def test_listing_imports_nothing_heavy(tmp_path):
     script = "import sys; from concrete_bench.cli import main; main(['list']); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from concrete_bench import Data
+from concrete_bench import Data, Note
 from concrete_bench.cli import main
 from concrete_bench.core.comparison.ranking import compare
 from concrete_bench.core.store.staleness import PresentRows, review
@@ -130,7 +130,7 @@ def test_a_failure_leaves_once_a_later_command_has_corrected_it(here):
         with planning(f"{line} validator.folds=2") as (plan, store):
             for request in plan.requests.values():
                 store.save_request(request)
-                store.save_failure(request.name, "It broke.")
+                store.save_failure(request.name, Note("It broke."))
 
     def standing_failures():
         store = Store(here / "results")

@@ -172,7 +172,7 @@ def test_mistakes_get_one_message_and_harm_no_file(author, tmp_path):
     assert "not a supplement" in cli(work, "supplement", "-o", other, code=1)
     assert other.read_bytes() == before
     assert ".zip file" in cli(work, "supplement", "-o", "site.csv", code=1)
-    assert "supplement --plugins mine.py" in cli(work, "supplement", code=1)
+    assert "--plugins mine.py" in cli(work, "supplement", code=1)
     assert "no scores.csv here" in cli(work, "supplement", "--check", code=1)
     (tmp_path / "scores.csv").write_text("run;rmse\n")
     assert "Unpack it again" in cli(tmp_path, "supplement", "--check", code=1)

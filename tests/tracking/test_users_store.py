@@ -15,7 +15,7 @@ import pytest
 from mlflow.entities import ViewType
 
 from answering import CASES, command, fit_lab, lab, save_as_lab
-from concrete_bench import open_study
+from concrete_bench import Note, open_study
 from helpers import BARE, SAMPLES, cli, mlflow_client, mlflow_runs, refused
 from planning import planning
 from sweeping import free_port, mlflow_server
@@ -146,7 +146,7 @@ def test_a_purged_run_stays_away_and_a_removed_one_can_be_fitted_again(here):
     with planning("dataset=lab model=mlp") as (plan, store):
         ((failed, request),) = plan.requests.items()
         store.save_request(request)
-        store.save_failure(failed, "It broke.")
+        store.save_failure(failed, Note("It broke."))
     command("report", "--no-figures")
     assert "no run 'nonsense'" in command("remove", "linear", "nonsense", code=1)
     assert f"Removed 2 run(s):\n  {linear.name}\n  {failed}" in command(

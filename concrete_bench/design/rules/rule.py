@@ -40,6 +40,8 @@ class Rule:
     span: float = 1.0
     #: It binds if its slack is under this share of its scale.
     binding_share: float = 0.005
+    #: For a limit that the user gave, the setting that gave it, such as ``at_most``.
+    setting: str = ""
 
     @classmethod
     def on(

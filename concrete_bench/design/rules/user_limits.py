@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -75,14 +75,14 @@ def read_user_limits(
             quantity = _of_input(name, training, ingredients) if name else computed
             quantity = quantity or _share(typed, training, ingredients, named)
             limit = _limit(text, quantity, ingredients, setting, typed)
-            found.rules.append(_rule(quantity, sense, limit, YOUR_LIMIT, training))
+            found.rules.append(_rule(quantity, sense, limit, setting, training))
     for typed in request.without:
         for name in _ruled_out(typed, training, ingredients):
             is_itself = ingredients.batching.is_weighed(name) or not ingredients.has_mass(name)
             quantity = (
                 _of_input(name, training, ingredients) if is_itself else _mass(name, ingredients)
             )
-            found.rules.append(_rule(quantity, "at most", 0, YOUR_LIMIT, training))
+            found.rules.append(_rule(quantity, "at most", 0, "without", training))
     return found
 
 
@@ -193,7 +193,7 @@ def _limit(
     return limit
 
 
-def _rule(quantity: Quantity, sense: Sense, limit: float, source: str, training: Data) -> Rule:
+def _rule(quantity: Quantity, sense: Sense, limit: float, setting: str, training: Data) -> Rule:
     """Return a rule whose ``span`` is the quantity's largest value in the training rows."""
     span = np.nanmax(np.abs(np.nan_to_num(quantity.value(training.X), posinf=0)))
-    return Rule.on(quantity, sense, limit, source, float(span) or 1.0)
+    return replace(Rule.on(quantity, sense, limit, YOUR_LIMIT, float(span) or 1.0), setting=setting)

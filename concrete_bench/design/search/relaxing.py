@@ -89,7 +89,9 @@ class NoMixError(UserError):
             lead = "This would give one:" if self.relaxations else "None is like the tested mixes."
         lines = [f"None of {among} keeps every rule. {lead}"]
         lines += [f"  - {relaxation}." for relaxation in self.relaxations]
-        super().__init__("\n".join(lines), *advice(self.relaxations), code="no_mix")
+        own = dict.fromkeys(r.rule.setting for r in self.relaxations if r.rule.setting)
+        remedies = [Remedy("Change your limit", own)] if own else []
+        super().__init__("\n".join(lines), *remedies, *advice(self.relaxations), code="no_mix")
 
 
 def single_relaxations(pool: Pool, rules: Sequence[Rule]) -> list[Relaxation]:
