@@ -13,6 +13,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from concrete_bench.core.files import os_error_text
+from concrete_bench.core.processes import collect_garbage_seldom
 from concrete_bench.errors import UserError
 from concrete_bench.terminal.commands import terminal_text
 
@@ -74,6 +75,7 @@ def execute(arguments: Sequence[str], listener: Listener | None = None) -> int:
     command.add_arguments(parser)
     options = parser.parse_intermixed_args(arguments[1:])
     options.typed, options.listener = list(arguments), listener
+    collect_garbage_seldom()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     return command.execute(options)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from string import Template
 from tempfile import TemporaryDirectory
 
-from concrete_bench.cli.import_file import add_table_arguments, build_card
+from concrete_bench.cli.import_file import add_table_arguments
 from concrete_bench.core.files import rename
 from concrete_bench.core.interfaces import DATASET_FOLDER, Dataset
 from concrete_bench.core.registry import check_name, registry
@@ -33,6 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(options: Namespace) -> int:
     """Write the package from the templates, with the data set's table and card."""
+    from concrete_bench.cli.interview import build_card
     from concrete_bench.importer.card import read_card
     from concrete_bench.importer.load import locate
 

@@ -5,6 +5,8 @@ Each helper watches the process that it works for.
 
 from __future__ import annotations
 
+import atexit
+import gc
 import os
 import signal
 import subprocess
@@ -77,3 +79,9 @@ def kill_descendants(pid: int) -> None:
                 # A resource tracker ends by itself, once it has tidied up after the others.
                 if not any("resource_tracker" in word for word in process.cmdline()):
                     process.kill()
+
+
+def collect_garbage_seldom() -> None:
+    """Make this process collect garbage less often. The usual rate slows a command by a third."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)

@@ -29,8 +29,10 @@ def test_every_public_name_loads_in_a_new_program():
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
-def test_listing_imports_nothing_heavy(tmp_path):
-    script = "import sys; from concrete_bench.cli import main; main(['list']); print(*sys.modules)"
+@pytest.mark.parametrize("argument", ["list", "--help"])
+def test_listing_imports_nothing_heavy(tmp_path, argument):
+    script = "import atexit, sys; atexit.register(lambda: print(*sys.modules))\n"
+    script += f"from concrete_bench.cli import main; main([{argument!r}])"
     loaded = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
     heavy = {"hydra", "matplotlib", "mlflow", "numba", "numpy", "pandas", "sklearn"}
     assert not heavy & set(loaded.splitlines()[-1].split())

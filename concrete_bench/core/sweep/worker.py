@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from concrete_bench.core.local_plugins import adopt_local_plugins
-from concrete_bench.core.processes import exit_now
+from concrete_bench.core.processes import collect_garbage_seldom, exit_now
 from concrete_bench.core.registry import registry
 from concrete_bench.core.store.files_read import ReadLog
 from concrete_bench.core.store.requests import StudySettings
@@ -41,6 +41,7 @@ def main() -> None:
         os.fdopen(descriptor, "w", 1, "utf-8", "replace", closefd=False) for descriptor in (1, 2)
     )
     faulthandler.enable()
+    collect_garbage_seldom()
     # Optuna's line for each trial would bury the model's own words in the log.
     logging.disable(logging.INFO)
     orders: queue.SimpleQueue[str] = queue.SimpleQueue()
