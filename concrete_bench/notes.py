@@ -6,9 +6,11 @@ report and the app each spell that in their own way, by passing ``Note.in_words`
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
+from pathlib import PurePath
 from typing import Any
 
 #: The code of a note on a data set that is shown wherever its scores are.
@@ -45,8 +47,8 @@ class Remedy:
     --------
     >>> remedy = Remedy("Tune it", {"tuning": "quick"}, "run")
     >>> print(in_python(remedy), in_prose(remedy), sep="\\n")
-    Tune it: run_study(tuning='quick').
-    Tune it (run setting: tuning = quick).
+    Tune it: run_study(..., tuning='quick').
+    Tune it.
     """
 
     advice: str
@@ -54,39 +56,51 @@ class Remedy:
     command: str = ""
     subject: str = ""
 
+    @property
+    def has_no_values(self) -> bool:
+        """Whether there are settings, and none has a value that could be pasted."""
+        return bool(self.settings) and all(value is None for value in self.settings.values())
+
+    @property
+    def is_whole_command(self) -> bool:
+        """Whether it can be run as it stands. Otherwise the user adds it to their own command."""
+        if self.command == "run":
+            # With no data set named, it would turn to the default one.
+            return "dataset" in self.settings
+        return self.command not in ("", "open")
+
 
 def in_python(remedy: Remedy) -> str:
     """Return a remedy worded for a caller in Python, with its settings as keywords."""
-    if remedy.command and remedy.command not in _FUNCTIONS:
+    if remedy.command not in ("", *_FUNCTIONS):
         return in_prose(remedy)
-    if not remedy.command and remedy.settings and all(v is None for v in remedy.settings.values()):
+    if remedy.has_no_values:
         return f"{remedy.advice} (keyword: {', '.join(remedy.settings)})."
-    keywords = ", ".join(_keyword(name, value) for name, value in remedy.settings.items())
-    call = f"{_FUNCTIONS[remedy.command]}({keywords})" if remedy.command else keywords
-    return f"{remedy.advice}: {call}." if call else f"{remedy.advice}."
+    keywords = _keywords(remedy.settings)
+    if not (keywords or remedy.is_whole_command):
+        return in_prose(remedy)
+    if not remedy.command:
+        return f"{remedy.advice}: {keywords}."
+    arguments = keywords if remedy.is_whole_command else f"..., {keywords}"
+    return f"{remedy.advice}: {_FUNCTIONS[remedy.command]}({arguments})."
 
 
 def in_prose(remedy: Remedy) -> str:
-    """Return a remedy worded for a page or a stored text, whose reader may use any interface."""
-    names = [
-        f"{name} = {value}" if type(value) in (str, int, float) else name
-        for name, value in remedy.settings.items()
-    ]
-    if not names:
-        return (
-            f"{remedy.advice} (command: {remedy.command})."
-            if remedy.command
-            else f"{remedy.advice}."
-        )
-    kind = f"{remedy.command.removeprefix('open')} setting{'s' if len(names) > 1 else ''}".strip()
-    return f"{remedy.advice} ({kind}: {', '.join(names)})."
+    """Return a remedy worded for a page or a stored text. It names no setting."""
+    if remedy.command == "import" and remedy.subject and remedy.settings:
+        return f"{remedy.advice} (import {PurePath(remedy.subject).name} again)."
+    return f"{remedy.advice}."
 
 
-def _keyword(name: str, value: object) -> str:
-    """Return a setting as a Python keyword argument, or as an override if its name is dotted."""
-    if "." in name:
-        return f"overrides=['{name}={'...' if value is None else value}']"
-    return f"{name}={'...' if value is None else repr(value)}"
+def _keywords(settings: Mapping[str, Any]) -> str:
+    """Return settings as Python's keyword arguments. Those with a dotted name are overrides."""
+    keywords, overrides = [], []
+    for name, value in settings.items():
+        if "." in name:
+            overrides.append(f"{name}={'...' if value is None else value}")
+        else:
+            keywords.append(f"{name}={'...' if value is None else repr(value)}")
+    return ", ".join([*keywords, f"overrides={overrides}"] if overrides else keywords)
 
 
 class Note(str):
@@ -222,10 +236,13 @@ class Note(str):
     def as_sentence(self) -> Note:
         """Return a copy of the note whose message ends in a full stop.
 
+        Line numbers are printed only after a message with no full stop, so the copy's text has
+        none. Its ``lines`` attribute still holds them.
+
         Returns
         -------
         Note
-            The copy. Its text no longer lists the ``lines``, as a sentence names its own.
+            The copy.
         """
         return Note(f"{self.message.removesuffix('.')}.", self.code, self.lines, self.remedies)
 
@@ -237,7 +254,8 @@ class Note(str):
         dict
             The ``message``, ``code``, ``lines`` and ``remedies``.
         """
-        remedies = [vars(remedy) for remedy in self.remedies]
+        # A plugin's setting may hold anything, such as a path, which is then kept as text.
+        remedies = json.loads(json.dumps([vars(remedy) for remedy in self.remedies], default=str))
         return vars(self) | {"remedies": remedies}
 
     @classmethod

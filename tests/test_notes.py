@@ -2,14 +2,17 @@
 
 import ast
 import copy
+import json
 import pickle
 import re
+from pathlib import Path
 
 import pytest
 
 from concrete_bench import Note, Remedy, UserError
 from concrete_bench.app.wording import DESIGN_CONTROLS, app_text
-from concrete_bench.terminal.commands import terminal_text
+from concrete_bench.notes import in_prose, in_python
+from concrete_bench.terminal.commands import in_terminal, terminal_text
 from helpers import ROOT
 
 SOURCES = [*ROOT.glob("concrete_bench/**/*.py"), *ROOT.glob("plugins/**/*.py")]
@@ -26,7 +29,7 @@ ERROR = UserError(
 def test_each_interface_spells_a_setting_in_its_own_way():
     assert terminal_text(ERROR.note).splitlines() == [
         'It is not known. Say it: --specimen "cube 100"',
-        "Or run: concrete-bench run validator=by_mix",
+        "Or run: run with validator=by_mix",
         'Or import: concrete-bench import "my lab.csv" --update --tested-at 28',
     ]
     in_app = app_text(ERROR.note, DESIGN_CONTROLS)
@@ -37,10 +40,44 @@ def test_each_interface_spells_a_setting_in_its_own_way():
         "Age in days, if in no column",
     ]
     assert "specimen='cube 100'" in str(ERROR)
-    assert "run_study(validator='by_mix')" in str(ERROR)
+    assert "run_study(..., validator='by_mix')" in str(ERROR)
     for text in (str(ERROR), in_app, ERROR.note.after("")):
         assert "--" not in text
         assert "concrete-bench" not in text
+
+
+@pytest.mark.parametrize(
+    ("remedy", "terminal", "python"),
+    [
+        (Remedy("Do", command="run"), "Do.", "Do."),
+        (Remedy("Do", {"air": None}), "Do (option: --air).", "Do (keyword: air)."),
+        (Remedy("Do", {"seed": None}, "run"), "Do (option: seed).", "Do (keyword: seed)."),
+        (
+            Remedy("Do", {"dataset": "lab"}, "run"),
+            "Do: concrete-bench run dataset=lab",
+            "Do: run_study(dataset='lab').",
+        ),
+        (
+            Remedy("Do", {"model.a": "w.csv", "model.b": 2}),
+            "Do: run with model.a=w.csv model.b=2",
+            "Do: overrides=['model.a=w.csv', 'model.b=2'].",
+        ),
+        (
+            Remedy("Do", {"update": True, "sheet": None}, "import", "private/lab.csv"),
+            "Do: concrete-bench import private/lab.csv --update --sheet VALUE",
+            "Do (import lab.csv again).",
+        ),
+    ],
+)
+def test_only_what_works_when_pasted_is_worded_as_a_command(remedy, terminal, python):
+    assert (in_terminal(remedy), in_python(remedy)) == (terminal, python)
+    assert re.fullmatch(r"Do( \(import lab.csv again\))?\.", in_prose(remedy))
+
+
+def test_any_value_of_a_setting_can_be_stored():
+    stored = Note("No file.", remedies=[Remedy("Name it", {"model.file": Path("w.csv")})]).to_dict()
+    (remedy,) = Note.from_dict(json.loads(json.dumps(stored))).remedies
+    assert remedy.settings == {"model.file": "w.csv"}
 
 
 @pytest.mark.parametrize(

@@ -50,12 +50,15 @@ def concrete_bench_after_load(data: Data) -> Data | None:
 
 @hookspec
 def concrete_bench_during_sweep(sweep: Sweep) -> AbstractContextManager[Listener] | None:
-    """Return a context manager that lasts while runs are fitted, and yields an event listener."""
+    """Return a context manager that lasts while runs are fitted, and yields an event listener.
+
+    An error in the listener fails the command, once the runs are stored and published.
+    """
 
 
 @hookspec
 def concrete_bench_after_fold(fold: FittedFold) -> Mapping[str, ArrayLike] | None:
-    """Check a fold's model. Return, by each check's name, which of the fold's test rows fail it.
+    """Check a fold's model. Return, by each check's name, True for each test row that fails it.
 
     The name says what the strength then does, such as ``falls_with_age``. The share of mixes that
     fail is the run's score ``test_NAME``, and counts against it when ``best`` is chosen. An error

@@ -104,8 +104,8 @@ class Registry:
     entries: dict[tuple[str, str], list[Registration]] = field(
         default_factory=lambda: defaultdict(list)
     )
-    #: The modules that implement hooks, by their sources' labels.
-    modules: dict[str, object] = field(default_factory=dict)
+    #: The modules that implement hooks, by their sources.
+    modules: dict[PluginSource, object] = field(default_factory=dict)
     #: A message for each plugin that failed to load.
     broken: list[str] = field(default_factory=list)
     #: What is not installed, and so must be sent to other processes: files by path, and classes.
@@ -120,12 +120,12 @@ class Registry:
 
     def add_module(self, module: object, source: PluginSource) -> list[str]:
         """Add a module's hooks and the plugins that it offers. Return the names of its hooks."""
-        manager = _manager_of({source.label: module})
+        manager = _manager_of({source: module})
         if module not in self.modules.values():
             for offer in manager.hook.concrete_bench_plugins():
                 for cls in offer:
                     self.add(cls, source)
-            self.modules[source.label], self._manager = module, None
+            self.modules[source], self._manager = module, None
         return [caller.name for caller in manager.get_hookcallers(module) or ()]
 
     def hooks(self, name: str) -> list[Hook]:
@@ -198,11 +198,11 @@ class Registry:
         entries = self.entries.get((kind.kind, name))
         if not entries:
             remedies = []
-            if self.broken:
-                remedies.append(Remedy("A plugin is broken, as the list shows", command="list"))
             if kind is Dataset and "." in str(name):
                 remedies.append(Remedy("A file must first be imported", {}, "import", name))
-            raise UnavailableError(unknown_name(kind.kind, name, self.names(kind)).note, *remedies)
+            unknown = unknown_name(kind.kind, name, self.names(kind))
+            message = "\n".join([unknown.note.message, *self.broken])
+            raise UnavailableError(message, *remedies, code=unknown.code)
         if len(entries) > 1:
             raise UnavailableError(_clash(entries), code="name_clash")
         if missing := entries[0].missing_libraries:
@@ -396,12 +396,12 @@ def _installed() -> Registry:
     return found
 
 
-def _manager_of(modules: Mapping[str, object]) -> pluggy.PluginManager:
-    """Return a pluggy manager with these modules registered, each under its label."""
+def _manager_of(modules: Mapping[PluginSource, object]) -> pluggy.PluginManager:
+    """Return a pluggy manager with these modules registered, each under its source's label."""
     manager = pluggy.PluginManager(PROJECT)
     manager.add_hookspecs(hookspecs)
-    for label, module in modules.items():
-        manager.register(module, label)
+    for source, module in modules.items():
+        manager.register(module, source.label)
     # A mistyped hook would otherwise be silently ignored.
     manager.check_pending()
     return manager

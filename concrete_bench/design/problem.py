@@ -113,7 +113,10 @@ class Problem:
         self._asked = asked
         self.stand_ins: list[str] = []
         mean = required_mean(governing, self.conditions.specimen, request, standards)
-        self.strength = Rule(ASSURED, "at least", mean.value, rows.unit, mean.source)
+        source = (
+            mean.source if governing == asked else f"{mean.source}; the exposure needs that class"
+        )
+        self.strength = Rule(ASSURED, "at least", mean.value, rows.unit, source)
         for_air, air_notes = air_rules(exposure, predictor.result, ingredients, request.air)
         self.asked_rules = [
             *durability_rules(exposure, self.counted, ingredients),

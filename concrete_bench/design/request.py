@@ -159,7 +159,7 @@ class DesignRequest(BaseModel):
     def of(cls, settings: dict[str, Any]) -> Self:
         """Validate the settings, of which None means the default. Raise UserError for a bad one."""
         if unknown := [name for name in settings if name not in cls.model_fields]:
-            raise unknown_name("setting of a design", unknown[0], cls.model_fields)
+            raise unknown_name("design setting", unknown[0], cls.model_fields)
         try:
             request = cls.model_validate({k: v for k, v in settings.items() if v is not None})
         except ValidationError as error:

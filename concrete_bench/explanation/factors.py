@@ -170,9 +170,10 @@ class MixVariation:
         return self.with_ratios(mixes)
 
     def factors(self) -> Iterator[Factor]:
-        """Yield the table's factors, each in its most natural form first.
+        """Yield each input or ratio that a parametric study could vary.
 
-        For example, ash in % comes before ash in kg, and before the cement that it replaces.
+        Where several describe the same change, the one that a paper would plot comes first: ash
+        in % before ash in kg, and before the cement that it replaces.
         """
         training, derived = self._training, self._description.relations.derived
         covered = {relation.name for relation in derived} | {self.sand}

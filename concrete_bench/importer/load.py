@@ -56,7 +56,7 @@ def load_card(path: Path, target: str | None, is_imported: bool) -> Data:
         remedy = update("Say what they are") if is_imported else Remedy(f"Add them to {path}")
         if card.other_columns == "ask":
             raise UserError(problem, remedy, code="new_columns")
-        adding = Remedy("To add them, import it again", {"update": True}, "import")
+        adding = update("To use them, update the card") if is_imported else remedy
         notes.append(Note(f"{problem}. They are not used", CAUTION, remedies=[adding]))
     return replace(data, notes=(*data.notes, *notes)) if notes else data
 

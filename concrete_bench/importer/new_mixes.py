@@ -138,7 +138,7 @@ def _missing_column_error(absent: Sequence[str], table: Table, training: Data) -
     remedies = [NAME_THE_ENCODING] if table.may_be_garbled else []
     return UserError(
         f"{table.source} has no column for {', '.join(map(label, absent))}. "
-        f"Add one under that name. Its columns: {', '.join(table.cells)}."
+        f"Add a column with that header. Its columns: {', '.join(table.cells)}."
         + (" They may be garbled." if remedies else ""),
         *remedies,
         code="missing_column",

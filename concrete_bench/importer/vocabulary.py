@@ -94,7 +94,10 @@ class Terms:
         return not self.meanings.isdisjoint(meanings)
 
     def only(self, *meanings: str) -> bool:
-        """Return whether every word is known, and is filler or has one of the given meanings."""
+        """Return whether the header says nothing beyond ``meanings``.
+
+        An unknown word says more. Filler words such as "of", and "concrete", do not.
+        """
         return not self.unknown and self.meanings <= {*meanings, "filler", "concrete"}
 
 

@@ -87,7 +87,7 @@ def ranking_table(comparison: Comparison) -> TextTable:
             row[name] = _number(scores.test[name]) if name in scores.test else ""
             if name == "rmse" and comparison.is_repeated:
                 row["±"] = _number(repeats.rmse_spread) if len(repeats.runs) > 1 else ""
-        shares = (scores.broken_rules.get(check) for check in _checks(comparison))
+        shares = (scores.broken_rules.get(check) for check in comparison.checks)
         row["unphysical"] = "/".join("-" if share is None else f"{share:.0%}" for share in shares)
         if comparison.is_repeated:
             row["repeats"] = str(len(repeats.runs))
@@ -111,7 +111,7 @@ def legend_of(comparisons: Sequence[Comparison]) -> list[str]:
     lines = []
     if any(comparison.is_repeated for comparison in comparisons):
         lines.append("Scores are means over the repeats, ± their SD. The run is the first repeat.")
-    for checks in dict.fromkeys(" / ".join(_checks(comparison)) for comparison in comparisons):
+    for checks in dict.fromkeys(" / ".join(comparison.checks) for comparison in comparisons):
         if checks:
             lines.append(f"unphysical: mixes whose predicted strength {checks.replace('_', ' ')}.")
     return lines
@@ -131,13 +131,6 @@ def _comparison_tables(comparisons: Sequence[Comparison]) -> Iterator[TextTable]
 def _paragraphs(lines: Sequence[str]) -> str:
     """Return lines of text as escaped HTML paragraphs."""
     return "".join(f"<p>{html.escape(line)}</p>" for line in lines)
-
-
-def _checks(comparison: Comparison) -> list[str]:
-    """Return the names of the checks that any of a comparison's runs has had."""
-    return list(
-        dict.fromkeys(name for run in comparison.results for name in run.scores.broken_rules)
-    )
 
 
 def _number(value: float) -> str:

@@ -12,7 +12,7 @@ import yaml
 from concrete_bench.core.config.compose import as_list
 from concrete_bench.core.interfaces import PROJECT, Model, Plugin, Validator, packages_of
 from concrete_bench.core.registry import THIS_PROGRAM, registry
-from concrete_bench.core.store.keys import imported_packages
+from concrete_bench.core.store.keys import hooks_of_a_run, imported_packages
 from concrete_bench.core.store.result import Result
 from concrete_bench.errors import UserError
 from concrete_bench.notes import Remedy
@@ -71,6 +71,13 @@ class OwnCode:
             self.plugin_files.append(place)
             for module in imported_packages(source):
                 self.packages.update(self._packages_by_module.get(module, ()))
+
+    def add_hooks(self) -> None:
+        """Add the installed packages that check each run, or add to it."""
+        labels = {hook.source for hook in hooks_of_a_run(registry())}
+        self.packages.update(
+            filter(None, (s.distribution for s in registry().modules if s.label in labels))
+        )
 
     def add_plugin(self, cls: type[Plugin]) -> None:
         """Add the installed packages that define a plugin, or that it needs."""

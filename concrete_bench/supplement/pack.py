@@ -99,6 +99,7 @@ class _Packer:
     def pack(self, results: Sequence[Result], store: Store) -> None:
         """Add the runs, experiments, code, report, scores, calculators and README."""
         self.code.add_plugin_files()
+        self.code.add_hooks()
         reruns = dict(self._add_runs(results))
         self._add_experiments(list(reruns.values()))
         self._add_code()

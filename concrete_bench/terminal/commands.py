@@ -6,6 +6,7 @@ import os
 import re
 import shlex
 from collections.abc import Iterable, Mapping
+from itertools import starmap
 from typing import TYPE_CHECKING, Any
 
 from concrete_bench.notes import Note, Remedy
@@ -27,20 +28,29 @@ def in_terminal(remedy: Remedy) -> str:
 
     >>> print(in_terminal(Remedy("Say what was tested", {"specimen": "cube 100"})))
     Say what was tested: --specimen "cube 100"
+    >>> print(in_terminal(Remedy("Leave it out", {"specimen": None})))
+    Leave it out (option: --specimen).
     >>> print(in_terminal(Remedy("Tune it", {"tuning": "quick"}, "run")))
-    Tune it: concrete-bench run tuning=quick
+    Tune it: run with tuning=quick
+    >>> print(in_terminal(Remedy("Tune it", {"dataset": "lab", "tuning": "quick"}, "run")))
+    Tune it: concrete-bench run dataset=lab tuning=quick
     """
-    if remedy.command == "run":
-        words = [_override(name, value) for name, value in remedy.settings.items()]
-    else:
-        words = options_of({_FLAG_NAMES.get(k, k): v for k, v in remedy.settings.items()})
-    if remedy.command in ("", "open"):
-        typed = " ".join(map(_quoted, words))
-    else:
+    settings = {_FLAG_NAMES.get(name, name): value for name, value in remedy.settings.items()}
+    are_overrides = remedy.command == "run" or any("." in name for name in settings)
+    if remedy.has_no_values:
+        names = settings if are_overrides else map(flag, settings)
+        return f"{remedy.advice} (option: {', '.join(names)})."
+    words = list(starmap(_override, settings.items())) if are_overrides else options_of(settings)
+    if remedy.is_whole_command:
         subject = remedy.subject or ("FILE" if remedy.command == "import" else "")
         typed = command_line([remedy.command, *filter(None, [subject]), *words])
+    elif words:
+        typed = " ".join(map(_quoted, words))
+        typed = f"run with {typed}" if are_overrides else typed
+    else:
+        return f"{remedy.advice}."
     # No full stop follows, which would be pasted with it.
-    return f"{remedy.advice}: {typed}" if typed else f"{remedy.advice}."
+    return f"{remedy.advice}: {typed}"
 
 
 def command_line(arguments: Iterable[str]) -> str:
@@ -61,8 +71,8 @@ def options_of(settings: Mapping[str, Any]) -> list[str]:
     """
     words = []
     for setting, given in settings.items():
-        if given is None or isinstance(given, bool):
-            words += [] if given is False else [flag(setting)]
+        if isinstance(given, bool):
+            words += [flag(setting)] if given else []
             continue
         if isinstance(given, Mapping):
             given = [f"{key}={_value_text(value)}" for key, value in given.items()]
@@ -83,6 +93,8 @@ def arguments_to_accept(question: Question) -> list[str]:
 
 
 def _value_text(value: object) -> str:
+    if value is None:
+        return "VALUE"
     return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 

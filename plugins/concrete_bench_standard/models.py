@@ -53,7 +53,8 @@ class _Physical(Model):
         if not (absent := " and no ".join(fitted.recipes_.missing_quantities())):
             return []
         message = f"{self.name} found no {absent}, so its law cannot use the w/b ratio."
-        remedy = Remedy("If a column holds it, say so", {"update": True, "column": None}, "import")
+        settings = {"update": True, "column": {"HEADER": "MATERIAL"}}
+        remedy = Remedy("If a column holds it, name that column's material", settings, "import")
         return [Note(message, "no_water_binder", remedies=[remedy])]
 
 

@@ -42,7 +42,7 @@ class ByStudy(_CrossValidation):
             raise UserError(
                 "by_study needs to know each row's study.",
                 Remedy(
-                    "If a column names it, import the file again",
+                    "If a column names it, make that column the study",
                     {"update": True, "column": {"HEADER": "study"}},
                     "import",
                 ),
@@ -137,7 +137,7 @@ class ByDate(Validator):
             raise UserError(
                 "by_date needs the day on which each batch was cast, and this data set has none.",
                 Remedy(
-                    "If its file has them, import it again",
+                    "If a column has the days, make that column the date",
                     {"update": True, "column": {"HEADER": "date"}},
                     "import",
                 ),

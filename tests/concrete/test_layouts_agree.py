@@ -12,7 +12,7 @@ from concrete_bench.app.calculator import Calculator
 from concrete_bench.core.evaluation.fitting import fit_and_test
 from concrete_bench.core.interfaces import Model
 from concrete_bench.core.registry import registry
-from concrete_bench.explanation.factors import Laboratory
+from concrete_bench.explanation.factors import MixVariation
 from concrete_bench.supplement.calculator import training_limits
 from designing import problem_of
 from planning import fitted
@@ -175,7 +175,7 @@ def test_every_feature_reports_the_same_mix(tmp_path, layout):
         # The page leaves a quantity that the table has a column for to that column.
         is_an_input = any(np.allclose(X[column], values) for column in X)
         assert is_an_input or on_page[titles[name]] == pytest.approx((values.min(), values.max()))
-    in_curves = Laboratory(data).totals(X)["Total binder"]
+    in_curves = MixVariation(data).totals(X)["Total binder"]
     assert in_curves.to_numpy() == pytest.approx(mixes.binder.to_numpy())
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -128,6 +129,8 @@ def test_a_run_is_fitted_again_when_its_checks_change(here):
         "return {'rmse': True}",
         "return {'falls_with_age': False}",
         "return {'two words': True}",
+        "return {'too_strong': fold.predicted}",
+        "return fold.predicted > 50",
     ],
 )
 def test_a_check_that_cannot_be_made_fails_the_run(here, body):
@@ -156,6 +159,23 @@ def test_a_mistyped_hook_is_refused(here, hook):
     with_hook(hook, "pass")
     with refused("broken_plugin: concrete_bench_after_fold"):
         with_local(["hooked.py"])
+
+
+def test_a_sweep_says_that_an_installed_plugin_is_broken(here):
+    install(here, "third_party", THIRD_PARTY.replace("after_fold(", "after_folds("))
+    printed = cli(here, "run", "validator=holdout", *BARE)
+    assert re.search("third_party.* is broken.*after_folds.*go without it", printed, re.DOTALL)
+
+
+@pytest.mark.slow
+def test_a_listener_that_fails_costs_no_run(here):
+    keywords = with_hook("during_sweep()", "return __import__('contextlib').nullcontext(int)")
+    heard = []
+    with refused("hook_failed: hooked.py.*TypeError"):
+        run_study(**keywords, figures=False, report=False, on_event=heard.append)
+    kinds = [type(event) for event in heard]
+    assert events.RunEnded in kinds and events.Published in kinds
+    assert events.Noted not in kinds, "the error is given once"
 
 
 @pytest.mark.slow

@@ -350,3 +350,10 @@ def test_trials_rank_a_list_of_candidates(lab):
     assert len(mixes) == 30
     strongest = offered["mix"][true_strength(offered).nlargest(3).index]
     assert re.search(r"K\d+", mixes["mix"][0])[0] in list(strongest)
+
+
+def test_a_refusal_for_air_asks_for_the_aggregate_whose_size_would_lower_it(lab):
+    for size, asked in ((None, {"air", "aggregate_size"}), (19, {"air"})):
+        with refused("air_not_shown") as caught:
+            problem_of(lab, strength="4500psi", exposure="F2", aggregate_size=size)
+        assert set(settings_of(caught.value)) == asked

@@ -208,7 +208,9 @@ def test_the_data_check_finds_each_fault(text):
     assert "is outlying in 1 row(s) (line 22)" in notes(
         text("\n".join([*lines[:21], "1,1,2,5,3,628"]))
     )
-    assert "'gauge' all but equals the target" in notes(text("\n".join(lines[:21])))
+    assert "'gauge' follows the target almost exactly (r = 1.000)" in notes(
+        text("\n".join(lines[:21]))
+    )
 
 
 tables = st.lists(

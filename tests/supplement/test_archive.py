@@ -219,13 +219,16 @@ def test_an_installed_plugin_travels_as_a_wheel_and_changed_code_is_named(tmp_pa
     (work := tmp_path / "work").mkdir()
     install(work, "theirs", THEIRS)
     install(work, "unused", THEIRS.replace("their_mean", "unused_mean"))
+    check = "@cb.hookimpl\ndef concrete_bench_after_fold():\n    return {'is_odd': False}\n"
+    install(work, "checker", f"import concrete_bench as cb\n{check}")
     cli(work, "run", "model=their_mean", "validator=holdout", *BARE)
     (work / "site/theirs.py").write_text(THEIRS + "\nLATER = 1\n")
     said = cli(work, "supplement", "--no-figures")
     assert "The package theirs is in the archive" in said and "Run them again" in said
     reader = unpacked(work / "supplement.zip", tmp_path / "reader")
     shutil.rmtree(work)
-    assert "unused" not in (reader / "requirements.txt").read_text()
+    requirements = (reader / "requirements.txt").read_text()
+    assert "checker" in requirements and "unused" not in requirements
     pip = [sys.executable, "-m", "pip", "install", "--no-index", "--target", reader / "site"]
-    subprocess.run([*pip, *reader.glob("code/theirs*")], check=True)
+    subprocess.run([*pip, *reader.glob("code/theirs*"), *reader.glob("code/checker*")], check=True)
     assert "1 of 1 run(s) gave the same" in fit_again_and_check(reader)

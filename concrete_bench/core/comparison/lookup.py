@@ -107,7 +107,7 @@ def find_best(outcomes: Sequence[Outcome]) -> tuple[Result, list[Note]]:
     if len(choices) > 1:
         listed = "".join(f"\n  {title}: {name}" for title, name in choices.items())
         raise UserError(
-            f"Each data set has its own best run. Name one:{listed}", code="several_best"
+            f"Each data set and target has its own best run. Name one:{listed}", code="several_best"
         )
     (comparison,) = comparisons
     best = best_of(comparison)

@@ -75,6 +75,11 @@ class Comparison:
         return [run for repeats in self.models for run in repeats.runs]
 
     @property
+    def checks(self) -> list[str]:
+        """The names of the physical checks that any of the models has had."""
+        return list(dict.fromkeys(name for model in self.models for name in model.broken_rules))
+
+    @property
     def is_repeated(self) -> bool:
         """Whether any model has more than one repeat."""
         return len(self.runs) > len(self.models)
@@ -428,6 +433,9 @@ def _choose_best(models: Mapping[str, Repeats], ranking: pd.DataFrame, unit: str
     # With very few mixes, the test cannot tell any two runs apart.
     tied = ranking.index[ranking["tied"] & (errors <= FAR_WORSE * errors[leader])]
     able = [label for label in tied if label == leader or models[label].first.has(MODEL)]
+    # A run that never had one of the leader's checks has not shown that it is safer.
+    checks = models[leader].broken_rules.keys()
+    able = [label for label in able if models[label].broken_rules.keys() >= checks]
     label = min(able or [leader], key=lambda label: _how_often_unphysical(models[label]))
     error, own = f"{_error_text(errors[label])} {unit}".rstrip(), broken_rules(models[label])
     if label == leader:

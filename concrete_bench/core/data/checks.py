@@ -214,7 +214,7 @@ def _value_notes(data: Data) -> list[Note]:
 
 
 def _input_notes(data: Data) -> list[Note]:
-    """Return notes on constant, collinear and leaking inputs, and on too few rows an input."""
+    """Return notes on constant, collinear and leaking inputs, and on too few rows per input."""
     findings = []
     if constant := list(data.X.columns[data.X.nunique() < 2]):
         findings.append(Note(f"Constant inputs: {', '.join(constant)}", "constant"))
@@ -222,12 +222,14 @@ def _input_notes(data: Data) -> list[Note]:
         findings.append(Note(f"Perfectly collinear inputs: {', '.join(group)}", "collinear"))
     with np.errstate(all="ignore"):
         varied = data.numeric.drop(columns=constant, errors="ignore")
-        correlations = varied.loc[:, varied.count() > 9].corrwith(data.y).abs()
-    for name, r in correlations[correlations > _LEAK_CORRELATION].items():
-        message = f"'{name}' all but equals the target (r = {r:.3f}) and may leak it"
+        correlations = varied.loc[:, varied.count() > 9].corrwith(data.y)
+    for name, r in correlations[correlations.abs() > _LEAK_CORRELATION].items():
+        message = f"'{name}' follows the target almost exactly (r = {r:.3f}) and may leak it"
         findings.append(Note(message, "leak"))
     if (ratio := len(data) / data.X.shape[1]) <= MIN_ROWS_PER_INPUT:
-        message = f"Too few rows: {ratio:.1f} an input, where over {MIN_ROWS_PER_INPUT} are advised"
+        message = (
+            f"Too few rows: {ratio:.1f} per input, where over {MIN_ROWS_PER_INPUT} are advised"
+        )
         findings.append(Note(message, "few_rows"))
     return findings
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -165,10 +165,15 @@ def _run_checks(fold: FittedFold) -> dict[str, NDArray[np.bool_]]:
     taken = {*PREDICTION_COLUMNS, *registry().names(Metric)}
     for hook in registry().hooks("concrete_bench_after_fold"):
         try:
-            for name, marked in (hook(fold=fold) or {}).items():
+            found = hook(fold=fold)
+            if not isinstance(found, Mapping | None):
+                raise UserError("A check returns a dict of its rows, by name.", code="wrong_type")
+            for name, marked in (found or {}).items():
                 if not is_valid_name(name) or name in taken or name in marks:
                     message = f"'{name}' is taken, or is no name of letters, digits and _."
                     raise UserError(message, code="invalid_name")
+                if not np.isin(marked, (False, True)).all():
+                    raise UserError(f"'{name}' must be True or False for a row.", code="wrong_type")
                 marks[name] = np.broadcast_to(np.asarray(marked, bool), len(fold.split.test))
         except Exception as error:
             message = f"The checks of {hook.source} failed: {one_line(error)}"

@@ -1,4 +1,4 @@
-"""Record the files that a model opens. Its run is reused only while they stay the same."""
+"""Record the files that a model opens or runs. Its run is reused only while they stay the same."""
 
 from __future__ import annotations
 
@@ -6,23 +6,25 @@ import hashlib
 import os
 import sys
 import sysconfig
+import traceback
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 from concrete_bench import compiling
 from concrete_bench.concrete import reference_data
 
 _EVENTS = {"open", "os.listdir", "os.scandir", "sqlite3.connect"}
-# Code and libraries are in a run's key already, and the system's own files are no model's data.
+# Code counts when it is run and not when it is opened. The system's files are no model's data.
 _CODE_ENDINGS = (".py", ".pyc", ".nbi", ".nbc", "__pycache__", ".egg-info", ".dist-info")
 _NOT_DATA = tuple(
     str(folder) + os.sep for folder in (sysconfig.get_path("stdlib"), "/dev", "/proc", "/sys")
 )
+_PRODUCT = str(Path(__file__).parents[2]) + os.sep
 # Reads by these modules are ignored. They hash files, or read the table of materials, whose
 # effect on the batching is in a run's key already.
 _OUR_READERS = (__file__, compiling.__file__, metadata.__file__, reference_data.__file__)
@@ -80,23 +82,33 @@ class ReadLog:
 
     def read_by(self, model: str, hashed: Collection[str]) -> dict[str, str]:
         """Return the first digest of each file that a model or its ``hashed`` code has read."""
+        readers = {model, *hashed}
+        # Code that the model has run may have read files of its own.
+        readers |= {path for path, read in self._reads.items() if read.readers & readers}
         return {
             path: read.digest
             for path, read in sorted(self._reads.items())
-            if path not in self._written and path not in hashed and read.readers & {model, *hashed}
+            if path not in self._written and path not in hashed and read.readers & readers
         }
 
     def _on_audit_event(self, event: str, arguments: tuple[Any, ...]) -> None:
-        """Record an audit event that opens or lists a path."""
+        """Record an audit event that opens or lists a path, or that runs a module."""
+        if event == "exec" and self._model and _is_own_module(code := arguments[0]):
+            # The key misses a module that is found through a changed sys.path, or by a pickle.
+            callers = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(None))
+            self._record(str(Path(code.co_filename).absolute()), {self._model, *callers})
         if event not in _EVENTS or isinstance(arguments[0], int):
             return
         path = str(Path(os.fsdecode(arguments[0] or ".")).absolute())
         if event == "open" and arguments[2] & os.O_CREAT:
             self._written.add(path)
         elif _may_be_data(path) and (readers := self._readers(sys._getframe(1))):
-            if path not in self._reads:
-                self._reads[path] = _Read(content_digest(path))
-            self._reads[path].readers |= readers
+            self._record(path, readers)
+
+    def _record(self, path: str, readers: set[str]) -> None:
+        if path not in self._reads:
+            self._reads[path] = _Read(content_digest(path))
+        self._reads[path].readers |= readers
 
     def _readers(self, frame: FrameType | None) -> set[str]:
         """Return the model and the source files that a read is attributed to, from its stack."""
@@ -119,3 +131,10 @@ def _may_be_data(path: str) -> bool:
     """Return whether a path is neither code, a library's file nor one of the system's."""
     is_code = any(part.endswith(_CODE_ENDINGS) for part in Path(path).parts[-2:])
     return not (is_code or path.startswith(_NOT_DATA) or is_installed(path))
+
+
+def _is_own_module(code: object) -> bool:
+    """Return whether code is from a file of the user's, and not from a library or the product."""
+    path = code.co_filename if isinstance(code, CodeType) else ""
+    is_ours = path.startswith((*_NOT_DATA, _PRODUCT)) or is_installed(path)
+    return path.endswith(".py") and not is_ours

@@ -10,6 +10,7 @@ import ast
 import os
 import re
 import sys
+import time
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -22,7 +23,7 @@ from typing import NamedTuple
 
 from concrete_bench.core.evaluation.specification import RunSpecification, digest
 from concrete_bench.core.interfaces import PROJECT, Metric, Model, Plugin, packages_of
-from concrete_bench.core.registry import Registry
+from concrete_bench.core.registry import Hook, Registry
 from concrete_bench.core.store.files_read import content_digest, is_installed
 from concrete_bench.core.store.live_code import is_importable, read_live_class
 from concrete_bench.errors import one_line
@@ -30,7 +31,6 @@ from concrete_bench.errors import one_line
 _NUMERICAL_LIBRARIES = ("numpy", "pandas", "sklearn", "scipy")
 # Recorded so that a saved model can be opened elsewhere, but no part of a key.
 _STORAGE_LIBRARIES = ("concrete-bench", "skops")
-_HOOKS_OF_A_RUN = ("concrete_bench_after_fold", "concrete_bench_after_run")
 _CODE_ENDINGS = (".py", ".pyd", ".so")
 _DYNAMIC_CALL = re.compile(r"\b(__import__|import_module|run_path|run_module|(?<!\.)(eval|exec))\(")
 
@@ -51,6 +51,12 @@ class CodeFingerprint:
         """A hash of where the code runs, since from another folder it may read other files."""
         return digest(str(Path.cwd()), sorted(self.files))
 
+    def edited_since(self, moment: float) -> list[str]:
+        """Return the hashed files that have been saved or deleted since a moment in Unix time."""
+        # A time in the future tells of another machine's clock, and not of an edit.
+        now, paths = time.time(), map(Path, sorted(self.files))
+        return [str(p) for p in paths if not p.exists() or moment < p.stat().st_mtime <= now]
+
 
 def model_code(plugins: Registry, spec: RunSpecification) -> CodeFingerprint:
     """Return the fingerprint of the code that fits a run: model, hooks, product and libraries.
@@ -68,6 +74,11 @@ def model_code(plugins: Registry, spec: RunSpecification) -> CodeFingerprint:
     stored = versions | _versions(plugins, _STORAGE_LIBRARIES)
     files = frozenset(model.files | hooks.files)
     return CodeFingerprint(digest(versions), stored, model.doubt or hooks.doubt, files)
+
+
+def hooks_of_a_run(plugins: Registry) -> list[Hook]:
+    """Return the hooks that can change what a run stores."""
+    return [*plugins.hooks("concrete_bench_after_fold"), *plugins.hooks("concrete_bench_after_run")]
 
 
 def has_other_code(plugins: Registry, spec: RunSpecification, versions: Mapping[str, str]) -> bool:
@@ -147,7 +158,7 @@ class _Dependencies:
             self.doubt = one_line(error)[:200]
             return
         self.digests.add(live.digest)
-        self._add_calls(" ".join(f"{name}()" for name in sorted(live.names)))
+        self._add_calls(cls.__name__, " ".join(f"{name}()" for name in sorted(live.names)))
         for package in live.packages:
             self.add_package(package)
         self.libraries |= self.imported & live.packages
@@ -179,14 +190,14 @@ class _Dependencies:
         self.digests.add(f"{name} {content_digest(file)}")
         if file.suffix == ".py":
             source = file.read_bytes()
-            self._add_calls(source.decode(errors="replace"))
+            self._add_calls(name, source.decode(errors="replace"))
             for package in _imports_of(source):
                 self.add_package(package)
 
-    def _add_calls(self, code: str) -> None:
+    def _add_calls(self, name: str, code: str) -> None:
         """Note a doubt if code runs other code dynamically. Add all models if it builds any."""
         if unseen := _DYNAMIC_CALL.search(code):
-            self.doubt = f"it calls {unseen[1]}"
+            self.doubt = f"{name} names {unseen[1]}()"
         if "build_model" in code:
             # It builds other plugins by name, and the name may come from anywhere.
             for model in self.plugins.every(Model):
@@ -210,9 +221,7 @@ def _model_dependencies(plugins: Registry, name: str) -> _Dependencies:
 
 @lru_cache(maxsize=8)
 def _hook_dependencies(plugins: Registry) -> _Dependencies:
-    """Return the dependencies of the hooks that can change what a run stores."""
-    hooks = (hook for name in _HOOKS_OF_A_RUN for hook in plugins.hooks(name))
-    return _dependencies(plugins, packages=[hook.package for hook in hooks])
+    return _dependencies(plugins, packages=[hook.package for hook in hooks_of_a_run(plugins)])
 
 
 def _dependencies(

@@ -57,6 +57,7 @@ class Sweep:
         self.present = PresentRows(self.store.root)
         #: How each run has ended, in the order of the sweep.
         self.outcomes: list[Outcome] = []
+        self._hook_errors: list[UserError | OSError] = []
 
     @property
     def folder(self) -> Path:
@@ -110,9 +111,12 @@ class Sweep:
 
     def _plan(self) -> Plan:
         runs = self._composed.runs
+        for problem in registry().broken:
+            message = f"{problem.removesuffix('.')}. The runs go without it."
+            self.emit(events.Noted(Note(message, "broken_plugin")))
         plan = make_plan(runs, self.store, self.settings.mlflow_experiment)
         for name, doubt in plan.unhashed.items():
-            message = f"{name} is fitted every time, as its code cannot be hashed: {doubt}."
+            message = f"{name} is fitted every time, as not all its code can be hashed: {doubt}."
             self.emit(events.Noted(Note(message, "not_hashed")))
         if self._composed.is_tuning_asked and not any(run.spec.searched for run in runs):
             message = "Nothing is tuned, as no model has an option left to search."
@@ -131,23 +135,30 @@ class Sweep:
                     context = hook(sweep=self)
                     listener = None if context is None else stack.enter_context(context)
                 if listener is not None:
-                    self._listeners.append(listener)
-                    stack.callback(self._listeners.remove, listener)
+                    self._listeners.append(self._deferring_errors(hook)(listener))
+                    stack.callback(self._listeners.pop)
             yield
 
     def _publish(self) -> None:
-        """Call every ``after_sweep`` hook, then raise the first error and note any others."""
-        errors = []
+        """Call every ``after_sweep`` hook, then raise the first error of any hook; note others."""
         for hook in registry().hooks("concrete_bench_after_sweep"):
-            try:
-                with _naming_hook_in_errors(hook):
-                    hook(sweep=self)
-            except (UserError, OSError) as error:
-                errors.append(error)
-        for later in errors[1:]:
+            with self._deferring_errors(hook):
+                hook(sweep=self)
+        for later in self._hook_errors[1:]:
             self.emit(events.Noted(cause_of(later)))
-        if errors:
-            raise errors[0]
+        if self._hook_errors:
+            raise self._hook_errors[0]
+
+    @contextmanager
+    def _deferring_errors(self, hook: Hook) -> Iterator[None]:
+        """Keep a hook's error for the end of the sweep, so that it costs no fit or other output."""
+        try:
+            with _naming_hook_in_errors(hook):
+                yield
+        except (UserError, OSError) as error:
+            # A listener may fail in the same way at every event.
+            if str(error) not in map(str, self._hook_errors):
+                self._hook_errors.append(error)
 
     def _fit(self, plan: Plan) -> list[Outcome]:
         """Store the requests, launch the pending runs, and return the outcome of every run."""

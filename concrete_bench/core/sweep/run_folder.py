@@ -44,6 +44,8 @@ from concrete_bench.errors import UserError, one_line
 from concrete_bench.notes import Note
 
 _ANSWERS_KEPT = 50
+# It stands for the hash of a file, and equals none, so the run is never reused.
+_EDITED = "edited during the sweep"
 
 
 def fit_and_store(
@@ -108,7 +110,15 @@ def _write_draft(
         message = f"{model.name} was scored but not saved, so it cannot predict: {reason}."
         notes.append(Note(message, "model_not_saved"))
     _write_files(draft, request, data, evaluation)
-    notes += _add_plugins_files(draft, evaluation)
+    with reads.fitting(model.name):
+        notes += _add_plugins_files(draft, evaluation)
+    files_read = {
+        path: digest
+        for path, digest in reads.read_by(model.name, code.files).items()
+        if not Path(path).is_relative_to(draft)
+    }
+    # The key has the code as it was when the sweep began, and the fit may have had a later one.
+    files_read |= dict.fromkeys(code.edited_since(request.requested_at), _EDITED)
     record = RunRecord(
         request=request,
         folds_digest=_folds_digest(evaluation),
@@ -118,7 +128,7 @@ def _write_draft(
         calibration=evaluation.calibration,
         rows_set_aside=evaluation.rows_set_aside,
         notes=tuple(notes),
-        files_read=reads.read_by(model.name, code.files),
+        files_read=files_read,
         read_from=code.place,
         known_answers=_known_answers(evaluation),
         started_at=started_at,
@@ -167,8 +177,9 @@ def _add_plugins_files(folder: Path, evaluation: Evaluation) -> list[Note]:
                 if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EFBIG):
                     raise
                 cause = one_line(error)[:400].rstrip(".")
-                # A UserError's own message says what could not be written.
-                opening = "" if isinstance(error, UserError) else f"{source} wrote no files: "
+                # Any other UserError says in its own message what could not be written.
+                is_worded = isinstance(error, UserError) and error.code != "reserved_name"
+                opening = "" if is_worded else f"{source} wrote no files: "
                 notes.append(Note(f"{opening}{cause}.", "export_failed"))
     return notes
 

@@ -95,7 +95,7 @@ class Supervisor:
                 deadline = math.inf if is_stored else time.monotonic() + limit
         except TimeoutError:
             stop_worker()
-            return Note(f"It passed the time limit of {limit:g} s.", "time_limit")
+            return Note(f"It exceeded the time limit of {limit:g} s.", "time_limit")
         except BaseException:
             stop_worker()
             raise

@@ -22,6 +22,7 @@ from concrete_bench.design.rules.standards import EN_206, Addition, Share
 from concrete_bench.errors import UserError, unknown_name
 from concrete_bench.notes import Note, Remedy
 
+AIR_CONTENT = "air content"
 # In a cap on additions, this stands for any addition that no cap names, other than a filler.
 _UNKNOWN = "unknown"
 
@@ -117,7 +118,7 @@ def air_rules(
                 Remedy("Limit it instead", {"at_least": {airs[0]: "PERCENT"}}),
                 code="air_is_known",
             )
-        air = Quantity("air content", "%", batching, lambda batch: batch.total("air") / 10)
+        air = Quantity(AIR_CONTENT, "%", batching, lambda batch: batch.total("air") / 10)
         return [Rule.on(air, "at least", least, source)] if least else [], []
     if least and (stated or 0) < least:
         remedy = Remedy("If they held that much, say so", {"air": least})
@@ -130,6 +131,7 @@ def air_rules(
             f"{source} needs {least:g}% of air, which lowers strength, and the run does not know "
             "that the tested mixes had it.",
             remedy if stated is None else Remedy("Test some that have it"),
+            *exposure.air_remedies(),
             code="air_not_shown",
         )
     if not stated:

@@ -13,7 +13,7 @@ from concrete_bench.design.rules.standards import (
 )
 from concrete_bench.design.rules.strength import StrengthClass, read_strength
 from concrete_bench.errors import UserError, unknown_name
-from concrete_bench.notes import Note
+from concrete_bench.notes import Note, Remedy
 
 HANDBOOKS = "The standard's figures come from handbooks, not its own text, and national rules bind."
 
@@ -85,6 +85,14 @@ class Exposure:
                 source += f", for {size:g} mm aggregate{said}"
             limits += [(own.min_air + _at_size(own.more_air, size), source)] if own.min_air else []
         return max(limits, key=lambda limit: limit[0], default=None)
+
+    def air_remedies(self) -> list[Remedy]:
+        """Return the remedy of giving the aggregate's size, if the least air depends on it."""
+        if self.aggregate_size or not any(own.more_air for own in self.classes.values()):
+            return []
+        return [
+            Remedy("A larger aggregate needs less air, so give yours", {"aggregate_size": None})
+        ]
 
     def governing(self, asked: StrengthClass | float) -> tuple[StrengthClass | float, list[Note]]:
         """Return the strength class, raised to the exposure's minimum, and any note on that.

@@ -18,6 +18,7 @@ from concrete_bench.arrays import Ints
 from concrete_bench.design.conditions import condition_names
 from concrete_bench.design.preconditions import MORE_TRIALS
 from concrete_bench.design.problem import ASSURED, ASSURED_EARLY, ASSURED_SLUMP, SLUMP, Problem
+from concrete_bench.design.rules.durability import AIR_CONTENT
 from concrete_bench.design.rules.rule import Rule, is_feasible, linear_rules
 from concrete_bench.design.search.blends import Corners
 from concrete_bench.design.search.evolution import Goal, Goals, Pool, pareto_order, search
@@ -121,10 +122,13 @@ def _limiting_rules(problem: Problem, pool: Pool) -> list[Rule]:
 
 
 def _advice(problem: Problem, relaxations: Sequence[Relaxation]) -> list[Remedy]:
-    """Return the remedies for a NoMixError: a lower class that can be met, and more trials."""
+    """Return the remedies for a NoMixError: a lower class, the aggregate's size, more trials."""
     weaker = [r.limit for r in relaxations if r.rule is problem.strength]
     served = filter(None, (problem.describe_class_for(mean) for mean in weaker))
-    return [*(Remedy(sentence.removesuffix(".")) for sentence in served), MORE_TRIALS]
+    remedies = [Remedy(sentence.removesuffix(".")) for sentence in served]
+    if any(relaxation.rule.name == AIR_CONTENT for relaxation in relaxations):
+        remedies += problem.exposure.air_remedies()
+    return [*remedies, MORE_TRIALS]
 
 
 def _choose(

@@ -1,4 +1,4 @@
-"""The codes' equations, in MPa, mm and days. docs/design_codes.md lists them."""
+"""The codes' equations, in MPa, mm and days. docs/report.md lists them."""
 
 from __future__ import annotations
 

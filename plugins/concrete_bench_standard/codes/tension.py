@@ -176,7 +176,7 @@ def _about_specimens(data: Data, measured: _CompressiveStrengths) -> list[str]:
     if "" in measured.specimens:
         remedy = Remedy('Name it in the header, as in "Cube strength (MPa)"')
         if source and source.is_target:
-            remedy = Remedy("Say which it was", {"specimen": "cube 150"}, "import")
+            remedy = Remedy("Say which it was", {"update": True, "specimen": "cube 150"}, "import")
         message = "Its specimen is not known, so both readings are given."
         said.append(Note(message, "no_specimen", remedies=[remedy]))
     wanted = [_CYLINDER, _CUBE] if data.target == "flexural" else [_CYLINDER]

@@ -48,7 +48,7 @@ class MonotoneRegressor(MixRegressor):
     The prediction is a weighted mean of members, each of which obeys those rules for any input:
     three Gaussian processes, boosted trees and, for few mixes, a prior from other laboratories.
     The rules bind the age and every input that gives water, such as ice or a w/c; all other
-    inputs are used freely. A negative target counts as zero. See ``docs/monotone.md``.
+    inputs are used freely. A negative target counts as zero. See ``docs/models.md``.
 
     Parameters
     ----------

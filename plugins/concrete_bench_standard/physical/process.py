@@ -45,7 +45,10 @@ class Process:
         self.axes = [scaler.transform(axis) for scaler, axis in zip(self.scalers, raw, strict=True)]
 
     def log_scores(self, axis: int, values: Floats) -> Floats:
-        """Return water contents or ages as standardised logs, on the given axis."""
+        """Return the logs of values, standardised as the training rows' were.
+
+        The values are water contents if ``axis`` is 1, and ages if it is 2.
+        """
         return self.scalers[axis].transform(np.log(values)[:, None])
 
     def sample(self, rows: Ints) -> Sample:

@@ -39,7 +39,7 @@ def _ranking_caption(comparison: Comparison) -> str:
     unit = comparison.data.unit
     caption = f"Errors on held-out rows, in {unit}." if unit else "Errors on held-out rows."
     caption += " p tests each run against the best, corrected for all pairs."
-    if any(model.broken_rules for model in comparison.models):
+    if comparison.checks:
         caption += " The percentages are of held-out mixes whose prediction breaks that rule."
     if comparison.is_repeated:
         caption += " Scores are means over the repeats, and SD is the RMSE's spread among them."
@@ -101,8 +101,12 @@ def _ranking(comparison: Comparison) -> pd.DataFrame:
                 "Verdict": _standing(comparison, label),
                 **{comparison.metric_name(name): scores.test.get(name) for name in headline},
                 **{
-                    f"{rule.replace('_', ' ').capitalize()} (%)": round(100 * share)
-                    for rule, share in scores.broken_rules.items()
+                    f"{rule.replace('_', ' ').capitalize()} (%)": (
+                        round(100 * scores.broken_rules[rule])
+                        if rule in scores.broken_rules
+                        else None
+                    )
+                    for rule in comparison.checks
                 },
                 "Run": repeats.first.request.key[:8],
                 **({"Note": _without_remedies(repeats.cautions)} if has_cautions else {}),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import statistics
+import warnings
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
@@ -215,8 +216,11 @@ def _dunnett(
 
     if not any(np.ptp(values) > 1e-9 * np.abs(values).max() for values in (control, *groups)):
         return None
-    # Seeded, as SciPy integrates at random.
-    test = stats.dunnett(*groups, control=control, rng=0)
+    with warnings.catch_warnings():
+        # SciPy warns of a group whose specimens are equal, as rounded results often are.
+        warnings.filterwarnings("ignore", "Precision loss", RuntimeWarning)
+        # Seeded, as SciPy integrates at random.
+        test = stats.dunnett(*groups, control=control, rng=0)
     interval = test.confidence_interval()
     return [Difference(*map(float, ends)) for ends in zip(*interval, test.pvalue, strict=True)]
 

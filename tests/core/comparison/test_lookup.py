@@ -1,6 +1,7 @@
 """``best`` is the safest of the runs that the data cannot tell apart."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -38,6 +39,20 @@ def test_a_model_that_falls_with_age_loses_to_a_sane_one_that_is_as_good():
     assert "abrams keeps the physical rules" in printed
     assert "gaussian_process's 6.00, where strength falls with age for 80% of mixes" in printed
     assert "falls with age for 80%" in command("predict", "gaussian_process", CASES / "new.csv")
+
+
+def test_a_run_is_not_the_safer_for_having_missed_a_check():
+    save_as_lab("thirty")
+    command("import", "lab.csv", "--yes")
+    unchecked = fitted("dataset=lab model=abrams")
+    hook = "def concrete_bench_after_fold(fold):\n    return {'is_wrong': False}\n"
+    Path("check.py").write_text(f"import concrete_bench as cb\n@cb.hookimpl\n{hook}")
+    checked = fitted("dataset=lab model=gaussian_process", plugins="check.py")
+    (comparison,) = compare([*checked, *unchecked])
+    assert comparison.best.label == "gaussian_process"
+    table = next(ranking.items(comparison)).frame
+    assert list(table)[-1] == "Run"
+    assert table["Is wrong (%)"].isna().tolist() == [False, True]
 
 
 @pytest.mark.slow

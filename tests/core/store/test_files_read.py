@@ -3,12 +3,17 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+from concrete_bench import run_study
+from concrete_bench.testing import example_data
 from helpers import BARE, cli
+from planning import fitted, key
 
 PLUGINS = """
+import sys
 from functools import cache
 from pathlib import Path
 import concrete_bench as cb
@@ -32,6 +37,38 @@ class Once(cb.Model):
 
 class Twice(Once):
     name = "twice"
+
+class Hidden(cb.Model):
+    name = "hidden"
+    def build(self, seed):
+        sys.path.insert(0, "elsewhere")
+        from helper import VALUE
+        return DummyRegressor(strategy="constant", constant=VALUE)
+
+class HiddenToo(Hidden):
+    name = "hidden_too"
+"""
+COPYING_HOOK = """
+from pathlib import Path
+import concrete_bench as cb
+
+@cb.hookimpl
+def concrete_bench_after_run(folder):
+    assert not list(folder.iterdir())
+    (folder / "footer.txt").write_text(Path("footer").read_text())
+"""
+EDITED = """
+import time
+from pathlib import Path
+import concrete_bench as cb
+from sklearn.dummy import DummyRegressor
+
+class Edited(cb.Model):
+    name = "edited"
+    def build(self, seed):
+        time.sleep(0.05)  # A file's time is coarser than the clock's.
+        Path(__file__).write_text("")
+        return DummyRegressor()
 """
 SCRIPT = """
 import json
@@ -53,13 +90,15 @@ folder = "tables"
 models = {
     "joined": Reading(lambda: open(f"{folder}/k.txt").read()),
     "listed": Reading(lambda: 10 * len(list(Path("listed").iterdir()))),
-    **{name: name for name in ("early", "once", "twice", "linear")},
+    **{name: name for name in ("early", "once", "twice", "hidden", "hidden_too", "linear")},
 }
-Path(folder).mkdir(), Path("listed").mkdir()
+Path(folder).mkdir(), Path("listed").mkdir(), Path("elsewhere").mkdir()
+Path("elsewhere/helper.py").write_text("from deeper import VALUE")
 rounds = []
 for value, repeats in ((10, 2), (10, 2), (20, 1)):
     for file in ("tables/k.txt", "at_import", "remembered", f"listed/{value}"):
         Path(file).write_text(str(value))
+    Path("elsewhere/deeper.py").write_text(f"VALUE = {value}")
     study = cb.run_study(
         example_data(), models, validator="holdout", repeats=repeats, plugins=["mine.py"],
         report=False, figures=False, quiet=True,
@@ -77,10 +116,31 @@ def test_a_changed_file_is_fitted_again_and_replaces_the_old_repeats(tmp_path):
     subprocess.run([sys.executable, "script.py"], cwd=tmp_path, check=True)
     (first, again, changed), repeats = json.loads((tmp_path / "facts.json").read_text())
     assert first == again
-    readers = ["joined", "listed", "early", "once", "twice"]
+    readers = ["joined", "listed", "early", "once", "twice", "hidden", "hidden_too"]
     assert {model: value for model, _, value in changed[:-1]} == dict.fromkeys(readers, 20)
     assert changed[-1] in first, "a model that reads none of them is reused"
     assert repeats == dict.fromkeys(readers, 1) | {"linear": 2}
+
+
+@pytest.mark.slow
+def test_a_file_that_a_hook_reads_counts_too(here):
+    Path("hooked.py").write_text(COPYING_HOOK)
+    quick = {"validator": "holdout", "report": False, "figures": False, "quiet": True}
+    names = []
+    for text in ("old", "old", "new"):
+        Path("footer").write_text(text)
+        (result,) = run_study(example_data(), plugins="hooked.py", **quick).results
+        assert (result.folder / "footer.txt").read_text() == text
+        names.append(result.name)
+    assert names[0] == names[1]
+
+
+def test_a_run_whose_code_was_edited_meanwhile_is_not_reused_once_the_edit_is_undone(here):
+    Path("edited.py").write_text(EDITED)
+    keywords = {"plugins": "edited.py", "dataset": example_data(), "validator": "holdout"}
+    (result,) = fitted("model=edited", **keywords)
+    Path("edited.py").write_text(EDITED)
+    assert key("model=edited", **keywords) != result.request.key
 
 
 @pytest.mark.slow

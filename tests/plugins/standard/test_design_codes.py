@@ -6,11 +6,12 @@ import pytest
 from hypothesis import given, strategies as st
 from structuralcodes.codes import ec2_2004
 
-from concrete_bench import Data, load_dataset, with_test_rows
+from concrete_bench import Data, Note, load_dataset, with_test_rows
 from concrete_bench.core.comparison.ranking import compare
 from concrete_bench_standard.codes import equations, table
 from concrete_bench_standard.codes.age import gain_with_age
 from concrete_bench_standard.codes.tension import tensile_strength
+from helpers import settings_of
 from planning import fitted
 from reading import frame_reading
 
@@ -75,7 +76,8 @@ def test_an_unknown_specimen_gets_both_readings_and_the_cure(tmp_path):
     found = predictions(baselines)
     assert found["IS 456, if cubes"] == pytest.approx(0.7 * FC**0.5)
     assert found["IS 456, if cylinders"] == pytest.approx(0.7 * (FC / 0.8) ** 0.5)
-    assert "specimen = cube 150" in " ".join(baselines.notes)
+    (note,) = (note for note in map(Note.of, baselines.notes) if note.code == "no_specimen")
+    assert settings_of(note)["specimen"] == "cube 150"
 
 
 def test_weak_concrete_mortar_and_small_cubes_are_left_out(tmp_path):
