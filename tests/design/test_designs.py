@@ -355,5 +355,7 @@ def test_trials_rank_a_list_of_candidates(lab):
 def test_a_refusal_for_air_asks_for_the_aggregate_whose_size_would_lower_it(lab):
     for size, asked in ((None, {"air", "aggregate_size"}), (19, {"air"})):
         with refused("air_not_shown") as caught:
-            problem_of(lab, strength="4500psi", exposure="F2", aggregate_size=size)
+            problem_of(
+                lab, strength="fc4500psi", exposure="F2", specimen="cylinder", aggregate_size=size
+            )
         assert set(settings_of(caught.value)) == asked
