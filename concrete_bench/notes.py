@@ -67,6 +67,8 @@ class Remedy:
         if self.command == "run":
             # With no data set named, it would turn to the default one.
             return "dataset" in self.settings
+        if self.command == "import":
+            return bool(self.subject)
         return self.command not in ("", "open")
 
 
@@ -76,7 +78,10 @@ def in_python(remedy: Remedy) -> str:
         return in_prose(remedy)
     if remedy.has_no_values:
         return f"{remedy.advice} (keyword: {', '.join(remedy.settings)})."
-    keywords = _keywords(remedy.settings)
+    settings = dict(remedy.settings)
+    if _FUNCTIONS.get(remedy.command, "").startswith("Study."):
+        settings.pop("output_dir", None)  # A study knows its folder.
+    keywords = _keywords(settings)
     if not (keywords or remedy.is_whole_command):
         return in_prose(remedy)
     if not remedy.command:

@@ -41,5 +41,6 @@ def fitted(line="", **keywords):
     """Fit and store the runs that are missing, and return the result of every run."""
     with planning(line, **keywords) as (plan, store):
         for name, file in plan.stage_data(store).items():
-            fit_and_store(store, plan.requests[name], file, lambda _: None, ReadLog())
+            request, hashed = plan.requests[name], plan.hashed_files[name]
+            fit_and_store(store, request, file, hashed, lambda _: None, ReadLog())
         return [store.result(name) for name in plan.requests]

@@ -63,6 +63,16 @@ def test_each_interface_spells_a_setting_in_its_own_way():
             "Do: overrides=['model.a=w.csv', 'model.b=2'].",
         ),
         (
+            Remedy("Do", {"output_dir": "other"}, "report"),
+            "Do: concrete-bench report --output-dir other",
+            "Do: Study.write_report().",
+        ),
+        (
+            Remedy("Do", {"update": True}, "import"),
+            "Do: import its file again with --update",
+            "Do.",
+        ),
+        (
             Remedy("Do", {"update": True, "sheet": None}, "import", "private/lab.csv"),
             "Do: concrete-bench import private/lab.csv --update --sheet VALUE",
             "Do (import lab.csv again).",

@@ -20,13 +20,11 @@ from concrete_bench.core.interfaces import Dataset
 from concrete_bench.core.local_plugins import with_local
 from concrete_bench.core.registry import load_dataset, registry, using, without_downloads
 from concrete_bench.core.store.result import Result
-from concrete_bench.core.store.store import Store
+from concrete_bench.core.store.store import USUAL_FOLDER, Store
 from concrete_bench.errors import UserError
 from concrete_bench.importer.card_dataset import own_card
 from concrete_bench.study import Study, open_study
 from concrete_bench.terminal.commands import options_of
-
-_USUAL_FOLDER = Path("results")
 
 
 @dataclass(frozen=True)
@@ -92,7 +90,7 @@ class Workspace:
     @property
     def options(self) -> list[str]:
         """The options that make a command use the same results folder and plugins."""
-        folder = {} if self._results == _USUAL_FOLDER else {"output_dir": self._results}
+        folder = {} if self._results == USUAL_FOLDER else {"output_dir": self._results}
         return options_of(folder | {"plugins": self._plugin_files})
 
     def dataset_names(self) -> list[str]:
@@ -140,7 +138,7 @@ class Workspace:
                 "A comparison is running already. Wait for it, or cancel it.", code="sweep_running"
             )
         words = ["run", "-m", *subject.overrides, *overrides]
-        if self._results != _USUAL_FOLDER:
+        if self._results != USUAL_FOLDER:
             words.append(f"output_dir={as_literal('output_dir', self._results)}")
         words += options_of({"plugins": self._plugin_files})
         self.sweep, self.sweep_subject = Job(words, self.new_folder()), subject

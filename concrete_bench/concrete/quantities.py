@@ -22,11 +22,12 @@ LIQUID_BINDER = "liquid/binder"
 
 @dataclass(frozen=True, eq=False)
 class Quantity:
-    """A sum or ratio that is computed from a mix with no model: ``of`` divided by ``per``."""
+    """A sum or ratio that is computed from a mix with no model, such as its binder or its w/b."""
 
     name: str
     unit: str
     batching: Batching
+    #: The numerator and, for a ratio, the denominator.
     of: Callable[[Batch], Amount]
     per: Callable[[Batch], Amount] | None = None
     #: The upper bound, such as 100 for a share.
@@ -49,10 +50,9 @@ class Quantity:
         return np.zeros(len(X)) + self.formula(X)
 
     def excess(self, X: pd.DataFrame, limit: float) -> Floats:
-        """Return ``of − limit × per`` for each row of ``X``.
+        """Return by how much each row of ``X`` exceeds a limit: numerator − limit × denominator.
 
-        It is negative where the quantity is under ``limit`` and, unlike a ratio, linear in the
-        masses.
+        It is negative under the limit and, unlike a ratio, linear in the masses.
         """
         batch = self.batching.complete(X)
         return np.zeros(len(X)) + self.of(batch) - limit * (self.per(batch) if self.per else 1)

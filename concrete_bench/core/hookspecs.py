@@ -52,7 +52,8 @@ def concrete_bench_after_load(data: Data) -> Data | None:
 def concrete_bench_during_sweep(sweep: Sweep) -> AbstractContextManager[Listener] | None:
     """Return a context manager that lasts while runs are fitted, and yields an event listener.
 
-    An error in the listener fails the command, once the runs are stored and published.
+    An error in the listener, or in leaving the context, fails the command once the runs are stored
+    and published.
     """
 
 

@@ -97,9 +97,7 @@ def checked_age(training: Data, asked: float | None, setting: str) -> float | No
         if asked is not None:
             raise UserError(
                 "No age can be asked for, since the table does not say when it was tested.",
-                Remedy(
-                    "Import it again with its age", {"update": True, "tested_at": "DAYS"}, "import"
-                ),
+                Remedy("Give its age", {"update": True, "tested_at": "DAYS"}, "import"),
                 code="no_age",
             )
         return None

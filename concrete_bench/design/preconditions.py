@@ -18,6 +18,7 @@ from concrete_bench.core.interfaces import Dataset
 from concrete_bench.core.registry import registry
 from concrete_bench.core.store.result import Result
 from concrete_bench.core.store.staleness import Outcome
+from concrete_bench.core.store.store import Store
 from concrete_bench.design.conditions import condition_names, has_levels
 from concrete_bench.design.ingredients import Ingredients
 from concrete_bench.errors import UserError
@@ -37,7 +38,7 @@ def check_strength(result: Result) -> None:
         raise UserError(
             f"{result.name} predicts {result.data.label(result.data.target)}, and a design starts "
             "from a strength in MPa.",
-            _new_run("Name a run for strength, or make one", result.spec.dataset.name),
+            _new_run("Name a run for strength, or make one", result),
             code="not_a_strength",
         )
 
@@ -148,16 +149,15 @@ def reimport(advice: str, result: Result, meaning: str, *headers: str) -> Remedy
     return Remedy(advice, settings, "import", file)
 
 
-def _new_run(advice: str, table: str, target: str | None = None) -> Remedy:
-    """Return the remedy of running the advised model and validator on a table."""
-    chosen = {"dataset": table} | ({"dataset.target": target} if target else {})
-    return Remedy(
-        advice, chosen | {"model": _ADVISED_MODEL, "validator": _ADVISED_VALIDATOR}, "run"
-    )
+def _new_run(advice: str, beside: Result, target: str | None = None) -> Remedy:
+    """Return the remedy of running the advised model and validator on another run's table."""
+    chosen = {"dataset": beside.spec.dataset.name} | ({"dataset.target": target} if target else {})
+    chosen |= {"model": _ADVISED_MODEL, "validator": _ADVISED_VALIDATOR}
+    return Remedy(advice, chosen | Store(beside.folder.parents[1]).as_setting, "run")
 
 
 def _rerun(advice: str, result: Result) -> Remedy:
-    return _new_run(advice, result.spec.dataset.name, result.spec.dataset.options.get("target"))
+    return _new_run(advice, result, result.spec.dataset.options.get("target"))
 
 
 def strength_runs(run: str, outcomes: Sequence[Outcome]) -> Sequence[Outcome]:
@@ -203,7 +203,7 @@ def _slump_run_remedy(strength: Result) -> Remedy:
     is_at_hand = table in plugins.names(Dataset)
     targets = plugins.find(Dataset, table).about().targets if is_at_hand else ()
     if target := next(filter(is_slump, targets), ""):
-        return _new_run("Make one", table, target)
+        return _new_run("Make one", strength, target)
     header = next(filter(is_slump, strength.data.in_file.other_headers), "HEADER")
     advice = "If its file has slumps, first make them a target, and run a model on that"
     return reimport(advice, strength, "target", header)

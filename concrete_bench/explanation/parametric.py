@@ -49,8 +49,8 @@ class Curves:
         The ``mean`` and the ``count`` of the results at each tested ``value`` on each ``line``.
     best : DataFrame
         For a dose, a row for each ``line``: the ``value`` with the highest ``predicted``, and the
-        range ``from`` and ``to`` of the doses that are as good within the model's error. Otherwise
-        it is empty.
+        range ``from`` and ``to`` of the doses that are as good within the model's error. A flat
+        line has NaN for its ``value``. For any other factor, the table is empty.
     is_series : bool
         Whether the lines join tested mixes. If not, one mix is changed, and all else is held.
     setting : tuple of str
@@ -215,7 +215,9 @@ def _best(points: pd.DataFrame, doses: pd.Series, predictor: Predictor) -> pd.Da
         peak = top.loc[top["value"].isin(doses).idxmax()]
         least = min(peak.get("lower", peak["predicted"] - error), peak["predicted"])
         as_good = curve.loc[curve["predicted"] >= least, "value"]
-        rows.append(peak.to_dict() | {"line": line, "from": as_good.min(), "to": as_good.max()})
+        value = peak["value"] if len(top) < len(curve) else np.nan
+        span = {"from": as_good.min(), "to": as_good.max()}
+        rows.append(peak.to_dict() | {"line": line, "value": value} | span)
     return pd.DataFrame(rows)
 
 

@@ -73,8 +73,9 @@ class OwnCode:
                 self.packages.update(self._packages_by_module.get(module, ()))
 
     def add_hooks(self) -> None:
-        """Add the installed packages that check each run, or add to it."""
-        labels = {hook.source for hook in hooks_of_a_run(registry())}
+        """Add the installed packages whose hooks can change a run's data or what it stores."""
+        hooks = [*registry().hooks("concrete_bench_after_load"), *hooks_of_a_run(registry())]
+        labels = {hook.source for hook in hooks}
         self.packages.update(
             filter(None, (s.distribution for s in registry().modules if s.label in labels))
         )

@@ -42,11 +42,13 @@ def in_terminal(remedy: Remedy) -> str:
         return f"{remedy.advice} (option: {', '.join(names)})."
     words = list(starmap(_override, settings.items())) if are_overrides else options_of(settings)
     if remedy.is_whole_command:
-        subject = remedy.subject or ("FILE" if remedy.command == "import" else "")
-        typed = command_line([remedy.command, *filter(None, [subject]), *words])
+        typed = command_line([remedy.command, *filter(None, [remedy.subject]), *words])
     elif words:
         typed = " ".join(map(_quoted, words))
-        typed = f"run with {typed}" if are_overrides else typed
+        if are_overrides:
+            typed = f"run with {typed}"
+        elif remedy.command == "import":
+            typed = f"import its file again with {typed}"
     else:
         return f"{remedy.advice}."
     # No full stop follows, which would be pasted with it.

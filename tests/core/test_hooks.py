@@ -124,7 +124,6 @@ def test_a_run_is_fitted_again_when_its_checks_change(here):
     "body",
     [
         "return 1 / 0",
-        "return {'short': [True, False]}",
         "return {'predicted': True}",
         "return {'rmse': True}",
         "return {'falls_with_age': False}",
@@ -136,6 +135,12 @@ def test_a_run_is_fitted_again_when_its_checks_change(here):
 def test_a_check_that_cannot_be_made_fails_the_run(here, body):
     with refused("check_failed"):
         fitted(**with_hook("after_fold(fold)", body))
+
+
+@pytest.mark.parametrize("marks", ["[True, False]", "fold.predicted[:, None] > 50"])
+def test_a_check_of_the_wrong_shape_is_told_the_number_of_rows(here, marks):
+    with refused(r"check_failed: each of the \d+ test rows"):
+        fitted(**with_hook("after_fold(fold)", f"return {{'odd': {marks}}}"))
 
 
 @pytest.mark.parametrize(
@@ -168,14 +173,18 @@ def test_a_sweep_says_that_an_installed_plugin_is_broken(here):
 
 
 @pytest.mark.slow
-def test_a_listener_that_fails_costs_no_run(here):
-    keywords = with_hook("during_sweep()", "return __import__('contextlib').nullcontext(int)")
+@pytest.mark.parametrize("body", ["yield int", "yield; len(1)"], ids=["listener", "exit"])
+def test_a_sweeps_context_that_fails_costs_no_run(here, body):
+    keywords = with_hook("during_sweep()", "return contextmanager(listening)()")
+    with Path("hooked.py").open("a") as file:
+        file.write(f"from contextlib import contextmanager\ndef listening():\n    {body}\n")
     heard = []
     with refused("hook_failed: hooked.py.*TypeError"):
         run_study(**keywords, figures=False, report=False, on_event=heard.append)
     kinds = [type(event) for event in heard]
     assert events.RunEnded in kinds and events.Published in kinds
-    assert events.Noted not in kinds, "the error is given once"
+    codes = [event.note.code for event in heard if isinstance(event, events.Noted)]
+    assert "hook_failed" not in codes, "the error is given once"
 
 
 @pytest.mark.slow

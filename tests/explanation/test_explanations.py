@@ -10,13 +10,14 @@ import pytest
 from hypothesis import given, settings, strategies as st
 from sklearn.ensemble import GradientBoostingRegressor
 
-from concrete_bench import Data, Predictor, parametric_study, shap_values
+from concrete_bench import Data, Predictor, Text, parametric_study, shap_values
 from concrete_bench.cli import main
 from concrete_bench.concrete.relations import Relations
 from concrete_bench.explanation.factors import MixVariation
 from concrete_bench.explanation.series import SeriesFinder
 from concrete_bench.explanation.shapley import FeatureGroups, background
 from concrete_bench.testing import example_data
+from concrete_bench_standard.reports import parametric
 from helpers import SAMPLES
 from planning import fitted
 
@@ -63,6 +64,15 @@ def test_the_curve_of_a_thesis_follows_its_cubes(thesis):
     assert ash.best["value"].between(5, 15).all()
     assert ((ash.best["from"] < ash.best["value"]) & (ash.best["value"] < ash.best["to"])).all()
     assert ash.best["to"].max() < 30, "30% is measured to be far weaker"
+
+
+def test_a_dose_that_the_model_ignores_has_no_best_value(here):
+    model = predictor("model=abrams")
+    doses = {curves.factor.label: curves.best for curves in parametric_study(model)}
+    assert doses["Superplasticizer (kg/m³)"]["value"].isna().tolist() == [True] * 3
+    assert doses["Slag (% of binder)"]["value"].notna().tolist() == [True] * 3
+    said = [item.body for item in parametric.items(model.result) if isinstance(item, Text)]
+    assert ["highest" in text for text in said] == [True, True, False]
 
 
 @pytest.mark.slow

@@ -221,6 +221,8 @@ def test_an_installed_plugin_travels_as_a_wheel_and_changed_code_is_named(tmp_pa
     install(work, "unused", THEIRS.replace("their_mean", "unused_mean"))
     check = "@cb.hookimpl\ndef concrete_bench_after_fold():\n    return {'is_odd': False}\n"
     install(work, "checker", f"import concrete_bench as cb\n{check}")
+    loader = "@cb.hookimpl\ndef concrete_bench_after_load(data):\n    return data\n"
+    install(work, "loader", f"import concrete_bench as cb\n{loader}")
     cli(work, "run", "model=their_mean", "validator=holdout", *BARE)
     (work / "site/theirs.py").write_text(THEIRS + "\nLATER = 1\n")
     said = cli(work, "supplement", "--no-figures")
@@ -228,7 +230,7 @@ def test_an_installed_plugin_travels_as_a_wheel_and_changed_code_is_named(tmp_pa
     reader = unpacked(work / "supplement.zip", tmp_path / "reader")
     shutil.rmtree(work)
     requirements = (reader / "requirements.txt").read_text()
-    assert "checker" in requirements and "unused" not in requirements
+    assert "checker" in requirements and "loader" in requirements and "unused" not in requirements
     pip = [sys.executable, "-m", "pip", "install", "--no-index", "--target", reader / "site"]
     subprocess.run([*pip, *reader.glob("code/theirs*"), *reader.glob("code/checker*")], check=True)
     assert "1 of 1 run(s) gave the same" in fit_again_and_check(reader)

@@ -444,6 +444,8 @@ def _choose_best(models: Mapping[str, Repeats], ranking: pd.DataFrame, unit: str
         )
         alone = ", and no safer run is as good" if len(ranking) > 1 else ""
         caveat = f" But {own}{alone}." if own else ""
+        if missed := {name for model in models.values() for name in model.broken_rules} - {*checks}:
+            caveat += f" Unlike other runs, it was not checked for {', '.join(sorted(missed))}."
         return Best(label, f"{label} {lead} {error}.{caveat}")
     merit = f"breaks the physical rules less ({own})" if own else "keeps the physical rules"
     return Best(

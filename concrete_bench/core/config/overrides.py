@@ -62,7 +62,8 @@ def choices(override: Override) -> list[str]:
         raise UserError(f"'{override.input_line}' matches nothing.{hint}", code="no_match")
     if key in (*GROUPS, "hydra/launcher"):
         for value in values:
-            _check_option(key, value.strip("'\""))
+            (plain,) = parse([f"{key}={value}"]).values()  # Without Hydra's quotes and escapes.
+            _check_option(key, str(plain.value()))
     return [f"{override.get_key_element()}={value}" for value in dict.fromkeys(values)]
 
 

@@ -123,7 +123,7 @@ def _match_specimens(data: Data, other: Data) -> tuple[Data, list[Note]]:
             f"{data.name} was tested on {', '.join(ours)} specimens, and {other.name} on "
             f"{', '.join(unlike)}.",
             Remedy(
-                "Convert one of them to cylinder or cube, by importing its file again",
+                "Convert one of them to cylinder or cube",
                 {"update": True, "convert_to": "cylinder"},
                 "import",
             ),

@@ -162,7 +162,7 @@ def evaluate(
 def _run_checks(fold: FittedFold) -> dict[str, NDArray[np.bool_]]:
     """Call the hooks that check a fold, and return which test rows fail, by the check's name."""
     marks: dict[str, NDArray[np.bool_]] = {}
-    taken = {*PREDICTION_COLUMNS, *registry().names(Metric)}
+    taken, rows = {*PREDICTION_COLUMNS, *registry().names(Metric)}, len(fold.split.test)
     for hook in registry().hooks("concrete_bench_after_fold"):
         try:
             found = hook(fold=fold)
@@ -172,9 +172,10 @@ def _run_checks(fold: FittedFold) -> dict[str, NDArray[np.bool_]]:
                 if not is_valid_name(name) or name in taken or name in marks:
                     message = f"'{name}' is taken, or is no name of letters, digits and _."
                     raise UserError(message, code="invalid_name")
-                if not np.isin(marked, (False, True)).all():
-                    raise UserError(f"'{name}' must be True or False for a row.", code="wrong_type")
-                marks[name] = np.broadcast_to(np.asarray(marked, bool), len(fold.split.test))
+                if np.shape(marked) not in ((), (rows,)) or not np.isin(marked, (0, 1)).all():
+                    message = f"'{name}' must be True or False for each of the {rows} test rows."
+                    raise UserError(message, code="wrong_type")
+                marks[name] = np.broadcast_to(np.asarray(marked, bool), rows)
         except Exception as error:
             message = f"The checks of {hook.source} failed: {one_line(error)}"
             raise UserError(message, code="check_failed") from error

@@ -6,6 +6,7 @@ import hashlib
 import os
 import sys
 import sysconfig
+import time
 import traceback
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -17,6 +18,7 @@ from typing import Any
 
 from concrete_bench import compiling
 from concrete_bench.concrete import reference_data
+from concrete_bench.core.evaluation.specification import digest
 
 _EVENTS = {"open", "os.listdir", "os.scandir", "sqlite3.connect"}
 # Code counts when it is run and not when it is opened. The system's files are no model's data.
@@ -45,6 +47,20 @@ def content_digest(path: str | Path) -> str:
             with Path(path).open("rb") as file:
                 return hashlib.file_digest(file, "sha256").hexdigest()[:16]
     return "absent"
+
+
+def place_digest(hashed: Collection[str]) -> str:
+    """Return a hash of where code runs, since from another folder it may read other files."""
+    return digest(str(Path.cwd()), sorted(hashed))
+
+
+def edited_since(moment: float, paths: Collection[str]) -> list[str]:
+    """Return the files that have been saved or deleted since a moment in Unix time."""
+    # A time in the future tells of another machine's clock, and not of an edit.
+    now, files = time.time(), map(Path, sorted(paths))
+    return [
+        str(file) for file in files if not file.exists() or moment < file.stat().st_mtime <= now
+    ]
 
 
 @dataclass
@@ -93,8 +109,8 @@ class ReadLog:
 
     def _on_audit_event(self, event: str, arguments: tuple[Any, ...]) -> None:
         """Record an audit event that opens or lists a path, or that runs a module."""
-        if event == "exec" and self._model and _is_own_module(code := arguments[0]):
-            # The key misses a module that is found through a changed sys.path, or by a pickle.
+        if event == "exec" and _is_own_module(code := arguments[0]):
+            # The key misses a module found by its path, by a changed sys.path or by a pickle.
             callers = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(None))
             self._record(str(Path(code.co_filename).absolute()), {self._model, *callers})
         if event not in _EVENTS or isinstance(arguments[0], int):

@@ -10,7 +10,6 @@ import ast
 import os
 import re
 import sys
-import time
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -45,17 +44,6 @@ class CodeFingerprint:
     doubt: str | None
     #: The paths of the files that were hashed for the model and the hooks.
     files: frozenset[str]
-
-    @property
-    def place(self) -> str:
-        """A hash of where the code runs, since from another folder it may read other files."""
-        return digest(str(Path.cwd()), sorted(self.files))
-
-    def edited_since(self, moment: float) -> list[str]:
-        """Return the hashed files that have been saved or deleted since a moment in Unix time."""
-        # A time in the future tells of another machine's clock, and not of an edit.
-        now, paths = time.time(), map(Path, sorted(self.files))
-        return [str(p) for p in paths if not p.exists() or moment < p.stat().st_mtime <= now]
 
 
 def model_code(plugins: Registry, spec: RunSpecification) -> CodeFingerprint:

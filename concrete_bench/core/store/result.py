@@ -409,7 +409,10 @@ class RunFiles:
                     draft.write_bytes(content)
 
     def _for_users(self) -> dict[str, bytes]:
-        """Return the original content of each file that users may edit, by name."""
+        """Return the run's text files, such as its CSV tables, as first written, by file name.
+
+        Users may have edited the copies in the run's folder since.
+        """
         names = (name for name in self.checksums if not name.endswith(_NOT_FOR_USERS))
         return {name: content for name in names if (content := self.original(name)) is not None}
 

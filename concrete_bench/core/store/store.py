@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from filelock import FileLock
 
 from concrete_bench.core.evaluation.specification import Frozen
-from concrete_bench.core.files import rename, write_text
+from concrete_bench.core.files import relative_path, rename, write_text
 from concrete_bench.core.store.migrations import RESULT_FORMAT, read_failure, read_migrated
 from concrete_bench.core.store.requests import RunRequest
 from concrete_bench.errors import UserError
@@ -22,6 +22,8 @@ from concrete_bench.notes import Note, Remedy
 
 if TYPE_CHECKING:
     from concrete_bench.core.store.result import Result
+
+USUAL_FOLDER = Path("results")
 
 
 class _StoredRequest(Frozen):
@@ -69,6 +71,12 @@ class Store:
                 code="no_results",
             )
         return store
+
+    @property
+    def as_setting(self) -> dict[str, str]:
+        """The setting that a command needs to find this folder; empty for the usual folder."""
+        path = relative_path(Path.cwd(), self.root)
+        return {} if Path(path) == USUAL_FOLDER else {"output_dir": path}
 
     @property
     def state(self) -> Path:

@@ -44,7 +44,7 @@ class FittingEnded:
 
 @dataclass(frozen=True)
 class Scored:
-    """Every run has ended, and these are the ``results`` that are current."""
+    """Every run has ended. ``results`` are those that finished or were reused, for ranking."""
 
     results: Sequence[Result]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -132,8 +132,9 @@ class Sweep:
             stack.callback(self.emit, events.FittingEnded())
             for hook in registry().hooks("concrete_bench_during_sweep"):
                 with _naming_hook_in_errors(hook):
-                    context = hook(sweep=self)
-                    listener = None if context is None else stack.enter_context(context)
+                    context = hook(sweep=self) or nullcontext()
+                    listener = context.__enter__()
+                stack.push(self._deferring_errors(hook)(context.__exit__))
                 if listener is not None:
                     self._listeners.append(self._deferring_errors(hook)(listener))
                     stack.callback(self._listeners.pop)
@@ -174,6 +175,7 @@ class Sweep:
                 task = Supervisor(
                     store,
                     runs,
+                    plan.hashed_files,
                     Path(progress_folder),
                     self.settings,
                     len(plan.requests),

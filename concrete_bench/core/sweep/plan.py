@@ -16,7 +16,7 @@ from concrete_bench.core.evaluation.specification import PluginChoice, RunSpecif
 from concrete_bench.core.files import relative_path, replacing
 from concrete_bench.core.interfaces import Model, Validator
 from concrete_bench.core.registry import load_dataset, registry
-from concrete_bench.core.store.files_read import content_digest
+from concrete_bench.core.store.files_read import content_digest, place_digest
 from concrete_bench.core.store.keys import CodeFingerprint, model_code
 from concrete_bench.core.store.requests import ComposedRun, RunRequest
 from concrete_bench.core.store.result import RunRecord
@@ -33,6 +33,8 @@ class Plan:
     requests: dict[str, RunRequest] = field(default_factory=dict)
     #: The data of each run that is still to be fitted.
     pending: dict[str, Data] = field(default_factory=dict)
+    #: The files of code that are hashed in each pending run's key.
+    hashed_files: dict[str, frozenset[str]] = field(default_factory=dict)
     #: Why each run that cannot even start is refused.
     refused: dict[str, Note] = field(default_factory=dict)
     #: Why a model's code could not be hashed, by the model's name.
@@ -79,6 +81,7 @@ def make_plan(runs: Sequence[ComposedRun], store: Store, mlflow_experiment: str)
             plan.refused[request.name] = cause
         elif result is None:
             plan.pending[request.name] = data
+            plan.hashed_files[request.name] = code.files
         else:
             with suppress(OSError):
                 result.files.restore_copies()
@@ -166,8 +169,9 @@ def _checked_against(spec: RunSpecification, data: Data) -> RunSpecification:
 def _change_in_files(record: RunRecord, code: CodeFingerprint) -> str | None:
     """Return a new hash if the files that a run read, or their place, have changed; else None."""
     now = {path: content_digest(path) for path in record.files_read}
-    is_same = not now or (now, code.place) == (record.files_read, record.read_from)
-    return None if is_same else digest(now, code.place)
+    place = place_digest(code.files)
+    is_same = not now or (now, place) == (record.files_read, record.read_from)
+    return None if is_same else digest(now, place)
 
 
 def _run_name(spec: RunSpecification, data: Data | None, key: str) -> str:

@@ -6,7 +6,7 @@ import errno
 import hashlib
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -23,8 +23,7 @@ from concrete_bench.core.evaluation.scores import score_sensitivity
 from concrete_bench.core.files import rename
 from concrete_bench.core.interfaces import Metric, Model, Validator
 from concrete_bench.core.registry import registry
-from concrete_bench.core.store.files_read import ReadLog, content_digest
-from concrete_bench.core.store.keys import model_code
+from concrete_bench.core.store.files_read import ReadLog, content_digest, edited_since, place_digest
 from concrete_bench.core.store.requests import RunRequest
 from concrete_bench.core.store.result import (
     DATA,
@@ -52,6 +51,7 @@ def fit_and_store(
     store: Store,
     request: RunRequest,
     data_file: Path,
+    hashed_files: Collection[str],
     progress: Callable[[str], None],
     reads: ReadLog,
 ) -> None:
@@ -60,7 +60,7 @@ def fit_and_store(
     if not _is_finished(draft):
         shutil.rmtree(draft, ignore_errors=True)
         try:
-            _write_draft(draft, request, data_file, progress, reads)
+            _write_draft(draft, request, data_file, hashed_files, progress, reads)
         except BaseException:
             shutil.rmtree(draft, ignore_errors=True)
             raise
@@ -91,6 +91,7 @@ def _write_draft(
     draft: Path,
     request: RunRequest,
     data_file: Path,
+    hashed_files: Collection[str],
     progress: Callable[[str], None],
     reads: ReadLog,
 ) -> None:
@@ -101,7 +102,6 @@ def _write_draft(
     validator = registry().create(Validator, spec.validator.name, **spec.validator.options)
     with reads.fitting(model.name):
         evaluation = evaluate(spec, data, model, validator, progress)
-    code = model_code(registry(), spec)
     progress("saving")
     draft.mkdir(parents=True)
     shutil.copyfile(data_file, draft / DATA)
@@ -114,11 +114,12 @@ def _write_draft(
         notes += _add_plugins_files(draft, evaluation)
     files_read = {
         path: digest
-        for path, digest in reads.read_by(model.name, code.files).items()
-        if not Path(path).is_relative_to(draft)
+        for path, digest in reads.read_by(model.name, hashed_files).items()
+        # The log also holds the drafts of the worker's earlier runs.
+        if not Path(path).is_relative_to(draft.parent)
     }
     # The key has the code as it was when the sweep began, and the fit may have had a later one.
-    files_read |= dict.fromkeys(code.edited_since(request.requested_at), _EDITED)
+    files_read |= dict.fromkeys(edited_since(request.requested_at, hashed_files), _EDITED)
     record = RunRecord(
         request=request,
         folds_digest=_folds_digest(evaluation),
@@ -129,7 +130,7 @@ def _write_draft(
         rows_set_aside=evaluation.rows_set_aside,
         notes=tuple(notes),
         files_read=files_read,
-        read_from=code.place,
+        read_from=place_digest(hashed_files),
         known_answers=_known_answers(evaluation),
         started_at=started_at,
         seconds=time.time() - started_at,

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,6 +37,9 @@ class Supervisor:
     store: Store
     #: Each run's name and the file of its data, by position in the launch.
     runs: tuple[tuple[str, Path], ...]
+    #: The files hashed in each run's key. A worker could find others, as a model may add to its
+    #: ``sys.path``.
+    hashed_files: Mapping[str, frozenset[str]]
     #: The folder where each job writes its progress, for the command's process to read.
     progress_folder: Path
     settings: StudySettings
@@ -80,6 +84,7 @@ class Supervisor:
             "root": str(self.store.root),
             "name": name,
             "data_file": str(data_file),
+            "hashed_files": sorted(self.hashed_files[name]),
             "progress_file": str(self.progress_folder / name),
             "settings": self.settings.model_dump(),
             "sweep_size": self.sweep_size,

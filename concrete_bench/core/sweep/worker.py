@@ -88,7 +88,8 @@ def _carry_out(order: dict[str, Any], answer: Callable[[str], None], reads: Read
                     code="unreachable_folder",
                 )
             answer("started")
-            fit_and_store(store, request, Path(order["data_file"]), progress, reads)
+            data_file, hashed_files = Path(order["data_file"]), order["hashed_files"]
+            fit_and_store(store, request, data_file, hashed_files, progress, reads)
         answer("stored")
         if result := store.result(name):
             progress("finishing")

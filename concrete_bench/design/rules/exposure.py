@@ -81,7 +81,7 @@ class Exposure:
             size = self.aggregate_size or min(own.more_air, default=0)
             source = f"{name} ({own.source})"
             if own.more_air:
-                said = "" if self.aggregate_size else ", as no size is given"
+                said = "" if self.aggregate_size else " (no size is given)"
                 source += f", for {size:g} mm aggregate{said}"
             limits += [(own.min_air + _at_size(own.more_air, size), source)] if own.min_air else []
         return max(limits, key=lambda limit: limit[0], default=None)

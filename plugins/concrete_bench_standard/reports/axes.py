@@ -84,7 +84,7 @@ def panels(page: Figure, labels: Sequence[str], y_label: str, **shared: Any) -> 
         axes.locator_params(nbins=5)
         axes.set_xlabel(wrap_label(label))
     for first in grid[:count:across]:
-        first.set_ylabel(wrap_label(y_label, 28))
+        first.set_ylabel(wrap_label(y_label, 22))
     return grid[:count]
 
 

@@ -115,6 +115,8 @@ def _best_on_line(best: pd.Series, curves: Curves, data: Data) -> str:
     """Return the sentences on where one line peaks, and how uncertain that dose is."""
     tested = curves.points.dropna()["value"]
     when = f" at {best['line']}" if best["line"] else ""
+    if pd.isna(best["value"]):
+        return f"The prediction{when} does not change with the dose."
     edge = {tested.min(): ", the least tested", tested.max(): ", the most tested"}
     text = (
         f"The prediction{when} is highest at {best['value']:.3g}"

@@ -191,7 +191,7 @@ def _against_the_main(main: Comparison, other: Comparison) -> str:
         f"{amount(first, main.data)} under {main.split_title}, {effect} "
         + (f"{-changes[0]:.0f}%" if has_leakage else f"{changes[0]:+.0f}%")
     )
-    moves = f"{min(changes):+.0f}% to {max(changes):+.0f}%"
+    moves = " to ".join(dict.fromkeys(f"{change:+.0f}%" for change in (min(changes), max(changes))))
     if len(pairs) > 1:
         text += f" (the RMSE of all {len(pairs)} models moves by {moves})"
     return f"{seen}. {text}." if other.has_leakage else f"{text}."

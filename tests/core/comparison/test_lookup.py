@@ -41,7 +41,7 @@ def test_a_model_that_falls_with_age_loses_to_a_sane_one_that_is_as_good():
     assert "falls with age for 80%" in command("predict", "gaussian_process", CASES / "new.csv")
 
 
-def test_a_run_is_not_the_safer_for_having_missed_a_check():
+def test_a_run_that_missed_a_check_is_not_the_safer_and_says_so_if_it_leads():
     save_as_lab("thirty")
     command("import", "lab.csv", "--yes")
     unchecked = fitted("dataset=lab model=abrams")
@@ -53,6 +53,10 @@ def test_a_run_is_not_the_safer_for_having_missed_a_check():
     table = next(ranking.items(comparison)).frame
     assert list(table)[-1] == "Run"
     assert table["Is wrong (%)"].isna().tolist() == [False, True]
+    assert "is_wrong" not in comparison.best.reason
+    leader = fitted("dataset=lab model=gaussian_process")
+    (comparison,) = compare([*leader, *fitted("dataset=lab model=abrams", plugins="check.py")])
+    assert "not checked for is_wrong" in comparison.best.reason
 
 
 @pytest.mark.slow

@@ -150,7 +150,7 @@ class Locked(BaseEstimator):
         ({"models": [Ridge()]}, "plural_setting"),
         ({"metrics": [Rmse()]}, "wrong_type: give its class"),
         ({"plugins": [Rmse()]}, "wrong_type: not instances"),
-        ({"dataset": "lab.csv"}, "unknown_name: must first be imported"),
+        ({"dataset": "my lab.csv"}, "unknown_name: 'my lab.csv'.*must first be imported"),
         ({"model": {"my model": Ridge()}}, "invalid_name: cannot be a model's name"),
         ({"model": "linaer"}, "unknown_name: Did you mean 'linear'"),
         ({"model": Locked(threading.Lock())}, "cannot_be_cloned"),

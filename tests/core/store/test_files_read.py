@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from concrete_bench import run_study
+from concrete_bench import open_study, run_study
 from concrete_bench.testing import example_data
 from helpers import BARE, cli
 from planning import fitted, key
@@ -47,6 +47,25 @@ class Hidden(cb.Model):
 
 class HiddenToo(Hidden):
     name = "hidden_too"
+"""
+FINDS_A_HELPER = """
+import importlib.util
+import sys
+import concrete_bench as cb
+from sklearn.dummy import DummyRegressor
+
+{at_import}
+
+class Helped(cb.Model):
+    name = "helped"
+    def build(self, seed):
+        {at_fit}
+        return DummyRegressor(strategy="constant", constant=helper.VALUE)
+"""
+BY_PATH = """
+spec = importlib.util.spec_from_file_location("helper", "lib/helper.py")
+helper = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(helper)
 """
 COPYING_HOOK = """
 from pathlib import Path
@@ -123,6 +142,22 @@ def test_a_changed_file_is_fitted_again_and_replaces_the_old_repeats(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("at_import", "at_fit"),
+    [("", "sys.path.insert(0, 'lib'); import helper"), (BY_PATH, "")],
+    ids=["on a changed sys.path", "by its path"],
+)
+def test_a_run_is_reused_just_while_a_helper_that_it_finds_is_unchanged(here, at_import, at_fit):
+    Path("helped.py").write_text(FINDS_A_HELPER.format(at_import=at_import, at_fit=at_fit))
+    Path("lib").mkdir()
+    sweep = ["-m", "plugins=[helped.py]", "model=helped", "seed=0,1", "validator=holdout", *BARE]
+    for value, to_fit in ((10, 2), (10, 0), (200, 2)):
+        Path("lib/helper.py").write_text(f"VALUE = {value}")
+        assert f"{to_fit} to fit" in cli(here, "run", *sweep)
+    assert {result.predictions["predicted"][0] for result in open_study().results} == {200}
+
+
+@pytest.mark.slow
 def test_a_file_that_a_hook_reads_counts_too(here):
     Path("hooked.py").write_text(COPYING_HOOK)
     quick = {"validator": "holdout", "report": False, "figures": False, "quiet": True}
@@ -148,6 +183,8 @@ def test_no_built_in_model_is_tied_to_a_file_of_this_machine(tmp_path):
     brief = [f"+options.model.{name}.generations=3" for name in ("mep", "mep_classic")]
     sweep = ["-m", "dataset=bacterial_simulated", "model=glob(*)", "validator=holdout"]
     cli(tmp_path, "run", *sweep, *brief, *BARE)
+    # Repeats share a worker, where one could be charged with what another has read.
+    cli(tmp_path, "run", "dataset=bacterial_simulated", "repeats=2", *BARE)
     records = [json.loads(path.read_bytes()) for path in tmp_path.glob("results/runs/*/run.json")]
     assert len(records) >= 16
     assert [record["files_read"] for record in records if record["files_read"]] == []

@@ -38,7 +38,7 @@ def test_failing_models_stop_no_other_and_are_named(tmp_path):
 def test_a_fit_that_passes_the_time_limit(tmp_path):
     sweep = Sweep(tmp_path, JOBLIB)
     (tmp_path / "stall_b").touch()
-    assert sweep.run("time_limit=15", code=1).count("passed the time limit of 15 s") == 1
+    assert sweep.run("time_limit=15", code=1).count("exceeded the time limit of 15 s") == 1
     (tmp_path / "stall_b").unlink()
     sweep.assert_it_recovers()
 
