@@ -57,7 +57,7 @@ class Sweep:
         self.present = PresentRows(self.store.root)
         #: How each run has ended, in the order of the sweep.
         self.outcomes: list[Outcome] = []
-        self._hook_errors: list[UserError | OSError] = []
+        self._hook_errors: dict[Hook, UserError | OSError] = {}
 
     @property
     def folder(self) -> Path:
@@ -145,10 +145,11 @@ class Sweep:
         for hook in registry().hooks("concrete_bench_after_sweep"):
             with self._deferring_errors(hook):
                 hook(sweep=self)
-        for later in self._hook_errors[1:]:
+        errors = list(self._hook_errors.values())
+        for later in errors[1:]:
             self.emit(events.Noted(cause_of(later)))
-        if self._hook_errors:
-            raise self._hook_errors[0]
+        if errors:
+            raise errors[0]
 
     @contextmanager
     def _deferring_errors(self, hook: Hook) -> Iterator[None]:
@@ -157,9 +158,8 @@ class Sweep:
             with _naming_hook_in_errors(hook):
                 yield
         except (UserError, OSError) as error:
-            # A listener may fail in the same way at every event.
-            if str(error) not in map(str, self._hook_errors):
-                self._hook_errors.append(error)
+            # A listener may fail at every event, and its first error is enough.
+            self._hook_errors.setdefault(hook, error)
 
     def _fit(self, plan: Plan) -> list[Outcome]:
         """Store the requests, launch the pending runs, and return the outcome of every run."""

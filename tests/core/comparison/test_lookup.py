@@ -54,8 +54,8 @@ def test_a_run_that_missed_a_check_is_not_the_safer_and_says_so_if_it_leads():
     assert list(table)[-1] == "Run"
     assert table["Is wrong (%)"].isna().tolist() == [False, True]
     assert "is_wrong" not in comparison.best.reason
-    leader = fitted("dataset=lab model=gaussian_process")
-    (comparison,) = compare([*leader, *fitted("dataset=lab model=abrams", plugins="check.py")])
+    (comparison,) = compare([*unchecked, *fitted("dataset=lab model=linear", plugins="check.py")])
+    assert comparison.best.label == "abrams"
     assert "not checked for is_wrong" in comparison.best.reason
 
 
