@@ -189,9 +189,11 @@ def test_a_sweeps_context_that_fails_costs_no_run(here, body):
 
 @pytest.mark.slow
 def test_a_broken_hook_fails_the_sweep_once_the_others_have_published(here, capsys):
-    heard = []
+    heard, keywords = [], with_hook("after_sweep()", "1 / 0")
     with refused("hook_failed: hooked.py.*ZeroDivisionError"):
-        run_study(**with_hook("after_sweep()", "1 / 0"), figures=False, on_event=heard.append)
-    assert [e.title for e in heard if isinstance(e, events.Published)] == ["Report", "MLflow"]
+        run_study(**keywords, figures=False, output_dir="other", on_event=heard.append)
+    published = {event.title: event for event in heard if isinstance(event, events.Published)}
+    assert list(published) == ["Report", "MLflow"]
+    assert published["MLflow"].how_to_open.settings == {"output_dir": "other"}
     assert heard[0] == events.Planned(runs=1, to_fit=1, reused=0)
     assert capsys.readouterr().out == ""
