@@ -414,7 +414,7 @@ class Study:
             track_folder(self._store, present, self._listener)
 
     def _resolve_run_id(self, run: object) -> str:
-        """Return the key of the run that an MLflow run id stands for, and any other name as is."""
+        """Return the run's key if ``run`` is an MLflow run id, and otherwise ``run`` unchanged."""
         if not re.fullmatch("[0-9a-f]{32}", run := str(run)):
             return run
         with tracking(self._store) as tracker:

@@ -71,7 +71,10 @@ class Calculator:
 
     @cached_property
     def starts(self) -> dict[int, str]:
-        """The rows to start from, with their descriptions: one a mix, complete and near 28 days."""
+        """The training rows that a user can start from, each with its description.
+
+        Each mix gives one row: the one with the fewest gaps, and then nearest to 28 days.
+        """
         rows = self.training
         ages = rows.X.get(columns.AGE, pd.Series(columns.STANDARD_AGE, rows.X.index))
         merits = {"gaps": rows.X.isna().sum(axis=1), "off": (ages - columns.STANDARD_AGE).abs()}
@@ -98,7 +101,10 @@ class Calculator:
         return self._as_mix(self.training.X.iloc[row])
 
     def changed(self, mix: Mix, name: str, value: object, kept: Sequence[FixedSum]) -> Mix:
-        """Return the mix with one input changed. Derived inputs and the ``kept`` sums follow."""
+        """Return the mix with one input changed.
+
+        Derived inputs are computed again, and other amounts move so that the ``kept`` sums hold.
+        """
         if value is None or self.dials[name].tested_range is None:
             return {**mix, name: value}
         after = self._as_mix(self._varied(mix, name, [value], kept).iloc[0])

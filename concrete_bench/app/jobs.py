@@ -70,7 +70,7 @@ class Job:
     def stop(self) -> None:
         """End the command, and then its workers.
 
-        In the other order, the command would take a worker's end for a model's crash.
+        If a worker ended first, the command would record that as a crash of the model.
         """
         if not self.is_running:
             return

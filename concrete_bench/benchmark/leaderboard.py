@@ -310,7 +310,10 @@ def _entry(protocol: Protocol, label: str, results: Sequence[Result]) -> Leaderb
 
 
 def _objection(protocol: Protocol, result: Result) -> str:
-    """Return why a run does not count, or "". It goes by the stored rows and folds, not names."""
+    """Return why a run does not count for the benchmark, or "" if it does.
+
+    Its stored rows, folds and seeds are compared with the protocol's, whatever they are called.
+    """
     task, (repeat, seed) = protocol.task_of(result.data), result.spec.seeds
     if task is None or fingerprint(result.data) != task.fingerprint:
         return f"the rows of its {result.data.name} are not the protocol's"

@@ -91,9 +91,10 @@ def compare_over_tasks(
 
 
 def _scaled_to_mean_rmse(errors: TaskErrors, units: int) -> Floats:
-    """Return the squared errors by shared mix, scaled to add up to the square of ``rmse``.
+    """Return each shared mix's squared error, scaled so that their sum is ``errors.rmse`` squared.
 
-    The root of the repeats' mean square is a little above their mean RMSE, which the score uses.
+    The score uses the mean of the repeats' RMSEs, which is a little below the root of their mean
+    square. The scaling makes the test agree with the score.
     """
     squared = errors.squared(errors.folds.shared_mix, units)
     return squared * (errors.rmse**2 / squared.sum()) if errors.rmse else squared

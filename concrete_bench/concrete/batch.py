@@ -221,7 +221,7 @@ class Batching:
         return held
 
     def stated_by(self, statement: Ingredient) -> list[str]:
-        """Return the names of the parts whose sum a redundant input gives."""
+        """Return the names of the parts that a redundant input, such as "total binder", adds up."""
         if statement.includes == "group":
             return self.names(statement.group)
         alike = [part for part in self.parts if part.material_class == statement.material_class]
@@ -437,7 +437,7 @@ class Batch:
         return self.litres(self.masses)
 
     def written(self, ingredient: Ingredient) -> Amount:
-        """Return the value that an input would have in the table, computed from the masses."""
+        """Compute an input's value from the masses, in the unit and basis that the table uses."""
         batching = self.batching
 
         def displaced(names: Iterable[str]) -> Amount:
@@ -495,7 +495,7 @@ def _times(value: Amount, factor: Amount) -> Amount:
 
 
 def _plus(form: _LinearForm, other: _LinearForm, factor: Amount) -> _LinearForm:
-    """Return ``form + factor × other``, without the terms that cancel."""
+    """Return the linear combination ``form + factor × other``, without the terms that cancel."""
     found = dict(form)
     for name, term in other.items():
         found[name] = found[name] + _times(term, factor) if name in found else _times(term, factor)

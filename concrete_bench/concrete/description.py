@@ -103,7 +103,9 @@ class MixDescription:
     def followed(
         self, before: pd.DataFrame, after: pd.DataFrame, held: Collection[str] = ()
     ) -> pd.DataFrame:
-        """Return the changed mixes with their derived inputs updated, keeping their rounding.
+        """Return the changed mixes with their derived inputs, such as w/b, brought up to date.
+
+        Each is shifted and not recomputed, which keeps the rounding of the table.
 
         Parameters
         ----------

@@ -142,7 +142,10 @@ class Ingredient:
 
     @property
     def factor(self) -> float:
-        """The kg that one unit of the input stands for, for each unit of its basis."""
+        """The number that converts a value of this input to kg for each unit of its basis.
+
+        For water in litres a cubic metre it is 1, and for an addition in % of binder it is 0.01.
+        """
         assert self.measure
         factor, is_volume = self.measure
         return factor * self.density if is_volume else factor

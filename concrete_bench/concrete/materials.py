@@ -122,7 +122,10 @@ class Materials(ReferenceModel):
         return self._by_spelling.get(plain_name(name), [])
 
     def amendments_for(self, material: str, spellings: Collection[str]) -> list[str]:
-        """Return the names of the amendments to a material, then those to a column's spellings."""
+        """Return the names of the laboratory's entries that amend a material or its column.
+
+        Entries for the material come first. ``spellings`` are the column's plain names.
+        """
         of_column = [name for name in self.amendments if plain_name(name) in spellings]
         return [name for name in self.amendments if self.called(name)[:1] == [material]] + of_column
 

@@ -187,7 +187,10 @@ class _ReadingSearch:
         return self._misfit(self._state)
 
     def _first_matching(self, suits: Callable[[Ingredient, Ingredient], bool]) -> _State:
-        """Return each input's likeliest reading that passes ``suits(reading, likeliest)``."""
+        """Return, for each undecided input, the likeliest of its readings that ``suits`` accepts.
+
+        ``suits`` is given a reading, and the input's likeliest reading to compare it with.
+        """
         found: _State = {}
         for name in self._open:
             if first := self.options[name][0][0]:
@@ -387,9 +390,9 @@ class _ReadingSearch:
         return any(self.materials.classes[material] in classes for material in clue.materials)
 
     def _has_only_shares_of_binder(self, total: Clue) -> bool:
-        """Return whether the binders other than ``total`` are all given as shares.
+        """Return whether every binder column other than ``total`` is a share, and not an amount.
 
-        Such shares may make up the whole, which then needs no material of its own.
+        The shares may then add up to the whole binder, so that the total hides no further material.
         """
         classes = self.materials.classes
         others = [c for c in self.clues if c is not total and c.materials]

@@ -103,7 +103,10 @@ def breaks_relation(
 
 
 def _balance_order(balance: Balance) -> tuple[bool, int]:
-    """Return a sort key: fixed totals, shortest first; then totals by series, longest first."""
+    """Return a key that sorts the sums that are fixed over the whole table first, short to long.
+
+    Sums that are fixed only within each series follow, the longest first.
+    """
     in_series = balance.total is None
     return in_series, -len(balance.weights) if in_series else len(balance.weights)
 

@@ -376,7 +376,7 @@ def with_options(cls: type[P], options: Mapping[str, Any]) -> P:
 
 @cache
 def _in_folder(folder: Path, files: tuple[Path, ...]) -> Registry:
-    """Return a working folder's registry. ``files`` serves only to renew the cache."""
+    """Return a working folder's registry, cached until its list of data set ``files`` changes."""
     return _installed().in_folder(folder)
 
 

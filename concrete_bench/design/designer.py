@@ -93,7 +93,7 @@ def design(
 
 
 def _blocking_rules(problem: Problem, choice: Selection) -> list[Rule]:
-    """Return the rules that alone exclude a clearly better mix, whatever their slack."""
+    """Return each rule whose removal alone would admit a mix with a clearly lower CO₂ or cost."""
     if problem.request.trials or not problem.objective:
         return []
     footprints = choice.tried.measures[problem.objective]

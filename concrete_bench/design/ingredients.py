@@ -154,7 +154,10 @@ class Ingredients:
 
     @property
     def needing_headers(self) -> list[str]:
-        """The inputs that a sheet must give under their headers, as their names would mislead."""
+        """The inputs that a written sheet must label with the file's headers and not our names.
+
+        Our names would be misread: "cement", say, for a column that includes the additions.
+        """
         of_cement = [ratio.name for ratio in self.batching.water_ratios if ratio.basis != BINDER]
         inverted = [part.name for part in self.batching.parts if part.inverted]
         return [*self.indirect_amounts, *of_cement, *inverted]
@@ -191,7 +194,10 @@ class Ingredients:
         return found
 
     def factor_unit(self, name: str) -> str:
-        """Return the unit of an ingredient that a new factor is for: a kg, or its column's."""
+        """Return the unit of ingredient that a new CO₂ factor or price applies to.
+
+        That is a kg or, if the ingredient's mass is not known, the unit of its column.
+        """
         return KG if self.has_mass(name) else self.column_unit(name)
 
     def factor_key(self, name: str) -> str:
@@ -230,7 +236,7 @@ class Ingredients:
             figures[name] = figures[name].under(self.table.amendments[entry])
 
     def _unit_meant(self, name: str, key: str) -> str:
-        """Return the unit that an entry's factors are for, where the entry names none.
+        """Return the unit that a user's CO₂ factor and price apply to, if their entry names none.
 
         In format 1 of the file, a factor for a dosed column was for one unit of that column.
         """

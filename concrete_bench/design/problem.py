@@ -179,9 +179,10 @@ class Problem:
         return f"{mean:g} MPa is enough for {found.name}."
 
     def domain_margins(self, X: pd.DataFrame) -> pd.DataFrame:
-        """Return the domain's margins, with 1 for each condition that is within its range.
+        """Return how far inside each limit of the tested domain each mix lies.
 
-        The conditions are fixed, so one that is at the edge of its range must not hold a mix back.
+        A condition, such as the age, gets the full margin of 1 if it is within its range. The
+        design does not vary it, so being at the end of its range must not count against a mix.
         """
         margins = self.predictor.margins(X)
         given = margins.filter(list(self.conditions.values))
@@ -224,7 +225,10 @@ class Problem:
         return calibration is not None and calibration.shortfalls is not None
 
     def _choose_parents(self) -> Ints:
-        """Return the tested mixes that are complete and have the required conditions and kinds."""
+        """Return the positions of the tested mixes that new mixes may be blended from.
+
+        They have no missing amounts, and have the required conditions and kinds of material.
+        """
         X = self.tested.X
         amounts = self.ingredients.amounts(X).assign(
             air=self.ingredients.batching.complete(X).total("air")

@@ -136,7 +136,10 @@ class MixVariation:
         )
 
     def _with_balances(self, before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
-        """Return ``after`` with the table's own sums restored, as where its ash replaces sand."""
+        """Return ``after`` adjusted so that the sums that are fixed in the table hold again.
+
+        For example, if the table's ash replaces sand, more ash gives less sand and not less cement.
+        """
         for balance in self._description.relations.balances:
             moved = [name for name in balance.weights if not after[name].equals(before[name])]
             if len(moved) == 1:
@@ -210,7 +213,7 @@ class MixVariation:
 
     @property
     def _lacks_water_binder(self) -> bool:
-        """Whether the batch has a w/b that no input sets."""
+        """Whether w/b can be computed from the amounts, but is not itself an input of the table."""
         waters = self._batching.names("water")
         is_set = any(self._batching[name].share_of for name in waters if self.is_plain(name))
         is_stated = any(set(of) <= set(waters) for of in self._stated)

@@ -256,7 +256,8 @@ class PathFinder:
     def __iter__(self) -> Iterator[list[MixPath]]:
         """Yield each factor's paths, the doses first.
 
-        A factor is left out if an earlier path varies it too, as one of ash does the cement.
+        A factor is left out if an earlier path varies it too: a path of rising ash also shows the
+        effect of falling cement.
         """
         earlier: list[MixPath] = []
         for factor in self._factors:
@@ -370,9 +371,11 @@ class PathFinder:
         return MixPath(factor, self._changed(mix, factor, _grid(own.dropna(), is_age)), mix)
 
     def _from_one_mix(self, mixes: pd.DataFrame, factor: Factor) -> MixPath:
-        """Return the path of the one mix that can be changed furthest within the domain.
+        """Return a path made by changing the factor in one tested mix.
 
-        That mix is from the fullest exact series if there is one, and is otherwise a typical mix.
+        Of several starting mixes, the one that stays longest in the tested domain is used. They
+        come from a series that varies only this factor if there is one, and are otherwise typical
+        mixes.
         """
         series = fullest_exact_series(mixes, factor, self._laboratory)
         starts = self._central(mixes if series is None else series)

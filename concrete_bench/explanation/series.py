@@ -104,14 +104,18 @@ class SeriesFinder:
         return whole if not is_split_well and self._is_series(rows, ordered, _SLIGHT) else best
 
     def _parts(self, rows: Ints, name: str, key: Ints) -> list[Members]:
-        """Split rows by an input's levels. A blank control goes into every part."""
+        """Split rows by an input's levels.
+
+        A control to which the input does not apply, such as fibre length with no fibre, joins each
+        part.
+        """
         is_control = self._is_blank_control(rows, name, key)
         levels = dict.fromkeys(key[rows[~is_control]].tolist())
         parts = (tuple(rows[is_control | (key[rows] == level)].tolist()) for level in levels)
         return [part for part in parts if len(part) < len(rows)]
 
     def _is_blank_control(self, rows: Ints, name: str, key: Ints) -> np.ndarray:
-        """Return which rows are controls with no dose, whose property ``name`` is a mere filler.
+        """Return which rows are controls with no dose, for which the input ``name`` has no meaning.
 
         For example, a mix with no fibre has no real kind or length of fibre.
         """

@@ -219,10 +219,11 @@ def background(X: pd.DataFrame, predicted: Floats) -> tuple[Ints, Floats]:
 
 
 class FeatureGroups:
-    """The groups of inputs that are the players of the Shapley game. Tied inputs form one group.
+    """The groups of inputs that each get one SHAP value.
 
-    A fixed sum of three or more inputs would hide all its terms in one group. There the largest
-    term gives way, as cement does to two additions, and each of the others is a player.
+    Inputs that depend on each other exactly form one group. A fixed sum of three or more inputs,
+    such as cement and two additions, is an exception: its largest term is adjusted to keep the sum,
+    so that each of the others can have a value of its own.
 
     Attributes
     ----------
@@ -293,7 +294,10 @@ def _with_replacement(training: Data) -> Relations:
 
 
 def _giving_way(relations: Relations, varied: pd.DataFrame) -> Iterator[tuple[str, Balance]]:
-    """Yield the largest term of each separate fixed sum of three or more, with that sum."""
+    """Yield each fixed sum of three or more inputs, after the term that is adjusted to keep it.
+
+    That is its largest term. Sums that share a term with another are skipped.
+    """
     for balance in relations.balances:
         terms = [name for name in balance.weights if name in varied]
         others = (other for other in relations.balances if other is not balance)

@@ -97,7 +97,7 @@ def _as_target(header: str, unit: str, training: Data) -> Column:
 
 
 def _conversion(column: Column, training: Data) -> float:
-    """Return the factor by which the training results of a column's specimen were converted.
+    """Return the factor that converts a column's strengths to the training data's specimen.
 
     A column that names no specimen is taken to be of the one that the laboratory casts.
     """

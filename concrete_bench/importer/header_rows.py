@@ -122,7 +122,10 @@ def _is_a_unit(text: str) -> bool:
 
 
 def _is_counted(under: Sequence[Cell], main: Sequence[Cell], position: int) -> bool:
-    """Return whether the subheaders of a column's heading are 1, 2, 3: specimens, not days."""
+    """Return whether a column is one of several numbered 1, 2, 3 under a shared heading.
+
+    Such numbers count specimens, and are not ages in days.
+    """
     start = max((at for at in range(position + 1) if main[at]), default=0)
     end = next((at for at in range(position + 1, len(main)) if main[at]), len(main))
     numbers = [text for text in under[start:end] if str(text).isdecimal()]

@@ -188,10 +188,10 @@ def _numbers(reader: ColumnReader, header: str) -> pd.Series:
 def _untested(
     verdict: Verdict, reader: ColumnReader, training: Data
 ) -> tuple[str, pd.Series] | None:
-    """Return a reason and a mask of the rows with a material or specimen unseen in training.
+    """Check a column that the model does not use for materials or specimens never tested.
 
-    The column is not an input, so the model ignores it, though it would affect the concrete. Return
-    None for a column that is no ingredient or specimen.
+    Return a reason and a mask of the rows that have one, since the model would ignore its effect.
+    Return None for a column that is no ingredient or specimen.
     """
     header = verdict.header
     if verdict.meaning == columns.SPECIMEN and training.specimen:
@@ -224,8 +224,8 @@ def _match_columns(
 ) -> dict[str, list[Verdict]]:
     """Return the columns that could be each input, by the input's name.
 
-    The surest evidence goes first, and a column serves one input only. Inputs that are ``workable``
-    (computable from others) take no doubtful column.
+    Matches on surer evidence are made first, and a column serves only one input. An input in
+    ``workable`` can be computed from others, and so is never given a doubtful column.
     """
     evidence = {
         name: list(_candidates(name, column, verdicts)) for name, column in originals.items()

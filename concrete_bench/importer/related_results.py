@@ -309,7 +309,10 @@ def _best_match(means: Floats, candidates: list[Floats], target: Column) -> _Mat
 
 
 def _layouts(means: Floats) -> Iterator[Ints]:
-    """Yield the position of each line's mean, for each way of laying out blocks of specimens."""
+    """Yield, for each layout that a sheet may have, the position of each line's mean.
+
+    A mean may be on every line, or beside the first, last or middle of its specimens.
+    """
     own = np.arange(len(means))
     yield own
     written = pd.Series(own).where(np.isfinite(means))

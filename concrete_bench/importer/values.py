@@ -89,9 +89,9 @@ class ColumnReader:
         return self.decimal or decimal_mark([readings]) or self.table.decimal
 
     def read(self, column: Column, lines: pd.Series | None = None) -> pd.Series:
-        """Return text in lower case, or numbers in standard units; NaN where there is nothing.
+        """Return a column as lower-case text, or as numbers in standard units, with NaN for gaps.
 
-        ``lines`` gives the line to read for each line of the result; by default, all as they are.
+        ``lines`` maps each line of the result to the line to read it from, as for filling down.
         """
         every = self.table.cells.index
         lines = every.to_series() if lines is None else lines

@@ -224,7 +224,7 @@ def _has_an_input(quantity: Quantity, training: Data) -> bool:
 
 
 def _stated_over_computed(statement: Ingredient, training: Data) -> Quantity:
-    """Return a stated w/b over the one that the amounts give, as a quantity."""
+    """Return the quantity that is the table's w/b column divided by the w/b of its amounts."""
     name = f"{statement.name} over the amounts' own w/b"
     return Quantity(
         name,

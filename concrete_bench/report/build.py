@@ -137,7 +137,7 @@ def _fill(entries: Sequence[OutlineSection], figures: Figures, store: Store) -> 
 
 @contextmanager
 def _drawing_runs(results: Sequence[Result]) -> Iterator[None]:
-    """While the block runs, draw in other processes the runs that have no figures yet."""
+    """Draw the figures that runs still lack in other processes, while the block runs."""
     from joblib import Parallel, cpu_count, delayed
 
     undrawn = [

@@ -44,7 +44,7 @@ class ReportPart:
     def items(self, draw: bool) -> list[Shown]:
         """Return the items, from the cache if they are there.
 
-        Unless ``draw`` is set, slow plugins are skipped and only cached figures are included.
+        If ``draw`` is false, slow plugins are skipped and only cached figures are included.
         """
         if (kept := self._read_cache()) is not None:
             return kept

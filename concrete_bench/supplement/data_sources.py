@@ -50,7 +50,7 @@ class DataSource:
         return self.route in ("file", "rows") or (self.route == "package" and self.simulated)
 
     def choice(self, original: PluginChoice) -> PluginChoice:
-        """Return a run's choice of data set in the archive's terms."""
+        """Return a run's choice of data set, with its name and options in the archive."""
         options = {} if self.route == "rows" else original.options
         return PluginChoice(name=self.name, options=options)
 

@@ -87,7 +87,10 @@ class OwnCode:
         self.packages.update(filter(None, [package_of(cls)]))
 
     def add_read_file(self, path: Path, working_folder: Path) -> str | None:
-        """Pack a file where the model that reads it will look. Return that place, or else None."""
+        """Pack a file that a model reads, at the relative path where the model will look for it.
+
+        Return its path in the archive, or None if it lies outside the folders that can be packed.
+        """
         moved = (file for file in registry().local_files if not _archive_path(file, Path.cwd()))
         beside = (_archive_path(path, file.parent, "plugins/") for file in moved)
         place = _archive_path(path, working_folder) or next(filter(None, beside), None)
@@ -96,7 +99,10 @@ class OwnCode:
         return place
 
     def add_named_file(self, path: Path, working_folder: Path) -> str:
-        """Pack a file that an option names, and return its place, which may be anywhere."""
+        """Pack a file that an option names, and return its path in the archive.
+
+        A file from outside the working folder goes under ``files/``, as the option can be changed.
+        """
         if place := self.add_read_file(path, working_folder):
             return place
         content = path.read_bytes()

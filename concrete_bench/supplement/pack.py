@@ -132,7 +132,10 @@ class _Packer:
         self.notes += filter(None, map(_disclosure, self.data.every))
 
     def _add_runs(self, results: Sequence[Result]) -> Iterator[tuple[str, Rerun]]:
-        """Add each run's data and predictions, and yield each possible rerun with its name."""
+        """Add each run's data and predictions to the archive.
+
+        Yield the name and settings of each run that a reader can fit again.
+        """
         for result in results:
             sources = self.data.pack(result)
             table = readable_predictions(result, sources)

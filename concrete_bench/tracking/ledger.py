@@ -68,7 +68,7 @@ class Experiments:
     ledger: Ledger
 
     def of(self, name: str) -> list[Experiment]:
-        """Return the experiments that a name has stood for, deleted ones too, the latest last."""
+        """Return the experiments that have had a name, even if deleted since, the latest last."""
         known = [
             get_or_none(self.client.get_experiment, number)
             for number in self.ledger.experiments.get(name, [])

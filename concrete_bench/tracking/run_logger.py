@@ -53,7 +53,10 @@ class RunLogger:
         self.mark(tags.marks_of(outcome, is_best))
 
     def mark(self, wanted: dict[str, str]) -> bool:
-        """Tag the run, and give its model its standing. Return whether any tag changed."""
+        """Set the run's tags, and copy its standing (best, current and so on) to its logged model.
+
+        Return whether any tag changed.
+        """
         changes = tags.changes(wanted, self.run.data.tags)
         if changes:
             self.client.log_batch(self._id, tags=[RunTag(*tag) for tag in changes.items()])

@@ -48,9 +48,9 @@ def marks_of_removed() -> dict[str, str]:
 
 
 def changes(marks: Mapping[str, str], tags: Mapping[str, str]) -> dict[str, str]:
-    """Return the tags to set so that a run with these ``tags`` gets the wanted ``marks``.
+    """Return the tags that must be set on a run whose tags are ``tags`` and should be ``marks``.
 
-    A description that the user has edited, or experiments that we do not list, are left alone.
+    A description or a list of experiments that the user has edited is left alone.
     """
     wanted, note = dict(marks), tags.get(_NOTE, "")
     if WARNINGS in tags:

@@ -189,7 +189,7 @@ def _ask(
 
 
 def _as_read(draft: Draft) -> dict[str, str | None]:
-    """Return the settings that hold without an answer, from the file or its earlier card."""
+    """Return the import settings as the file or its earlier card gives them, for the controls."""
     card, data = draft.reading.card, draft.reading.data
     if card is None or data is None:
         return {}

@@ -71,9 +71,10 @@ class _Answer:
 
 
 def _dependencies(workspace: Workspace, run: Result) -> object:
-    """Return a key for all that an answer depends on, besides the form.
+    """Return a value that changes whenever a cached design may be out of date.
 
-    It includes the whole store's stamp, since another run may be the one for slump.
+    It covers the run, its data, the user's YAML files and the other runs, one of which may predict
+    the slump. It does not cover the form.
     """
     own_data = [file_stamp(file) for file in sorted(OWN_FOLDER.glob("*.yaml"))]
     return run.name, run.data.file_digest, own_data, workspace.store.stamp

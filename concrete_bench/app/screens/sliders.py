@@ -122,7 +122,10 @@ def _offer_dial(state: MixState, dial: Dial) -> None:
         return bind_widget(name, value, lambda new: state.changes.update({dial.name: new}))
 
     def started(kind: str, scale: object = None) -> dict[str, Any]:
-        """Return a widget's keywords with its value. A new scale needs a new widget."""
+        """Return the keywords of a widget, with its starting value.
+
+        If the widget's ``scale`` (its range of values) has changed, the widget is replaced.
+        """
         if state.scales.setdefault((kind, dial.name), scale) != scale:
             state.scales[kind, dial.name] = scale
             replace_widget(f"{kind} {state.token} {dial.name}")
@@ -157,9 +160,9 @@ def _offer_dial(state: MixState, dial: Dial) -> None:
 
 
 def _ages(dial: Dial, current: float) -> list[float]:
-    """Return the stops of the age slider.
+    """Return the ages at which the age slider can stop.
 
-    They are the usual ages, since most of the gain comes early, where an even slider has no room.
+    They are the usual test ages: an evenly spaced slider would crowd the first days together.
     """
     assert dial.tested_range
     usual = (round_significant(age / dial.unit.factor) for age in columns.USUAL_AGES)

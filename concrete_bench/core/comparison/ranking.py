@@ -393,7 +393,7 @@ def _group_by_splits(models: Sequence[Repeats]) -> list[list[Repeats]]:
 
 
 def _model_facts(result: Result) -> dict[str, object]:
-    """Return the settings that can tell two runs of one plugin apart in a label."""
+    """Return the settings in which two runs of one model plugin may differ, for their labels."""
     spec = result.spec
     return {
         **{key: value for key, value in spec.model.options.items() if key not in spec.searched},
@@ -461,6 +461,9 @@ def _error_text(error: float) -> str:
 
 
 def _how_often_unphysical(model: Repeats) -> tuple[bool, bool]:
-    """Return a sort key: whether a model ever breaks a rule, and whether more than rarely."""
+    """Return a sort key that puts safer models first.
+
+    The order is: those that never break a physical rule, those that rarely do, and the rest.
+    """
     worst = max(model.broken_rules.values(), default=0)
     return worst > 0, worst > _RARE_SHARE

@@ -163,7 +163,7 @@ class Repeats:
 
     @property
     def cautions(self) -> list[Note]:
-        """The ``warnings`` of the data set and the fits, which tables and verdicts omit."""
+        """The part of ``warnings`` that comes from the data set or from fitting the model."""
         return cautions_of(self.runs)
 
 

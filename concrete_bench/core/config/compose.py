@@ -158,7 +158,10 @@ class Composer:
         )
 
     def _structural(self, arguments: Arguments) -> tuple[str, ...]:
-        """Return the overrides that Hydra must compose: all but those that just set a value."""
+        """Return the overrides that change the config's structure, such as a choice of group.
+
+        Only those need Hydra to compose the config again. The others just set a value.
+        """
         return tuple(a for a in arguments.values() if not self.parse_one(a)[1])
 
     def _compose(self, arguments: tuple[str, ...]) -> DictConfig:
@@ -193,7 +196,10 @@ def as_list(value: object) -> list[str]:
 
 
 def _experiments(given: dict[str, Override]) -> list[tuple[str, ...]]:
-    """Return the override of each chosen experiment in a tuple; one empty tuple if none is."""
+    """Return the override for each chosen experiment, as a one-item tuple.
+
+    If no experiment is chosen, return one empty tuple, so that the sweep still runs once.
+    """
     if "experiment" not in given:
         return [()]
     return [(choice,) for choice in overrides.choices(given["experiment"])]

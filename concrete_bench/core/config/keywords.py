@@ -133,9 +133,10 @@ class InlinePlugins:
     tables: list[Data] = field(default_factory=list)
 
     def choice(self, kind: str, item: Any, name: str | None = None) -> str:
-        """Record a name, plugin, table or regressor, and return what to write after ``kind=``.
+        """Register an argument of ``run_study``, and return the name that an override gives it.
 
-        Only a table or a regressor can be given a ``name``.
+        ``item`` is a plugin's name, a plugin, a table or a regressor. Only a table or a regressor
+        can be given a ``name``.
         """
         cls: Any = item if inspect.isclass(item) else type(item)
         if isinstance(item, str) or (issubclass(cls, Plugin) and cls.kind == kind):

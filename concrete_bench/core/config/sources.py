@@ -187,9 +187,9 @@ def _layers(folders: list[Path], name: str) -> list[dict[str, Any]]:
 
 
 def _check_for_typos(layers: list[dict[str, Any]]) -> None:
-    """Raise UserError for a key that looks like a misspelt setting, and is never interpolated.
+    """Raise UserError for a key in the user's configs that looks like a misspelt setting.
 
-    Any other key of the user's own is allowed.
+    Any other key is allowed, as is one that a config refers to as ``${key}``.
     """
     ours = [*layers[0], *GROUPS]
     for key in (key for body in layers[1:] for key in body if key not in ours):
@@ -198,10 +198,11 @@ def _check_for_typos(layers: list[dict[str, Any]]) -> None:
 
 
 def _pop_choices(body: dict[str, Any], preset: str) -> dict[str, Any]:
-    """Take the groups' choices out of a config's body, and return them by group.
+    """Remove the choices of dataset, model and so on from a config, and return them by group.
 
-    A choice is ``model: NAME``, or a block with a ``name``, which is stored under the name
-    ``preset``. Once it is in the defaults list, a command can replace it.
+    A choice is written as ``model: NAME``, or as a block with a ``name`` and options. A block is
+    stored in Hydra under the name ``preset``. The caller puts the choices in the defaults list,
+    where the command line can override them.
     """
     chosen = {}
     for group in GROUPS:

@@ -222,9 +222,10 @@ class Data:
 
     @property
     def batching(self) -> Batching:
-        """How the inputs give a batch in kg/m³: ``data.batching.complete(data.X).water_binder``.
+        """The ``Batching`` that converts the inputs to masses in kg/m³.
 
-        It is worked out again if the laboratory's table of materials has changed.
+        For example, ``data.batching.complete(data.X).water_binder`` is each row's w/b. It is worked
+        out again if the laboratory's table of materials has changed.
         """
         table, (used, found) = read_materials(), self.__dict__.get("_batching", (None, None))
         if used is not table:
@@ -413,7 +414,10 @@ class Data:
 
     @property
     def _ingredients(self) -> dict[str, Ingredient]:
-        """The ingredient that each input was read as, which a subset must not work out anew."""
+        """The ``Ingredient`` of each input, by name.
+
+        A subset of the rows inherits these, so that it reads its inputs as the whole table does.
+        """
         return {i.name: i for i in self.batching.ingredients if i.name in self.X}
 
     @cached_property

@@ -132,11 +132,11 @@ def shuffled_groups(groups: NDArray[Any], seed: int) -> Ints:
 
 
 def mixes_within_groups(mix: Ints, groups: NDArray[Any], study: NDArray[Any] | None) -> Ints:
-    """Return mix labels that tell a recipe in one group from the same recipe in another.
+    """Return mix labels under which the same recipe counts as a new mix in each group.
 
-    That is done only if the validator's groups are studies, or other groups of whole mixes: another
-    laboratory's mix is new even if its recipe recurs, as its materials differ. Otherwise ``mix`` is
-    returned as it is.
+    Two laboratories that cast one recipe use different materials, so their mixes differ. This is
+    done only if ``groups`` are studies, or otherwise larger than mixes. If they are not, ``mix`` is
+    returned unchanged.
     """
     group = pd.factorize(groups)[0]
     groups_a_mix = pd.Series(group).groupby(mix).nunique()

@@ -109,11 +109,11 @@ def fit_and_test(model: Model, seed: int, data: Data, split: Split) -> Floats:
 
 
 def permutation_importance(regressor: Any, data: Data, split: Split, seed: int) -> pd.DataFrame:
-    """Return the held-out mean squared error with each input scrambled, beside the intact error.
+    """Return the test rows' mean squared error with each input scrambled, and with none scrambled.
 
-    The stand-in values come from training rows: a test fold may hold only a mix or two, so
-    shuffling within it would change nothing. Inputs that an exact relation ties are scrambled
-    together, and each has the error of its ``group``.
+    The replacement values come from training rows: a test fold may hold only a mix or two, so
+    shuffling within it would change nothing. Inputs that depend on each other exactly, such as
+    water and w/c, are scrambled together as one ``group``, and share its error.
     """
     random = np.random.default_rng(seed)
     rows = np.tile(random.permutation(split.test)[:_IMPORTANCE_ROWS], _IMPORTANCE_DRAWS)

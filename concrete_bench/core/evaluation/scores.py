@@ -132,7 +132,10 @@ def score_ages(
 def _as_part(
     rows: pd.DataFrame, inputs: int, training: Part | None = None, passes: int = 1
 ) -> Part:
-    """Return a table of predictions as a ``Part``. ``passes`` is the number of folds it pools."""
+    """Convert a table of predictions to a ``Part``.
+
+    ``passes`` is the number of folds that the table pools, by which its row count is divided.
+    """
     lower, upper = (rows[c].to_numpy() if c in rows else None for c in ("lower", "upper"))
     observed, predicted = rows["observed"].to_numpy(), rows["predicted"].to_numpy()
     return Part(observed, predicted, len(rows) / passes, inputs, lower, upper, training)

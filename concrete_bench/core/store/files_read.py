@@ -97,7 +97,11 @@ class ReadLog:
             self._model = ""
 
     def read_by(self, model: str, hashed: Collection[str]) -> dict[str, str]:
-        """Return the first digest of each file that a model or its ``hashed`` code has read."""
+        """Return the files that a model has read, each with its hash at the first read.
+
+        Reads by the source files in ``hashed``, and by code that the model ran, count as the
+        model's. Those source files themselves, and files that this process wrote, are left out.
+        """
         readers = {model, *hashed}
         # Code that the model has run may have read files of its own.
         readers |= {path for path, read in self._reads.items() if read.readers & readers}
@@ -127,7 +131,7 @@ class ReadLog:
         self._reads[path].readers |= readers
 
     def _readers(self, frame: FrameType | None) -> set[str]:
-        """Return the model and the source files that a read is attributed to, from its stack."""
+        """Return who made a read: the model being fitted, and the source files on the stack."""
         files: set[str] = set()
         while frame is not None:
             file = frame.f_code.co_filename

@@ -183,7 +183,10 @@ class _Dependencies:
                 self.add_package(package)
 
     def _add_calls(self, name: str, code: str) -> None:
-        """Note a doubt if code runs other code dynamically. Add all models if it builds any."""
+        """Allow for calls in ``code`` whose targets cannot be seen in its imports.
+
+        Dynamic execution sets ``doubt``, which prevents reuse. ``build_model`` adds every model.
+        """
         if unseen := _DYNAMIC_CALL.search(code):
             self.doubt = f"{name} names {unseen[1]}()"
         if "build_model" in code:
@@ -215,7 +218,10 @@ def _hook_dependencies(plugins: Registry) -> _Dependencies:
 def _dependencies(
     plugins: Registry, classes: Iterable[type[Plugin]] = (), packages: Iterable[str] = ()
 ) -> _Dependencies:
-    """Collect the dependencies of plugins and packages. Any doubt makes their hash unique."""
+    """Collect what some plugins and packages depend on.
+
+    If that cannot be known for certain, a random hash is added, so that no run is reused.
+    """
     found = _Dependencies(plugins)
     for cls in classes:
         found.add_plugin(cls)
@@ -281,7 +287,10 @@ def _versions(plugins: Registry, libraries: Iterable[str]) -> dict[str, str]:
 
 @lru_cache(maxsize=256)
 def _installed(_: Registry, name: str) -> _Library:
-    """Return the distribution behind an imported name. The registry only scopes the cache."""
+    """Return the installed distribution that provides an imported name.
+
+    The registry is an argument only so that each registry has a cache of its own.
+    """
     # Some packages are installed under another name than they are imported by.
     name = "scikit-learn" if name == "sklearn" else name
     if not any(metadata.distributions(name=name)):

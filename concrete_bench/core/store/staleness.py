@@ -153,9 +153,9 @@ def _check_data(outcome: Outcome, present: PresentRows) -> Outcome:
 
 
 def _has_other_rows(outcome: Outcome, own_rows: Data | None) -> bool:
-    """Return whether a run's training rows differ from its data set's own present rows.
+    """Return whether a run's training rows differ from ``own_rows``, which its data set gives now.
 
-    This is the only check possible if the rows that a validator adds are not at hand.
+    It is used when the rows that the run's validator adds for testing cannot be loaded.
     """
     if own_rows is None or isinstance(outcome, FailedRun):
         return False
@@ -172,9 +172,10 @@ def _changed_data_reason(outcome: Outcome) -> str:
 
 
 def _superseded_by_newer_rows(unchecked: Sequence[Result]) -> dict[Outcome, str]:
-    """Return a reason for each unchecked result that used other rows than the latest request.
+    """Find the results that used other rows than the latest run of the same data set, with reasons.
 
-    Where a data set is not at hand, the rows that were last asked for count as the present ones.
+    ``unchecked`` are results whose data set cannot be loaded, in request order. The rows of the
+    last of them stand in for the present rows.
     """
 
     def source(result: Result) -> tuple[str, str]:
@@ -189,7 +190,10 @@ def _superseded_by_newer_rows(unchecked: Sequence[Result]) -> dict[Outcome, str]
 
 
 def _corrected_failures(outcomes: Sequence[Outcome]) -> dict[Outcome, str]:
-    """Return a reason for each failure whose model has since finished with other settings."""
+    """Return a reason to supersede each failed run whose model has since succeeded.
+
+    The later run must have the same data and validator, and other settings.
+    """
 
     def corrects(result: Result, failure: FailedRun) -> bool:
         new, old = result.request, failure.request
@@ -283,5 +287,5 @@ def _extend(data: Data, validator: PluginChoice) -> Rows:
 
 
 def _is_refusal(error: BaseException) -> bool:
-    """Return whether an error rejects the data's content, and not merely its absence."""
+    """Return whether an error says that the data is invalid, and not just unavailable."""
     return isinstance(error, UserError) and not isinstance(error, UnavailableError)

@@ -167,7 +167,10 @@ def _checked_against(spec: RunSpecification, data: Data) -> RunSpecification:
 
 
 def _change_in_files(record: RunRecord, code: CodeFingerprint) -> str | None:
-    """Return a new hash if the files that a run read, or their place, have changed; else None."""
+    """Return None if the files that a stored run read are unchanged, or else their new hash.
+
+    Running from another folder counts as a change, since relative paths then mean other files.
+    """
     now = {path: content_digest(path) for path in record.files_read}
     place = place_digest(code.files)
     is_same = not now or (now, place) == (record.files_read, record.read_from)

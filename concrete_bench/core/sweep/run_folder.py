@@ -211,10 +211,10 @@ def _write_artifacts(run: Evaluation, folder: Path) -> None:
 
 
 def _known_answers(evaluation: Evaluation) -> dict[int, float]:
-    """Return the final model's predictions for some training rows, by position.
+    """Return the final model's predictions for a few training rows, by the row's position.
 
-    They show later whether the model's code has changed. The rows run from the weakest to the
-    strongest, since an edit may move only one end.
+    They are stored, and compared later to detect a change in the model's code. The rows span the
+    range of strengths, since an edit may affect only weak or only strong mixes.
     """
     data = evaluation.data.take(~evaluation.data.held_out)
     places = np.linspace(0, len(data) - 1, _ANSWERS_KEPT, dtype=int)

@@ -31,7 +31,10 @@ def describe_recommendation(problem: Problem, choice: Selection) -> Iterator[str
 
 
 def describe_stand_ins(problem: Problem, choice: Selection) -> Iterator[str]:
-    """Yield a sentence on whether the answer depends on the stand-in CO₂ factors, if any."""
+    """Yield a sentence on whether the recommended mix depends on any assumed CO₂ factor.
+
+    A factor is assumed for an ingredient that has none. If there is no such, nothing is yielded.
+    """
     if not problem.stand_ins or problem.objective != FOOTPRINTS["co2"]:
         return
     ingredients, tried = problem.ingredients, choice.tried

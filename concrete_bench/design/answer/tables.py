@@ -165,7 +165,7 @@ def _rounded_like_table(problem: Problem, X: pd.DataFrame) -> pd.DataFrame:
 
 
 def _converted_to(unit: Unit, values: pd.Series) -> pd.Series:
-    """Convert values to ``unit``, rounded so that what was typed in it comes back unchanged."""
+    """Convert values to ``unit``, rounding away the noise of converting there and back."""
     return values if unit.factor == 1 else (values / unit.factor).round(6)
 
 
@@ -183,9 +183,9 @@ def _result_unit(problem: Problem) -> Unit:
 def _with_names(
     inputs: pd.DataFrame, names: Sequence[str], after: dict[str, object]
 ) -> pd.DataFrame:
-    """Return the inputs, with the mixes' names before them and the ``after`` columns behind.
+    """Return the inputs, with a first column of the mixes' names and then the columns in ``after``.
 
-    Where a header would come twice, the input keeps it.
+    An added column whose header is already an input's gets a suffix.
     """
 
     def free(header: str) -> str:

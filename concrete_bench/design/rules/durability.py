@@ -148,10 +148,10 @@ def air_rules(
 
 
 def _share_rules(shares: Sequence[Share], source: str, ingredients: Ingredients) -> Iterator[Rule]:
-    """Yield the caps on additions, each as a percentage of the cementitious materials.
+    """Yield a rule for each cap on additions, as a percentage of the cementitious materials.
 
-    An addition that the caps do not name is held to each cap that it may fall under. It is left out
-    of the other caps' totals, where it would loosen them.
+    An addition that the standard does not name counts towards every cap that might cover it. It is
+    left out of the denominators of the other caps, where it would loosen them.
     """
     named = {n for share in shares for m in share.of for n in ingredients.additions_called(m)}
     unknown = [

@@ -85,9 +85,10 @@ def read_strength(text: str, standards: Standards) -> StrengthClass | float:
 
 
 def standard_specimen(wanted: StrengthClass | float, tested: Sequence[str]) -> str | None:
-    """Return the standard's own shape of specimen, if the table has it among others.
+    """Return the shape of specimen that a strength class refers to, if the table tested several.
 
-    Results on that shape need no conversion. Return None if the standard names two shapes.
+    Designing for that shape needs no conversion. Return None if the table lacks the shape, or if
+    the class names two, as C30/37 does.
     """
     shapes = {specimen_in(spelling).partition(" ")[0] for spelling in tested}
     named = wanted.specified if isinstance(wanted, StrengthClass) else ()

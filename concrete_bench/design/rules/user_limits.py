@@ -126,9 +126,10 @@ def _total(names: Sequence[str], factor: float, batch: Batch) -> Amount:
 
 
 def _of_part(typed: str, training: Data, ingredients: Ingredients) -> Quantity | None:
-    """Return the mass of the material that ``typed`` names, or None to use its column as it is.
+    """Return the mass of the material that a user's limit names, as a quantity.
 
-    A material's name means its mass, even where its column is a ratio or includes other materials.
+    Return None if the limit should apply to the material's column as it is written. That is not so
+    if the user names the material and its column is a ratio, or includes other materials.
     """
     name = None if "%" in typed else ingredients.find(typed, ingredients.names)
     if name is None or not ingredients.has_mass(name) or ingredients.batching.is_weighed(name):

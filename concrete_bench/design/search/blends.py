@@ -106,7 +106,7 @@ class Corners:
         self._add(*self._project())
 
     def _add(self, like: Ints, values: Sequence[Floats]) -> None:
-        """Add corners with these values, and with the origins and families of those in ``like``."""
+        """Add corners with these inputs, copying the origins and families of those in ``like``."""
         self.origin = np.concatenate([self.origin, self.origin[like]])
         self.family = np.concatenate([self.family, self.family[like]])
         self._values = np.vstack([self._values, *values])

@@ -104,9 +104,10 @@ def choose_candidates(problem: Problem, X: pd.DataFrame, names: Sequence[str]) -
 
 
 def _limiting_rules(problem: Problem, pool: Pool) -> list[Rule]:
-    """Return the linear rules that may hold the search back: those that good mixes are near.
+    """Return the linear rules that may be why no mix is feasible.
 
-    The pool's violations cannot show them, since the search tries no mix that breaks a linear rule.
+    The search never tries a mix that breaks a linear rule, so no violation points to them. A rule
+    is suspected instead if the most nearly feasible mixes are close to its limit.
     """
     linear = linear_rules(problem.rules)
     if not len(pool):

@@ -83,10 +83,11 @@ class Goal:
         return kept[np.argsort(objectives[kept], kind="stable")]
 
     def elite(self, pool: Pool, lineages: Ints, size: int) -> Ints:
-        """Return the positions of the mixes to breed from: the best of ``size`` lineages, twice.
+        """Return the positions of the mixes to breed from.
 
-        One ranking puts feasible mixes first. The other only penalises violations, so that it keeps
-        good mixes that are nearly feasible.
+        The mixes are ranked in two ways, and each ranking gives the best mix of each of its
+        ``size`` leading lineages. One puts feasible mixes first. The other only penalises
+        violations, so that it keeps good mixes that are nearly feasible.
         """
         violation, objectives = total_violation(self.rules, pool.measures), self.objective(pool)
         weight = _VIOLATION_PENALTY if (violation == 0).any() else 10 * _VIOLATION_PENALTY
@@ -212,7 +213,10 @@ class Goals:
             yield "no additions", replace(self.best, objective=self._without(optional), effort=1)
 
     def with_least_factors(self) -> list[Goal]:
-        """Return the goal of least CO₂ with unknown factors taken as 0, if that could matter."""
+        """Return the goal of least CO₂ when unknown CO₂ factors are taken as 0, in a list.
+
+        The list is empty unless CO₂ is minimised and some factor is unknown.
+        """
         is_open = self._problem.stand_ins and self._problem.objective == FOOTPRINTS["co2"]
         return [Goal(self._problem.rules, self._objective(LEAST_CO2), effort=4)] if is_open else []
 

@@ -180,6 +180,6 @@ def _extrapolate(starts: Blends, corners: Corners, random: np.random.Generator) 
 
 
 def _loosened(rule: Rule) -> Rule:
-    """Return a table's rule loosened for extrapolation. Only the limits on volume change."""
+    """Return a rule that was derived from the tested mixes, with any limit on volume widened."""
     room = 0.0 if rule.quantity is None else _VOLUME_ROOM
     return replace(rule, limit=rule.limit * (1 + (room if rule.sense == "at most" else -room)))

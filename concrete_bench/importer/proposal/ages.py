@@ -59,10 +59,10 @@ def choose_age(verdicts: Sequence[Verdict]) -> None:
 
 
 def age_as_a_sum(verdicts: Sequence[Verdict]) -> list[Question]:
-    """Propose the sum of two curing times as the age, and return the question about it.
+    """Propose the sum of two columns of curing time as the age, and return the question about it.
 
-    Days in water and days in air are one age if each is sometimes zero, or if their sum is more
-    like an age than either.
+    An example is days in water plus days in air. The sum is proposed if each column is sometimes
+    zero, or if the sum holds more usual test ages than either column.
     """
     if having(verdicts, AGE) or any(v.terms.has(AGE) or v.header.age for v in verdicts):
         return []

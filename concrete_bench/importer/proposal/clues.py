@@ -400,10 +400,10 @@ def _with_binder_from_water(clues: Mapping[Verdict, Clue]) -> dict[Verdict, Clue
 
 
 def _with_rest_of_activator(clues: Mapping[Verdict, Clue]) -> dict[Verdict, Clue]:
-    """Return the clues with a generic activator read as the total of the activators.
+    """Return the clues with a column called just "activator" read as the total of the activators.
 
-    Its own material is then the one that only a ratio names. Beside a silicate/hydroxide ratio,
-    what the activator holds besides silicate is hydroxide.
+    This applies if a ratio names an activator that has no column. For example, given silicate and a
+    silicate/hydroxide ratio, the rest of the total is hydroxide.
     """
     classes = read_materials().classes
     listed = {material for clue in clues.values() for material in clue.materials}

@@ -192,7 +192,10 @@ def _property_of(target: Verdict) -> str:
 
 
 def _series(group: Sequence[Verdict], ages: Sequence[float | None]) -> Sequence[Mapping[str, Any]]:
-    """Return the inputs that each of a target's headers sets, if its columns form a series."""
+    """Return the inputs that each of a target's headers implies, such as a curing temperature.
+
+    They are empty if age, specimen or replicate number already tells the columns apart.
+    """
     tests: dict[object, list[Verdict]] = {}
     for verdict, age in zip(group, ages, strict=True):
         tests.setdefault((age, specimen_in(verdict.header.text)), []).append(verdict)

@@ -98,9 +98,9 @@ def settle(
 
 
 def _has_no_volume(verdict: Verdict) -> bool:
-    """Return whether an earlier card has a column as an amount, but its header names no volume.
+    """Return whether an earlier card reads a column as an amount, without a unit in its header.
 
-    Only an answer put such an amount in a cubic metre, a yard or a batch.
+    The card's unit, such as kg a cubic metre or a batch, must then have come from the user.
     """
     is_amount = verdict.entry is not None and verdict.entry.basis in (PER_CUBIC_METRE, PER_BATCH)
     return is_amount and not measure_of(verdict.header.unit, PER_CUBIC_METRE)

@@ -68,7 +68,7 @@ def choose_targets(verdicts: Sequence[Verdict], only_the_chosen: bool) -> None:
 
 
 def _give_ages_to_means(verdicts: Sequence[Verdict]) -> None:
-    """Give a mean that names no age the age of the columns before it, if it averages them."""
+    """Give a column called just "Mean" the age of the columns before it, if it is their average."""
     for place, verdict in enumerate(verdicts):
         terms = verdict.terms
         if (
@@ -243,9 +243,10 @@ def _trust_rising_ages(found: Sequence[Verdict]) -> None:
 
 
 def _prefer_what_varies(verdicts: Sequence[Verdict]) -> None:
-    """Make a strength after exposure the target, in place of a repeated one before exposure.
+    """Make a strength after exposure the target, in place of the strength before exposure.
 
-    The strength before exposure is repeated on each row that gives one after it.
+    The sign of such a table is that the strength before is repeated over several rows, while the
+    strength after varies.
     """
     chosen = having(verdicts, STRENGTHS[0])
     if len(chosen) != 1 or (first := chosen[0]).is_settled:

@@ -225,7 +225,7 @@ def _is_near_target(values: pd.Series, target: pd.Series) -> bool:
 
 
 def _doubt_result(verdict: Verdict, table: _ValueContext) -> None:
-    """Question a supposed result that has few values, or stands among the inputs.
+    """Question a column whose header names a test, if it has few values or stands among the inputs.
 
     One known word, as in "shrinkage reducer", does not make a column a result.
     """
@@ -308,7 +308,10 @@ def _refuse_mixed_units(verdict: Verdict) -> None:
 
 
 def _weigh_label(verdict: Verdict, verdicts: Sequence[Verdict], target: pd.Series) -> None:
-    """Question a label that splits rows with equal inputs: it may be all that tells them apart."""
+    """Question a column of labels that differs between rows with equal inputs.
+
+    It may record a condition, such as the curing, that the model should have as an input.
+    """
     values = verdict.profile.values.ffill()
     tests = row_groups([other for other in verdicts if other.is_input], values.index)
     is_repeated = not verdict.profile.is_varied and values.value_counts().min() > 1

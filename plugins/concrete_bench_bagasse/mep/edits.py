@@ -217,7 +217,10 @@ def _shorten(draft: Draft, old: int, stream: Stream) -> int:
 def _merge(
     draft: Draft, site: int, operand: int, weight: float, rules: Rules, stream: Stream
 ) -> int:
-    """Fold an earlier term into the one at ``site``, so that the two can gain a common factor."""
+    """Absorb an earlier term of the sum into the term at ``site``, and return the new operand.
+
+    The terms ``a·x`` and ``b·y`` become ``b·(y + (a/b)·x)``, so that a later edit can scale both.
+    """
     if not (_allows(rules, ADD) and _allows(rules, MUL) and rules.constant_probability > 0):
         return operand
     start = random_below(stream, site)

@@ -99,7 +99,7 @@ class Terms:
         )
 
     def gains(self, matrix: Floats) -> Floats:
-        """Return the multipliers of the age terms: 1, and the shares of slag and of fly ash."""
+        """Return the columns that multiply the age terms: 1, and the slag and fly ash shares."""
         shares = (self._share(matrix, name) for name in ("slag", "fly_ash"))
         return np.column_stack([np.ones(len(matrix)), *shares])
 

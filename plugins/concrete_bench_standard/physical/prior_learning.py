@@ -114,7 +114,10 @@ def _m_step(prior: Prior, posteriors: Sequence[Posterior]) -> Prior:
 
 
 def _moments(posterior: Posterior, prior: Prior) -> tuple[Floats, Floats]:
-    """Return the expected change of each slope, and its expected square, over ``STRAYING ** 2``."""
+    """Return the posterior mean and mean square of a laboratory's slopes minus the prior's.
+
+    Both are divided by ``STRAYING ** 2``.
+    """
     covariance = posterior.slope_covariance[:, : len(TERMS)]
     changes = posterior.changes[:, : len(TERMS)]
     explained = (covariance * np.linalg.solve(posterior.covariances, covariance)).sum(axis=1)

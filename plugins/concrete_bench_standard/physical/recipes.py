@@ -130,7 +130,7 @@ class Recipes:
         return np.column_stack(proportions)
 
     def in_proportions(self) -> list[str]:
-        """Return the names of the columns whose amounts follow from ``proportions``."""
+        """Return the names of the columns that ``proportions`` determines, and so replaces."""
         aggregates = (self.coarse[0], self.fine[0]) if self.coarse and self.fine else ()
         return [*self.binders, "superplasticizer", *aggregates]
 

@@ -115,7 +115,10 @@ class MonotoneSurface:
         return held_out
 
     def _row_tables(self, term: Term, process: Process, rows: Ints) -> Floats:
-        """Return each row's covariance with the nodes, for a mix of its own composition."""
+        """Return each row's covariance with every node of the grid of age and water.
+
+        The composition is taken to be the row's own, so that its correlation is 1.
+        """
         by_water, by_age = (
             term.correlation(axis, process.axes[axis][rows], process.log_scores(axis, nodes))
             for axis, nodes in ((WATER_AXIS, self.water_nodes), (AGE_AXIS, self.age_nodes))

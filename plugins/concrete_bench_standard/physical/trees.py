@@ -72,6 +72,6 @@ class MonotoneTrees:
         return np.maximum(self.trees.booster_.predict(inputs, num_threads=1), 0) ** 2
 
     def _rising(self, matrix: Floats) -> Floats:
-        """Return inputs that never fall with age and never rise with water."""
+        """Return the inputs in which the trees must increase: age, minus water and minus w/b."""
         recipes = self.recipes
         return np.c_[recipes.age(matrix), -recipes.water(matrix), -recipes.water_binder(matrix)]

@@ -160,7 +160,7 @@ def _error_percentile(comparison: Comparison) -> str:
 
 
 def _other_repeats(main: Comparison, other: Comparison) -> str:
-    """Return the sentence on where some of the same runs are ranked over more or fewer repeats."""
+    """Return the sentence on ``other``, which ranks the same runs on more or fewer repeats."""
     counted, names = set(main.runs), other.display_names
     absent = [names[label] for label, m in other.pooled.items() if counted.isdisjoint(m.runs)]
     if absent:

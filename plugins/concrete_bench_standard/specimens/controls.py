@@ -83,7 +83,7 @@ def _lacks(data: Data, recipes: pd.DataFrame) -> pd.DataFrame:
 
 
 def _by_series(bases: pd.DataFrame, candidates: list[str], preferred: list[str]) -> dict[str, str]:
-    """Return each mix's control: the one candidate with its base, such as w/b or cement type."""
+    """Return each mix's control: the one candidate that has the same w/b, cement type and so on."""
     if len(candidates) < 2:
         return dict.fromkeys(bases.index, candidates[0]) if candidates else {}
     others = bases.index.difference(candidates, sort=False)
