@@ -80,7 +80,8 @@ def in_python(remedy: Remedy) -> str:
         return f"{remedy.advice} (keyword: {', '.join(remedy.settings)})."
     settings = dict(remedy.settings)
     if _FUNCTIONS.get(remedy.command, "").startswith("Study."):
-        settings.pop("output_dir", None)  # A study knows its folder.
+        for known_to_the_study in ("output_dir", "plugins"):
+            settings.pop(known_to_the_study, None)
     keywords = _keywords(settings)
     if not (keywords or remedy.is_whole_command):
         return in_prose(remedy)

@@ -253,11 +253,12 @@ class Study:
         request = DesignRequest.of({"strength": strength, **settings})
         run = self._resolve_run_id(run)
         stored, slump = self._runs_on(dataset), None
-        predictor = self._predictor(run, preconditions.strength_runs(run, stored))
-        if request.slump is not None or request.max_slump is not None:
-            others = preconditions.slump_runs(predictor.result, bool(request.slump_run), stored)
-            slump = self._predictor(self._resolve_run_id(request.slump_run or "best"), others)
-        design = self._save_and_track(designer.design(predictor, request, slump, candidates))
+        with using(self._plugins):
+            predictor = self._predictor(run, preconditions.strength_runs(run, stored))
+            if request.slump is not None or request.max_slump is not None:
+                others = preconditions.slump_runs(predictor.result, bool(request.slump_run), stored)
+                slump = self._predictor(self._resolve_run_id(request.slump_run or "best"), others)
+            design = self._save_and_track(designer.design(predictor, request, slump, candidates))
         return replace(
             design, summary=python_notes(design.summary), notes=python_notes(design.notes)
         )

@@ -153,7 +153,7 @@ def _new_run(advice: str, beside: Result, target: str | None = None) -> Remedy:
     """Return the remedy of running the advised model and validator on another run's table."""
     chosen = {"dataset": beside.spec.dataset.name} | ({"dataset.target": target} if target else {})
     chosen |= {"model": _ADVISED_MODEL, "validator": _ADVISED_VALIDATOR}
-    return Remedy(advice, chosen | Store(beside.folder.parents[1]).as_setting, "run")
+    return Remedy(advice, chosen | Store(beside.folder.parents[1]).command_settings, "run")
 
 
 def _rerun(advice: str, result: Result) -> Remedy:

@@ -101,7 +101,7 @@ class OwnCode:
     def add_named_file(self, path: Path, working_folder: Path) -> str:
         """Pack a file that an option names, and return its path in the archive.
 
-        A file from outside the working folder goes under ``files/``, as the option can be changed.
+        A file that ``add_read_file`` cannot place goes under ``files/``, as the option can change.
         """
         if place := self.add_read_file(path, working_folder):
             return place

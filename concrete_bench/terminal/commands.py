@@ -104,9 +104,9 @@ def _override(name: str, value: object) -> str:
     """Return a setting as a Hydra override, with ``...`` for a value that is not given."""
     if value is None or isinstance(value, bool):
         return f"{name}={'...' if value is None else str(value).lower()}"
-    return (
-        f"{name}={value}" if re.fullmatch(r"[\w.-]+", str(value), re.ASCII) else f"{name}='{value}'"
-    )
+    items = map(str, value if isinstance(value, list) else [value])
+    text = ",".join(i if re.fullmatch(r"[\w.-]+", i, re.ASCII) else f"'{i}'" for i in items)
+    return f"{name}=[{text}]" if isinstance(value, list) else f"{name}={text}"
 
 
 def _is_safe_in_quotes(text: str) -> bool:

@@ -36,13 +36,13 @@ def track_folder(
 
     outcomes = review_folder(store, present, asked)
     if (report := current_report(store, outcomes)) is None and store.report.exists():
-        remedy = Remedy("Renew it", store.as_setting, "report")
+        remedy = Remedy("Renew it", store.command_settings, "report")
         listener(Noted(Note("The report is out of date.", "outdated_report", (), [remedy])))
     with tracking(store) as tracker:
         tracker.track_folder(outcomes, report)
     for note in tracker.notes:
         listener(Noted(note))
-    how_to_open = Remedy("To open it", store.as_setting, "ui")
+    how_to_open = Remedy("To open it", store.command_settings, "ui")
     listener(Published("MLflow", tracker.backend.shown, how_to_open))
 
 

@@ -50,7 +50,8 @@ def marks_of_removed() -> dict[str, str]:
 def changes(marks: Mapping[str, str], tags: Mapping[str, str]) -> dict[str, str]:
     """Return the tags that must be set on a run whose tags are ``tags`` and should be ``marks``.
 
-    A description or a list of experiments that the user has edited is left alone.
+    A description that the user has edited is left alone, as is a list of experiments that they
+    have added to.
     """
     wanted, note = dict(marks), tags.get(_NOTE, "")
     if WARNINGS in tags:

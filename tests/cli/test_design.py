@@ -1,5 +1,6 @@
 """The arguments of ``design``, on a SIMULATED laboratory."""
 
+import shlex
 from pathlib import Path
 
 import pandas as pd
@@ -9,9 +10,19 @@ from answering import command, lab
 from concrete_bench import open_study
 from concrete_bench.cli import execute
 from designing import laboratory
-from helpers import refused
+from helpers import BARE, cli, refused
 
 pytestmark = pytest.mark.usefixtures("here")
+OWN_DATA_SET = """
+import pandas as pd
+import concrete_bench as cb
+
+class Own(cb.Dataset):
+    name = "own"
+    def load(self):
+        table = pd.read_csv("own.csv")
+        return cb.Data(table.drop(columns="compressive"), table["compressive"], origin="simulated")
+"""
 
 
 @pytest.mark.parametrize(
@@ -41,3 +52,15 @@ def test_candidates_saved_with_decimal_commas_give_the_mix_that_python_gives():
     chosen = pd.read_csv("out.csv").iloc[0]
     assert chosen["cement"] == expected["cement"]
     assert chosen["cement"] in candidates["cement"].tolist()
+
+
+@pytest.mark.slow
+def test_the_advised_run_has_the_same_folder_and_plugin_files(here):
+    laboratory().to_csv("own.csv", index=False)
+    Path("my data.py").write_text(OWN_DATA_SET)
+    plugins = ["--plugins", "my data.py"]
+    cli(here, "run", "dataset=own", "validator=kfold", "output_dir=other", *BARE, *plugins)
+    design = ["design", "best", "--strength", "30", "--output-dir", "other", *plugins]
+    advised = cli(here, *design, code=1).partition("concrete-bench ")[2]
+    cli(here, *shlex.split(advised), *BARE)
+    assert "own-monotone-by_mix" in cli(here, *design)

@@ -173,13 +173,13 @@ def test_a_sweep_says_that_an_installed_plugin_is_broken(here):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("body", ["yield int", "yield; len(1)"], ids=["listener", "exit"])
+@pytest.mark.parametrize("body", ["yield int", "yield; len(1)", "yield __import__('sys').exit"])
 def test_a_sweeps_context_that_fails_costs_no_run(here, body):
     keywords = with_hook("during_sweep()", "return contextmanager(listening)()")
     with Path("hooked.py").open("a") as file:
         file.write(f"from contextlib import contextmanager\ndef listening():\n    {body}\n")
     heard = []
-    with refused("hook_failed: hooked.py.*TypeError"):
+    with refused("hook_failed: hooked.py.*(TypeError|SystemExit)"):
         run_study(**keywords, figures=False, report=False, on_event=heard.append)
     kinds = [type(event) for event in heard]
     assert events.RunEnded in kinds and events.Published in kinds
@@ -194,6 +194,9 @@ def test_a_broken_hook_fails_the_sweep_once_the_others_have_published(here, caps
         run_study(**keywords, figures=False, output_dir="other", on_event=heard.append)
     published = {event.title: event for event in heard if isinstance(event, events.Published)}
     assert list(published) == ["Report", "MLflow"]
-    assert published["MLflow"].how_to_open.settings == {"output_dir": "other"}
+    assert published["MLflow"].how_to_open.settings == {
+        "output_dir": "other",
+        "plugins": ["hooked.py"],
+    }
     assert heard[0] == events.Planned(runs=1, to_fit=1, reused=0)
     assert capsys.readouterr().out == ""

@@ -79,6 +79,8 @@ class ReadLog:
     It spans all of a worker's runs, since code may read a file once, on import, and keep it.
     """
 
+    #: The source files that have been run as modules while a model was being fitted.
+    imported_in_fits: set[str] = field(default_factory=set)
     _reads: dict[str, _Read] = field(default_factory=dict)
     _written: set[str] = field(default_factory=set)
     _model: str = ""
@@ -116,7 +118,10 @@ class ReadLog:
         if event == "exec" and _is_own_module(code := arguments[0]):
             # The key misses a module found by its path, by a changed sys.path or by a pickle.
             callers = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(None))
-            self._record(str(Path(code.co_filename).absolute()), {self._model, *callers})
+            module = str(Path(code.co_filename).absolute())
+            self._record(module, {self._model, *callers})
+            if self._model:
+                self.imported_in_fits.add(module)
         if event not in _EVENTS or isinstance(arguments[0], int):
             return
         path = str(Path(os.fsdecode(arguments[0] or ".")).absolute())

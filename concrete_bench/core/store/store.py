@@ -15,6 +15,7 @@ from filelock import FileLock
 
 from concrete_bench.core.evaluation.specification import Frozen
 from concrete_bench.core.files import relative_path, rename, write_text
+from concrete_bench.core.registry import registry
 from concrete_bench.core.store.migrations import RESULT_FORMAT, read_failure, read_migrated
 from concrete_bench.core.store.requests import RunRequest
 from concrete_bench.errors import UserError
@@ -73,10 +74,13 @@ class Store:
         return store
 
     @property
-    def as_setting(self) -> dict[str, str]:
-        """The setting that a command needs to find this folder; empty for the usual folder."""
+    def command_settings(self) -> dict[str, object]:
+        """The settings with which another command uses this folder and the present plugin files."""
         path = relative_path(Path.cwd(), self.root)
-        return {} if Path(path) == USUAL_FOLDER else {"output_dir": path}
+        settings: dict[str, object] = {} if Path(path) == USUAL_FOLDER else {"output_dir": path}
+        if files := registry().local_files:
+            settings["plugins"] = [relative_path(Path.cwd(), file) for file in files]
+        return settings
 
     @property
     def state(self) -> Path:

@@ -235,7 +235,7 @@ def _naming_hook_in_errors(hook: Hook) -> Iterator[None]:
         yield
     except (UserError, OSError):
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise UserError(
             f"A hook of {hook.source} failed: {one_line(error)}", code="hook_failed"
         ) from error

@@ -95,6 +95,8 @@ class Supervisor:
             worker.send(order)
             while (message := worker.receive(deadline)) is not None:
                 if message["event"] == "ended":
+                    if not message["is_reusable"]:
+                        stop_worker()
                     return message["cause"] and Note.from_dict(message["cause"])
                 is_stored = message["event"] == "stored"
                 deadline = math.inf if is_stored else time.monotonic() + limit

@@ -47,21 +47,23 @@ def main() -> None:
     orders: queue.SimpleQueue[str] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(orders_in, orders), daemon=True).start()
 
-    def answer(event: str, cause: Note | None = None) -> None:
-        message = {"event": event, "cause": None if cause is None else cause.to_dict()}
-        print(json.dumps(message), file=answers, flush=True)
+    def answer(event: str, **details: object) -> None:
+        print(json.dumps({"event": event, **details}), file=answers, flush=True)
 
     reads = ReadLog()
     reads.start()
     while True:
+        order, cause = json.loads(orders.get()), None
+        reads.imported_in_fits.clear()
         try:
-            _carry_out(json.loads(orders.get()), answer, reads)
-            answer("ended")
+            _carry_out(order, answer, reads)
         except SystemExit as error:
-            message = f"The model tried to exit the program, with code {error.code}."
-            answer("ended", Note(message, "exit"))
+            cause = Note(f"The model tried to exit the program, with code {error.code}.", "exit")
         except BaseException as error:
-            answer("ended", cause_of(error))
+            cause = cause_of(error)
+        # Python runs a module only once, so a later model could use it without being seen to.
+        is_reusable = reads.imported_in_fits <= set(order["hashed_files"])
+        answer("ended", cause=None if cause is None else cause.to_dict(), is_reusable=is_reusable)
 
 
 def _listen(source: TextIO, orders: queue.SimpleQueue[str]) -> None:

@@ -236,7 +236,11 @@ def _apply_reading(verdict: Verdict, clue: Clue, reading: Reading, batch: Batch)
 
 
 def _simplified(chosen: Ingredient, verdict: Verdict, batching: Batching) -> Ingredient:
-    """Return an ingredient without the details that have no effect, for a card easy to check."""
+    """Return an equivalent ingredient that is easier to check on a card.
+
+    An ``includes`` that covers nothing is dropped, "aggregate" beside sand becomes coarse
+    aggregate, and a guessed material whose mass cannot be computed becomes unclassed.
+    """
     if chosen.includes and chosen.is_amount and not (chosen.stated or batching.held_by(chosen)):
         chosen = replace(chosen, includes="")
     if chosen.material == AGGREGATE and not chosen.includes and batching.names(_FINE):

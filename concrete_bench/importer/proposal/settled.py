@@ -98,7 +98,7 @@ def settle(
 
 
 def _has_no_volume(verdict: Verdict) -> bool:
-    """Return whether an earlier card reads a column as an amount, without a unit in its header.
+    """Return whether an earlier card reads a column as an amount, but its header names no volume.
 
     The card's unit, such as kg a cubic metre or a batch, must then have come from the user.
     """

@@ -1,4 +1,4 @@
-"""The steady-state loop and the migration that both methods share."""
+"""The steady-state loop and the migration between islands, for ``mep`` and ``mep_classic``."""
 
 from __future__ import annotations
 

@@ -158,6 +158,18 @@ def test_a_run_is_reused_just_while_a_helper_that_it_finds_is_unchanged(here, at
 
 
 @pytest.mark.slow
+def test_a_helper_counts_for_each_model_that_imports_it(here):
+    source = FINDS_A_HELPER.format(at_import="", at_fit="sys.path.insert(0, 'lib'); import helper")
+    for name in ("one", "two"):
+        Path(f"{name}.py").write_text(source.replace('"helped"', repr(name)))
+    Path("lib").mkdir()
+    sweep = ["-m", "plugins=[one.py,two.py]", "model=one,two,linear", "validator=holdout", *BARE]
+    for value, to_fit in ((10, 3), (200, 2)):
+        Path("lib/helper.py").write_text(f"VALUE = {value}")
+        assert f"{to_fit} to fit" in cli(here, "run", *sweep)
+
+
+@pytest.mark.slow
 def test_a_file_that_a_hook_reads_counts_too(here):
     Path("hooked.py").write_text(COPYING_HOOK)
     quick = {"validator": "holdout", "report": False, "figures": False, "quiet": True}
