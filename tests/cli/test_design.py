@@ -60,7 +60,7 @@ def test_the_advised_run_has_the_same_folder_and_plugin_files(here):
     Path("my data.py").write_text(OWN_DATA_SET)
     plugins = ["--plugins", "my data.py"]
     cli(here, "run", "dataset=own", "validator=kfold", "output_dir=other", *BARE, *plugins)
-    design = ["design", "best", "--strength", "30", "--output-dir", "other", *plugins]
-    advised = cli(here, *design, code=1).partition("concrete-bench ")[2]
+    options = ["--strength", "30", "--output-dir", "other", *plugins]
+    advised = cli(here, "design", "linear", *options, code=1).partition("concrete-bench ")[2]
     cli(here, *shlex.split(advised), *BARE)
-    assert "own-monotone-by_mix" in cli(here, *design)
+    assert "own-simulated-monotone-by_mix" in cli(here, "design", "best", *options)
