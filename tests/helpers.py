@@ -15,6 +15,8 @@ YEH = ROOT / "plugins" / "concrete_bench_standard" / "data" / "yeh.csv"
 COMMAND = [sys.executable, "-P", "-m", "concrete_bench"]
 #: Overrides for tests that are not about the report.
 BARE = ("figures=false", "report=false")
+#: A lb/yd³ in kg/m³, and a psi in MPa, written out so that they check the product's own.
+KG_A_POUND, PSI = 0.5932764, 0.006894757
 
 
 def outside_file(relative):

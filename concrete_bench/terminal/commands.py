@@ -104,8 +104,14 @@ def _override(name: str, value: object) -> str:
     """Return a setting as a Hydra override, with ``...`` for a value that is not given."""
     if value is None or isinstance(value, bool):
         return f"{name}={'...' if value is None else str(value).lower()}"
+    # Imported here because it loads Hydra, which commands such as ``import`` do not need.
+    from concrete_bench.core.config.keywords import as_literal
+
     items = map(str, value if isinstance(value, list) else [value])
-    text = ",".join(i if re.fullmatch(r"[\w.-]+", i, re.ASCII) else f"'{i}'" for i in items)
+    text = ",".join(
+        item if re.fullmatch(r"[\w.-]+", item, re.ASCII) else as_literal(name, item)
+        for item in items
+    )
     return f"{name}=[{text}]" if isinstance(value, list) else f"{name}={text}"
 
 

@@ -8,10 +8,8 @@ from concrete_bench import DENSITIES, open_study
 from concrete_bench.app.calculator import Calculator, EarlyStrength
 from concrete_bench.app.draft import Draft, stage
 from concrete_bench.design.answer.design import write_sheet
-from helpers import SAMPLES, refused
+from helpers import KG_A_POUND, PSI, SAMPLES, refused
 from planning import fitted
-
-KG_A_POUND, PSI = 0.5932764, 0.006894757
 
 
 def calculator_for(file, folder, model="linear"):

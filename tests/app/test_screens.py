@@ -13,9 +13,7 @@ from concrete_bench import open_study
 from concrete_bench.app.screens import compare, design, predict
 from concrete_bench.app.workspace import Workspace
 from designing import laboratory
-from helpers import wait_for
-
-KG_A_POUND, PSI = 0.5932764, 0.006894757
+from helpers import KG_A_POUND, PSI, wait_for
 
 
 @pytest.fixture

@@ -173,18 +173,24 @@ def test_a_sweep_says_that_an_installed_plugin_is_broken(here):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("body", ["yield int", "yield; len(1)", "yield __import__('sys').exit"])
-def test_a_sweeps_context_that_fails_costs_no_run(here, body):
+@pytest.mark.parametrize(
+    ("body", "error"),
+    [
+        ("yield int", "TypeError"),
+        ("yield; len(1)", "TypeError"),
+        ("yield __import__('sys').exit", "SystemExit"),
+    ],
+)
+def test_a_sweeps_context_that_fails_costs_no_run(here, body, error):
     keywords = with_hook("during_sweep()", "return contextmanager(listening)()")
     with Path("hooked.py").open("a") as file:
         file.write(f"from contextlib import contextmanager\ndef listening():\n    {body}\n")
     heard = []
-    with refused("hook_failed: hooked.py.*(TypeError|SystemExit)"):
+    with refused(f"hook_failed: hooked.py.*{error}"):
         run_study(**keywords, figures=False, report=False, on_event=heard.append)
     kinds = [type(event) for event in heard]
     assert events.RunEnded in kinds and events.Published in kinds
-    codes = [event.note.code for event in heard if isinstance(event, events.Noted)]
-    assert "hook_failed" not in codes, "the error is given once"
+    assert events.Noted not in kinds, "the error is given once"
 
 
 @pytest.mark.slow
