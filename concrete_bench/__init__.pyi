@@ -7,7 +7,7 @@ from .concrete.description import MixDescription as MixDescription
 from .concrete.ingredient import Ingredient as Ingredient
 from .concrete.materials import DENSITIES as DENSITIES
 from .concrete.mixes import find_mixes as find_mixes
-from .concrete.properties import Property as Property
+from .concrete.properties import PROPERTIES as PROPERTIES, Property as Property
 from .concrete.specimens import usual_factor as usual_factor
 from .core.comparison.ranking import Comparison as Comparison, display_name as display_name
 from .core.comparison.repeats import Repeats as Repeats

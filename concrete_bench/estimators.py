@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from contextlib import suppress
 from typing import Any, Self
 
@@ -298,12 +299,18 @@ class MixRegressor(BatchRegressor):
         self
             The fitted regressor.
         """
+        self._fit_mixes(*self._learn_mixes(X, y, mix, batching))
+        return self
+
+    def _learn_mixes(
+        self, X: Any, y: Any, mix: Any, batching: Batching | None
+    ) -> tuple[Floats, Floats, Ints]:
+        """Learn the encoding and the batching, and return the encoded ``X``, ``y`` and ``mix``."""
         matrix, y = self._learn_batching(X, y, batching)
         if mix is None:
             mix = find_mixes(pd.DataFrame(matrix, columns=self.columns_))
         check_consistent_length(y, mix)
-        self._fit_mixes(matrix, y, pd.factorize(np.asarray(mix), use_na_sentinel=False)[0])
-        return self
+        return matrix, y, pd.factorize(np.asarray(mix), use_na_sentinel=False)[0]
 
 
 class Encoded(TabularRegressor):
@@ -352,8 +359,23 @@ class Encoded(TabularRegressor):
         fit_with_metadata(self.regressor_, self._inputs(matrix), y, **metadata)
         return self
 
-    def _predict(self, matrix: Floats) -> Floats:
-        return np.asarray(self.regressor_.predict(self._inputs(matrix)), dtype=np.float64)
+    def predict(self, X: Any, study: Any = None) -> Floats:
+        """Encode the inputs, and predict each row with the fitted clone.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (rows, inputs)
+            The same inputs as in ``fit``, in the same order.
+        study : array-like of shape (rows,), optional
+            Each row's study, which the regressor is given if it asks for it.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            The predictions.
+        """
+        inputs = self._inputs(self.encode(X))
+        return np.asarray(predict_for_study(self.regressor_, inputs, study), dtype=np.float64)
 
     def _inputs(self, matrix: Floats) -> Any:
         """Return the encoded matrix in the form that the wrapped regressor takes."""
@@ -435,14 +457,72 @@ def fit_with_metadata(regressor: Any, X: Any, y: Any, **metadata: Any) -> None:
         regressor.fit(X, y, **metadata)
     elif named := {k: v for k, v in metadata.items() if has_fit_parameter(regressor, k)}:
         regressor.fit(X, y, **named)
-    elif requested := _routed_metadata(regressor, metadata):
+    elif requested := _routed_metadata(regressor, "fit", metadata):
         with config_context(enable_metadata_routing=True):
             regressor.fit(X, y, **requested)
     else:
         regressor.fit(X, y)
 
 
-def _routed_metadata(regressor: Any, metadata: dict[str, Any]) -> dict[str, Any]:
+def predict_for_study(regressor: Any, X: Any, study: Any) -> Any:
+    """Predict some rows, passing their studies if the regressor asks for them.
+
+    Parameters
+    ----------
+    regressor : estimator
+        A fitted regressor. It asks in its ``predict``, in either way that it may in ``fit``.
+    X : DataFrame or array-like of shape (rows, inputs)
+        The inputs.
+    study : array-like of shape (rows,), or None
+        Each row's study. A label that training never saw means a new laboratory.
+
+    Returns
+    -------
+    array-like of shape (rows,)
+        What the regressor returns.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LinearRegression
+    >>> regressor = LinearRegression().fit([[300], [400]], [30, 40])
+    >>> predict_for_study(regressor, [[350]], ["ours"]).round(1).tolist()
+    [35.0]
+    """
+    if study is None or not asks_for_study(regressor):
+        return regressor.predict(X)
+    with config_context(enable_metadata_routing=not _names_study(regressor) or None):
+        return regressor.predict(X, study=study)
+
+
+def asks_for_study(regressor: Any) -> bool:
+    """Return whether a regressor asks for each row's study in ``predict``.
+
+    Parameters
+    ----------
+    regressor : estimator
+        A fitted regressor.
+
+    Returns
+    -------
+    bool
+        False if it gives every laboratory the same answer.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import Ridge
+    >>> asks_for_study(Ridge())
+    False
+    """
+    if isinstance(regressor, Encoded):
+        return asks_for_study(regressor.regressor_)
+    return _names_study(regressor) or bool(_routed_metadata(regressor, "predict", {"study": None}))
+
+
+def _names_study(regressor: Any) -> bool:
+    return "study" in inspect.signature(regressor.predict).parameters
+
+
+def _routed_metadata(regressor: Any, method: str, metadata: dict[str, Any]) -> dict[str, Any]:
     """Return the metadata that a regressor's parts request through metadata routing."""
     from sklearn.ensemble import StackingRegressor
 
@@ -451,7 +531,7 @@ def _routed_metadata(regressor: Any, metadata: dict[str, Any]) -> dict[str, Any]
     if any(isinstance(part, StackingRegressor) for part in (regressor, *parts)):
         return {}
     with suppress(NotImplementedError), config_context(enable_metadata_routing=True):
-        names = get_routing_for_object(regressor).consumes("fit", metadata)
+        names = get_routing_for_object(regressor).consumes(method, metadata)
         return {name: metadata[name] for name in names}
     return {}
 

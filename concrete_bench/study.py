@@ -188,7 +188,9 @@ class Study:
         """A table of the study's models among the benchmark's references, the best first."""
         return self.benchmark.table.copy()
 
-    def predictor(self, run: str = "best", dataset: str | None = None) -> Predictor:
+    def predictor(
+        self, run: str = "best", dataset: str | None = None, study: str | None = None
+    ) -> Predictor:
         """Load a run's final model, ready to predict.
 
         Parameters
@@ -197,6 +199,8 @@ class Study:
             ``"best"``, or a run's model, name, hash or MLflow run id.
         dataset : str, optional
             The data set among whose runs to look.
+        study : str, optional
+            The laboratory to answer for, in a table of several studies. By default, a new one.
 
         Returns
         -------
@@ -208,7 +212,7 @@ class Study:
         UserError
             If no finished run matches, several do, or the run has no saved model.
         """
-        return self._predictor(self._resolve_run_id(run), self._runs_on(dataset))
+        return self._predictor(self._resolve_run_id(run), self._runs_on(dataset)).for_study(study)
 
     def design(
         self,

@@ -180,7 +180,7 @@ def _check_validator(validator: Validator) -> None:
         data = load_dataset(task.dataset, target=task.target)
     data = validator.extend(data)
     splits = validator.split(data)
-    check_splits(splits, data.held_out)
+    check_splits(splits, data)
     assert len(validator.groups(data)) == len(data), "groups() must label every row"
     for first, second in zip(splits, validator.split(data), strict=True):
         assert np.array_equal(first.test, second.test), "one seed must give one set of splits"

@@ -11,6 +11,7 @@ defaults:
 seed: 0              # of the model and its tuning; the folds have validator.seed
 repeats: 1           # of each run, with both of those seeds counting up
 drop: []             # inputs to leave out
+pool: []             # data sets to learn from as well, as further laboratories
 sensitivity: false   # refit without each input in turn
 intervals: false     # calibrate and score prediction intervals in every fold
 interval_level: 0.9

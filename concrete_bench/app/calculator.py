@@ -69,6 +69,12 @@ class Calculator:
         self.balances = self.training.description.relations.balances
         self.filling = (VOLUME,) if self._laboratory.sand else ()
 
+    @property
+    def study_setting(self) -> dict[str, str]:
+        """The setting that names the laboratory to a command; empty if it needs none."""
+        laboratory = self.predictor.laboratory
+        return {"study": laboratory.study} if laboratory.is_one_of_several else {}
+
     @cached_property
     def starts(self) -> dict[int, str]:
         """The training rows that a user can start from, each with its description.

@@ -26,7 +26,12 @@ FILE_CONTROLS = {
     "zero_strength": "A strength of 0 is",
 }
 DESIGN_CONTROLS = {name: str(field.title) for name, field in DesignRequest.model_fields.items()}
-_RUN_CONTROLS = {"dataset.target": "What to predict", "validator": "Test on", "tuning": "Tuning"}
+RUN_CONTROLS = {
+    "dataset.target": "What to predict",
+    "validator": "Test on",
+    "tuning": "Tuning",
+    "pool": "Also learn from",
+}
 _OF_A_COLUMN = {"column", "unit", "ignore", "target"}
 
 
@@ -41,7 +46,7 @@ def _in_app(remedy: Remedy, controls: Mapping[str, str]) -> str:
     if remedy.command == "import":
         steps, controls = ["under Data, press “Correct the reading”"], FILE_CONTROLS
     elif remedy.command in ("run", "report"):
-        steps, controls = ["go to Compare"], _RUN_CONTROLS
+        steps, controls = ["go to Compare"], RUN_CONTROLS
     titles = [f"“{controls[name]}”" for name in remedy.settings if name in controls]
     if controls is FILE_CONTROLS and _OF_A_COLUMN & set(remedy.settings):
         titles.append("the lists beside the column")

@@ -23,6 +23,7 @@ from concrete_bench.core.store.result import Result
 from concrete_bench.core.store.store import USUAL_FOLDER, Store
 from concrete_bench.errors import UserError
 from concrete_bench.importer.card_dataset import own_card
+from concrete_bench.prediction.predictor import Predictor
 from concrete_bench.study import Study, open_study
 from concrete_bench.terminal.commands import options_of
 
@@ -64,7 +65,7 @@ class Workspace:
         self._scratch = Path(tempfile.mkdtemp(prefix="concrete_bench-"))
         self._study: Study | None = None
         self._loaded: tuple[object, Data] | None = None
-        self._calculator: tuple[Result, Calculator] | None = None
+        self._calculator: tuple[Result, Predictor, dict[str | None, Calculator]] | None = None
         self._mlflow: Job | None = None
         self.last_subject: Subject | None = None
         self.sweep: Job | None = None
@@ -120,12 +121,15 @@ class Workspace:
         every = self.study.comparisons if self.study else []
         return [c for c in every if (c.data.name, c.data.target) == (data.name, data.target)]
 
-    def calculator(self, run: Result) -> Calculator:
-        """Return a run's calculator. The last one is cached."""
+    def calculator(self, run: Result, study: str | None = None) -> Calculator:
+        """Return a run's calculator for a laboratory. Those of the last run are cached."""
         assert self.study
         if self._calculator is None or self._calculator[0] is not run:
-            self._calculator = run, Calculator(self.study.predictor(run.name))
-        return self._calculator[1]
+            self._calculator = run, self.study.predictor(run.name), {}
+        _, predictor, by_study = self._calculator
+        if study not in by_study:
+            by_study[study] = Calculator(predictor.for_study(study))
+        return by_study[study]
 
     @property
     def is_sweeping(self) -> bool:

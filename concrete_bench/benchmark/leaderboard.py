@@ -303,6 +303,8 @@ def _entry(protocol: Protocol, label: str, results: Sequence[Result]) -> Leaderb
         flaws.append(f"it has not finished the protocol's {protocol.repeats} repeats of {tasks}")
     if dropped := results[0].spec.drop:
         flaws.append(f"it was not given {' or '.join(dropped)}")
+    if pooled := results[0].spec.pool:
+        flaws.append(f"it also learned from {' and '.join(pooled)}")
     read = {pair for run in counted.values() for pair in run.record.files_read.items()}
     if len(dict(read)) < len(read):
         flaws.append("a file that it reads changed between its runs")
@@ -342,7 +344,7 @@ def _labels(results: Sequence[Result], references: Mapping[str, Reference]) -> l
             if len({json.dumps(rival.get(option, value), default=str) for rival in rivals}) > 1
             and option not in spec.searched
         ]
-        details += [f"without {' + '.join(spec.drop)}"] if spec.drop else []
+        details += spec.changes_to_data
         labels.append(f"{name} ({', '.join(details)})" if details else name)
     counts = Counter(labels)
     return [

@@ -28,6 +28,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="a table of new mixes")
     add_output_arguments(parser)
     parser.add_argument(
+        "--study",
+        metavar="NAME",
+        help="the laboratory to answer for, in a table of several (default: the file's, or `new`)",
+    )
+    parser.add_argument(
         "--lower-bound",
         type=float,
         metavar="LEVEL",
@@ -47,7 +52,7 @@ def execute(options: Namespace) -> int:
     from concrete_bench.prediction.answers import write_answers
 
     check_output(options, options.file)
-    predictor = study_of(options).predictor(options.run)
+    predictor = study_of(options).predictor(options.run, study=options.study)
     result, out = predictor.result, console()
     table = read_table(options.file, options.sheet, options.encoding, are_to_predict=True)
     answers = predictor.predict(
@@ -78,12 +83,13 @@ def _print_predictions(answers: pd.DataFrame, unit: str) -> None:
 
     # Columns such as "predicted (psi)" repeat the prediction in another unit.
     endings = [name.removeprefix("predicted") for name in answers if name.startswith("predicted (")]
-    lines = []
+    lines, has_several_studies = [], "study" in answers and answers["study"].nunique() > 1
     for line, row in zip(answers.index, answers.to_dict("records"), strict=True):
         own = "".join(f" {unit} = {strength(row, e)} {e[2:-1]}" for e in endings)
         reasons = row["outside_domain"]
         domain = f"OUTSIDE the tested domain: {reasons}" if reasons else "inside the tested domain"
         label = mix_label(line, row.get("mix", ""))
+        label += f", study {row['study']}" if has_several_studies else ""
         lines.append(f"\n{label}: {strength(row)}{own}, {domain}")
         if LOWER_BOUND in row:
             own = "".join(f" {unit} = {row[LOWER_BOUND + e]:.4g} {e[2:-1]}" for e in endings)

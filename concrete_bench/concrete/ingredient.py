@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from concrete_bench.concrete.materials import MaterialClass
+from concrete_bench.concrete.materials import Material, MaterialClass, shipped_materials
 from concrete_bench.concrete.units import Measure, measure_of
 
 #: The two bases of an absolute amount: a cubic metre, or one batch of any size.
@@ -102,6 +102,11 @@ class Ingredient:
         if self.material_class in GROUPS[BINDER]:
             return BINDER
         return AGGREGATE if self.material == AGGREGATE else self.material_class
+
+    @property
+    def kind(self) -> str:
+        """A known addition's kind: ``hydraulic``, ``pozzolanic`` or ``filler``; otherwise empty."""
+        return shipped_materials().materials.get(self.material, Material()).kind or ""
 
     @property
     def is_plain(self) -> bool:

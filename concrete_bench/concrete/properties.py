@@ -89,6 +89,7 @@ _STRESS, _LENGTH = {STRENGTH_UNIT: 1.0}, {"mm": 1.0, "cm": 10.0, "in": 25.4}
 
 COMPRESSIVE = Property("compressive", "compressive strength", _STRESS, 300, 250, -1, 1)
 OTHER = Property("other", "another property", {})
+#: Each ``Property``, by its name, as in ``PROPERTIES["slump"]``.
 PROPERTIES = {
     found.name: found
     for found in (

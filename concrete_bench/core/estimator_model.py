@@ -53,17 +53,19 @@ class EstimatorModel(Model):
         if self.encoded or not (has_gap.any() or X.select_dtypes(exclude="number").size):
             return self
         from concrete_bench.concrete.batch import Batching
-        from concrete_bench.estimators import fit_with_metadata
+        from concrete_bench.concrete.properties import OTHER
+        from concrete_bench.estimators import fit_with_metadata, predict_for_study
 
         sample = X.groupby(has_gap).head(_TRIAL_ROWS)
         rows = np.arange(len(sample))
         try:
             regressor = self.build(0)
             made_up = pd.Series(rows + 1.0, sample.index)
+            labels = dict.fromkeys(("mix", "groups", "study"), rows)
             fit_with_metadata(
-                regressor, sample, made_up, mix=rows, groups=rows, study=rows, batching=Batching()
+                regressor, sample, made_up, **labels, batching=Batching(), target_property=OTHER
             )
-            if np.isfinite(regressor.predict(sample)).all():
+            if np.isfinite(predict_for_study(regressor, sample, rows)).all():
                 return self
         except (TypeError, ValueError):
             pass

@@ -61,7 +61,7 @@ def concrete_bench_during_sweep(sweep: Sweep) -> AbstractContextManager[Listener
 def concrete_bench_after_fold(fold: FittedFold) -> Mapping[str, ArrayLike] | None:
     """Check a fold's model. Return, by each check's name, True for each test row that fails it.
 
-    The name says what the strength then does, such as ``falls_with_age``. The share of mixes that
+    The name says what the prediction then does, such as ``falls_with_age``. The share of mixes that
     fail is the run's score ``test_NAME``, and counts against it when ``best`` is chosen. An error
     here fails the run, as a model that was not checked must not pass for a sound one.
     """

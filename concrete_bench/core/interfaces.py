@@ -221,6 +221,8 @@ class Model(Plugin):
         The full names of any other classes of those packages that the fitted regressor holds.
     max_rows : int or None
         The most rows that the model takes, if its cost grows faster than the rows do.
+    properties : tuple of str
+        The only ``PROPERTIES`` that it can predict, such as ``compressive``; by default, any.
 
     Examples
     --------
@@ -247,6 +249,23 @@ class Model(Plugin):
     libraries: ClassVar[tuple[str, ...]] = ()
     saved_classes: ClassVar[tuple[str, ...]] = ()
     max_rows: ClassVar[int | None] = None
+    properties: ClassVar[tuple[str, ...]] = ()
+
+    @classmethod
+    def can_predict(cls, data: Data) -> bool:
+        """Return whether a data set's target is among the model's ``properties``.
+
+        Parameters
+        ----------
+        data : Data
+            The data set.
+
+        Returns
+        -------
+        bool
+            If it is False, a run is refused before any fit.
+        """
+        return not cls.properties or data.target_property.name in cls.properties
 
     def build(self, seed: int) -> Any:
         """Return a new, unfitted regressor with this plugin's options.

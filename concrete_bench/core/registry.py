@@ -303,6 +303,16 @@ def load_dataset(name: str, **options: Any) -> Data:
     )
 
 
+def load_lender(name: str, borrower: Data) -> Data:
+    """Load a pooled data set, with the borrower's target if it offers that among several."""
+    if name == borrower.name:
+        raise UserError("A data set cannot be pooled with itself.", code="nothing_to_borrow")
+    offered = registry().find(Dataset, name).about().targets
+    wanted = [t for t in (borrower.target, borrower.target_property.name) if t in offered[1:]]
+    is_first = borrower.target in offered[:1] or not wanted
+    return load_dataset(name) if is_first else load_dataset(name, target=wanted[0])
+
+
 def build_model(name: str, seed: int = 0, **options: Any) -> Any:
     """Build a model's regressor by the model's name.
 

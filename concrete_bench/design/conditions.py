@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from concrete_bench import columns
@@ -14,6 +15,7 @@ from concrete_bench.design.request import in_unit
 from concrete_bench.errors import UserError, unknown_name
 from concrete_bench.importer.headers import specimen_in
 from concrete_bench.notes import Note, Remedy
+from concrete_bench.prediction.ages import TestedAges
 
 # A numeric input with at most this many values is taken as categorical, and is not interpolated.
 _MOST_LEVELS = 8
@@ -90,7 +92,8 @@ def has_levels(values: pd.Series) -> bool:
 def checked_age(training: Data, asked: float | None, setting: str) -> float | None:
     """Return the age asked for, 28 days by default, or None if the table has no age.
 
-    Raise UserError, which points to ``setting``, if the age is outside the tested range.
+    Raise UserError, which points to ``setting``, if the age is outside the tested range, or in a
+    wide gap within it.
     """
     ages = training.X.get(columns.AGE, pd.Series([training.tested_age], dtype=float)).dropna()
     if ages.empty:
@@ -107,6 +110,12 @@ def checked_age(training: Data, asked: float | None, setting: str) -> float | No
         raise UserError(
             f"The table's tests are at {span} days, so it cannot tell the strength at {age:g}.",
             Remedy("Name a tested age", {setting: None}),
+            code="untested_age",
+        )
+    if (tested := TestedAges(training)).are_in_a_gap(np.array([age])).any():
+        raise UserError(
+            f"The table has {tested.describe_gap(age)}, so it cannot tell the strength at {age:g}.",
+            Remedy("Test some mixes at that age, or name a tested one", {setting: None}),
             code="untested_age",
         )
     return age

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from concrete_bench.core.data.studies import NEW_STUDY
 from concrete_bench.design.answer import sentences, tables
 from concrete_bench.design.answer.design import Design
 from concrete_bench.design.footprints import FOOTPRINTS
@@ -44,6 +45,10 @@ def design(
     ``slump`` predicts the slump of the same table. The mixes are chosen among ``candidates`` if
     those are given, and otherwise among blends of the tested mixes.
     """
+    predictor = predictor.for_study(request.study)
+    if slump is not None and predictor.laboratory.study != slump.laboratory.study:
+        has_slumps = predictor.laboratory.study in slump.studies
+        slump = slump.for_study(predictor.laboratory.study if has_slumps else NEW_STUDY)
     problem = Problem(predictor, request, slump, candidates is not None)
     tested = tested_pool(problem)
     offered = None if candidates is None else read_candidates(problem, candidates)

@@ -25,6 +25,7 @@ from concrete_bench.errors import UserError
 from concrete_bench.importer.card import read_card
 from concrete_bench.importer.card_dataset import own_card
 from concrete_bench.notes import Remedy
+from concrete_bench.prediction.laboratory import Laboratory
 
 #: The least skill score: the share of the variance among mixes of one age that a model explains.
 LEAST_SKILL = 0.1
@@ -69,9 +70,10 @@ def check_amounts(ingredients: Ingredients, result: Result) -> None:
     raise UserError(problem, remedy, _rerun("Then run a model on it", result), code="no_recipe")
 
 
-def check_model(result: Result) -> None:
-    """Raise UserError unless the run has a lower bound for new mixes, and enough skill."""
-    name, calibration, data = result.name, result.record.calibration, result.data
+def check_model(laboratory: Laboratory) -> None:
+    """Raise UserError unless the run has a lower bound for new mixes there, and enough skill."""
+    result, calibration = laboratory.result, laboratory.calibration
+    name, data = result.name, result.data
     if data.mix_count < FEWEST_MIXES:
         raise UserError(
             f"{name} has no intervals, which need {FEWEST_MIXES} mixes.",
@@ -82,6 +84,12 @@ def check_model(result: Result) -> None:
     unseen = [n for n in result.spec.drop if kinds[n] != "derived" and data.X[n].nunique() > 1]
     if result.record.seen_mix_share:
         cause = "was tested on mixes that it had seen, so its error on a new one is not known"
+    elif laboratory.is_unallowed_for:
+        cause = "was stored by a release whose bounds did not allow for how laboratories differ"
+    elif calibration is None and laboratory.is_new and result.record.calibration:
+        raise UserError(
+            laboratory.why_no_intervals().after("No bound holds for a new laboratory: ")
+        )
     elif calibration is None or calibration.shortfalls is None:
         cause = "has no intervals to take a lower bound from"
     elif unseen:

@@ -102,7 +102,7 @@ class Problem:
             preconditions.check_amounts(ingredients, predictor.result)
         check_exposure_inputs(exposure, ingredients, predictor.result)
         if not request.trials:
-            preconditions.check_model(predictor.result)
+            preconditions.check_model(predictor.laboratory)
         self.has_amounts = not ingredients.lacking
         self.counted = CountedCement(exposure, request.additions, ingredients)
         own = read_user_limits(request, rows, ingredients, self.counted)
@@ -221,7 +221,7 @@ class Problem:
     @property
     def has_bounds(self) -> bool:
         """Whether the run can give a lower bound."""
-        calibration = self.predictor.result.record.calibration
+        calibration = self.predictor.laboratory.calibration
         return calibration is not None and calibration.shortfalls is not None
 
     def _choose_parents(self) -> Ints:
@@ -264,7 +264,7 @@ class Problem:
     def _slump_rules(self) -> Iterator[Rule]:
         if self.slump is None:
             return
-        preconditions.check_model(self.slump.result)
+        preconditions.check_model(self.slump.laboratory)
         unit, request = self.slump.tested.unit, self.request
         if absent := [n for n in self.slump.result.record.inputs if n not in self.tested.X]:
             raise UserError(

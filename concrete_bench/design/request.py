@@ -46,6 +46,12 @@ class DesignRequest(BaseModel):
     strength: str = _setting(
         ..., "S", "Strength", "a class (C30/37, fc30, fc4000psi, M30), or a mean in MPa"
     )
+    study: str | None = _setting(
+        None,
+        "NAME",
+        "Laboratory",
+        "the laboratory that will cast it, in a table of several studies (default: new)",
+    )
     specimen: str | None = _setting(
         None,
         "SHAPE",

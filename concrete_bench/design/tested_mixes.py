@@ -29,10 +29,11 @@ class TestedMixes:
     def __init__(self, predictor: Predictor, conditions: Conditions) -> None:
         self._predictor, self._age = predictor, conditions.age
         self._rows = rows = predictor.tested
+        self._results = predictor.laboratory.results
         # A recommendation must not rest on a result that the model set aside as an outlier.
         data = predictor.result.data
         is_outlier = np.isin(np.arange(len(data)), predictor.result.record.rows_set_aside)
-        self._is_inlier = ~is_outlier[~data.held_out]
+        self._is_inlier = ~is_outlier[~data.held_out] & self._results.notna().to_numpy()
         others = [name for name in condition_names(rows) if name != columns.AGE]
         kinds = [name for name in others if has_levels(rows.X[name])]
         keys = [rows.mix, *(rows.X[name] for name in kinds)]
@@ -51,9 +52,9 @@ class TestedMixes:
 
     def measured(self, age: float | None = None) -> Floats:
         """Return each mix's mean result at ``age``, by default the design's; NaN if it has none."""
-        rows, ages = self._rows, self._rows.X.get(columns.AGE)
+        ages = self._rows.X.get(columns.AGE)
         is_at_age = True if ages is None else np.isclose(ages, age or self._age or 0)
-        return rows.y.where(is_at_age & self._is_inlier).groupby(self._mix).mean().to_numpy()
+        return self._results.where(is_at_age & self._is_inlier).groupby(self._mix).mean().to_numpy()
 
     def at_design_age(self) -> Floats:
         """Return each mix's strength at the design's age, measured or else estimated.
@@ -73,5 +74,5 @@ class TestedMixes:
             self._predictor.bounds(mixes)["predicted"].clip(lower=1)
             for mixes in (X, X.assign(**{columns.AGE: self._age}))
         )
-        carried = (rows.y[needed] * now / then).groupby(self._mix[needed]).mean()
+        carried = (self._results[needed] * now / then).groupby(self._mix[needed]).mean()
         return pd.Series(measured).fillna(carried).to_numpy()

@@ -137,7 +137,7 @@ def _curves(path: MixPath, series_count: int, paths: PathFinder, predictor: Pred
         {
             "line": _line_names(rows[others], training),
             "value": rows.get(factor.name, doses),
-            "y": training.y[is_own],
+            "y": predictor.laboratory.results[is_own],
         }
     )
     lines = _lines(rows[others], results, training)
@@ -150,7 +150,9 @@ def _curves(path: MixPath, series_count: int, paths: PathFinder, predictor: Pred
     )
     inside = mixes if path.is_series else mixes[paths.are_in_domain(mixes)]
     points = points.join(predictor.bounds(inside) if len(inside) else pd.Series(name="predicted"))
-    by_point = results[results["line"].isin(names)].groupby(["line", "value"])["y"]
+    by_point = (
+        results[results["line"].isin(names)].dropna(subset="y").groupby(["line", "value"])["y"]
+    )
     measured = by_point.agg(["mean", "count"]).reset_index()
     has_best = factor.is_dose and training.unit == columns.STRENGTH_UNIT and len(values) > 2
     best = _best(points.dropna(), measured["value"], predictor) if has_best else pd.DataFrame()

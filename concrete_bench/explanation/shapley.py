@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,6 @@ from concrete_bench.concrete.ingredient import BINDER
 from concrete_bench.concrete.relation_search import tied_groups
 from concrete_bench.concrete.relations import Balance, Relations
 from concrete_bench.core.data.rows import Data
-from concrete_bench.core.evaluation.fitting import predict_unchecked
 from concrete_bench.errors import UserError
 from concrete_bench.prediction.predictor import Predictor
 
@@ -132,9 +132,10 @@ def shap_values(predictor: Predictor) -> ShapValues:
     with warnings.catch_warnings(action="ignore"):
         import shap
 
-    regressor, X = predictor.regressor, predictor.tested.X[list(predictor.result.record.inputs)]
+    predict = partial(predictor.laboratory.predict, is_checked=False)
+    X = predictor.tested.X[list(predictor.result.record.inputs)]
     features = FeatureGroups(X, predictor.tested, predictor.result.importance)
-    groups, predicted = features.groups, predict_unchecked(regressor, X)
+    groups, predicted = features.groups, predict(X)
     others, weights = background(X, predicted)
     affordable = MOST_PREDICTIONS // (len(others) * min(len(X), MOST_ROWS))
     coalitions = max(affordable, _LEAST_COALITIONS_A_GROUP * len(groups))
@@ -148,7 +149,7 @@ def shap_values(predictor: Predictor) -> ShapValues:
         """
         own = sources.astype(int).repeat(len(others), axis=0)
         taken = np.where(own < 0, np.tile(others, len(sources))[:, None], own)
-        if not np.isfinite(strengths := predict_unchecked(regressor, features.mixes(taken))).all():
+        if not np.isfinite(strengths := predict(features.mixes(taken))).all():
             raise UserError(
                 "The model has no answer for some mixtures of tested rows.", code="no_answer"
             )

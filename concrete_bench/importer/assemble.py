@@ -137,6 +137,7 @@ def _in_file(table: Table, card: Card, rows: Rows) -> InFile:
         target_unit=target.unit,
         factors=rows.factors,
         other_headers=tuple(column.header for column in card.columns if not column.is_input),
+        study_header=next(iter(headers("study")), ""),
         display_names=card.display_names_for(target),
         specimens=single_specimens(table, card, rows),
         compressive=compressive_beside(table, card, rows),

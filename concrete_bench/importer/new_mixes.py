@@ -46,6 +46,8 @@ class NewMixes:
     headers: dict[str, str]
     units: dict[str, Unit]
     names: pd.Series
+    #: Each row's study as it is written, if they were asked for and the file has them.
+    studies: pd.Series | None
     #: Masks of the rows with a material or specimen that the training data lacks, by reason.
     untested: dict[str, pd.Series]
     #: In days, if the file has ages and the data set has none.
@@ -57,7 +59,9 @@ class NewMixes:
     early_results: list[EarlyResult]
 
 
-def read_new_mixes(reader: ColumnReader, training: Data, inputs: Sequence[str]) -> NewMixes:
+def read_new_mixes(
+    reader: ColumnReader, training: Data, inputs: Sequence[str], has_studies: bool = False
+) -> NewMixes:
     """Read a table of new mixes as a model's ``inputs``.
 
     Columns are matched by name, never by order. The reader's notes name every column left over.
@@ -105,7 +109,8 @@ def read_new_mixes(reader: ColumnReader, training: Data, inputs: Sequence[str]) 
     for relation in derived:
         _fill_derived(relation, X, reader)
     naming = naming_header(table, [verdict.header.text for verdict in left])
-    used = {naming, *(c.header for c in described if c.label in inputs)}
+    of_studies = _study_header(left, training) if has_studies else None
+    used = {naming, of_studies, *(c.header for c in described if c.label in inputs)}
     used |= {header for result in early_results for header in result.cells}
     if unused := [f"'{header}'" for header in table.cells if header not in used]:
         reader.notes.append(Note(f"Not used by the model: {', '.join(unused)}", "layout"))
@@ -116,6 +121,7 @@ def read_new_mixes(reader: ColumnReader, training: Data, inputs: Sequence[str]) 
         headers={column.label: column.header for column in described},
         units={column.label: column.file_unit for column in described},
         names=_mix_names(reader, naming, described),
+        studies=None if of_studies is None else _filled_down(names_in(table, of_studies)),
         untested=dict(
             filter(None, (_untested(verdict, reader, training) for verdict in unfamiliar))
         ),
@@ -124,6 +130,17 @@ def read_new_mixes(reader: ColumnReader, training: Data, inputs: Sequence[str]) 
         strength_unit=next((v.header.unit for v in left if v.meaning == training.target), ""),
         early_results=early_results,
     )
+
+
+def _study_header(left: Sequence[Verdict], training: Data) -> str | None:
+    """Return the header of the studies: as in the data set's file, or else known by its words."""
+    same = [v for v in left if v.header.text == training.in_file.study_header]
+    return next((v.header.text for v in (*same, *(v for v in left if v.role == "study"))), None)
+
+
+def _filled_down(labels: pd.Series) -> pd.Series:
+    """Return labels with each blank taken from the row above, as on import."""
+    return labels.mask(labels == "").ffill().fillna("")
 
 
 def _missing_column_error(absent: Sequence[str], table: Table, training: Data) -> UserError:

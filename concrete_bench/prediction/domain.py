@@ -27,8 +27,9 @@ from concrete_bench.concrete.units import Unit
 from concrete_bench.core.data.rows import Data
 from concrete_bench.core.evaluation.intervals import MixSpace, coordinates
 from concrete_bench.errors import UserError
+from concrete_bench.prediction.ages import TestedAges
 
-DISTANCE = "distance to a tested mix"
+DISTANCE, AGE_GAP = "distance to a tested mix", "gap between tested ages"
 # Allows for the error that a change of units, or a CSV file, leaves in a value on a limit.
 _FLOATING_POINT = 1e-9
 # A range that is narrower than this share of its upper end is taken as one value, rounded.
@@ -50,7 +51,7 @@ class TestedDomain:
     """The applicability domain of a model.
 
     A mix is inside if each input and each governing quantity, such as w/b, is within its training
-    range, its levels are known, and it is near a training mix.
+    range, its levels are known, its age is in no wide gap, and it is near a training mix.
     """
 
     __test__ = False  # Otherwise pytest would collect it, because of its name.
@@ -59,7 +60,7 @@ class TestedDomain:
         self, training: Data, inputs: Sequence[str], levels: Mapping[str, list[str]]
     ) -> None:
         """Find the domain. ``levels`` lists those that a model learned, if it may not know all."""
-        self.neighbours = Neighbours(training, inputs)
+        self.neighbours, self.ages = Neighbours(training, inputs), TestedAges(training)
         self._levels = {
             name: levels.get(name) or list(values.dropna().unique())
             for name, values in training.X.select_dtypes(exclude="number").items()
@@ -116,6 +117,8 @@ class TestedDomain:
         for name, levels in self._levels.items():
             if name in X:
                 found[name] = (2.0 * X[name].isin(levels) - 1).where(X[name].notna())
+        if columns.AGE in X and (in_gap := self.ages.are_in_a_gap(X[columns.AGE].to_numpy())).any():
+            found[AGE_GAP] = pd.Series(np.where(in_gap, -1.0, 1.0), X.index)
         nearest = distances[:, 0]
         usual = self.neighbours.usual_distance + _FLOATING_POINT
         found[DISTANCE] = pd.Series((usual - nearest) / (usual if usual > 1e-6 else 1), X.index)
@@ -132,6 +135,8 @@ class TestedDomain:
             elif name in self._levels:
                 is_rare = outside[name].isin(self._training.X[name])
                 yield is_rare.map({True: f"{name} tested too seldom", False: f"{name} not tested"})
+            elif name == AGE_GAP:
+                yield outside[columns.AGE].map(self.ages.describe_gap)
             else:
                 yield pd.Series("far from every tested mix", outside.index, dtype=object)
 

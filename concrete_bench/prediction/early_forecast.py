@@ -8,7 +8,7 @@ model knows these mixes.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,12 +20,13 @@ from concrete_bench.arrays import Floats, Ints
 from concrete_bench.concrete.units import unit_of
 from concrete_bench.core.data.rows import Data
 from concrete_bench.core.evaluation.intervals import BATCHES, FEWEST_MIXES, Calibration, calibrate
-from concrete_bench.core.store.result import PREDICTIONS, Result
+from concrete_bench.core.store.result import Result
 from concrete_bench.errors import UserError
 from concrete_bench.importer.early_results import EarlyResult
 from concrete_bench.measures import specimen_weights
 from concrete_bench.notes import Note, Remedy
 from concrete_bench.prediction.answers import bounds_table
+from concrete_bench.prediction.laboratory import Laboratory
 
 # An early result of over this many times the later prediction is in another unit, or mistyped.
 _MOST_TIMES_LATER = 4
@@ -45,12 +46,10 @@ _MOST_RMS_RESIDUALS = 3.5
 
 
 def forecast_batches(
-    result: Result,
+    laboratory: Laboratory,
     X: pd.DataFrame,
     later: pd.Series,
     early_results: Sequence[EarlyResult],
-    predict: Callable[[pd.DataFrame], Floats],
-    remoteness: pd.Series,
     lower_level: float | None,
 ) -> tuple[pd.DataFrame, list[Note]]:
     """Forecast each row from its latest usable result before the age that it asks about.
@@ -58,16 +57,18 @@ def forecast_batches(
     ``later`` has the predictions for ``X`` from the mix alone. Return the forecasts of the rows
     that have such a result, and notes on how they were made.
     """
-    if not result.has(PREDICTIONS):
-        reason = "this copy of the model has no held-out predictions to learn from"
+    if not early_results:
+        return pd.DataFrame(), []
+    if (held_out := laboratory.held_out) is None:
+        reason = "there are no held-out predictions for such a laboratory to learn from"
         return pd.DataFrame(), [
             Note(f"The early results were NOT USED: {reason}.", "early_result_unused")
         ]
-    forecasts, notes = [], []
-    pairs = paired_ages(result.data, result.predictions, result.record.rows_set_aside)
+    result, forecasts, notes = laboratory.result, [], []
+    pairs = paired_ages(result.data, held_out, result.record.rows_set_aside)
     is_open = pd.Series(True, X.index)
     for early in reversed(early_results):
-        values = _in_mpa(early, later, result)
+        values = _in_mpa(early, later, result)[X.index]
         waiting = X[is_open & values.notna() & (X[columns.AGE] > early.age)]
         for age, rows in waiting.groupby(columns.AGE):
             law = fit_early_law(pairs, early.age, age, result.spec.interval_level)
@@ -76,9 +77,9 @@ def forecast_batches(
                 continue
             is_open[rows.index] = False
             shown = values[rows.index].to_numpy()
-            expected = predict(rows.assign(**{columns.AGE: early.age}))
+            expected = laboratory.predict(rows.assign(**{columns.AGE: early.age}))
             forecast = law.forecast(shown, expected, later[rows.index].to_numpy())
-            distance = law.distance(shown, expected, remoteness[rows.index].to_numpy())
+            distance = law.distance(shown, expected, laboratory.remoteness(rows))
             table = bounds_table(forecast, law.calibration, distance, lower_level, rows.index)
             table["early_result"] = [
                 f"{value:.1f} {result.data.unit} at {early.age:g} d ({usual:.1f} expected)"
@@ -118,7 +119,7 @@ def _in_mpa(early: EarlyResult, later: pd.Series, result: Result) -> pd.Series:
     if not early.has_unit and (ratio := (early.values / later.clip(lower=1e-6)).median()) > 0:
         factors = (unit_of(result.data.in_file.target_unit).factor, 1.0)
         factor = min(factors, key=lambda factor: abs(np.log(2 * ratio * factor)))
-    _check_early_results(early.cells * factor, later)
+    _check_early_results(early.cells.loc[later.index] * factor, later)
     return early.values * factor
 
 

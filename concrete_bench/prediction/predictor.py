@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from collections.abc import Mapping, Sequence
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -13,22 +13,23 @@ import pandas as pd
 
 from concrete_bench.arrays import Floats, Ints
 from concrete_bench.concrete.units import Unit, unit_in_file
-from concrete_bench.core.data.rows import Data
-from concrete_bench.core.evaluation.fitting import predict
-from concrete_bench.core.evaluation.intervals import FEWEST_MIXES, MIXES
-from concrete_bench.core.interfaces import Model
-from concrete_bench.core.registry import registry
-from concrete_bench.core.store.files_read import content_digest
-from concrete_bench.core.store.keys import has_other_code
-from concrete_bench.core.store.result import Result, cautions_of, superseded_note
-from concrete_bench.errors import UserError, one_line
+from concrete_bench.core.data.studies import (
+    NEW,
+    NEW_STUDY,
+    OWN_STUDY,
+    find_study,
+    study_key,
+    study_names,
+)
+from concrete_bench.core.store.result import Result, cautions_of, production_notes, superseded_note
+from concrete_bench.errors import UserError
 from concrete_bench.importer.card import Decimal
 from concrete_bench.importer.frames import table_of_new_mixes
 from concrete_bench.importer.layout import Table, read_table
 from concrete_bench.importer.new_mixes import NewMixes, read_new_mixes
 from concrete_bench.importer.values import ColumnReader
-from concrete_bench.notes import Note, Remedy, python_notes
-from concrete_bench.prediction.answers import LOWER_BOUND, bounds_table
+from concrete_bench.notes import Note, python_notes
+from concrete_bench.prediction.answers import LOWER_BOUND
 from concrete_bench.prediction.domain import TestedDomain
 from concrete_bench.prediction.early_forecast import forecast_batches
 from concrete_bench.prediction.impossible import (
@@ -37,6 +38,8 @@ from concrete_bench.prediction.impossible import (
     join_reasons,
     reasons_by_row,
 )
+from concrete_bench.prediction.laboratory import Laboratory
+from concrete_bench.prediction.unchanged import check_model_unchanged
 
 _MOST_CAUSES = 20
 _NEAR_OUTLIER = "the model set aside the result of the nearest tested mix"
@@ -45,15 +48,12 @@ _UNUSUAL_EARLY_RESULT = (
 )
 _STATED_RATIO_SLACK = 0.03
 
-# The tolerance on stored predictions, as a share of the largest. Single precision may round
-# differently on another processor.
-_SAME_ANSWER = 1e-4
-
 
 class Predictor:
     """A run's final model, loaded once, with its intervals and its tested domain.
 
-    ``Study.predictor`` returns one.
+    ``Study.predictor`` returns one. Its answers are for one laboratory: the table's own or, if that
+    has several studies, a new one. ``for_study`` chooses another.
 
     Parameters
     ----------
@@ -72,6 +72,10 @@ class Predictor:
         The scikit-learn regressor, fitted on all the training rows. It checks nothing.
     tested : Data
         Those training rows.
+    studies : list of str
+        Their studies, if there are several.
+    laboratory : Laboratory
+        The laboratory that the answers are for. Its ``study`` is the label.
     domain : TestedDomain
         Where those rows lie. ``domain.margins(X)`` gives a number for each limit.
     warnings : list of Note
@@ -104,15 +108,48 @@ class Predictor:
         levels = learned_levels(self.regressor, self.tested.X[self._inputs])
         self.domain = TestedDomain(self.tested, self._inputs, levels)
         self._space = self.domain.neighbours.space
-        self.warnings: list[Note] = []
+        self.studies = study_names(self.tested)
+        own = OWN_STUDY if self.tested.study is None else self.tested.study[0]
+        self.laboratory = self._laboratory(NEW_STUDY if self.studies else own)
+        self._is_study_named = False
+        self.warnings = production_notes(result)
         if result.request.simulated:
             self.warnings.append(Note("The model was fitted to SIMULATED data.", "simulated"))
         if result.superseded:
             self.warnings.append(superseded_note(result.superseded))
-        self.warnings += _check_model_unchanged(result, self.regressor, self.tested)
+        self.warnings += check_model_unchanged(result, self.regressor, self.tested)
 
     def __repr__(self) -> str:
         return f"Predictor({self.result.name})"
+
+    def for_study(self, study: str | None) -> Predictor:
+        """Return a predictor whose every answer is for one laboratory.
+
+        Parameters
+        ----------
+        study : str or None
+            One of ``studies``, any part of a name that no other has, or ``"new"``. None changes
+            nothing.
+
+        Returns
+        -------
+        Predictor
+            A copy, which shares the loaded model.
+
+        Raises
+        ------
+        UserError
+            If no study matches, or several do.
+        """
+        if study is None:
+            return self
+        chosen = copy.copy(self)
+        chosen.laboratory = self._laboratory(find_study(self.tested, str(study)))
+        chosen._is_study_named = True
+        return chosen
+
+    def _laboratory(self, study: str) -> Laboratory:
+        return Laboratory(self.result, self.regressor, self.tested, self.domain, study)
 
     def predict(
         self,
@@ -124,7 +161,8 @@ class Predictor:
     ) -> pd.DataFrame:
         """Predict each row of a DataFrame or a file, whose columns are matched by name.
 
-        If the table has an early result, such as ``7-day strength``, the predictions use it.
+        If the table has an early result, such as ``7-day strength``, the predictions use it. If
+        it has a column of studies and none was chosen, each row is predicted for its own.
 
         Parameters
         ----------
@@ -145,6 +183,7 @@ class Predictor:
             A row for each mix, indexed as ``mixes`` is or by the file's lines, with the columns:
 
             - ``mix``: its name, if any mix has one.
+            - ``study``: the laboratory that the answer is for, if the run has several.
             - ``predicted``, and the interval ``lower`` to ``upper`` if the run has intervals.
             - ``lower_bound``, if asked for: what that share of results should reach.
             - ``early_result`` and ``from_mix_alone``, if an early result was used: that
@@ -163,7 +202,6 @@ class Predictor:
             If the table cannot be read, or the lower bound cannot be given. Also if any one mix is
             impossible, so that it is not overlooked.
         """
-        self._check_level(lower_bound)
         if isinstance(mixes, pd.DataFrame):
             table = table_of_new_mixes(mixes, self.tested)
         elif isinstance(mixes, Table):
@@ -175,13 +213,16 @@ class Predictor:
                 "Give the mixes as a DataFrame with named columns, or as a file.", code="wrong_type"
             )
         reader = ColumnReader(table, tuple(missing), decimal, notes=list(table.notes))
-        new = read_new_mixes(reader, self.tested, self._inputs)
+        has_studies = bool(self.studies) and not self._is_study_named
+        new = read_new_mixes(reader, self.tested, self._inputs, has_studies)
         self.refuse_impossible(new)
-        answers, of_batches = self._answer(new, lower_bound)
+        studies = self._study_of_each(new, reader.notes)
+        laboratories = [self._laboratory(study) for study in studies.unique()]
+        answers, of_batches = self._answer(new, studies, laboratories, lower_bound)
         if isinstance(mixes, pd.DataFrame):
             answers.index = mixes.index
         reading = [*reader.notes, *of_batches]
-        notes = [*self._remarks(lower_bound), *reading]
+        notes = [*self._remarks(laboratories, lower_bound), *reading]
         answers.attrs = {"notes": python_notes(notes), "reading": python_notes(reading)}
         return answers
 
@@ -229,10 +270,8 @@ class Predictor:
         UserError
             If ``X`` lacks an input, or the lower bound cannot be given.
         """
-        self._check_level(level)
-        X = self.domain.completed(X)
-        calibration, distance = self.result.record.calibration, self._remoteness(X)
-        return bounds_table(self._strength(X), calibration, distance, level, X.index)
+        self.laboratory.check_level(level)
+        return self.laboratory.bounds(self.domain.completed(X), level)
 
     def margins(self, X: pd.DataFrame) -> pd.DataFrame:
         """Return how far inside each limit of the tested domain each mix lies.
@@ -256,43 +295,6 @@ class Predictor:
         X = self.domain.completed(X)
         is_doubtful = self._are_near_an_outlier(*self._space.nearest(X), X.index)
         return self.domain.margins(X).assign(**{_NEAR_OUTLIER: 1.0 - 2 * is_doubtful})
-
-    def _check_level(self, level: float | None) -> None:
-        """Raise UserError if a level is given and the run cannot give a lower bound at it."""
-        if level is None:
-            return
-        if not (isinstance(level, Real) and 0.5 <= level < 1):
-            raise UserError(
-                f"A lower bound's level cannot be {level}. It is the share of results that should "
-                "reach the bound, from 0.5 to under 1, such as 0.95 for the 5% fractile.",
-                code="invalid_value",
-            )
-        if (calibration := self.result.record.calibration) is None:
-            raise UserError(
-                self._why_no_intervals().after("This run gives no lower bound: "),
-                code="no_intervals",
-            )
-        if calibration.shortfalls is None:
-            raise UserError(
-                "This run was stored without what a lower bound needs. Run it again.",
-                code="stored_without_bound",
-            )
-
-    def _remoteness(self, X: pd.DataFrame, distances: Floats | None = None) -> Floats:
-        """Return each mix's distance from the training data, which sets its interval's width.
-
-        If the intervals were calibrated by mix, it is floored at the spacing of the closest
-        training mixes, because hardly any error was observed at a shorter distance.
-        """
-        calibration = self.result.record.calibration
-        by_batch = (
-            calibration and calibration.shortfalls and calibration.shortfalls.counted_by != MIXES
-        )
-        least = 0.0 if by_batch else self.domain.neighbours.least_distance
-        return np.maximum(self._space.distance(X, distances), least)
-
-    def _strength(self, X: pd.DataFrame) -> Floats:
-        return predict(self.regressor, X[self._inputs])
 
     def refuse_impossible(self, new: NewMixes) -> None:
         """Raise an error if any mix is impossible, or is at an age that the model cannot predict.
@@ -323,32 +325,58 @@ class Predictor:
                 "\n  ".join([f"{len(causes)} mix(es) {trouble}:", *lines]), causes.to_dict()
             )
 
-    def _answer(self, new: NewMixes, lower_level: float | None) -> tuple[pd.DataFrame, list[Note]]:
+    def _study_of_each(self, new: NewMixes, notes: list[Note]) -> pd.Series:
+        """Return each mix's study, and add a note on those that the table does not have."""
+        if new.studies is None:
+            return pd.Series(self.laboratory.study, new.X.index)
+        known = {study_key(name): name for name in self.studies}
+        found = new.studies.map({name: known.get(study_key(name)) for name in new.studies.unique()})
+        found = found.mask(new.studies.isin(self.studies), new.studies)
+        unknown = new.studies[found.isna() & ~new.studies.isin([NEW, ""])]
+        for name, rows in unknown.groupby(unknown, sort=False):
+            message = f"'{name}' is no study of {self.tested.name}, and is taken for a new one"
+            notes.append(Note(message, "layout", rows.index.tolist()))
+        return found.fillna(NEW_STUDY)
+
+    def _strengths(
+        self, new: NewMixes, X: pd.DataFrame, laboratory: Laboratory, lower_level: float | None
+    ) -> tuple[pd.DataFrame, list[Note]]:
+        """Return one laboratory's answers for some of the mixes, and notes on any early results."""
+        laboratory.check_level(lower_level)
+        answers = laboratory.bounds(X, lower_level)
+        alone = answers["predicted"].copy()
+        batches, notes = forecast_batches(laboratory, X, alone, new.early_results, lower_level)
+        if len(batches):
+            answers["from_mix_alone"] = alone
+            answers.update(batches)
+            answers = answers.join(batches[["early_result", "is_untested"]])
+        return answers, notes
+
+    def _answer(
+        self,
+        new: NewMixes,
+        studies: pd.Series,
+        laboratories: Sequence[Laboratory],
+        lower_level: float | None,
+    ) -> tuple[pd.DataFrame, list[Note]]:
         """Return the table of ``predict``, and the notes on any early results."""
         X, unit = new.X, self._own_unit(new)
+        parts = [
+            self._strengths(new, X[studies == of.study], of, lower_level) for of in laboratories
+        ]
+        answers = pd.concat([table for table, _ in parts]).reindex(X.index)
+        notes = list(dict.fromkeys(note for _, of_part in parts for note in of_part))
         distances, nearest = self._space.nearest(X)
-        remoteness = pd.Series(self._remoteness(X, distances), X.index)
-        calibration = self.result.record.calibration
-        answers = bounds_table(
-            self._strength(X), calibration, remoteness.to_numpy(), lower_level, X.index
-        )
-        beyond, notes = self._other_domain_flags(new, answers["predicted"]), list[Note]()
+        beyond = self._other_domain_flags(new, answers["predicted"])
         beyond[_NEAR_OUTLIER] = self._are_near_an_outlier(distances, nearest, X.index)
-        if new.early_results:
-            alone = answers["predicted"]
-            batches, notes = forecast_batches(
-                self.result, X, alone, new.early_results, self._strength, remoteness, lower_level
-            )
-            if len(batches):
-                beyond[_UNUSUAL_EARLY_RESULT] = batches["is_untested"].reindex(
-                    X.index, fill_value=False
-                )
-                answers["from_mix_alone"] = alone
-                answers.update(batches)
-                answers["early_result"] = batches["early_result"].reindex(X.index, fill_value="")
+        if "early_result" in answers:
+            beyond[_UNUSUAL_EARLY_RESULT] = answers.pop("is_untested").eq(True)
+            answers = answers.fillna({"early_result": "", "from_mix_alone": answers["predicted"]})
         if unit.factor != 1:
             strengths = answers.select_dtypes("number") / unit.factor
             answers = answers.join(strengths.add_suffix(f" ({unit.symbol})"))
+        if self.studies:
+            answers.insert(0, "study", studies.replace(NEW_STUDY, NEW))
         if (new.names != "").any():
             answers.insert(0, "mix", new.names)
 
@@ -406,39 +434,22 @@ class Predictor:
             found.append(Note(message, "data_unchecked"))
         return found
 
-    def _remarks(self, lower_level: float | None) -> list[Note]:
+    def _remarks(self, laboratories: Sequence[Laboratory], lower_level: float | None) -> list[Note]:
         """Return the notes for every answer: the cautions, and what the numbers mean."""
-        result, level, found = self.result, self.result.spec.interval_level, self.cautions
+        found = self.cautions
+        # The column of studies says whom each answer is for, so one note serves all known ones.
+        kinds = {laboratory.is_new: laboratory for laboratory in laboratories}.values()
+        found += (note for laboratory in kinds for note in laboratory.notes())
+        if len(laboratories) > 1:
+            found = [note for note in found if note.code not in ("new_study", "known_study")]
         if self.tested.tested_age is not None:
             message = f"Every answer is for {self.tested.tested_age:g} days, the only age tested."
             found.append(Note(message, "single_age"))
         if self.tested.specimen:
             message = f"Every answer is for {self.tested.specimen} specimens."
             found.append(Note(message, "single_specimen"))
-        if calibration := result.record.calibration:
-            message = (
-                f"The intervals aim to hold {level:.0%} of results, for mixes like the tested ones "
-                f"and of the same materials. They come {calibration.method(level)}."
-            )
-            found.append(Note(message, "interval_method"))
-            if lower_level is not None:
-                message = (
-                    f"The lower bounds aim to be reached by {100 * lower_level:g}% of results. "
-                    f"They come {calibration.method(lower_level)}."
-                )
-                found.append(Note(message, "lower_bound_method"))
-        else:
-            found.append(self._why_no_intervals().after("No intervals: "))
-        return found
-
-    def _why_no_intervals(self) -> Note:
-        if self.tested.mix_count < FEWEST_MIXES:
-            return Note(f"they need {FEWEST_MIXES} mixes, and there are too few.", "no_intervals")
-        remedies = [Remedy("Repeat the run on unseen mixes", {"validator": "by_mix"}, "run")]
-        if not self.result.record.seen_mix_share and not self.result.data.held_out.any():
-            return Note("too few mixes were tested for this run.", "no_intervals", (), remedies)
-        remedies.append(Remedy("Or ask it for intervals", {"intervals": True}, "run"))
-        return Note("its validator gave no errors to take them from.", "no_intervals", (), remedies)
+        found += (note for laboratory in kinds for note in laboratory.interval_notes(lower_level))
+        return list(dict.fromkeys(found))
 
 
 class ImpossibleMixError(UserError):
@@ -452,42 +463,3 @@ class ImpossibleMixError(UserError):
 def mix_label(line: int, name: str) -> str:
     """Return how a message names a mix: by its name, if it has one, and its line."""
     return f"{name} (line {line})" if name else f"line {line}"
-
-
-def _check_model_unchanged(result: Result, regressor: Any, training: Data) -> list[Note]:
-    """Return a note if the model's code or files have changed since the run was scored.
-
-    Raise UserError if it no longer gives the predictions that were stored with the run.
-    """
-    known, name = result.record.known_answers, result.spec.model.name
-    if known:
-        then, rows = np.array([*known.values()]), training.X.iloc[[*known]]
-        try:
-            now = predict(regressor, rows[list(result.record.inputs)])
-            is_same, cause = np.allclose(now, then, 0, _SAME_ANSWER * np.abs(then).max()), ""
-        except Exception as error:
-            is_same, cause = False, f" ({one_line(error)[:200]})"
-        if not is_same:
-            raise UserError(
-                f"The model of {result.name} no longer gives the answers that it gave when it "
-                f"was scored{cause}: its code or its files have changed. Run it again.",
-                code="model_changed",
-            )
-    if not _has_changed(result):
-        return []
-    checked = f"It gives the same answers for {len(known)} of its rows, but may not for others."
-    message = (
-        f"The code or the files of {name} have changed since this run was scored. "
-        f"{checked if known else 'Its answers may have changed too.'} Run it again to be sure."
-    )
-    return [Note(message, "code_changed")]
-
-
-def _has_changed(result: Result) -> bool:
-    """Return whether the model's code, or a file that it read, has changed since the run."""
-    if any(content_digest(path) != was for path, was in result.record.files_read.items()):
-        return True
-    if result.spec.model.name not in registry().names(Model):
-        # A regressor from a script, which was saved only if it has no code of its own.
-        return False
-    return has_other_code(registry(), result.spec, result.request.versions)

@@ -16,7 +16,13 @@ import pandas as pd
 from concrete_bench.core.data.rows import Data
 from concrete_bench.core.evaluation.specification import PluginChoice
 from concrete_bench.core.interfaces import DATASET_FOLDER, Dataset
-from concrete_bench.core.registry import load_dataset, registry, using, without_downloads
+from concrete_bench.core.registry import (
+    load_dataset,
+    load_lender,
+    registry,
+    using,
+    without_downloads,
+)
 from concrete_bench.core.store.result import Result
 from concrete_bench.core.store.staleness import PresentRows
 from concrete_bench.errors import UserError
@@ -64,6 +70,8 @@ class RunData:
     tested_on: DataSource
     #: The names of the held-out mixes, by their lines.
     mix_names: dict[int, str]
+    #: The data sets that it borrowed rows from.
+    pooled: tuple[DataSource, ...]
 
 
 @dataclass
@@ -79,16 +87,17 @@ class DataSources:
         return list(self._packed.values())
 
     def pack(self, result: Result) -> RunData:
-        """Pack a run's data set, and any that its validator adds, unless they are packed."""
+        """Pack a run's data set, and any that it pools or is tested on, unless they are packed."""
         data, spec = result.data, result.spec
         folder = self.present.working_folder(result.request)
         with using(registry().in_folder(folder)), without_downloads():
+            pooled = tuple(self._source(name, load_lender(name, data)) for name in spec.pool)
             if not (added := spec.validator.options.get("dataset")) or not data.held_out.any():
                 source = self._source(spec.dataset.name, data)
-                return RunData(source, source, data.in_file.mix_names)
+                return RunData(source, source, data.in_file.mix_names, pooled)
             own, other = _separate_tables(data, spec.dataset.name, added)
             sources = self._source(spec.dataset.name, own), self._source(added, other)
-            return RunData(*sources, other.in_file.mix_names)
+            return RunData(*sources, other.in_file.mix_names, pooled)
 
     def _source(self, name: str, data: Data) -> DataSource:
         """Pack a data set by its card where that is enough, and otherwise by its rows."""

@@ -56,7 +56,7 @@ def rerun_of(result: Result, data: RunData, code: OwnCode, working_folder: Path)
     Raise UserError, with the reason, if the run cannot be fitted again from an archive.
     """
     spec, request = result.spec, result.request
-    for source in (data.trained_on, data.tested_on):
+    for source in (data.trained_on, data.tested_on, *data.pooled):
         if source.route == "withheld":
             raise UserError(
                 "Its rows were picked in Python from data that is only downloaded.",
@@ -82,7 +82,8 @@ def rerun_of(result: Result, data: RunData, code: OwnCode, working_folder: Path)
     has_other_code = model_code(registry(), spec).digest != request.code_digest or any(
         content_digest(path) != was for path, was in result.record.files_read.items()
     )
-    spec = spec.model_copy(update={"dataset": dataset, "model": model, "validator": validator})
+    choices = {"dataset": dataset, "model": model, "validator": validator}
+    spec = spec.model_copy(update=choices | {"pool": tuple(sorted(s.name for s in data.pooled))})
     return Rerun(spec, metrics, has_other_code)
 
 

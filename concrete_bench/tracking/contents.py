@@ -15,6 +15,7 @@ from mlflow.types.schema import ColSpec, ParamSchema, ParamSpec, Schema
 
 from concrete_bench.core.comparison.summary import named_settings
 from concrete_bench.core.data.rows import Data
+from concrete_bench.core.evaluation.calibrating import NEW_STUDY_PREDICTIONS
 from concrete_bench.core.store.requests import RunRequest
 from concrete_bench.core.store.result import DATA, MODEL, PREDICTIONS, RECORD, Result
 from concrete_bench.prediction.answers import LOWER_BOUND
@@ -84,13 +85,18 @@ def _save_model(result: Result, draft: Path, folder: Path) -> None:
         shutil.copyfile(result.folder / name, draft / name)
     (draft / DATA).write_bytes(_parquet_of(result.data))
     # From these, a Predictor learns how much an early result counts.
-    if predictions := result.files.original(PREDICTIONS):
-        (draft / PREDICTIONS).write_bytes(predictions)
+    for name in (PREDICTIONS, f"{NEW_STUDY_PREDICTIONS}.csv"):
+        if predictions := result.files.original(name):
+            (draft / name).write_bytes(predictions)
     data, versions = result.data, result.request.versions
     # Our own name is left out of the requirements: on a public index, it could be anyone's.
     others = {"python", "concrete-bench", *(n for n in versions if n.startswith("source."))}
     details = ParamSchema(
-        [ParamSpec(pyfunc.DETAILS, "boolean", False), ParamSpec(LOWER_BOUND, "double", 0.0)]
+        [
+            ParamSpec(pyfunc.DETAILS, "boolean", False),
+            ParamSpec(LOWER_BOUND, "double", 0.0),
+            ParamSpec(pyfunc.STUDY, "string", ""),
+        ]
     )
     # Given a schema for the inputs, MLflow would refuse other headers, and drop an untested
     # ingredient before we saw it. The metadata lists them instead.

@@ -19,7 +19,7 @@ from concrete_bench.notes import Note
 from concrete_bench.prediction.answers import LOWER_BOUND
 from concrete_bench.prediction.predictor import Predictor
 
-DETAILS = "details"
+DETAILS, STUDY = "details", "study"
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,9 @@ class LoggedPredictor:
 
     def predict(self, mixes: Any, params: Mapping[str, Any] | None = None) -> Any:
         """Return an array of predictions, or the whole table for ``details`` or ``lower_bound``."""
-        # MLflow wants a number for a default, so 0 stands for none.
-        level = (params or {}).get(LOWER_BOUND) or None
-        answers = self.predictor.predict(_as_frame(mixes), lower_bound=level)
+        # MLflow wants a default for each, so 0 and "" stand for none.
+        level, study = ((params or {}).get(name) or None for name in (LOWER_BOUND, STUDY))
+        answers = self.predictor.for_study(study).predict(_as_frame(mixes), lower_bound=level)
         notes = [*self.predictor.warnings, *answers.attrs["reading"]]
         has_details = bool(params and params.get(DETAILS)) or level is not None
         if not has_details and len(outside := answers.query("outside_domain != ''")):

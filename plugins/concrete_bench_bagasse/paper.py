@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from concrete_bench import Comparison, Data, Figure, Item, Metric, Table, Text, UserError
+from concrete_bench import Comparison, Data, Figure, Item, Metric, Predictor, Table, Text, UserError
 from concrete_bench.columns import AGE, AGGREGATES, CEMENT, MASS_UNIT, STRENGTH_UNIT
 
 if TYPE_CHECKING:
@@ -231,7 +231,7 @@ def laboratory_items(comparison: Comparison) -> Iterator[Item]:
     changes = {_MEASURED: mixes.get(f"{data.target} change (%)", np.nan)}
     for label, result in comparison.leading.items():
         try:
-            strength = result.model().predict(X[list(result.record.inputs)])
+            strength = Predictor(result).laboratory.predict(X, is_checked=False)
         except UserError:  # Its model was not saved, or needs a file of plugins.
             continue
         with np.errstate(all="ignore"):

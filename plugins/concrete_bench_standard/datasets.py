@@ -42,4 +42,11 @@ class GlobalScm(CardDataset):
     card = CARDS / "global_scm.yaml"
 
 
-DATASETS = (Yeh, Boxcrete, Slump, AlkaliActivated, GlobalScm)
+class NaturalFibreRac(CardDataset):
+    """Concrete with recycled aggregate and natural fibres, pooled from 22 studies."""
+
+    name = "natural_fibre_rac"
+    card = CARDS / "natural_fibre_rac.yaml"
+
+
+DATASETS = (Yeh, Boxcrete, Slump, AlkaliActivated, GlobalScm, NaturalFibreRac)

@@ -64,6 +64,7 @@ class Abrams(_Physical):
     name = "abrams"
     display_name = "Abrams' law"
     references = (_ABRAMS,)
+    properties = ("compressive", "splitting", "flexural")
 
     def build(self, seed: int) -> Any:
         from concrete_bench_standard.physical.abrams import AbramsRegressor
@@ -72,53 +73,19 @@ class Abrams(_Physical):
 
 
 class Monotone(_Physical):
-    """Accurate on new mixes; never weaker with age, stronger with water, or negative."""
+    """Accurate on new mixes, with a level for each laboratory; keeps the physical rules."""
 
     name = "monotone"
-    display_name = "Monotone ensemble"
-    references = (_ABRAMS, _LIGHTGBM, _GAUSSIAN_PROCESS)
-    libraries = ("lightgbm",)
-    saved_classes = ("lightgbm.basic.Booster",)
+    display_name = "Monotone hierarchical model"
+    references = (_GAUSSIAN_PROCESS,)
 
     def build(self, seed: int) -> Any:
         from concrete_bench_standard.physical.monotone import MonotoneRegressor
 
         return MonotoneRegressor(random_state=seed)
 
-    def blind_to(self, X: Any) -> Model:
-        from concrete_bench_standard.physical.shipped_priors import sources_of
-
-        sources = sorted(sources_of(X))
-        return _BlindMonotone(tuple(sources)) if sources else self
-
-    def artifacts(self, fitted: Any) -> dict[str, str]:
-        lines = [f"{name}: weight {weight:.2f}" for name, weight in fitted.weights_.items()]
-        if fitted.prior_:
-            lines.append(f"The prior was learned from: {fitted.prior_}")
-        return {"members.txt": "\n".join(lines) + "\n"}
-
-    def cautions(self, fitted: Any) -> list[str]:
-        cautions = super().cautions(fitted)
-        if (weight := fitted.weights_.get("prior", 0)) >= 0.5:
-            message = (
-                f"With so few mixes, {weight:.0%} of monotone is a law from other laboratories, "
-                "adjusted to these rows."
-            )
-            cautions.append(Note(message, "mostly_prior"))
-        return cautions
-
     def rows_set_aside(self, fitted: Any) -> list[int]:
         return fitted.wrong_rows_.tolist()
-
-
-@dataclass(frozen=True)
-class _BlindMonotone(Monotone):
-    """``monotone`` with a prior that was not learned from the sources in ``leave_out``."""
-
-    leave_out: tuple[str, ...] = ()
-
-    def build(self, seed: int) -> Any:
-        return super().build(seed).set_params(leave_out=self.leave_out)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The physical rules: strength must not fall with age, nor rise with water."""
+"""The physical rules: a property keeps its directions, as strength rises with age."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from concrete_bench import FittedFold, columns
 
 _AGES = np.array([1, 3, 7, 14, 28, 56, 90, 180, 365], dtype=float)
-_WATER_FACTORS = np.array([1.1, 1.05, 1.0, 0.95, 0.9])
-# A wrong-way step counts from 0.5 MPa, or from 2% of the mean for tensile strengths.
+_WATER_FACTORS = np.array([0.9, 0.95, 1.0, 1.05, 1.1])
+# A wrong-way step counts from 0.5 MPa, or from 2% of the mean for a smaller or another property.
 _NOTICEABLE_MPA, _NOTICEABLE_SHARE = 0.5, 0.02
 
 
@@ -24,23 +24,23 @@ def broken_rules(fold: FittedFold) -> dict[str, NDArray[np.bool_]]:
     if data.unit == columns.STRENGTH_UNIT:
         noticeable = min(_NOTICEABLE_MPA, noticeable)
 
-    # Along each of these series of mixes, the strength should rise.
     series = {}
-    if columns.AGE in mixes and measured.with_age > 0:
+    if columns.AGE in mixes and measured.with_age:
         trained = data.X[columns.AGE].iloc[split.train]
         ages = np.unique(_AGES.clip(trained.min(), trained.max()))
         if len(ages) > 1:
-            series["falls_with_age"] = _repeat(mixes, len(ages)).assign(
-                age=np.tile(ages, len(mixes))
-            )
-    if measured.with_water < 0 and (batching.names("water") or batching.water_ratios):
+            older = _repeat(mixes, len(ages)).assign(age=np.tile(ages, len(mixes)))
+            series["age"] = older, measured.with_age
+    if measured.with_water and (batching.names("water") or batching.water_ratios):
         wet, factors = _repeat(mixes, len(_WATER_FACTORS)), np.tile(_WATER_FACTORS, len(mixes))
-        series["rises_with_water"] = data.description.with_water_times(wet, factors)
+        series["water"] = data.description.with_water_times(wet, factors), measured.with_water
 
     marks = {}
-    for rule, X in series.items():
-        curves = fold.predict(X).reshape(len(mixes), -1)
-        fall = np.maximum.accumulate(curves, axis=1) - curves
+    for cause, (X, direction) in series.items():
+        like = np.repeat(split.test[first], len(X) // len(mixes))
+        rising = direction * fold.predict(X, like).reshape(len(mixes), -1)
+        fall = np.maximum.accumulate(rising, axis=1) - rising
+        rule = f"{'falls' if direction > 0 else 'rises'}_with_{cause}"
         # Written as a negation, so that NaN breaks the rule too.
         marks[rule] = ~(fall.max(axis=1)[mix_of_row] <= noticeable)
     return marks

@@ -31,11 +31,35 @@ class ByMix(_CrossValidation):
     display_name = "Unseen mixes"
 
 
+@dataclass(frozen=True)
 class ByStudy(_CrossValidation):
     """Cross-validation on whole studies: how a model fares in another laboratory."""
 
     name = "by_study"
     display_name = "Unseen studies"
+    #: The mixes of each held-out study that training is given, as a newcomer's first results.
+    known: int = 0
+
+    def split(self, data: Data) -> list[Split]:
+        import numpy as np
+        import pandas as pd
+
+        if self.known < 0:
+            raise UserError(
+                f"validator.known must be at least 0, not {self.known}.", code="invalid_value"
+            )
+        # The mixes are drawn in one order, so that a larger number adds to those of a smaller.
+        studies, order = self.groups(data), concrete_bench.shuffled_groups(data.mix, self.seed)
+        rank = pd.Series(order).groupby(studies).rank(method="dense")
+        is_unknown = rank.to_numpy() > self.known
+        tests = (is_unknown & np.isin(range(len(data)), s.test) for s in super().split(data))
+        if not (splits := [concrete_bench.Split.testing(test) for test in tests if test.any()]):
+            raise UserError(
+                f"No study has more than validator.known={self.known} mixes, so none is left to "
+                "test.",
+                code="too_few_mixes",
+            )
+        return splits
 
     def groups(self, data: Data) -> Any:
         if data.study is None:

@@ -19,7 +19,7 @@ pytestmark = [pytest.mark.slow, needs_chromium]
 
 THESIS = SAMPLES / "reading/thesis.xlsx"
 read_workbook = partial(pd.read_excel, engine="openpyxl")
-USUAL = ("LightGBM", "Monotone ensemble", "RBF SVR", "M5P model tree", "Abrams' law")
+USUAL = ("LightGBM", "Monotone hierarchical model", "RBF SVR", "M5P model tree", "Abrams' law")
 
 
 @pytest.fixture

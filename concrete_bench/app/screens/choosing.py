@@ -1,4 +1,4 @@
-"""The drop-down lists that choose the data set and the run which a screen is about."""
+"""The drop-down lists that choose the data set, run and laboratory which a screen is about."""
 
 from __future__ import annotations
 
@@ -6,16 +6,19 @@ from contextlib import suppress
 
 import streamlit as st
 
+from concrete_bench.app.calculator import Calculator
 from concrete_bench.app.screens import show
 from concrete_bench.app.screens.progress import show_progress
 from concrete_bench.app.screens.state import COMPARE, DATA, bind_widget, link_to, tab
+from concrete_bench.app.wording import DESIGN_CONTROLS, app_text
 from concrete_bench.app.workspace import Subject, Workspace
 from concrete_bench.columns import DISPLAY_NAMES
 from concrete_bench.core.comparison.lookup import best_of
 from concrete_bench.core.data.rows import Data
+from concrete_bench.core.data.studies import NEW_STUDY, study_names
 from concrete_bench.core.interfaces import Dataset
 from concrete_bench.core.registry import registry
-from concrete_bench.core.store.result import Result
+from concrete_bench.core.store.result import Result, production_notes
 from concrete_bench.errors import UserError
 from concrete_bench.importer.card_dataset import own_card
 from concrete_bench.importer.load import NotDownloadedError
@@ -101,8 +104,8 @@ def rows_of(workspace: Workspace, subject: Subject | None) -> Data | None:
     return data
 
 
-def choose_run(workspace: Workspace) -> Result | None:
-    """Draw the lists of data sets and runs, and return the chosen run; None if there is none."""
+def choose_calculator(workspace: Workspace) -> Calculator | None:
+    """Draw the lists of data sets, runs and laboratories, and load the choice, if there is one."""
     left, right = st.columns(2)
     with left.container(horizontal=True):
         subject = choose_subject(workspace)
@@ -130,7 +133,31 @@ def choose_run(workspace: Workspace) -> Result | None:
             f"run on {subject}", name, lambda chosen: tab().runs.update({subject: chosen})
         ),
     )
-    return runs[name][0]
+    study = _choose_study(data)
+    with st.spinner("Loading the model"):
+        calculator = workspace.calculator(runs[name][0], study)
+    for note in production_notes(calculator.predictor.result):
+        show.notice("warning", app_text(note))
+    return calculator
+
+
+def _choose_study(data: Data) -> str | None:
+    """Draw the list of a data set's studies, if it has several. None stands for a new one."""
+    if not (names := study_names(data)):
+        return None
+    chosen = tab().studies.get(data.name)
+    chosen, choices = chosen if chosen in names else NEW_STUDY, [NEW_STUDY, *names]
+    st.selectbox(
+        DESIGN_CONTROLS["study"],
+        choices,
+        choices.index(chosen),
+        lambda name: "A new one, of which no result is known" if name == NEW_STUDY else name,
+        help="Laboratories get different results from one mix. The answers are for this one.",
+        **bind_widget(
+            f"study of {data.name}", chosen, lambda new: tab().studies.update({data.name: new})
+        ),
+    )
+    return None if chosen == NEW_STUDY else chosen
 
 
 def _usable_runs(workspace: Workspace, data: Data) -> dict[str, tuple[Result, str]]:

@@ -13,7 +13,7 @@ from concrete_bench.app.screens.choosing import choose_subject, rows_of
 from concrete_bench.app.screens.errors import show_error, show_user_errors
 from concrete_bench.app.screens.progress import show_progress
 from concrete_bench.app.screens.state import DESIGN, PREDICT, link_to
-from concrete_bench.app.wording import app_text
+from concrete_bench.app.wording import RUN_CONTROLS, app_text
 from concrete_bench.app.workspace import Subject, Workspace
 from concrete_bench.core.comparison.ranking import Comparison, display_name
 from concrete_bench.core.config.presets import packaged, presets
@@ -91,14 +91,14 @@ def _offer_sweep(workspace: Workspace, subject: Subject, data: Data) -> None:
         t for t in _VALIDATORS if t in registry().names(Validator) and is_possible.get(t, True)
     ]
     validator = left.selectbox(
-        "Test on",
+        RUN_CONTROLS["validator"],
         tests,
         format_func=_VALIDATORS.__getitem__,
         key="validator",
         persist_state="session",
     )
     tuning = middle.selectbox(
-        "Tuning",
+        RUN_CONTROLS["tuning"],
         sorted(presets("tuning"), key=lambda name: name != "none"),
         key="tuning",
         persist_state="session",
@@ -111,10 +111,20 @@ def _offer_sweep(workspace: Workspace, subject: Subject, data: Data) -> None:
         persist_state="session",
         help="Each repeat splits the mixes in another way, which steadies the ranking.",
     )
+    pool = st.multiselect(
+        RUN_CONTROLS["pool"],
+        [name for name in workspace.dataset_names() if name != subject.name],
+        placeholder="No other data set",
+        key=f"pool of {subject.name}",
+        persist_state="session",
+        help="Borrows their mixes, as those of other laboratories. It helps most if yours are few.",
+    )
     if st.button("Start", type="primary", disabled=not models):
         overrides = [f"model={','.join(models)}", f"validator={validator}"]
         if tuning != "none":
             overrides.append(f"tuning={tuning}")
+        if pool:
+            overrides.append(f"pool=[{','.join(pool)}]")
         if repeats > 1:
             overrides.append(f"repeats={repeats}")
         if len(models) * repeats > 1:
@@ -135,15 +145,16 @@ def _choose_models(data: Data) -> list[str]:
     places = [place.container(gap="xxsmall") for place in places]
     for position, name in enumerate(names):
         cls = installed.find(Model, name)
-        is_too_big = cls.max_rows is not None and len(data) > cls.max_rows
-        about = (cls.__doc__ or name).strip().partition("\n")[0]
+        obstacle = "" if cls.can_predict(data) else "It cannot predict this property."
+        if cls.max_rows is not None and len(data) > cls.max_rows:
+            obstacle = f"It takes {cls.max_rows:,} rows at most."
         is_ticked = places[position % _MODEL_COLUMNS].checkbox(
             show.label(display_name(Model, name, data)),
-            name in usual and not is_too_big,
-            key=f"model {name} {is_too_big}",
+            name in usual and not obstacle,
+            key=f"model {name} {bool(obstacle)}",
             persist_state="session",
-            disabled=is_too_big,
-            help=f"It takes {cls.max_rows:,} rows at most." if is_too_big else about,
+            disabled=bool(obstacle),
+            help=obstacle or (cls.__doc__ or name).strip().partition("\n")[0],
         )
         if is_ticked:
             chosen.append(name)

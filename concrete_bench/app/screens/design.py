@@ -8,7 +8,7 @@ from typing import Any
 import streamlit as st
 
 from concrete_bench.app.screens import show
-from concrete_bench.app.screens.choosing import choose_run, set_subject
+from concrete_bench.app.screens.choosing import choose_calculator, set_subject
 from concrete_bench.app.screens.design_form import offer_form
 from concrete_bench.app.screens.state import tab
 from concrete_bench.app.wording import DESIGN_CONTROLS, app_text
@@ -29,11 +29,10 @@ def draw(workspace: Workspace) -> None:
     if subject and is_slump(subject.target or ""):
         # A design starts from strength, and finds the run for slump by itself.
         set_subject(workspace, Subject(subject.name))
-    if (run := choose_run(workspace)) is None:
+    if (calculator := choose_calculator(workspace)) is None:
         return
-    with st.spinner("Loading the model"):
-        calculator = workspace.calculator(run)
-    settings = offer_form(calculator)
+    run, settings = calculator.predictor.result, offer_form(calculator)
+    settings |= calculator.study_setting
     # Keyed by what was asked, so that no answer is ever shown under another specification.
     answers: dict[str, _Answer] = st.session_state.setdefault("designs", {})
     for_mix = {name: value for name, value in settings.items() if name != "trials"}

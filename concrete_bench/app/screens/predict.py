@@ -16,7 +16,7 @@ from concrete_bench import columns
 from concrete_bench.app.calculator import Calculator, EarlyStrength, Mix
 from concrete_bench.app.draft import stage
 from concrete_bench.app.screens import show
-from concrete_bench.app.screens.choosing import choose_run
+from concrete_bench.app.screens.choosing import choose_calculator
 from concrete_bench.app.screens.corrections import ENCODINGS
 from concrete_bench.app.screens.errors import show_user_errors
 from concrete_bench.app.screens.show import cell_text
@@ -44,10 +44,8 @@ Mark = tuple[str, float | None, float]
 
 def draw(workspace: Workspace) -> None:
     """Draw the Predict screen."""
-    if (run := choose_run(workspace)) is None:
+    if (calculator := choose_calculator(workspace)) is None:
         return
-    with st.spinner("Loading the model"):
-        calculator = workspace.calculator(run)
     one_mix, many_mixes = st.tabs(["One mix", "A file of mixes"], key="predicting")
     with one_mix, show_user_errors():
         left, right = st.container(key="calculator").columns([2, 3], gap="large")
@@ -66,7 +64,7 @@ def draw(workspace: Workspace) -> None:
                 show.bullets(notes)
             _offer_the_mix(workspace, calculator, calculator.as_table(state.mix, early))
     with many_mixes, show_user_errors():
-        _offer_mix_file(workspace, calculator.predictor)
+        _offer_mix_file(workspace, calculator)
 
 
 def _offer_early_result(calculator: Calculator, state: MixState) -> EarlyStrength | None:
@@ -128,8 +126,9 @@ def _show_answer(calculator: Calculator, state: MixState, early: EarlyStrength |
         age = early.age / calculator.dials[columns.AGE].unit.factor
         marks = [("Forecast", *marks[0][1:]), ("Early result", age, early.value)]
     _show_curve(calculator, state, marks)
-    # That the file's units were converted goes without saying here.
-    notes = (note for note in answers.attrs["notes"] if note.code != "converted")
+    # That the file's units were converted goes without saying here, and the rest stand above.
+    shown = ("converted", "production_change", "new_study", "known_study")
+    notes = (note for note in answers.attrs["notes"] if note.code not in shown)
     return [*map(app_text, notes), about_co2]
 
 
@@ -141,7 +140,8 @@ def _offer_the_mix(workspace: Workspace, calculator: Calculator, table: pd.DataF
         return path.read_bytes()
 
     st.download_button("Download this mix", workbook, _MIX_FILE, on_click="ignore")
-    arguments = ["predict", calculator.predictor.result.name, _MIX_FILE, *workspace.options]
+    arguments = ["predict", calculator.predictor.result.name, _MIX_FILE]
+    arguments += [*options_of(calculator.study_setting), *workspace.options]
     show.command(arguments, "With that file in the working folder, this command gives the same:")
 
 
@@ -239,7 +239,7 @@ class _Options:
     missing: str | None
 
 
-def _offer_mix_file(workspace: Workspace, predictor: Predictor) -> None:
+def _offer_mix_file(workspace: Workspace, calculator: Calculator) -> None:
     """Draw the upload box for a file of mixes, and show and offer its predictions."""
     upload = st.file_uploader("Drop a table of mixes, with columns like those of the data set")
     if upload is None:
@@ -249,7 +249,7 @@ def _offer_mix_file(workspace: Workspace, predictor: Predictor) -> None:
         source = stage(upload.name, upload.getvalue(), workspace.new_folder())
         st.session_state[key] = source, sheet_names(source)
     source, sheets = st.session_state[key]
-    options = _choose_options(sheets)
+    predictor, options = calculator.predictor, _choose_options(sheets)
     with st.spinner("Predicting"):
         answers, output, workbook = _answer(predictor, source, options)
     outside = int((answers["outside_domain"] != "").sum())
@@ -263,6 +263,7 @@ def _offer_mix_file(workspace: Workspace, predictor: Predictor) -> None:
         show.note(f"These are the first {len(shown)}. The download has them all.")
     show.bullets(map(app_text, answers.attrs["notes"]))
     given = {name: str(value) for name, value in vars(options).items() if value}
+    given |= calculator.study_setting
     arguments = ["predict", predictor.result.name, source.name]
     show.command(
         [*arguments, *options_of({"output": output, **given}), *workspace.options],

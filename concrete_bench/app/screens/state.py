@@ -29,6 +29,8 @@ class TabState:
     co2: dict[object, dict[str, float]] = field(default_factory=dict)
     #: By data set, the name of the run that was chosen instead of the best.
     runs: dict[Subject, str] = field(default_factory=dict)
+    #: By data set, the laboratory that was chosen.
+    studies: dict[str, str] = field(default_factory=dict)
     #: Streamlit's page for each screen, by name.
     pages: dict[str, Any] = field(default_factory=dict)
     #: The default that each widget was first drawn with, by its key.

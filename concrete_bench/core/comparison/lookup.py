@@ -51,13 +51,20 @@ def runs_called(wanted: str, outcomes: Sequence[Outcome]) -> list[Outcome]:
 def main_comparisons(comparisons: Sequence[Comparison]) -> list[Comparison]:
     """Return the comparison that decides ``best`` on each data set: its first without leakage.
 
-    A split with leakage would favour the model that memorises best.
+    A split with leakage would favour the model that memorises best. A test on another table decides
+    only where there is none on the data set's own unseen mixes.
     """
     found: dict[str, Comparison] = {}
     for comparison in comparisons:
         if not comparison.has_leakage:
             found.setdefault(comparison.data_title, comparison)
-    return list(found.values())
+    subjects = {c: (c.results[0].spec.dataset.name, c.data.target) for c in found.values()}
+    on_own_rows = {subject for c, subject in subjects.items() if not c.data.held_out.any()}
+    return [
+        comparison
+        for comparison, subject in subjects.items()
+        if not (comparison.data.held_out.any() and subject in on_own_rows)
+    ]
 
 
 def best_of(comparison: Comparison) -> Result:

@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from concrete_bench.concrete.properties import OTHER, STRENGTHS
 from concrete_bench.core.comparison import statistics
 from concrete_bench.core.comparison.repeats import Repeats, pool
 from concrete_bench.core.comparison.statistics import FAR_WORSE
@@ -140,7 +141,7 @@ class Comparison:
             }
             details = [f"tuned {result.spec.tuning.name}"] if result.spec.searched else []
             details += [f"{key}={value}" for key, value in own.items() if key in differing]
-            details += [f"without {' + '.join(result.spec.drop)}"] if result.spec.drop else []
+            details += result.spec.changes_to_data
             labels.append(f"{model} ({', '.join(details)})" if details else model)
         return dict(zip(_distinct(labels), self.models, strict=True))
 
@@ -151,7 +152,7 @@ class Comparison:
         names = []
         for label, plugin in plugins.items():
             is_alone = list(plugins.values()).count(plugin) == 1
-            is_plain = is_alone and not self.labelled[label].spec.drop
+            is_plain = is_alone and not self.labelled[label].spec.changes_to_data
             details = "" if is_plain else label.removeprefix(plugin)
             names.append(display_name(Model, plugin, self.data) + details)
         return dict(zip(plugins, _distinct(names), strict=True))
@@ -325,7 +326,9 @@ def broken_rules(model: Repeats) -> str:
         for rule, share in model.broken_rules.items()
         if share
     ]
-    return f"strength {' and '.join(broken)} of mixes" if broken else ""
+    measured = model.first.data.target_property
+    subject = "strength" if measured.name in (*STRENGTHS, OTHER.name) else measured.title
+    return f"{subject} {' and '.join(broken)} of mixes" if broken else ""
 
 
 def display_name(kind: type[Plugin], name: str, data: Data) -> str:
@@ -413,6 +416,8 @@ def _split_titles(groups: Sequence[Sequence[Repeats]]) -> list[str]:
     titles = []
     for own, count in validators:
         rivals = [other.options for other, _ in validators if other.name == own.name]
+        # Known mixes change what a score means, so they are always named.
+        rivals += [own.options | {"known": 0}]
         details = [f"{k}={v}" for k, v in own.options.items() if any(r.get(k) != v for r in rivals)]
         title = " ".join([own.name, *details])
         titles.append(f"{title}, {count} repeats" if count > 1 else title)

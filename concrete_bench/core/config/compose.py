@@ -253,6 +253,7 @@ def _specification_of(config: Config, explicit: Collection[str]) -> RunSpecifica
     plain = {key: config[key] for key in ("seed", "sensitivity", "intervals", "interval_level")}
     tuning = tuning if searched else _UNTUNED
     facts = {"tuning": tuning, "searched": searched, "drop": as_list(config["drop"])}
+    facts["pool"] = sorted(set(as_list(config["pool"])))
     return _checked(RunSpecification, selections | plain | facts)
 
 

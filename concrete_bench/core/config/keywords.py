@@ -81,7 +81,7 @@ def _holds_a_list(key: str, inline: InlinePlugins) -> bool:
     group, _, option = key.partition(".")
     known = [*(entries[0].cls for entries in registry().entries.values()), *inline.classes]
     values = (defaults(cls).get(option) for cls in known if getattr(cls, "kind", None) == group)
-    return key == "drop" or any(isinstance(value, list | tuple) for value in values)
+    return key in ("drop", "pool") or any(isinstance(value, list | tuple) for value in values)
 
 
 def _leaves(path: str, value: Any) -> Iterator[tuple[str, Any]]:

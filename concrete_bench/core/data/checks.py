@@ -13,6 +13,7 @@ from concrete_bench.concrete import physics
 from concrete_bench.concrete.ingredient import AGGREGATE, GROUPS
 from concrete_bench.concrete.relation_search import breaks_relation
 from concrete_bench.concrete.specimens import are_unlike
+from concrete_bench.core.data.production import find_changes
 from concrete_bench.core.data.rows import Data
 from concrete_bench.notes import CAUTION, Note
 
@@ -29,7 +30,8 @@ def check_data(data: Data) -> list[Note]:
     """Return the size of the data, the reader's notes and everything suspicious."""
     size = f"{len(data)} rows, {data.mix_count} mixes, {data.X.shape[1]} inputs"
     mean = f"mean {data.target} {data.y.mean():.4f} {data.unit}".rstrip()
-    findings = [Note(f"{size}; {mean}", "size"), *_specimen_notes(data)]
+    findings = [change.note(data) for change in find_changes(data, np.flatnonzero(~data.held_out))]
+    findings += [Note(f"{size}; {mean}", "size"), *_specimen_notes(data)]
     findings += cautions(data)
     findings += [note for note in data.notes if note.code != CAUTION]
     if data.simulated:

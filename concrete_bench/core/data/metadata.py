@@ -63,6 +63,8 @@ class InFile(BaseModel):
     factors: dict[str, float] = {}
     #: The headers of the file's columns that are not inputs.
     other_headers: tuple[str, ...] = ()
+    #: The one of those that names each row's study, if any does.
+    study_header: str = ""
     #: What the report calls a column, a model or a metric, by its name.
     display_names: dict[str, str] = {}
     #: Where the target is a mean, its single specimens, in the target's own terms.

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from concrete_bench.columns import AGE, SPECIMEN
 from concrete_bench.concrete.mixes import join_mixes
 from concrete_bench.concrete.specimens import are_unlike
 from concrete_bench.core.data.metadata import DAY, Days
 from concrete_bench.core.data.rows import Data
+from concrete_bench.core.data.studies import NEW_STUDY
 from concrete_bench.errors import UserError
 from concrete_bench.notes import CAUTION, Note, Remedy
 
@@ -73,7 +76,7 @@ def with_test_rows(data: Data, other: Data) -> Data:
         X=X,
         y=pd.concat([data.y, other.y]).rename(data.target),
         mix=join_mixes(X, data.conditions, own_mixes, source=held_out),
-        study=None,
+        study=_studies(data, other),
         lines=np.concatenate([data.lines, other.lines]),
         held_out=held_out,
         date=np.concatenate([_dates(data), _dates(other)]),
@@ -83,6 +86,16 @@ def with_test_rows(data: Data, other: Data) -> Data:
         notes=(*data.notes, *notes),
         relations=data.description.relations,
     )
+
+
+def _studies(data: Data, other: Data) -> NDArray[Any] | None:
+    """Return the study of each row of both; None if ``data`` has none.
+
+    The other table's rows are of a new laboratory, unless it names one of the same studies.
+    """
+    if data.study is None:
+        return None
+    return np.r_[data.study, np.full(len(other), NEW_STUDY) if other.study is None else other.study]
 
 
 def _dates(data: Data) -> Days:

@@ -95,6 +95,9 @@ class Data:
         The material or class of each ingredient whose name does not tell; see ``batching``.
     measures : str, optional
         The property that the target is, such as ``slump``, if its name does not tell.
+    borrowed : Data, optional
+        Other laboratories' rows in these columns, which ``pool=`` adds to every fit. They are never
+        scored, hashed or saved with these.
 
     Raises
     ------
@@ -131,6 +134,7 @@ class Data:
     date: Days | None = None
     materials: Mapping[str, str | Ingredient] = field(default_factory=dict)
     measures: str = ""
+    borrowed: Data | None = None
 
     def __post_init__(self) -> None:
         for name in ("y", "mix", "study", "date"):
@@ -423,7 +427,9 @@ class Data:
     @cached_property
     def digest(self) -> str:
         """A hash of everything that can change a result; not of names, notes or line numbers."""
-        frame = self._frame().drop(columns="lines")
+        # Format 4 stored no studies beside the rows of another table, and their hash must hold.
+        unhashed = ["lines", "study"] if self.held_out.any() else ["lines"]
+        frame = self._frame().drop(columns=unhashed, errors="ignore")
         digest = hashlib.sha256(pd.util.hash_pandas_object(frame, index=False).to_numpy())
         meaning = [list(self.X), self.target, self.origin, dict(self.units), self.conditions]
         digest.update(json.dumps(meaning, sort_keys=True).encode())
@@ -431,10 +437,11 @@ class Data:
 
     @cached_property
     def description_digest(self) -> str:
-        """A hash of what describes the rows: kinds, relations, specimen, batching and cautions."""
+        """A hash of what describes the rows: relations, specimen, batching, studies and such."""
         relations = self.relations and self.relations.model_dump()
         facts = [dict(self.kinds), relations, self.specimen, self.tested_age, self.noted_cautions]
         facts += [self.batching.to_json(), self.target_property.name]
+        facts += [] if self.study is None else [self.study.tolist()]
         return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
 
     @cached_property

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from concrete_bench.arrays import Ints
+from concrete_bench.core.data.rows import Data
 from concrete_bench.errors import UserError
 from concrete_bench.notes import Remedy
 
@@ -158,9 +159,10 @@ def digest_splits(splits: list[Split], groups: NDArray[Any]) -> str:
     return digest.hexdigest()
 
 
-def check_splits(splits: list[Split], held_out: NDArray[np.bool_]) -> None:
+def check_splits(splits: list[Split], data: Data) -> None:
     """Raise UserError if a split is too small, or trains on a test row or a held-out row."""
-    if not splits or any(len(split.train) < 2 or len(split.test) == 0 for split in splits):
+    fewest, held_out = 2 if data.borrowed is None else 1, data.held_out
+    if not splits or any(len(split.train) < fewest or len(split.test) == 0 for split in splits):
         raise UserError(
             "There are too few rows: a split needs two to train on and one to test.",
             code="too_few_rows",

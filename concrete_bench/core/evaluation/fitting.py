@@ -13,6 +13,7 @@ from concrete_bench.arrays import Floats, Ints
 from concrete_bench.concrete.relation_search import tied_groups
 from concrete_bench.core.data.rows import Data
 from concrete_bench.core.data.splits import Split
+from concrete_bench.core.data.studies import NEW_STUDY, studies_of, study_names
 from concrete_bench.core.interfaces import Model
 from concrete_bench.errors import UserError
 
@@ -48,48 +49,72 @@ class FittedFold:
     regressor: Any
     predicted: Floats
 
-    def predict(self, X: pd.DataFrame) -> Floats:
+    def predict(self, X: pd.DataFrame, like: Ints | None = None) -> Floats:
         """Predict made-up rows with the fold's regressor.
 
         Parameters
         ----------
         X : DataFrame
             Rows with the columns of ``data.X``.
+        like : ndarray of int, optional
+            For each, the position in ``data`` of a row whose laboratory it is for. By default, in a
+            table of several studies, they are for a new one.
 
         Returns
         -------
         ndarray
             The predictions, which are NaN or infinite where the model breaks down.
         """
-        return predict_unchecked(self.regressor, X)
+        if like is None and study_names(self.data):
+            return predict_unchecked(self.regressor, X, NEW_STUDY)
+        like = np.repeat(self.split.train[0], len(X)) if like is None else like
+        return predict_unchecked(self.regressor, X, _studies_at(self.data, like))
 
 
 def fit(model: Model, seed: int, data: Data, rows: Ints) -> Any:
-    """Build a model's regressor and fit it on some rows, offering it their mixes and studies."""
+    """Build a model's regressor and fit it on some rows, followed by any borrowed ones."""
     from concrete_bench.estimators import fit_with_metadata
 
-    regressor = model.build(seed)
+    X, y, mix, study = data.X.iloc[rows], data.y.iloc[rows], data.mix[rows], _studies_at(data, rows)
+    if (more := data.borrowed) is not None:
+        X = pd.concat([X, more.X[list(X)]], ignore_index=True)
+        y = pd.concat([y, more.y.rename(y.name)], ignore_index=True)
+        mix, study = np.r_[mix, more.mix + data.mix_count], np.r_[study, more.study]
     # scikit-learn's own splitters know the mixes as groups.
-    metadata: dict[str, Any] = {
-        "mix": data.mix[rows],
-        "groups": data.mix[rows],
-        "batching": data.batching,
-    }
-    if data.study is not None:
-        metadata["study"] = data.study[rows]
-    fit_with_metadata(regressor, data.X.iloc[rows], data.y.iloc[rows], **metadata)
+    metadata: dict[str, Any] = {"mix": mix, "groups": mix, "batching": data.batching}
+    metadata["target_property"] = data.target_property
+    if study is not None:
+        metadata["study"] = study
+    fit_with_metadata(regressor := model.build(seed), X, y, **metadata)
     return regressor
 
 
-def predict_unchecked(regressor: Any, X: pd.DataFrame) -> Floats:
-    """Return predictions without checking them: for made-up rows, they may be NaN or infinite."""
+def knows_studies(regressor: Any, data: Data) -> bool:
+    """Return whether a fitted regressor is told the study of each row that it predicts."""
+    from concrete_bench.estimators import asks_for_study
+
+    return studies_of(data) is not None and asks_for_study(regressor)
+
+
+def _studies_at(data: Data, rows: Ints) -> Any:
+    return None if (study := studies_of(data)) is None else study[rows]
+
+
+def predict_unchecked(regressor: Any, X: pd.DataFrame, study: Any = None) -> Floats:
+    """Return predictions without checking them: for made-up rows, they may be NaN or infinite.
+
+    ``study`` is one label for all the rows, or one for each, or None in a table without studies.
+    """
+    from concrete_bench.estimators import predict_for_study
+
+    study = np.full(len(X), study) if isinstance(study, str) else study
     with np.errstate(all="ignore"):
-        return np.asarray(regressor.predict(X), dtype=np.float64).ravel()
+        return np.asarray(predict_for_study(regressor, X, study), dtype=np.float64).ravel()
 
 
-def predict(regressor: Any, X: pd.DataFrame) -> Floats:
+def predict(regressor: Any, X: pd.DataFrame, study: Any = None) -> Floats:
     """Return predictions, or raise UserError unless there is a finite one for each row."""
-    predicted = predict_unchecked(regressor, X)
+    predicted = predict_unchecked(regressor, X, study)
     if len(predicted) != len(X):
         raise UserError(
             f"The model gave {len(predicted)} predictions for {len(X)} rows.",
@@ -103,9 +128,14 @@ def predict(regressor: Any, X: pd.DataFrame) -> Floats:
     return predicted
 
 
+def predict_rows(regressor: Any, data: Data, rows: Ints) -> Floats:
+    """Return the predictions for some of a data set's rows, each in its own laboratory."""
+    return predict(regressor, data.X.iloc[rows], _studies_at(data, rows))
+
+
 def fit_and_test(model: Model, seed: int, data: Data, split: Split) -> Floats:
     """Fit a model on a split's training rows, and return its predictions for the test rows."""
-    return predict(fit(model, seed, data, split.train), data.X.iloc[split.test])
+    return predict_rows(fit(model, seed, data, split.train), data, split.test)
 
 
 def permutation_importance(regressor: Any, data: Data, split: Split, seed: int) -> pd.DataFrame:
@@ -126,7 +156,8 @@ def permutation_importance(regressor: Any, data: Data, split: Split, seed: int) 
         for name in (name for group, _ in batch for name in group):
             sources = [stand_ins if name in group else rows for group, stand_ins in batch]
             altered[name] = X[name].array.take(np.concatenate(sources))
-        predicted = predict_unchecked(regressor, altered).reshape(len(batch), -1)
+        study = _studies_at(data, np.tile(rows, len(batch)))
+        predicted = predict_unchecked(regressor, altered, study).reshape(len(batch), -1)
         errors += np.mean((predicted - observed) ** 2, axis=1).tolist()
     facts = {"rows": len(split.test), "intact": errors[0]}
     return pd.DataFrame(

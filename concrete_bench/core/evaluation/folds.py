@@ -4,16 +4,22 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from concrete_bench.arrays import Ints
+from concrete_bench.arrays import Floats, Ints
 from concrete_bench.core.data.checks import collinear_groups
 from concrete_bench.core.data.metadata import are_tested_later
+from concrete_bench.core.data.production import (
+    ProductionChange,
+    at_present_level,
+    find_changes,
+    to_present_level,
+)
 from concrete_bench.core.data.rows import Data
 from concrete_bench.core.data.splits import (
     Split,
@@ -22,22 +28,18 @@ from concrete_bench.core.data.splits import (
     mixes_within_groups,
     seen_share,
 )
+from concrete_bench.core.data.studies import are_of_new_studies, study_names
 from concrete_bench.core.estimator_model import EstimatorModel
+from concrete_bench.core.evaluation.calibrating import NEW_STUDY_PREDICTIONS, Calibrator
 from concrete_bench.core.evaluation.fitting import (
     FittedFold,
     fit,
     fit_and_test,
+    knows_studies,
     permutation_importance,
-    predict,
+    predict_rows,
 )
-from concrete_bench.core.evaluation.intervals import (
-    BATCHES,
-    FEWEST_MIXES,
-    MIXES,
-    Calibration,
-    MixSpace,
-    calibrate,
-)
+from concrete_bench.core.evaluation.intervals import FEWEST_MIXES, Calibration, MixSpace
 from concrete_bench.core.evaluation.scores import PREDICTION_COLUMNS
 from concrete_bench.core.evaluation.specification import RunSpecification
 from concrete_bench.core.interfaces import Metric, Model, Validator
@@ -45,7 +47,6 @@ from concrete_bench.core.registry import is_valid_name, registry
 from concrete_bench.errors import UserError, one_line
 from concrete_bench.notes import CAUTION, Note
 
-CALIBRATION_FOLDS = 5
 FINAL = "final"
 _MOST_LISTED = 8
 
@@ -62,15 +63,18 @@ class Evaluation:
         The plugin, with the options that tuning chose on all rows.
     regressor : estimator
         Its regressor, fitted on all rows.
-    calibration : Calibration or None
-        The final model's prediction intervals, if they could be calibrated.
+    calibration, new_study_calibration : Calibration or None
+        The final model's prediction intervals, if they could be calibrated: for a laboratory that
+        is in the table, and for a new one.
+    production_changes : tuple of ProductionChange
+        Any steps in the level of dated results. The regressor was fitted at the present level.
     rows_set_aside : tuple of int
         The positions of the rows that the final model took for mistakes.
     seen_mix_share : float
         The share of test rows whose mix is also in their training rows.
     tables : dict of str to DataFrame
-        ``predictions``, ``training_predictions``, ``importance``, and any ``trials`` and
-        ``sensitivity_predictions``.
+        ``predictions``, ``training_predictions``, ``importance``, and any ``trials``,
+        ``sensitivity_predictions`` and ``new_study_predictions``.
     notes : tuple of Note
         What the user should know about the fits.
     predictions : DataFrame
@@ -88,6 +92,8 @@ class Evaluation:
     model: Model
     regressor: Any
     calibration: Calibration | None
+    new_study_calibration: Calibration | None
+    production_changes: tuple[ProductionChange, ...]
     rows_set_aside: tuple[int, ...]
     seen_mix_share: float
     tables: dict[str, pd.DataFrame]
@@ -107,7 +113,7 @@ def evaluate(
 ) -> Evaluation:
     """Tune, fit and test each fold, then fit the final model and calibrate its intervals."""
     splits = validator.split(data)
-    check_splits(splits, data.held_out)
+    check_splits(splits, data)
     # Mixes and folds come from all the inputs, so that dropping one changes nothing else.
     groups = np.asarray(validator.groups(data))
     model = model.blind_to(data.X)
@@ -123,40 +129,40 @@ def evaluate(
         runner.run_fold(fold, split)
 
     runner.stage = "final model"
-    rows = np.flatnonzero(~data.held_out)
-    final = runner.tuned_model(FINAL, rows)
-    regressor = fit(final, spec.seed, data, rows)
-    runner.notes += (
-        c if isinstance(c, Note) else Note(c, CAUTION) for c in final.cautions(regressor)
-    )
-    if len(set_aside := rows[list(final.rows_set_aside(regressor))]):
-        runner.notes.append(_set_aside_note(final, data.take(set_aside)))
+    final = runner.fit(FINAL, np.flatnonzero(~data.held_out))
+    notes, set_aside = runner.notes, final.rows_set_aside()
+    notes += data.borrowed.notes if data.borrowed is not None else ()
+    cautions = final.model.cautions(final.regressor)
+    notes += (c if isinstance(c, Note) else Note(c, CAUTION) for c in cautions)
+    if len(set_aside):
+        notes.append(_set_aside_note(final.model, data.take(set_aside)))
     tables = {name: pd.concat(parts, ignore_index=True) for name, parts in runner.tables.items()}
-    tables["predictions"]["remoteness"] = MixSpace(data, list(data.X)).held_out_distances(splits)
+    held_out, space = tables["predictions"], MixSpace(data, list(data.X))
+    held_out["remoteness"] = space.held_out_distances(splits, final.knows_studies)
     if "trials" in tables:
-        runner.notes += _failed_trial_notes(model, tables["trials"])
+        notes += _failed_trial_notes(model, tables["trials"])
     share = seen_share(mixes_within_groups(data.mix, groups, data.study), splits)
     if share == 0 and (recurring := seen_share(data.mix, splits)):
         note = "of test rows share their recipe with another study or group in training."
-        runner.notes.append(Note(f"{recurring:.1%} {note}", "recurring_recipes"))
-    held_out, days = tables["predictions"], data.date
-    are_later = days is not None and are_tested_later(
-        days, held_out, tables["training_predictions"]
-    )
-    calibration = None
+        notes.append(Note(f"{recurring:.1%} {note}", "recurring_recipes"))
+
+    training = tables["training_predictions"]
+    are_later = data.date is not None and are_tested_later(data.date, held_out, training)
+    calibrator = known = new = None
     if (share == 0 or are_later) and not data.held_out.any():
         # The final model has no test rows, so it is calibrated on the folds' held-out errors.
-        observed, predicted, distance = (
-            held_out[["observed", "predicted", "remoteness"]].to_numpy().T
-        )
-        units, counted_by = (held_out["group"], BATCHES) if are_later else (held_out["mix"], MIXES)
-        calibration = calibrate(
-            observed, predicted, units.to_numpy(), spec.interval_level, distance, counted_by
-        )
-    if calibration is None and spec.intervals:
-        calibration = runner.calibrate(final, rows)
-    set_aside_rows, notes = tuple(set_aside.tolist()), tuple(dict.fromkeys(runner.notes))
-    return Evaluation(data, final, regressor, calibration, set_aside_rows, share, tables, notes)
+        predicted = held_out["predicted"].to_numpy() * final.factors[held_out["row"]]
+        errors: Any = {"splits": splits, "predicted": predicted, "tests_later_batches": are_later}
+        calibrator = replace(runner.calibrator(final), **errors)
+    if spec.intervals and not (calibrator and calibrator.for_known_study):
+        calibrator = runner.calibrator(final)
+    if calibrator:
+        known, new = final.widened(calibrator.for_known_study), calibrator.for_new_study
+        if new and not all(are_of_new_studies(data, split).all() for split in splits):
+            of_new = calibrator.new_study_errors.drop(columns="is_new")
+            tables[NEW_STUDY_PREDICTIONS] = of_new.assign(row=final.rows[of_new["row"]])
+    facts = known, new, final.changes, tuple(set_aside.tolist()), share
+    return Evaluation(data, final.model, final.regressor, *facts, tables, (*dict.fromkeys(notes),))
 
 
 def _run_checks(fold: FittedFold) -> dict[str, NDArray[np.bool_]]:
@@ -207,6 +213,38 @@ def _failed_trial_notes(model: Model, trials: pd.DataFrame) -> list[Note]:
     return [Note(f"{count}. The commonest cause: {commonest}.", "failed_trials")]
 
 
+@dataclass(frozen=True)
+class _Fit:
+    """A tuned model that was fitted on some rows, at the level that their production has now."""
+
+    model: Model
+    regressor: Any
+    rows: Ints
+    changes: tuple[ProductionChange, ...]
+    #: All the rows, with each result times its factor to the present level.
+    present: Data
+    factors: Floats
+
+    @property
+    def knows_studies(self) -> bool:
+        return knows_studies(self.regressor, self.present)
+
+    def predict(self, rows: Ints) -> Floats:
+        """Predict some rows, each at the level of the day when it was cast."""
+        return predict_rows(self.regressor, self.present, rows) / self.factors[rows]
+
+    def rows_set_aside(self) -> Ints:
+        """Return the positions of the data set's own rows that the model took for mistakes."""
+        places = self.model.rows_set_aside(self.regressor)
+        return self.rows[[place for place in places if place < len(self.rows)]]
+
+    def widened(self, calibration: Calibration | None) -> Calibration | None:
+        """Return intervals that allow for a present level which rests on only a few batches."""
+        if calibration is None or not self.changes:
+            return calibration
+        return calibration.widened(np.sqrt(1 + 1 / self.changes[0].batches))
+
+
 @dataclass
 class _FoldRunner:
     """Evaluates one fold after another, collecting their tables and notes."""
@@ -226,27 +264,34 @@ class _FoldRunner:
 
     def run_fold(self, fold: int, split: Split) -> None:
         """Tune, fit, test and check one fold, and add its rows to ``tables``."""
-        data, seed = self.data, self.spec.seed
-        model = self.tuned_model(fold, split.train)
-        self.progress("fitting")
-        regressor = fit(model, seed, data, split.train)
-        held_out = self._predictions(fold, split.test, regressor)
+        data, fitted = self.data, self.fit(fold, split.train)
+        held_out = self._predictions(fold, split.test, fitted)
         held_out |= {"mix": data.mix[split.test], "group": self.groups[split.test]}
-        if self.spec.intervals and (calibration := self.calibrate(model, split.train)):
-            space = MixSpace(data.take(split.train), list(data.X))
-            distance = space.distance(data.X.iloc[split.test])
-            held_out["lower"], held_out["upper"] = calibration.bounds(
-                held_out["predicted"], distance
-            )
-        held_out |= _run_checks(FittedFold(data, split, regressor, held_out["predicted"].copy()))
-        self.tables["predictions"].append(pd.DataFrame(held_out))
-        training = self._predictions(fold, split.train, regressor)
+        if self.spec.intervals:
+            held_out |= self._intervals(fitted, split, held_out["predicted"])
+        checked = FittedFold(data, split, fitted.regressor, held_out["predicted"].copy())
+        self.tables["predictions"].append(pd.DataFrame(held_out | _run_checks(checked)))
+        training = self._predictions(fold, split.train, fitted)
         self.tables["training_predictions"].append(pd.DataFrame(training))
-        self.tables["importance"].append(permutation_importance(regressor, data, split, seed))
+        importance = permutation_importance(fitted.regressor, fitted.present, split, self.spec.seed)
+        self.tables["importance"].append(importance)
         if self.spec.sensitivity:
-            self._refit_without_each_input(fold, split, model)
+            self._refit_without_each_input(fold, split, fitted)
 
-    def tuned_model(self, fold: int | str, rows: Ints) -> Model:
+    def fit(self, fold: int | str, rows: Ints) -> _Fit:
+        """Look for changes in production, tune and fit, all on ``rows`` alone."""
+        changes = find_changes(self.data, rows)
+        present, factors = (
+            at_present_level(self.data, changes),
+            to_present_level(self.data, changes),
+        )
+        model = self._tuned_model(fold, present, rows)
+        self.progress("fitting")
+        return _Fit(
+            model, fit(model, self.spec.seed, present, rows), rows, changes, present, factors
+        )
+
+    def _tuned_model(self, fold: int | str, data: Data, rows: Ints) -> Model:
         """Return the model with its options tuned on ``rows`` alone, and record the trials."""
         if not self.spec.searched:
             return self.model
@@ -258,44 +303,54 @@ class _FoldRunner:
         from concrete_bench.core.evaluation.tuning import tune
 
         inner = grouped_folds(self.groups[rows], self.spec.tuning.folds, self.split_seed)
-        model, trials = tune(self.model, self.spec, self.data.take(rows), inner, self.progress)
+        model, trials = tune(self.model, self.spec, data.take(rows), inner, self.progress)
         trials.insert(0, "fold", str(fold))
         # The final model's trials come first, where a preview of the file shows them.
         self.tables["trials"].insert(0 if fold == FINAL else len(self.tables["trials"]), trials)
         return model
 
-    def calibrate(self, model: Model, rows: Ints) -> Calibration | None:
-        """Calibrate intervals by cross-validation within ``rows``; None if mixes are too few."""
-        training, level = self.data.take(rows), self.spec.interval_level
-        mixes, groups = training.mix, self.groups[rows]
-        if (count := training.mix_count) < FEWEST_MIXES:
+    def calibrator(self, fitted: _Fit) -> Calibrator:
+        """Return what calibrates a fit's intervals by cross-validation within its rows."""
+
+        def refit(training: Data, split: Split) -> Floats:
+            self.progress("calibrating intervals")
+            return fit_and_test(fitted.model, self.spec.seed, training, split)
+
+        training = fitted.present.take(fitted.rows)
+        if self.spec.intervals and (count := training.mix_count) < FEWEST_MIXES:
             needed = f"intervals need {FEWEST_MIXES} training mixes"
             self.notes.append(
                 Note(f"Too few mixes: {needed}, and a fit here has {count}.", "no_intervals")
             )
-            return None
-        self.progress("calibrating intervals")
-        # Where whole studies are tested, the calibration must leave out whole studies too.
-        units = groups if 1 < len(np.unique(groups)) < count else mixes
-        splits = grouped_folds(units, CALIBRATION_FOLDS, self.split_seed)
-        test_rows = np.concatenate([split.test for split in splits])
-        predicted = np.concatenate(
-            [fit_and_test(model, self.spec.seed, training, s) for s in splits]
-        )
-        distance = MixSpace(training, list(training.X)).held_out_distances(splits)
-        return calibrate(
-            training.y.to_numpy()[test_rows], predicted, mixes[test_rows], level, distance
-        )
+        settings = self.split_seed, self.spec.interval_level, fitted.knows_studies
+        return Calibrator(training, refit, self.groups[fitted.rows], *settings)
 
-    def _predictions(self, fold: int, rows: Ints, regressor: Any) -> dict[str, Any]:
-        return {
-            "row": rows,
-            "fold": fold,
-            "observed": self.data.y.to_numpy()[rows],
-            "predicted": predict(regressor, self.data.X.iloc[rows]),
-        }
+    def _intervals(self, fitted: _Fit, split: Split, predicted: Floats) -> dict[str, Floats]:
+        """Return the ends of the test rows' intervals, each for its own laboratory, if all have."""
+        calibrator, data = self.calibrator(fitted), self.data
+        X, factors = data.X.iloc[split.test], fitted.factors[split.test]
+        space, is_new = MixSpace(calibrator.training, list(X)), are_of_new_studies(data, split)
+        distance, ends = space.distance(X), np.empty((2, len(X)))
+        if fitted.knows_studies and data.study is not None:
+            for name in np.unique(data.study[split.test][~is_new]):
+                is_own = data.study[split.test] == name
+                distance[is_own] = space.distance(X[is_own], name)
+        for is_of_new in np.unique(is_new):
+            calibration = calibrator.for_new_study if is_of_new else None
+            # A table of one laboratory can only be taken to hold for another too.
+            if not is_of_new or not study_names(data):
+                calibration = fitted.widened(calibrator.for_known_study)
+            if calibration is None:
+                return {}
+            rows = is_new == is_of_new
+            ends[:, rows] = calibration.bounds((predicted * factors)[rows], distance[rows])
+        return dict(zip(("lower", "upper"), ends / factors, strict=True))
 
-    def _refit_without_each_input(self, fold: int, split: Split, model: Model) -> None:
+    def _predictions(self, fold: int, rows: Ints, fitted: _Fit) -> dict[str, Any]:
+        observed = self.data.y.to_numpy()[rows]
+        return {"row": rows, "fold": fold, "observed": observed, "predicted": fitted.predict(rows)}
+
+    def _refit_without_each_input(self, fold: int, split: Split, fitted: _Fit) -> None:
         """Record a fold's predictions without each input, and without each collinear group."""
         X = self.data.X
         # Dropping one of several collinear inputs shows nothing: the others still carry it.
@@ -304,14 +359,14 @@ class _FoldRunner:
                 continue
             without = " + ".join(names)
             self.progress(f"without {without}")
-            reduced = self.data.without(names)
+            reduced = fitted.present.without(names)
             try:
-                predicted = fit_and_test(model, self.spec.seed, reduced, split)
+                predicted = fit_and_test(fitted.model, self.spec.seed, reduced, split)
             except ValueError as error:
                 self.notes.append(Note(f"No fit without {without}: {one_line(error)}", "no_fit"))
                 predicted = np.full(len(split.test), np.nan)
             observed = self.data.y.to_numpy()[split.test]
             facts = {"without": without, "row": split.test, "fold": fold, "observed": observed}
             self.tables["sensitivity_predictions"].append(
-                pd.DataFrame(facts | {"predicted": predicted})
+                pd.DataFrame(facts | {"predicted": predicted / fitted.factors[split.test]})
             )

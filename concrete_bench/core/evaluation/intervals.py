@@ -24,7 +24,7 @@ from concrete_bench.measures import specimen_weights
 
 FEWEST_MIXES = 3
 #: The units of evidence in a calibration, as messages name them.
-MIXES, BATCHES = "unseen mixes", "unseen batches"
+MIXES, BATCHES, STUDIES = "unseen mixes", "unseen batches", "unseen studies"
 # With fewer mixes, the errors cannot show how their scale varies, and a default scale is used.
 _FEWEST_MIXES_TO_FIT_SCALE = 9
 _DEFAULT_WIDENING = 0.5
@@ -81,6 +81,10 @@ class Calibration(Frozen):
         assert self.shortfalls is not None
         shortfall = self.shortfalls.at(level) * self._half_width(predicted, distance)
         return self._clipped(predicted - shortfall)
+
+    def widened(self, factor: float) -> Calibration:
+        """Return the calibration with every interval and bound so many times as far out."""
+        return self.model_copy(update={"base": self.base * factor, "slope": self.slope * factor})
 
     def method(self, level: float) -> str:
         """Return a phrase for users that says how a bound at this level is made."""
@@ -168,7 +172,7 @@ class MixSpace:
 
     def __init__(self, training: Data, inputs: Sequence[str]) -> None:
         recipe = [name for name in inputs if name not in training.conditions] or list(inputs)
-        self._mix = training.mix
+        self._mix, self._study = training.mix, training.study
         #: The first row of each mix.
         self.mixes = training.X.iloc[np.unique(training.mix, return_index=True)[1]][recipe]
         self.tree = KDTree(coordinates(self.mixes, self.mixes))
@@ -180,26 +184,45 @@ class MixSpace:
         count = min(NEIGHBOURS, len(self.mixes))
         return self.tree.query(coordinates(X, self.mixes), k=range(1, count + 1))
 
-    def distance(self, X: pd.DataFrame, nearest: Floats | None = None) -> Floats:
-        """Return each row's distance from the training data.
+    def distance(self, X: pd.DataFrame, study: str | None = None) -> Floats:
+        """Return each row's distance from the training rows, or from those of one study.
 
         That is the distance to the nearest mix, combined with how far the age or another condition
-        lies outside its training range. ``nearest`` may give distances that are already known.
+        lies outside its training range.
         """
-        nearest = self.nearest(X)[0] if nearest is None else nearest
-        low, high = self._conditions.min(), self._conditions.max()
-        asked = _with_log_age(X[self._conditions.columns])
-        beyond = (asked - asked.clip(low, high, axis=1)) / (high - low).clip(lower=1)
-        return np.sqrt(nearest[:, 0] ** 2 + (beyond**2).sum(axis=1).to_numpy(float))
+        tree, known = self.tree, self._conditions
+        width = (known.max() - known.min()).clip(lower=1)
+        if study is not None:
+            rows = np.flatnonzero(self._study == study)
+            tree, known = self._tree_of(rows), known.iloc[rows]
+        asked = _with_log_age(X[known.columns])
+        beyond = (asked - asked.clip(known.min(), known.max(), axis=1)) / width
+        nearest = tree.query(coordinates(X, self.mixes))[0]
+        return np.sqrt(nearest**2 + (beyond**2).sum(axis=1).to_numpy(float))
 
-    def held_out_distances(self, splits: Sequence[Split]) -> Floats:
-        """Return each test row's distance to its nearest training mix, split after split."""
-        points, found = self.tree.data, []
+    def held_out_distances(self, splits: Sequence[Split], within_studies: bool = False) -> Floats:
+        """Return each test row's distance to its nearest training mix, split after split.
+
+        With ``within_studies``, that is the nearest of its own study, if training has any.
+        """
+        found = []
         for split in splits:
-            training_tree = KDTree(points[np.unique(self._mix[split.train])])
-            test_mixes, mix_of_row = np.unique(self._mix[split.test], return_inverse=True)
-            found.append(training_tree.query(points[test_mixes])[0][mix_of_row])
+            distances = self._distances(split.test, split.train)
+            if within_studies and self._study is not None:
+                tested, trained = self._study[split.test], self._study[split.train]
+                for name in np.intersect1d(tested, trained):
+                    own = split.test[tested == name], split.train[trained == name]
+                    distances[tested == name] = self._distances(*own)
+            found.append(distances)
         return np.concatenate(found)
+
+    def _distances(self, rows: Ints, others: Ints) -> Floats:
+        """Return the distance from each of some rows to the nearest mix among the others."""
+        mixes, mix_of_row = np.unique(self._mix[rows], return_inverse=True)
+        return self._tree_of(others).query(self.tree.data[mixes])[0][mix_of_row]
+
+    def _tree_of(self, rows: Ints) -> KDTree:
+        return KDTree(self.tree.data[np.unique(self._mix[rows])])
 
 
 def coordinates(X: pd.DataFrame, mixes: pd.DataFrame) -> Floats:

@@ -46,6 +46,8 @@ class RunSpecification(Frozen):
     searched: tuple[str, ...] = ()
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
     drop: tuple[str, ...] = ()
+    #: The data sets whose rows join every fit, as further laboratories.
+    pool: tuple[str, ...] = ()
     sensitivity: bool = False
     intervals: bool = False
     interval_level: Annotated[float, Field(gt=0, lt=1)] = 0.9
@@ -59,9 +61,15 @@ class RunSpecification(Frozen):
 
     @property
     def model_digest(self) -> str:
-        """A hash of the model, its tuning and the dropped inputs, whatever the data and folds."""
-        own = {"model", "searched", "drop"} | ({"tuning"} if self.searched else set())
+        """A hash of the model, its tuning, dropped inputs and pool, whatever the data and folds."""
+        own = {"model", "searched", "drop", "pool"} | ({"tuning"} if self.searched else set())
         return digest(self.model_dump(mode="json", include=own))
+
+    @property
+    def changes_to_data(self) -> list[str]:
+        """Phrases for a model's label that name any dropped inputs and pooled data sets."""
+        changes = {"without": self.drop, "pooled with": self.pool}
+        return [f"{how} {' + '.join(names)}" for how, names in changes.items() if names]
 
     @property
     def seeds(self) -> tuple[int, int]:

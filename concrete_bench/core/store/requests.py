@@ -32,6 +32,8 @@ class RunRequest(ComposedRun):
     key: str
     name: str
     data_digest: str
+    #: The hash of each pooled data set's rows, by its name.
+    pool_digests: dict[str, str] = {}
     simulated: bool
     #: A hash of the code and libraries that can change the numbers.
     code_digest: str

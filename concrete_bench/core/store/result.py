@@ -23,6 +23,7 @@ from pydantic import PlainSerializer, PlainValidator
 from concrete_bench.columns import AGE
 from concrete_bench.core.data.checks import cautions, data_check_text
 from concrete_bench.core.data.metadata import are_tested_later
+from concrete_bench.core.data.production import ProductionChange
 from concrete_bench.core.data.rows import Data
 from concrete_bench.core.escaping import unescape_cells
 from concrete_bench.core.evaluation.intervals import Calibration
@@ -65,7 +66,12 @@ class RunRecord(Frozen):
     #: The final model's options, after tuning.
     options: dict[str, Any]
     seen_mix_share: float
+    #: The intervals for a laboratory that is in the table, and for a new one.
     calibration: Calibration | None
+    new_study_calibration: Calibration | None = None
+    #: Whether the regressor is told each row's study. None if it was stored before any could be.
+    knows_studies: bool | None = None
+    production_changes: tuple[ProductionChange, ...] = ()
     #: The rows that the final model took for mistakes, and did not learn from.
     rows_set_aside: tuple[int, ...]
     notes: tuple[StoredNote, ...]
@@ -317,6 +323,7 @@ def warnings_of(repeats: Sequence[Result]) -> list[Note]:
         found.append(
             Note("SIMULATED data: these scores say nothing about real concrete.", "simulated")
         )
+    found += production_notes(repeats[0])
     found += [superseded_note(result.superseded) for result in repeats if result.superseded]
     share = sum(result.record.seen_mix_share for result in repeats) / len(repeats)
     if all(result.tests_later_batches for result in repeats):
@@ -340,6 +347,11 @@ def warnings_of(repeats: Sequence[Result]) -> list[Note]:
         for name, why in result.scores.problems.items():
             found.append(Note(f"The metric {name} failed: {why}", "metric_failed"))
     return list(dict.fromkeys(found))
+
+
+def production_notes(result: Result) -> list[Note]:
+    """Return the warning of each change in production, with the file's present lines."""
+    return [change.note(result.data) for change in result.record.production_changes]
 
 
 def superseded_note(reason: str) -> Note:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
@@ -14,7 +15,14 @@ from concrete_bench.core.data.rows import Data
 from concrete_bench.core.evaluation.specification import PluginChoice
 from concrete_bench.core.files import file_stamp
 from concrete_bench.core.interfaces import Dataset, Validator
-from concrete_bench.core.registry import Registry, load_dataset, registry, using, without_downloads
+from concrete_bench.core.registry import (
+    Registry,
+    load_dataset,
+    load_lender,
+    registry,
+    using,
+    without_downloads,
+)
 from concrete_bench.core.store.requests import RunRequest
 from concrete_bench.core.store.result import Result
 from concrete_bench.core.store.store import FailedRun, Store
@@ -50,6 +58,7 @@ class PresentRows:
     results_folder: Path
     _loaded: dict[tuple[Path, str], Rows] = field(default_factory=dict)
     _extended: dict[tuple[Path, str, str], Rows] = field(default_factory=dict)
+    _lender_digests: dict[tuple[Path, str, str], str | None] = field(default_factory=dict)
     _stamps: dict[Path, tuple[int, int] | None] = field(default_factory=dict)
     #: By working folder, the plugins that were asked for its data sets, and their answer.
     _datasets: dict[Path, tuple[Registry, dict[Path, type[Dataset]]]] = field(default_factory=dict)
@@ -69,10 +78,7 @@ class PresentRows:
         key = *source, spec.validator.model_dump_json()
         if key not in self._extended:
             # A validator's option may name another data set.
-            names = {spec.dataset.name, *map(str, spec.validator.options.values())}
-            for dataset in (d for d in self._datasets_in(folder) if d.name in names):
-                for path in dataset.files():
-                    self._stamps.setdefault(path, file_stamp(path))
+            self._watch(folder, {spec.dataset.name, *map(str, spec.validator.options.values())})
             with using(registry().in_folder(folder)), without_downloads():
                 if source not in self._loaded:
                     self._loaded[source] = _load(spec.dataset, request.data_digest)
@@ -81,6 +87,25 @@ class PresentRows:
                     rows = _extend(rows, spec.validator)
             self._extended[key] = rows
         return self._extended[key]
+
+    def changed_lender(self, request: RunRequest, rows: Data) -> str:
+        """Return a pooled data set that is at hand and has changed since a run; empty if none."""
+        folder = self.working_folder(request)
+        for name, then in request.pool_digests.items():
+            if (key := (folder, name, rows.digest)) not in self._lender_digests:
+                self._watch(folder, {name})
+                self._lender_digests[key] = None
+                with using(registry().in_folder(folder)), without_downloads(), suppress(UserError):
+                    self._lender_digests[key] = load_lender(name, rows).digest
+            if self._lender_digests[key] not in (None, then):
+                return name
+        return ""
+
+    def _watch(self, folder: Path, names: Collection[str]) -> None:
+        """Remember the state of the files of some of a folder's data sets."""
+        for dataset in (d for d in self._datasets_in(folder) if d.name in names):
+            for path in dataset.files():
+                self._stamps.setdefault(path, file_stamp(path))
 
     def working_folder(self, request: RunRequest) -> Path:
         """Return the folder that has a run's data set, even if the results have moved."""
@@ -138,6 +163,8 @@ def _check_data(outcome: Outcome, present: PresentRows) -> Outcome:
     if not request.data_digest:
         return outcome  # It failed before its data was loaded.
     rows = present.of(request)
+    if isinstance(rows, Data) and (lender := present.changed_lender(request, rows)):
+        return replace(outcome, superseded=_changed_data_reason(outcome, lender))
     if isinstance(outcome, Result) and outcome.present_data is rows:
         return outcome  # Keep this object, with its cached properties.
     if isinstance(rows, UnavailableRows) and not _has_other_rows(outcome, rows.own_rows):
@@ -165,10 +192,10 @@ def _has_other_rows(outcome: Outcome, own_rows: Data | None) -> bool:
     return not (training.X.equals(own_rows.X) and training.y.equals(own_rows.y))
 
 
-def _changed_data_reason(outcome: Outcome) -> str:
-    """Return the reason for superseding a run whose data has changed."""
+def _changed_data_reason(outcome: Outcome, lender: str = "") -> str:
+    """Return the reason for superseding a run whose data, or a pooled ``lender``, has changed."""
     name = outcome.data.name if isinstance(outcome, Result) else outcome.request.spec.dataset.name
-    return f"the data of {name} has changed since this run"
+    return f"the data of {lender or name} has changed since this run"
 
 
 def _superseded_by_newer_rows(unchecked: Sequence[Result]) -> dict[Outcome, str]:

@@ -107,6 +107,11 @@ class Store:
         """Return the path at which a data set is saved for the workers, by its content's hash."""
         return self.state / "data" / f"{name}.parquet"
 
+    @staticmethod
+    def staged_borrowed_rows(staged_data: Path) -> Path:
+        """Return the path of the rows that a staged data set borrows."""
+        return staged_data.with_suffix(".borrowed.parquet")
+
     def lock(self, name: str) -> FileLock:
         """Return a named lock between processes, which is freed however its holder dies."""
         folder = self.state / "locks"

@@ -9,20 +9,22 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from concrete_bench.concrete.properties import PROPERTIES
 from concrete_bench.concrete.words import words_of
+from concrete_bench.core.data.borrowing import with_borrowed_rows
 from concrete_bench.core.data.rows import Data
 from concrete_bench.core.data.splits import check_splits, digest_splits
 from concrete_bench.core.evaluation.specification import PluginChoice, RunSpecification, digest
 from concrete_bench.core.files import relative_path, replacing
 from concrete_bench.core.interfaces import Model, Validator
-from concrete_bench.core.registry import load_dataset, registry
+from concrete_bench.core.registry import load_dataset, load_lender, registry
 from concrete_bench.core.store.files_read import content_digest, place_digest
 from concrete_bench.core.store.keys import CodeFingerprint, model_code
 from concrete_bench.core.store.requests import ComposedRun, RunRequest
 from concrete_bench.core.store.result import RunRecord
 from concrete_bench.core.store.store import Store
 from concrete_bench.errors import UserError, cause_of, unknown_name
-from concrete_bench.notes import Note
+from concrete_bench.notes import Note, Remedy
 
 
 @dataclass
@@ -47,11 +49,13 @@ class Plan:
         """
         files: dict[Data, Path] = {}
         for data in set(self.pending.values()):
-            content = data.to_parquet()
+            contents = [rows.to_parquet() for rows in (data, data.borrowed) if rows is not None]
             # Named by its content, so that one file serves every command.
-            files[data] = store.staged_data(hashlib.sha256(content).hexdigest()[:16])
-            with replacing(files[data]) as draft:
-                draft.write_bytes(content)
+            files[data] = store.staged_data(hashlib.sha256(b"".join(contents)).hexdigest()[:16])
+            paths = files[data], store.staged_borrowed_rows(files[data])
+            for path, content in zip(paths, contents, strict=False):
+                with replacing(path) as draft:
+                    draft.write_bytes(content)
         return {name: files[data] for name, data in self.pending.items()}
 
 
@@ -59,23 +63,25 @@ def make_plan(runs: Sequence[ComposedRun], store: Store, mlflow_experiment: str)
     """Load each run's data, work out its key, and look for a stored result to reuse."""
     plan, loader = Plan(), _DataLoader()
     for run in runs:
-        data, splits_digest, cause = None, "", Note("")
+        data, splits_digest, pool_digests, cause = None, "", dict[str, str](), Note("")
         try:
-            data, splits_digest = loader.load(run.spec)
+            data, splits_digest, pool_digests = loader.load(run.spec)
             run = run.model_copy(update={"spec": _checked_against(run.spec, data)})
         except UserError as error:
             cause = cause_of(error)
         code = model_code(registry(), run.spec)
         if code.doubt:
             plan.unhashed[run.spec.model.name] = code.doubt
-        rows = (data.digest, data.description_digest) if data else ()
+        rows: tuple[str, ...] = (data.digest, data.description_digest) if data else ()
+        if data and data.borrowed is not None:
+            rows += (data.borrowed.digest, data.borrowed.file_digest, *pool_digests.values())
         key = digest(run.spec.digest, *rows, splits_digest, code.digest)
         # Which files a model reads is known only from a run. If they changed, derive a new key.
         while (result := store.result(_run_name(run.spec, data, key))) and (
             change := _change_in_files(result.record, code)
         ):
             key = digest(key, change)
-        request = _request_of(run, data, key, code, store, mlflow_experiment)
+        request = _request_of(run, data, pool_digests, key, code, store, mlflow_experiment)
         plan.requests[request.name] = request
         if data is None or cause:
             plan.refused[request.name] = cause
@@ -109,11 +115,11 @@ class _DataLoader:
     """Loads each data set, and tries each way of splitting it, once."""
 
     loaded: dict[str, Data | UserError] = field(default_factory=dict)
-    split: dict[str, tuple[Data, str] | UserError] = field(default_factory=dict)
+    split: dict[str, tuple[Data, str, dict[str, str]] | UserError] = field(default_factory=dict)
 
-    def load(self, spec: RunSpecification) -> tuple[Data, str]:
-        """Return a run's rows, and a hash of how they are split and grouped."""
-        key = spec.dataset.model_dump_json() + spec.validator.model_dump_json()
+    def load(self, spec: RunSpecification) -> tuple[Data, str, dict[str, str]]:
+        """Return a run's rows, a hash of their splits and groups, and each pooled table's hash."""
+        key = spec.model_dump_json(include={"dataset", "validator", "pool"})
         if key not in self.split:
             try:
                 rows = self._rows(spec.dataset)
@@ -121,8 +127,12 @@ class _DataLoader:
                     Validator, spec.validator.name, **spec.validator.options
                 )
                 data = validator.extend(rows)
-                check_splits(splits := validator.split(data), data.held_out)
-                self.split[key] = data, digest_splits(splits, validator.groups(data))
+                lenders = {name: load_lender(name, rows) for name in spec.pool}
+                if lenders:
+                    data = with_borrowed_rows(data, list(lenders.values()))
+                check_splits(splits := validator.split(data), data)
+                digests = {name: lender.digest for name, lender in lenders.items()}
+                self.split[key] = data, digest_splits(splits, validator.groups(data)), digests
             except (Exception, SystemExit) as error:
                 self.split[key] = UserError(cause_of(error).after(f"{spec.dataset.name}: "))
         if isinstance(found := self.split[key], UserError):
@@ -146,13 +156,22 @@ class _DataLoader:
 
 def _checked_against(spec: RunSpecification, data: Data) -> RunSpecification:
     """Check a specification against its data, and spell its dropped inputs as the data does."""
-    limit = registry().find(Model, spec.model.name).max_rows
-    if limit is not None and len(data) > limit:
-        able = [m.name for m in registry().every(Model) if (m.max_rows or len(data)) >= len(data)]
+    model, count = registry().find(Model, spec.model.name), len(data) + len(data.borrowed or ())
+    if model.max_rows is not None and count > model.max_rows:
+        able = [m.name for m in registry().every(Model) if (m.max_rows or count) >= count]
         raise UserError(
-            f"{spec.model.name} takes at most {limit:,} rows, and {data.name} has {len(data):,}. "
-            f"These models take that many: {', '.join(sorted(able))}.",
+            f"{model.name} takes at most {model.max_rows:,} rows, and {data.name} has {count:,}"
+            f"{' with its pool' if spec.pool else ''}. These models take that many: "
+            f"{', '.join(sorted(able))}.",
             code="too_many_rows",
+        )
+    if not model.can_predict(data):
+        titles = " or ".join(PROPERTIES[name].title for name in model.properties)
+        raise UserError(
+            f"{model.name} predicts only {titles}, and {data.label(data.target)} is not known to "
+            "be that.",
+            Remedy("Choose another model", {"model": "monotone"}, "run"),
+            code="wrong_property",
         )
     dropped = set()
     for name in spec.drop:
@@ -188,6 +207,7 @@ def _run_name(spec: RunSpecification, data: Data | None, key: str) -> str:
         spec.model.name,
         spec.validator.name,
         "tuned" if spec.searched else "",
+        "pooled" if spec.pool else "",
         key[:8],
     ]
     return "-".join(filter(None, parts))
@@ -196,6 +216,7 @@ def _run_name(spec: RunSpecification, data: Data | None, key: str) -> str:
 def _request_of(
     run: ComposedRun,
     data: Data | None,
+    pool_digests: dict[str, str],
     key: str,
     code: CodeFingerprint,
     store: Store,
@@ -210,6 +231,7 @@ def _request_of(
         key=key,
         name=name,
         data_digest="" if data is None else data.digest,
+        pool_digests=pool_digests,
         simulated=data is not None and data.simulated,
         code_digest=code.digest,
         versions=code.versions,

@@ -7,7 +7,7 @@ import hashlib
 import shutil
 import time
 from collections.abc import Callable, Collection
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,8 +16,9 @@ import pandas as pd
 
 from concrete_bench.core.data.checks import data_check_text
 from concrete_bench.core.data.rows import Data
+from concrete_bench.core.data.studies import studies_of
 from concrete_bench.core.escaping import escape_cells
-from concrete_bench.core.evaluation.fitting import predict_unchecked
+from concrete_bench.core.evaluation.fitting import knows_studies, predict_unchecked
 from concrete_bench.core.evaluation.folds import Evaluation, evaluate
 from concrete_bench.core.evaluation.scores import score_sensitivity
 from concrete_bench.core.files import rename
@@ -98,6 +99,8 @@ def _write_draft(
     """Evaluate a run and write all its files into a draft folder, with ``run.json`` last."""
     spec, started_at = request.spec, time.time()
     data = Data.open(data_file)
+    if spec.pool:
+        data = replace(data, borrowed=Data.open(Store.staged_borrowed_rows(data_file)))
     model = registry().create(Model, spec.model.name, **spec.model.options)
     validator = registry().create(Validator, spec.validator.name, **spec.validator.options)
     with reads.fitting(model.name):
@@ -127,6 +130,9 @@ def _write_draft(
         options=asdict(evaluation.model),
         seen_mix_share=evaluation.seen_mix_share,
         calibration=evaluation.calibration,
+        new_study_calibration=evaluation.new_study_calibration,
+        knows_studies=knows_studies(evaluation.regressor, evaluation.data),
+        production_changes=evaluation.production_changes,
         rows_set_aside=evaluation.rows_set_aside,
         notes=tuple(notes),
         files_read=files_read,
@@ -219,7 +225,8 @@ def _known_answers(evaluation: Evaluation) -> dict[int, float]:
     data = evaluation.data.take(~evaluation.data.held_out)
     places = np.linspace(0, len(data) - 1, _ANSWERS_KEPT, dtype=int)
     rows = np.unique(np.argsort(data.y.to_numpy(), kind="stable")[places])
-    first, again = (predict_unchecked(evaluation.regressor, data.X.iloc[rows]) for _ in range(2))
+    X, study = data.X.iloc[rows], studies_of(data.take(rows))
+    first, again = (predict_unchecked(evaluation.regressor, X, study) for _ in range(2))
     # A model that draws its answers at random cannot be checked by them.
     is_steady = np.allclose(first, again, rtol=1e-9)
     return dict(zip(rows.tolist(), first.tolist(), strict=True)) if is_steady else {}

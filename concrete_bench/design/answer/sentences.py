@@ -105,6 +105,7 @@ def notes(problem: Problem) -> Iterator[str]:
     predictor, request = problem.predictor, problem.request
     for source in filter(None, [predictor, problem.slump]):
         yield from source.cautions
+    yield from predictor.laboratory.notes()
     if problem.slump:
         yield Note(f"The slump is predicted by {problem.slump.result.name}.", "slump_run")
     if problem.has_amounts and problem.ingredients.of("cement"):
@@ -117,7 +118,7 @@ def notes(problem: Problem) -> Iterator[str]:
     if free := [name for name in free if name not in given]:
         remedy = Remedy("If you cannot, give yours", {"fix": None})
         yield Note(f"The design also chooses {', '.join(free)}.", "free_inputs", remedies=[remedy])
-    calibration = predictor.result.record.calibration
+    calibration = predictor.laboratory.calibration
     if calibration and not request.trials:
         method = calibration.method(request.confidence)
         yield Note(f"The lower bound comes {method}.", "lower_bound_method")
@@ -129,7 +130,10 @@ def _requirement(problem: Problem) -> str:
     conditions, rule = problem.conditions, problem.strength
     when = f" at {conditions.age:g} days" if conditions.age else ""
     specimen = f" on {conditions.specimen} specimens" if conditions.specimen else ""
-    return f"a mean of {rule.limit:.4g} {rule.unit}{when}{specimen}"
+    laboratory = problem.predictor.laboratory
+    where = f", in the laboratory of {laboratory.study}" if laboratory.is_one_of_several else ""
+    where = ", in a new laboratory" if laboratory.is_new else where
+    return f"a mean of {rule.limit:.4g} {rule.unit}{when}{specimen}{where}"
 
 
 def _footprint(problem: Problem, mix: Pool) -> str:

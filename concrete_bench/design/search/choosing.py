@@ -215,7 +215,7 @@ def tested_pool(problem: Problem) -> Pool:
     if problem.slump:
         slumps = problem.slump.tested
         recipe = [name for name in slumps.X if name not in condition_names(slumps)]
-        means = slumps.X[recipe].assign(**{MEASURED_SLUMP: slumps.y})
+        means = slumps.X[recipe].assign(**{MEASURED_SLUMP: problem.slump.laboratory.results})
         means = means.groupby(recipe, as_index=False, dropna=False).mean()
         measures[MEASURED_SLUMP] = X[recipe].merge(means, "left")[MEASURED_SLUMP]
     results = {

@@ -6,7 +6,7 @@ sha256: 1cbbd4234f0c8b52497ce6e0bb056c46e4ba8e5fa91324693688db1424c99279
 other_columns: ignore
 # Its published scores rest on these mixes.
 mixes_within: table
-size: 1,456 compressive, 395 splitting and 280 flexural rows; 122 of them are also in yeh
+size: 1,456 compressive, 395 splitting, 280 flexural, 203 modulus and 204 chloride rows; 122 of them are also in yeh
 licence: CC BY 4.0, as third parties report it
 citation: Mendeley Data, record npwgdyy4np
 missing: [-1]
@@ -22,4 +22,6 @@ columns:
   - {header: Cylinder compressive strength (MPa), kind: result, role: target, name: compressive, unit: MPa, age: 28, specimen: cylinder}
   - {header: Splitting tensile strength (MPa), kind: result, role: target, name: splitting, unit: MPa, age: 28}
   - {header: Flexural strength (MPa), kind: result, role: target, name: flexural, unit: MPa, age: 28}
+  - {header: Elastic modulus (GPa), kind: result, role: target, name: modulus, unit: GPa, age: 28}
+  - {header: Chloride permeability (Coulomb) 28d, kind: result, role: target, name: chloride, unit: coulombs, age: 28}
   - {header: Reference, kind: label, role: study}

@@ -116,16 +116,7 @@ class AbramsRegressor(BatchRegressor):
         """Return the law's arguments for each row: binder shares, w/b and age."""
         recipes = self.recipes_
         matrix = recipes.to_masses(matrix)
-        if self._divides_water():
-            water_binder = recipes.water(matrix) / recipes.binder(matrix)
-        else:
-            water_binder = recipes.water_binder(matrix)
-        return recipes.shares(matrix), water_binder, recipes.age(matrix)
-
-    def _divides_water(self) -> bool:
-        """Return whether w/b is computed from the water content, and not read from a column."""
-        recipes = self.recipes_
-        return WATER in recipes and (bool(recipes.binders) or WATER_BINDER not in recipes)
+        return recipes.shares(matrix), recipes.law_water_binder(matrix), recipes.age(matrix)
 
     def formula(self) -> sympy.Expr:
         """Return the fitted law in SymPy. It equals ``predict`` unless age or binder is near 0."""
@@ -142,7 +133,7 @@ class AbramsRegressor(BatchRegressor):
             pairs = zip(factors.tolist(), amounts, strict=True)
             return sympy.Add(*(amount if k == 1 else k * amount for k, amount in pairs))
 
-        if self._divides_water():
+        if recipes.divides_water:
             water = symbols[WATER]
         elif WATER_BINDER in recipes:
             water = symbols[WATER_BINDER] * binder

@@ -1,68 +1,39 @@
-"""A model whose strength never falls with age, never rises with water and is never negative."""
+"""A model that knows laboratories, and keeps a property's rules on water and age."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_consistent_length
 
-from concrete_bench import grouped_folds
-from concrete_bench.arrays import Floats, Ints
+from concrete_bench import PROPERTIES, Batching, Property
+from concrete_bench.arrays import Floats
 from concrete_bench.estimators import MixRegressor
-from concrete_bench.measures import specimen_weights
-from concrete_bench_standard.physical.kernels import FAMILIES, SMOOTH
-from concrete_bench_standard.physical.laboratory import Laboratory
-from concrete_bench_standard.physical.migration import migrated
-from concrete_bench_standard.physical.process import Process
-from concrete_bench_standard.physical.recipes import TINY, Recipes
-from concrete_bench_standard.physical.shipped_priors import prior_without, sources_of
-from concrete_bench_standard.physical.surface import MonotoneSurface, ViewedSurface
-from concrete_bench_standard.physical.trees import MonotoneTrees
-from concrete_bench_standard.physical.views import VIEWS, by_amount
-from concrete_bench_standard.physical.wrong_rows import find_wrong_rows
-
-FOLDS = 5
-# Comparing amounts one by one is slow, and few of so many would be equal.
-MAX_FAMILY_INPUTS = 60
-
-PROCESSES = ("amounts", "proportions", "families")
-#: The prior's weight falls to 0 at this many mixes.
-PRIOR_FADE_MIXES = 64
-#: With fewer mixes, the members are not cross-validated, and keep their initial weights.
-MIN_MIXES_FOR_FOLDS = 10
-# A member's weight is proportional to MSE ** -power. The power tends to POWER with many mixes, and
-# is half of that at HALF_POWER_MIXES.
-POWER, HALF_POWER_MIXES = 3.5, 25
-# An error beyond this many times the median counts by its size, and not by its square.
-LARGE_ERROR = 3
-# A member with less weight is dropped, to save its time in every prediction.
-MIN_WEIGHT = 0.02
+from concrete_bench_standard.physical.earlier import migrated
+from concrete_bench_standard.physical.features import Features
+from concrete_bench_standard.physical.hierarchy import HierarchicalModel
+from concrete_bench_standard.physical.recipes import Recipes
 
 
 class MonotoneRegressor(MixRegressor):
-    """Strength that never falls with age, never rises with water and is never negative.
+    """What all concretes share, plus each study's own level, slopes and departure.
 
-    The prediction is a weighted mean of members, each of which obeys those rules for any input:
-    three Gaussian processes, boosted trees and, for few mixes, a prior from other laboratories.
-    The rules bind the age and every input that gives water, such as ice or a w/c; all other
-    inputs are used freely. A negative target counts as zero. See ``docs/models.md``.
+    A strength never falls with age, never rises with water and is never negative, and any other
+    property keeps its own directions. The rules bind the age and every input that gives water, such
+    as ice or a w/c; all other inputs are used freely. See ``docs/models.md``.
 
     Parameters
     ----------
     random_state : int or None
-        Seeds the trees, the members' folds, and the choice of mixes from a very long table.
-    leave_out : sequence of str
-        Data sets that the prior must not have seen, besides any that hold a training mix.
+        Seeds the choice of tests from a long table.
 
     Attributes
     ----------
-    weights_ : dict
-        The weight of each member that has any.
-    prior_ : str
-        The sources of the prior; empty if it has no weight.
+    studies_ : list of str
+        The studies that it tells apart; empty unless it was fitted on several.
     wrong_rows_ : array of int
         The positions of the training rows that were set aside, because the rest contradict them.
 
@@ -76,62 +47,53 @@ class MonotoneRegressor(MixRegressor):
     True
     """
 
-    def __init__(self, random_state: int | None = 0, leave_out: Sequence[str] = ()) -> None:
+    __metadata_request__fit = {"study": True, "target_property": True}
+    __metadata_request__predict = {"study": True}
+
+    def __init__(self, random_state: int | None = 0) -> None:
         self.random_state = random_state
-        self.leave_out = leave_out
 
-    def _fit_mixes(self, matrix: Floats, y: Floats, mix: Ints) -> None:
+    def fit(  # type: ignore[override]
+        self,
+        X: Any,
+        y: Any,
+        mix: Any = None,
+        batching: Batching | None = None,
+        study: Any = None,
+        target_property: Property | None = None,
+    ) -> Self:
+        """Fit the model. ``X``, ``y``, ``mix`` and ``batching`` are as for a ``MixRegressor``.
+
+        ``study`` labels each row's laboratory; by default, there is one. ``target_property`` is by
+        default the one that ``y`` is named after, such as ``slump``, or else compressive strength.
+        """
+        named = PROPERTIES.get(str(getattr(y, "name", "")), PROPERTIES["compressive"])
+        measured = target_property or named
+        matrix, y, mix = self._learn_mixes(X, y, mix, batching)
+        number, names = pd.factorize(_labels("" if study is None else study, len(y)))
+        self.studies_ = names.tolist() if len(names) > 1 else []
+        self.recipes_ = Recipes(self.columns_, self.batching_, matrix)
+        masses = self.recipes_.to_masses(matrix)
+        # The prior knows a binder that no training row holds.
+        features = Features(self.recipes_.with_untested_binders(), masses, measured)
+        y = np.maximum(y, 0) if measured.with_water else y
         seed = check_random_state(self.random_state).randint(2**31 - 1)
-        y, self.recipes_ = np.maximum(y, 0), Recipes(self.columns_, self.batching_, matrix)
-        matrix = self.recipes_.to_masses(matrix)
-        is_wrong = find_wrong_rows(
-            by_amount(self.recipes_, matrix),
-            mix,
-            y / max(y.mean(), TINY),
-            FAMILIES if len(self.columns_) <= MAX_FAMILY_INPUTS else SMOOTH,
-            seed,
-        )
-        self.wrong_rows_ = np.flatnonzero(is_wrong)
-        matrix, y, mix = matrix[~is_wrong], y[~is_wrong], pd.factorize(mix[~is_wrong])[0]
-        self.unit_ = max(y.mean(), TINY)
-        y, mixes = y / self.unit_, int(mix.max()) + 1
+        self.model_ = HierarchicalModel(features, masses, y, mix, number, seed)
+        self.wrong_rows_ = self.model_.wrong_rows
+        return self
 
-        seen = sources_of(pd.DataFrame(matrix, columns=self.recipes_.columns))
-        asked = [self.leave_out] if isinstance(self.leave_out, str) else self.leave_out
-        sources, prior = prior_without({*asked, *seen})
-        laboratory = Laboratory(self.recipes_, matrix)
-        shares = initial_weights(mixes, laboratory.terms.prior_applies)
-        splits = grouped_folds(mix, FOLDS, seed) if mixes >= MIN_MIXES_FOR_FOLDS else []
-        folds = [split.test for split in splits]
-        fits = list(self._fit_own_members(matrix, y, mix, folds, seed))
-        if shares["prior"]:
-            fits.append(("prior", laboratory, laboratory.fit(prior, matrix, y, mix, folds)))
+    def predict(self, X: Any, study: Any = None) -> Floats:
+        """Predict each row for a study: one label for all rows, or one for each.
 
-        errors = {name: held_out - y for name, _, held_out in fits}
-        self.weights_ = _learned_weights(shares, errors, mix, len(self.columns_))
-        self.members_ = {name: member for name, member, _ in fits if name in self.weights_}
-        self.prior_ = sources if "prior" in self.weights_ else ""
-
-    def _fit_own_members(
-        self, matrix: Floats, y: Floats, mix: Ints, folds: Sequence[Ints], seed: int
-    ) -> Iterator[tuple[str, Any, Floats]]:
-        """Yield (name, fitted member, out-of-fold predictions) for each member but the prior."""
-        processes = {view: Process(VIEWS[view](self.recipes_, matrix), mix, y) for view in VIEWS}
-        kinds = {"amounts": ("amounts", SMOOTH), "proportions": ("proportions", SMOOTH)}
-        if len(self.columns_) <= MAX_FAMILY_INPUTS:
-            kinds["families"] = ("amounts", FAMILIES)
-        for name, (view, priors) in kinds.items():
-            process, surface = processes[view], MonotoneSurface()
-            held_out = surface.fit(process, process.fit_kernel(priors, seed), folds, seed)
-            yield name, ViewedSurface(self.recipes_, view, surface), held_out
-        trees = MonotoneTrees(self.recipes_)
-        yield "trees", trees, trees.fit(matrix, y, mix, folds, seed)
-
-    def _predict(self, matrix: Floats) -> Floats:
-        matrix, strength = self.recipes_.to_masses(matrix), np.zeros(len(matrix))
-        for name, member in self.members_.items():
-            strength += self.weights_[name] * member.predict(matrix)
-        return self.unit_ * strength
+        After a fit on several studies, no label or an unseen one means a new laboratory.
+        """
+        masses = self.encode(X)
+        masses, number = self.recipes_.to_masses(masses), np.zeros(len(masses), int)
+        if self.studies_ and study is None:
+            number -= 1
+        elif self.studies_:
+            number = pd.Index(self.studies_).get_indexer(_labels(study, len(masses)))
+        return self.model_.predict(masses, number)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(migrated(state))
@@ -142,34 +104,8 @@ class MonotoneRegressor(MixRegressor):
         return tags
 
 
-def initial_weights(mixes: int, prior_applies: bool) -> dict[str, float]:
-    """Return the members' initial weights, before their errors are known.
-
-    The trees gain weight with the number of mixes, and the prior loses it.
-    """
-    own = dict.fromkeys(PROCESSES, 1.0) | {"trees": 2 * (mixes + 6) / (mixes + 16)}
-    prior = (0.9 if prior_applies else 0.4) * max(1 - mixes / PRIOR_FADE_MIXES, 0) ** 2
-    rest = (1 - prior) / sum(own.values())
-    return {name: rest * share for name, share in own.items()} | {"prior": prior}
-
-
-def _learned_weights(
-    shares: Mapping[str, float], errors: Mapping[str, Floats], mix: Ints, inputs: int
-) -> dict[str, float]:
-    """Return the final weights: the initial ``shares``, moved towards the members that err least.
-
-    ``errors`` are out-of-fold, with NaN where unknown. Stacking by least squares would overfit the
-    folds; this rule has no parameters to fit.
-    """
-    names, table = list(errors), np.column_stack(list(errors.values()))
-    weights, mixes = np.array([shares[name] for name in names]), mix.max() + 1
-    if (known := ~np.isnan(table).any(axis=1)).any():
-        size = np.maximum(np.sqrt((table[known] ** 2).mean(axis=1)), TINY)
-        counts = specimen_weights(mix)[known]
-        counts *= np.minimum(1, LARGE_ERROR * np.median(size) / size)
-        mse = np.maximum(counts @ table[known] ** 2, TINY)
-        # Penalise the Gaussian processes, whose length scales were fitted on held-out mixes too.
-        mse *= np.exp(np.isin(names, PROCESSES) * min(inputs / mixes, 0.25))
-        weights *= (mse / mse.min()) ** -(POWER * mixes / (mixes + HALF_POWER_MIXES))
-    weights[weights < MIN_WEIGHT * weights.sum()] = 0
-    return {name: float(w / weights.sum()) for name, w in zip(names, weights, strict=True) if w}
+def _labels(study: Any, rows: int) -> Any:
+    """Return a study's label as text for each row, from one label or from one a row."""
+    labels = np.asarray([study] * rows if np.ndim(study) == 0 else study, dtype=str)
+    check_consistent_length(labels, np.empty(rows))
+    return labels

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from concrete_bench import Batching
+from concrete_bench import Batching, Ingredient
 from concrete_bench.arrays import Floats
 from concrete_bench.columns import AGE, AGGREGATES, STANDARD_AGE, WATER, WATER_BINDER
 from concrete_bench_standard.physical.weighing import Weighing
@@ -29,8 +29,8 @@ class Recipes:
 
     That matrix is the one that ``to_masses`` makes of a table's inputs.
 
-    Only the methods ``age``, ``water`` and ``water_binder`` depend on the columns of those names,
-    and none of them falls when a column rises. Negative amounts count as zero.
+    Only the methods that are named after age and water depend on those columns, and none of them
+    falls when a column rises. Negative amounts count as zero.
 
     Attributes
     ----------
@@ -73,10 +73,7 @@ class Recipes:
         self.__dict__.update(earlier | state)
 
     def with_untested_binders(self) -> Recipes:
-        """Return a copy whose binders include those that no training row contains.
-
-        The prior knows such binders from other laboratories.
-        """
+        """Return a copy whose binders include those that no training row contains."""
         recipes = copy(self)
         recipes.binders = self.listed_binders if self.binders else []
         return recipes
@@ -118,21 +115,18 @@ class Recipes:
         amounts = np.column_stack([self.amount(matrix, name) for name in self.binders])
         return amounts / self.binder(matrix)[:, None]
 
-    def proportions(self, matrix: Floats) -> Floats:
-        """Return the binder content and the ratios by which mixes are designed, except water's."""
-        binder = self.binder(matrix)
-        proportions = [binder, self.shares(matrix)]
-        if "superplasticizer" in self:
-            proportions.append(self.amount(matrix, "superplasticizer") / binder)
-        if self.coarse and self.fine:
-            aggregate = np.maximum(self.total(matrix, [*self.coarse, *self.fine]), TINY)
-            proportions += [aggregate / binder, self.total(matrix, self.fine) / aggregate]
-        return np.column_stack(proportions)
+    def aggregate_shares(self, matrix: Floats) -> dict[str, Floats]:
+        """Return the share of its class of each aggregate but the first, which is natural."""
+        return {
+            name: self.amount(matrix, name) / np.maximum(self.total(matrix, names), TINY)
+            for names in (self.coarse, self.fine)
+            for name in names[1:]
+        }
 
-    def in_proportions(self) -> list[str]:
-        """Return the names of the columns that ``proportions`` determines, and so replaces."""
-        aggregates = (self.coarse[0], self.fine[0]) if self.coarse and self.fine else ()
-        return [*self.binders, "superplasticizer", *aggregates]
+    def ingredient(self, name: str) -> Ingredient:
+        """Return what a binder's or an aggregate's column holds."""
+        assert self.weighing
+        return Batching.from_json(self.weighing.batching)[self.weighing.sums[name][0]]
 
     def without(self, matrix: Floats, names: Sequence[str]) -> Floats:
         """Return the matrix without the named columns."""
@@ -151,3 +145,28 @@ class Recipes:
         if WATER in self:
             return self.amount(matrix, WATER) / self.binder(matrix)
         return np.full(len(matrix), TYPICAL_WATER_BINDER)
+
+    @property
+    def divides_water(self) -> bool:
+        """Whether Abrams' law takes its w/b from the water content, and not from a column."""
+        return WATER in self and (bool(self.binders) or WATER_BINDER not in self)
+
+    def law_water_binder(self, matrix: Floats) -> Floats:
+        """Return each row's w/b as Abrams' law takes it."""
+        if self.divides_water:
+            return self.water(matrix) / self.binder(matrix)
+        return self.water_binder(matrix)
+
+    def law_water(self, matrix: Floats) -> Floats:
+        """Return each row's water content as Abrams' law takes it."""
+        if self.divides_water:
+            return self.water(matrix)
+        return self.water_binder(matrix) * self.binder(matrix)
+
+
+def signed_log1p(doses: Floats) -> Floats:
+    """Return sign(x) · log(1 + |x|) of each dose.
+
+    The first kilogram of an admixture does more than the tenth.
+    """
+    return np.sign(doses) * np.log1p(np.abs(doses))

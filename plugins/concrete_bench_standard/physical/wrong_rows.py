@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from concrete_bench.arrays import Floats, Ints
-from concrete_bench_standard.physical.kernels import TermPrior
-from concrete_bench_standard.physical.process import Process
-from concrete_bench_standard.physical.views import SurfaceInputs
+from concrete_bench.arrays import Floats
+from concrete_bench_standard.physical.arithmetic import ordered_dot
+from concrete_bench_standard.physical.process import Setup
 
 # A wrong result is both this many standard deviations, and this factor, from what the rest expect.
 MIN_Z_SCORE = 5.0
@@ -16,41 +18,50 @@ MIN_FACTOR = 1.3
 MAX_WRONG_SHARE = 0.1
 MIN_ROWS = 12
 # A row this share of an input's range beyond the others is kept, unless its result is this many
-# times what Abrams' law expects.
+# times what they expect.
 RANGE_ALLOWANCE, MIN_INFLATION = 0.1, 5
-# While the kernel is fitted, no residual counts for more than this many robust deviations.
+# While the covariance is fitted, no residual counts for more than this many robust deviations.
 CLIPPED_AT = 3.0
-KERNEL_STEPS, BLOCK_ROWS = 8, 500
+EVALUATIONS = 5
 _MAD_TO_DEVIATION = 1.4826
 
 
 def find_wrong_rows(
-    specimens: SurfaceInputs,
-    mix: Ints,
-    y: Floats,
-    priors: tuple[TermPrior, ...],
-    seed: int,
+    setup: Setup, values: Floats, to_result: Callable[[Floats], Floats]
 ) -> NDArray[np.bool_]:
-    """Return a mask of the outliers, by a Gaussian process's leave-one-out errors.
+    """Return a mask of the outlying rows, by the leave-one-out errors of a Gaussian process.
 
-    The process is fitted to clipped results, so that the outliers cannot distort it.
+    ``values`` are the results on the model's scale, which ``to_result`` undoes.
     """
-    is_wrong = np.zeros(len(y), bool)
-    if len(y) < MIN_ROWS:
-        return is_wrong
-    root = np.sqrt(y)
-    # Clipping the results gives a rough law, and clipping what that leaves gives a sound one.
-    rough = Process(specimens, mix, _clipped(root) ** 2).expected_root
-    process = Process(specimens, mix, np.maximum(rough + _clipped(root - rough), 0) ** 2)
-    kernel = process.fit_kernel(priors, seed, KERNEL_STEPS, BLOCK_ROWS)
-    residual = root - process.expected_root
-    for rows in process.blocks(BLOCK_ROWS):
-        precision = process.sample(rows).precision(kernel) / process.scale**2
-        is_wrong[rows] = _contradicted(precision, residual[rows], root[rows])
+    if len(values) < MIN_ROWS:
+        return np.zeros(len(values), bool)
+    sample = setup.sample
+    residuals, test = sample.residuals(values, "median"), sample.test_of_row
+    medians = residuals + ordered_dot(sample.tests.prior, sample.tests.basis)
+    residuals -= np.median(residuals)
+    levels = pd.Series(residuals).groupby(sample.study[sample.point]).transform("median").to_numpy()
+    noise, terms = setup.fit_covariance(levels + _clipped(residuals - levels), EVALUATIONS)
+
+    def are_apart(one: Floats, other: Floats) -> NDArray[np.bool_]:
+        low, high = np.sort(np.abs([to_result(one), to_result(other)]), axis=0)
+        return high > MIN_FACTOR * low
+
+    # A row is set against its test's median, or if that is contradicted, against the other tests.
+    errors, deviations = np.zeros((2, len(residuals)))
+    for block in setup.blocks():
+        tests, precision = block.tests, block.precision(noise, terms)
+        deviations[tests] = precision.diagonal() ** -0.5
+        errors[tests] = _contradicted(precision, residuals[tests], medians[tests], are_apart)
+    expected, scatter = (medians - errors)[test], (values - medians[test])[sample.counts[test] > 2]
+    least = _MAD_TO_DEVIATION * np.median(np.abs(scatter)) if len(scatter) else 0
+    is_far = np.abs(values - expected) >= MIN_Z_SCORE * np.maximum(deviations[test], least)
+    is_alone = (errors[test] != 0) & (sample.counts[test] == 1)
+    is_wrong = (is_far | is_alone) & are_apart(values, expected) & (test >= 0)
     # Nothing contradicts the only test of an input's value, such as the one foamed mix. Such a
     # result stands unless it is far too high, which would be the unsafe one to believe.
-    is_inflated = y > MIN_INFLATION * process.expected_root**2
-    return is_wrong & (is_inflated | ~_outside_range(np.hstack(process.axes), ~is_wrong))
+    is_inflated = to_result(values) > MIN_INFLATION * to_result(expected)
+    inputs = np.c_[sample.tests.coordinates, sample.tests.basis][test]
+    return is_wrong & (is_inflated | ~_outside_range(inputs, ~is_wrong))
 
 
 def _outside_range(inputs: Floats, is_sound: NDArray[np.bool_]) -> NDArray[np.bool_]:
@@ -60,24 +71,28 @@ def _outside_range(inputs: Floats, is_sound: NDArray[np.bool_]) -> NDArray[np.bo
     return ((inputs < low - allowance) | (inputs > high + allowance)).any(axis=1)
 
 
-def _contradicted(precision: Floats, residual: Floats, root: Floats) -> NDArray[np.bool_]:
-    """Return a mask of the rows whose leave-one-out error is too large.
+def _contradicted(
+    precision: Floats,
+    residuals: Floats,
+    values: Floats,
+    are_apart: Callable[[Floats, Floats], NDArray[np.bool_]],
+) -> Floats:
+    """Return the leave-one-out error of each test where it is too large, and 0 elsewhere.
 
-    The worst row is removed at each step, since an outlier makes its neighbours look wrong too.
+    The worst test is removed at each step, since an outlier makes its neighbours look wrong too.
     """
-    kept = np.arange(len(root))
-    for _ in range(int(MAX_WRONG_SHARE * len(root))):
-        error = precision @ residual[kept] / precision.diagonal()
+    kept, found = np.arange(len(values)), np.zeros(len(values))
+    for _ in range(int(MAX_WRONG_SHARE * len(values))):
+        error = precision @ residuals[kept] / precision.diagonal()
         score = np.abs(error) * np.sqrt(precision.diagonal())
-        low, high = np.sort([root[kept], np.maximum(root[kept] - error, 0)], axis=0) ** 2
-        score[high <= MIN_FACTOR * low] = 0
+        score[~are_apart(values[kept], values[kept] - error)] = 0
         if score[worst := score.argmax()] < MIN_Z_SCORE:
             break
-        own = precision[worst]
+        found[kept[worst]], own = error[worst], precision[worst]
         precision = precision - np.outer(own, own) / own[worst]
         others = np.arange(len(kept)) != worst
         kept, precision = kept[others], precision[np.ix_(others, others)]
-    return ~np.isin(np.arange(len(root)), kept)
+    return found
 
 
 def _clipped(values: Floats) -> Floats:

@@ -62,6 +62,17 @@ def _describe_data(group: Sequence[Comparison], cite: _Bibliography) -> str:
                 if run.spec.drop == dropped
             }
             text += f" Runs of {listed(sorted(models))} were made without {listed(names)}."
+    for pool in sorted({run.spec.pool for run in runs} - {()}):
+        models = {_model_name(r.spec.model.name, group[0]) for r in runs if r.spec.pool == pool}
+        text += (
+            f" Pooled runs of {listed(sorted(models))} were also fitted on {listed(pool)}, as "
+            "further laboratories, less any rows that might be copies of this data set's mixes."
+        )
+    if any(run.record.production_changes for run in runs):
+        text += (
+            " Where a fit's training rows showed a change in production, the earlier results were "
+            "scaled to the later level."
+        )
     return text
 
 
@@ -86,6 +97,8 @@ def _describe_validation(comparison: Comparison, cite: _Bibliography) -> str:
         f"Under {first.spec.validator.name} validation ({shape}, {seeded}), in which {overlap} had "
         f"a mix that training also held{grouped}, these models were tested: {listed(models)}."
     )
+    if known := first.spec.validator.options.get("known"):
+        text += f" Of each held-out study, {known} mixes were drawn for training and not tested."
     if comparison.tests_later_batches:
         text += " Each test batch was cast after all its training rows."
     if comparison.is_repeated:

@@ -45,7 +45,8 @@ def items(result: Result) -> Iterator[Item]:
     if not result.has("model.skops"):
         yield Text(_TITLE, "There is none, as this model could not be saved.")
         return
-    data, study = result.data, parametric_study(Predictor(result))
+    predictor = Predictor(result)
+    data, study = result.data, parametric_study(predictor)
     if not study:
         yield Text(_TITLE, "There is none, as no input can be varied among the tested mixes.")
         return
@@ -56,13 +57,15 @@ def items(result: Result) -> Iterator[Item]:
     ]
     width, height = panels_size(labels, 2.5 if len(study) < 3 else 1.8)
     lines = _lines(study)
-    has_band = result.record.calibration is not None
+    has_band = predictor.laboratory.calibration is not None
     band = f" Bands aim to hold {result.spec.interval_level:.0%} of the results of a new mix."
     yield Figure(
         "parametric_study",
         _TITLE,
         partial(_draw, study, labels, data),
         f"Lines are the final model's, which has seen the {data.origin} means (marks)."
+        + (" They are for a new laboratory." if predictor.laboratory.is_new else "")
+        + (" Both are at the present level." if result.record.production_changes else "")
         + _how_varied(study, data)
         + (band if has_band else " This run has no intervals; the validator by_mix gives them."),
         (width, height + legend_height(lines, _legend_columns(lines, width))),

@@ -23,6 +23,9 @@ def items(comparisons: Sequence[Comparison]) -> Iterator[Item]:
         yield Text("Verdict", "There is no current, finished run.")
     for _, grouped in groupby(comparisons, key=lambda comparison: comparison.data_title):
         main, *others = group = list(grouped)
+        for note in main.results[0].warnings:
+            if note.code == "production_change":
+                yield Text(f"A change in the results of {main.data.name}", note)
         yield Text(f"Verdict for {main.display_title}", _joined(_deciding(main, group)))
         if not main.has_leakage and main.best.label != main.ranking.index[0]:
             yield Text(
@@ -96,6 +99,8 @@ def _held_out_phrase(comparison: Comparison) -> str:
         return "On shuffled rows"
     if comparison.data.held_out.any():
         return "On another table's rows"
+    if known := comparison.results[0].spec.validator.options.get("known"):
+        return f"On studies of which it had seen only {known} of the mixes"
     is_by_group = comparison.unit_of_evidence == "group"
     return f"On {'studies' if is_by_group else 'mixes'} that it had never seen"
 

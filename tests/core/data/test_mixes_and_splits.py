@@ -89,7 +89,10 @@ def test_the_share_of_test_mixes_in_training(yeh):
 
 def test_a_validator_that_leaks_a_row_is_refused():
     with refused("leaking_split"):
-        check_splits([Split(np.array([0, 1, 2]), np.array([2, 3]))], np.zeros(4, bool))
+        check_splits(
+            [Split(np.array([0, 1, 2]), np.array([2, 3]))],
+            Data(pd.DataFrame({"cement": [1, 2, 3, 4]}), [1, 2, 3, 4]),
+        )
 
 
 @pytest.mark.parametrize("conditions", [["curing"], "curing", ("age", "curing")])

@@ -5,6 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import skops.io
+from concrete_bench_standard.physical.ordering import isotonic
+from concrete_bench_standard.physical.views import by_amount
 from hypothesis import given, settings, strategies as st
 from scipy.optimize import approx_fprime, isotonic_regression
 from sklearn.metrics import r2_score, root_mean_squared_error
@@ -16,9 +18,7 @@ from concrete_bench.concrete.names import batching_of
 from concrete_bench_standard.physical import kernels, process, surface
 from concrete_bench_standard.physical.abrams import AbramsRegressor
 from concrete_bench_standard.physical.monotone import MonotoneRegressor
-from concrete_bench_standard.physical.ordering import isotonic
 from concrete_bench_standard.physical.recipes import Recipes
-from concrete_bench_standard.physical.views import by_amount
 from helpers import SAMPLES
 
 RANGES = {
