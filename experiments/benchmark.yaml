@@ -8,6 +8,7 @@ defaults:
 repeats: 3
 seed: 0
 drop: []
+pool: []
 
 hydra:
   mode: MULTIRUN

@@ -221,8 +221,6 @@ class Model(Plugin):
         The full names of any other classes of those packages that the fitted regressor holds.
     max_rows : int or None
         The most rows that the model takes, if its cost grows faster than the rows do.
-    properties : tuple of str
-        The only ``PROPERTIES`` that it can predict, such as ``compressive``; by default, any.
 
     Examples
     --------
@@ -249,23 +247,27 @@ class Model(Plugin):
     libraries: ClassVar[tuple[str, ...]] = ()
     saved_classes: ClassVar[tuple[str, ...]] = ()
     max_rows: ClassVar[int | None] = None
-    properties: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
-    def can_predict(cls, data: Data) -> bool:
-        """Return whether a data set's target is among the model's ``properties``.
+    def objection(cls, data: Data) -> str:
+        """Return why the model cannot be fitted on a data set, which refuses the run at once.
 
         Parameters
         ----------
         data : Data
-            The data set.
+            The data set, with any borrowed rows.
 
         Returns
         -------
-        bool
-            If it is False, a run is refused before any fit.
+        str
+            A clause that follows the model's name; empty if there is no objection. By default,
+            there is one only to more than ``max_rows``.
         """
-        return not cls.properties or data.target_property.name in cls.properties
+        count = len(data) + len(data.borrowed or ())
+        if cls.max_rows is None or count <= cls.max_rows:
+            return ""
+        pooled = "" if data.borrowed is None else " with its pool"
+        return f"takes at most {cls.max_rows:,} rows, and {data.name} has {count:,}{pooled}"
 
     def build(self, seed: int) -> Any:
         """Return a new, unfitted regressor with this plugin's options.

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from concrete_bench.core.data.studies import NEW_STUDY
+from concrete_bench.core.store.result import production_notes
 from concrete_bench.design.answer import sentences, tables
 from concrete_bench.design.answer.design import Design
 from concrete_bench.design.footprints import FOOTPRINTS
@@ -77,6 +78,7 @@ def design(
     if len(shown) < len(choice.mixes):
         summary.append(f"The first {len(shown)} are shown, and the sheet has them all.")
     footprints = {footprint: tested.measures[name] for footprint, name in FOOTPRINTS.items()}
+    changes = production_notes(predictor.result)
     return Design(
         request=request,
         run=predictor.result,
@@ -91,8 +93,8 @@ def design(
         ).assign(measured=tested.measures[MEASURED], meets_request=tested.measures[MEETS]),
         factors=problem.footprints.figures(),
         footprint_units={name: problem.footprints.unit(name) for name in FOOTPRINTS},
-        summary=summary,
-        notes=list(dict.fromkeys(sentences.notes(problem))),
+        summary=[*changes, *summary],
+        notes=[note for note in dict.fromkeys(sentences.notes(problem)) if note not in changes],
         tested_rows=tables.tested_rows_table(problem) if request.trials else pd.DataFrame(),
     )
 

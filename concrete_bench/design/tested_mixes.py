@@ -19,7 +19,7 @@ class TestedMixes:
     X : DataFrame
         Each mix's inputs, at the design's age and under its own other conditions.
     names : list of str
-        Each mix's name and first line in the table's file.
+        Each mix's name and first line in the table's file; for a new laboratory, its study too.
     is_comparable : ndarray of bool
         Whether each mix was tested under the design's conditions, at any age.
     """
@@ -45,6 +45,11 @@ class TestedMixes:
         called = pd.Series(rows.in_file.mix_names, dtype=object).reindex(rows.lines)
         names = called.groupby(self._mix).first().fillna("")
         self.names = [mix_label(*pair) for pair in zip(rows.lines[first], names, strict=True)]
+        if predictor.studies and predictor.laboratory.is_new:
+            studies = np.asarray(rows.study)[first]
+            self.names = [
+                f"{name} of {study}" for name, study in zip(self.names, studies, strict=True)
+            ]
         self.is_comparable = np.ones(len(first), bool)
         for name in kinds:
             if (self.is_comparable & (is_alike := self.X[name] == conditions.values[name])).any():

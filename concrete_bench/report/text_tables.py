@@ -14,6 +14,7 @@ from rich.text import Text
 
 from concrete_bench.benchmark.leaderboard import ALL_TASKS, YOURS, Leaderboard
 from concrete_bench.core.comparison.ranking import Comparison, compare
+from concrete_bench.core.data.production import PRODUCTION_CHANGE
 from concrete_bench.core.store.result import Result
 from concrete_bench.notes import Note, Remedy, in_prose, python_notes
 from concrete_bench.report.numbers import p_text
@@ -39,10 +40,13 @@ class TextTable:
         for row in self.cells.to_numpy():
             table.add_row(*map(Text, row))
         out.print(f"\n{self.title}", style="bold")
+        notes = list(map(Note.of, self.notes))
+        for note in (note for note in notes if note.code == PRODUCTION_CHANGE):
+            out.print(note.in_words(word), style="bold yellow")
         if not self.cells.empty:
             out.print(table, soft_wrap=False)
-        for note in self.notes:
-            out.print(f"Note: {Note.of(note).in_words(word)}", style="yellow")
+        for note in (note for note in notes if note.code != PRODUCTION_CHANGE):
+            out.print(f"Note: {note.in_words(word)}", style="yellow")
         for line in self.footer:
             out.print(line)
 
@@ -113,7 +117,7 @@ def legend_of(comparisons: Sequence[Comparison]) -> list[str]:
         lines.append("Scores are means over the repeats, ± their SD. The run is the first repeat.")
     for checks in dict.fromkeys(" / ".join(comparison.checks) for comparison in comparisons):
         if checks:
-            lines.append(f"unphysical: mixes whose predicted strength {checks.replace('_', ' ')}.")
+            lines.append(f"unphysical: mixes whose prediction {checks.replace('_', ' ')}.")
     return lines
 
 

@@ -1,9 +1,15 @@
 """Common models. Each imports its library only when it is built."""
 
+from __future__ import annotations
+
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from concrete_bench import Choice, FloatRange, IntRange, Model, Note, Remedy
+from concrete_bench.columns import STRENGTH_UNIT
+
+if TYPE_CHECKING:
+    from concrete_bench import Data
 
 _ABRAMS = (
     "Abrams, D. A. (1918). Design of Concrete Mixtures. Bulletin 1, Structural Materials Research"
@@ -64,7 +70,14 @@ class Abrams(_Physical):
     name = "abrams"
     display_name = "Abrams' law"
     references = (_ABRAMS,)
-    properties = ("compressive", "splitting", "flexural")
+
+    @classmethod
+    def objection(cls, data: Data) -> str:
+        # An unknown property in MPa is taken for a strength, such as that of a bond.
+        measured = data.target_property
+        if measured.name != "modulus" and STRENGTH_UNIT in (data.unit, measured.unit):
+            return ""
+        return f"is a law of strength, and {data.label(data.target)} is no strength in MPa"
 
     def build(self, seed: int) -> Any:
         from concrete_bench_standard.physical.abrams import AbramsRegressor

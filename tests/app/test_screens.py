@@ -75,6 +75,22 @@ def test_a_text_input_is_chosen_from_a_list(workspace):
     assert strengths[0] - strengths[1] == pytest.approx(float(effect), abs=0.1)
 
 
+def test_the_chosen_laboratory_reaches_predictions_and_designs(workspace):
+    (result,) = lab("fifteen_studies", "monotone")
+    app, predictor = shown(predict.draw, workspace), open_study().predictor()
+    mix = result.data.X.iloc[[workspace.calculator(result).usual_start]]
+    for study in ("(a new laboratory)", result.data.study[0]):
+        control(app.selectbox, "Laboratory").select(study).run()
+        expected = predictor.for_study(study).bounds(mix)["predicted"].item()
+        assert f"{expected:.2f} MPa" in text_of(app)
+    assert f'--study "{study}"' in " ".join(code.value for code in app.code)
+    app = shown(design.draw, workspace)
+    control(app.selectbox, "Laboratory").select(study)
+    control(app.selectbox, "Strength").select("C20/25").run()
+    control(app.button, "Design the mix").click().run()
+    assert f"in the laboratory of {study}" in text_of(app)
+
+
 @pytest.mark.slow
 def test_limits_in_a_us_tables_own_units_reach_the_design(workspace):
     table = laboratory()
@@ -95,16 +111,18 @@ def test_limits_in_a_us_tables_own_units_reach_the_design(workspace):
 
 
 @pytest.mark.slow
-def test_repeats_reach_the_sweep(workspace):
+def test_repeats_and_a_pool_reach_the_sweep(workspace):
     save_as_lab(laboratory(8))
     command("import", "lab.csv", "--yes")
     app = shown(compare.draw, workspace)
     for box in app.checkbox:
         box.set_value(box.label == "Linear regression")
+    control(app.multiselect, "Also learn from").select("yeh")
     control(app.selectbox, "Repeats").select(2).run()
     control(app.button, "Start").click().run()
     wait_for(lambda: not workspace.is_sweeping, 120)
     assert sorted(result.spec.seed for result in open_study().results) == [0, 1]
+    assert {result.spec.pool for result in open_study().results} == {("yeh",)}
 
 
 def test_a_fault_of_ours_gives_one_message_and_a_log(workspace):

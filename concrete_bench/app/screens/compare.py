@@ -145,16 +145,14 @@ def _choose_models(data: Data) -> list[str]:
     places = [place.container(gap="xxsmall") for place in places]
     for position, name in enumerate(names):
         cls = installed.find(Model, name)
-        obstacle = "" if cls.can_predict(data) else "It cannot predict this property."
-        if cls.max_rows is not None and len(data) > cls.max_rows:
-            obstacle = f"It takes {cls.max_rows:,} rows at most."
+        objection, about = cls.objection(data), (cls.__doc__ or name).strip().partition("\n")[0]
         is_ticked = places[position % _MODEL_COLUMNS].checkbox(
             show.label(display_name(Model, name, data)),
-            name in usual and not obstacle,
-            key=f"model {name} {bool(obstacle)}",
+            name in usual and not objection,
+            key=f"model {name} {bool(objection)}",
             persist_state="session",
-            disabled=bool(obstacle),
-            help=obstacle or (cls.__doc__ or name).strip().partition("\n")[0],
+            disabled=bool(objection),
+            help=f"It {objection}." if objection else about,
         )
         if is_ticked:
             chosen.append(name)

@@ -24,6 +24,7 @@ from concrete_bench.app.screens.sliders import MixState, offer_sliders
 from concrete_bench.app.screens.state import factors_key, tab
 from concrete_bench.app.wording import app_text
 from concrete_bench.app.workspace import Workspace
+from concrete_bench.core.data.production import PRODUCTION_CHANGE
 from concrete_bench.design.answer.design import write_sheet
 from concrete_bench.errors import UserError
 from concrete_bench.importer.card import Decimal
@@ -127,7 +128,7 @@ def _show_answer(calculator: Calculator, state: MixState, early: EarlyStrength |
         marks = [("Forecast", *marks[0][1:]), ("Early result", age, early.value)]
     _show_curve(calculator, state, marks)
     # That the file's units were converted goes without saying here, and the rest stand above.
-    shown = ("converted", "production_change", "new_study", "known_study")
+    shown = ("converted", PRODUCTION_CHANGE, "new_study", "known_study")
     notes = (note for note in answers.attrs["notes"] if note.code not in shown)
     return [*map(app_text, notes), about_co2]
 

@@ -18,6 +18,8 @@ from concrete_bench.concrete.properties import STRENGTHS
 from concrete_bench.core.data.rows import Data
 from concrete_bench.notes import Note, Remedy
 
+#: The code of the note that names a change.
+PRODUCTION_CHANGE = "production_change"
 # A change is at least this large, as a logarithm, and this many standard errors.
 _LEAST_CHANGE, _LEAST_T = 0.08, 4.5
 _FEWEST_BATCHES, _FEWEST_DAYS, _FEWEST_EARLIER_DAYS = 3, 2, 10
@@ -59,7 +61,7 @@ class ProductionChange(BaseModel):
             f"PRODUCTION HAS CHANGED{where}: the results of the {self.batches} batches cast since "
             f"{self.since} are {how} than earlier ones of such mixes. Predictions and designs are "
             "for the present level.",
-            "production_change",
+            PRODUCTION_CHANGE,
             sorted(set(data.lines[self.rows_of(data, True)].tolist())),
             [Remedy("Check the materials, the batching and the testing")],
         )

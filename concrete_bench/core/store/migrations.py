@@ -48,9 +48,6 @@ def _give_notes_a_code(content: Content) -> None:
     # Format 5 also stores the materials with the rows, and Data finds them where it has none.
     if "notes" in content:
         content["notes"] = [Note(text, CAUTION).to_dict() for text in content["notes"]]
-    # An option that is new takes its default, so that a run that is repeated replaces this one.
-    if (validator := content["request"]["spec"]["validator"])["name"] == "by_study":
-        validator["options"]["known"] = 0
 
 
 #: In order: the first makes format 2 of format 1. Append a step, and never change a released one.

@@ -12,11 +12,12 @@ from typing import TypeVar
 import numpy as np
 
 from concrete_bench.core.data.rows import Data
-from concrete_bench.core.evaluation.specification import PluginChoice
+from concrete_bench.core.evaluation.specification import PluginChoice, RunSpecification
 from concrete_bench.core.files import file_stamp
-from concrete_bench.core.interfaces import Dataset, Validator
+from concrete_bench.core.interfaces import Dataset, Model, Validator
 from concrete_bench.core.registry import (
     Registry,
+    defaults,
     load_dataset,
     load_lender,
     registry,
@@ -141,8 +142,18 @@ def current(outcomes: Iterable[_OutcomeT]) -> list[_OutcomeT]:
 def without_successor(outcomes: Sequence[Outcome]) -> list[Result]:
     """Return the superseded results that no current run has taken the place of."""
     results = [outcome for outcome in outcomes if isinstance(outcome, Result)]
-    redone = {result.spec.digest_without_seeds for result in current(results)}
-    return [result for result in results if result.spec.digest_without_seeds not in redone]
+    redone = {_settings_digest(result.spec) for result in current(results)}
+    return [result for result in results if _settings_digest(result.spec) not in redone]
+
+
+def _settings_digest(spec: RunSpecification) -> str:
+    """Return a hash that is equal for repeats, even if a plugin has gained an option since."""
+    completed = {}
+    for kind, choice in ((Model, spec.model), (Validator, spec.validator)):
+        with suppress(UserError):  # A stored run's plugin may no longer be installed.
+            options = defaults(registry().find(kind, choice.name)) | choice.options
+            completed[kind.kind] = PluginChoice(name=choice.name, options=options)
+    return spec.model_copy(update=completed).digest_without_seeds
 
 
 def review_folder(
@@ -247,7 +258,7 @@ def _superseded_by_later_runs(
     """Return a reason for each run that another replaces. ``outcomes`` are in request order."""
     alike: dict[str, list[Outcome]] = defaultdict(list)
     for outcome in outcomes:
-        alike[outcome.request.spec.digest_without_seeds].append(outcome)
+        alike[_settings_digest(outcome.request.spec)].append(outcome)
     reasons = {
         old: _replacement_reason(old, group, present) for group in alike.values() for old in group
     }

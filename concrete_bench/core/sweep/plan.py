@@ -9,7 +9,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from concrete_bench.concrete.properties import PROPERTIES
 from concrete_bench.concrete.words import words_of
 from concrete_bench.core.data.borrowing import with_borrowed_rows
 from concrete_bench.core.data.rows import Data
@@ -24,7 +23,7 @@ from concrete_bench.core.store.requests import ComposedRun, RunRequest
 from concrete_bench.core.store.result import RunRecord
 from concrete_bench.core.store.store import Store
 from concrete_bench.errors import UserError, cause_of, unknown_name
-from concrete_bench.notes import Note, Remedy
+from concrete_bench.notes import Note
 
 
 @dataclass
@@ -156,22 +155,11 @@ class _DataLoader:
 
 def _checked_against(spec: RunSpecification, data: Data) -> RunSpecification:
     """Check a specification against its data, and spell its dropped inputs as the data does."""
-    model, count = registry().find(Model, spec.model.name), len(data) + len(data.borrowed or ())
-    if model.max_rows is not None and count > model.max_rows:
-        able = [m.name for m in registry().every(Model) if (m.max_rows or count) >= count]
+    if objection := registry().find(Model, spec.model.name).objection(data):
+        able = sorted(model.name for model in registry().every(Model) if not model.objection(data))
         raise UserError(
-            f"{model.name} takes at most {model.max_rows:,} rows, and {data.name} has {count:,}"
-            f"{' with its pool' if spec.pool else ''}. These models take that many: "
-            f"{', '.join(sorted(able))}.",
-            code="too_many_rows",
-        )
-    if not model.can_predict(data):
-        titles = " or ".join(PROPERTIES[name].title for name in model.properties)
-        raise UserError(
-            f"{model.name} predicts only {titles}, and {data.label(data.target)} is not known to "
-            "be that.",
-            Remedy("Choose another model", {"model": "monotone"}, "run"),
-            code="wrong_property",
+            f"{spec.model.name} {objection}. These models can be used: {', '.join(able)}.",
+            code="unsuitable_model",
         )
     dropped = set()
     for name in spec.drop:

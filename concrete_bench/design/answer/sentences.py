@@ -88,9 +88,10 @@ def describe_best_tested(
         return
     footprint, result = _footprint(problem, best), best.measures[MEASURED].iloc[0]
     with_footprint = f" with {footprint}" if footprint else ""
+    level = " at the present level" if problem.predictor.result.record.production_changes else ""
     yield (
         f"The best tested mix that met the request is {names[0]}: it reached {result:.1f} MPa"
-        f"{with_footprint}."
+        f"{level}{with_footprint}."
     )
     if not problem.request.trials:
         measures = problem.measure(problem.conditions.apply_to(best.X))

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from concrete_bench import columns
 from concrete_bench.arrays import Ints
+from concrete_bench.core.store.result import production_notes
 from concrete_bench.design.conditions import condition_names
 from concrete_bench.design.preconditions import MORE_TRIALS
 from concrete_bench.design.problem import ASSURED, ASSURED_EARLY, ASSURED_SLUMP, SLUMP, Problem
@@ -129,7 +130,8 @@ def _advice(problem: Problem, relaxations: Sequence[Relaxation]) -> list[Remedy]
     remedies = [Remedy(sentence.removesuffix(".")) for sentence in served]
     if any(relaxation.rule.name == AIR_CONTENT for relaxation in relaxations):
         remedies += problem.exposure.air_remedies()
-    return [*remedies, MORE_TRIALS]
+    changes = production_notes(problem.predictor.result)
+    return [*remedies, *(Remedy(note.message.removesuffix(".")) for note in changes), MORE_TRIALS]
 
 
 def _choose(

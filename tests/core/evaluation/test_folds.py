@@ -108,8 +108,8 @@ def test_no_mix_is_on_both_sides_of_any_outer_or_inner_split(mixes, folds, seed)
     held_out = run(data, Spy(), trials=2, folds=folds).tables["predictions"]
     outer = [set(rows["row"]) for _, rows in held_out.groupby("fold")]
     fold, inner_fits = 0, 0
-    # The last fit is the final model. A fold's own fit follows those of its tuning.
-    for fit in FITS[:-1]:
+    # The final model is asked nothing. A fold's own fit follows those of its tuning.
+    for fit in (fit for fit in FITS if len(fit["trained"]) < len(data)):
         trained, scored = fit["trained"], fit["asked"][0]
         assert not set(data.mix[list(trained)]) & set(data.mix[list(scored)])
         if fold < len(outer) and scored == outer[fold]:
@@ -167,7 +167,6 @@ def test_a_result_that_a_model_sets_aside_is_named_by_its_line_and_still_scored(
     slipped = replace(data, y=data.y.mask(data.y.index == 4, 345.0), lines=data.lines + 10)
     found = run(slipped, "monotone", folds=2)
     assert [note for note in found.notes if note.endswith("(MPa): 345 (line 15).")]
-    assert [note for note in found.notes if "a law from other laboratories" in note]
     assert 345 in found.tables["predictions"]["observed"].tolist()
 
 
@@ -188,7 +187,7 @@ def test_probes_give_the_same_in_batches_and_never_hold_every_inputs_copy(yeh, m
     whole, sizes, probe = probed(), [], fitting.predict_unchecked
     monkeypatch.setattr(fitting, "_CELLS_AT_ONCE", 8_000)
     monkeypatch.setattr(
-        fitting, "predict_unchecked", lambda model, X: sizes.append(X.size) or probe(model, X)
+        fitting, "predict_unchecked", lambda m, X, study: sizes.append(X.size) or probe(m, X, study)
     )
     pd.testing.assert_frame_equal(whole, probed())
     assert max(sizes) <= 8_000

@@ -127,7 +127,7 @@ def test_the_product_and_the_models_package_count_wherever_they_lie(here):
     assert keys_after_a_change_in("concrete_bench_bagasse/metrics.py") == original
     m5p, abrams = keys_after_a_change_in("concrete_bench_bacterial/growth.py")
     assert (m5p == original[0], abrams == original[1]) == (False, True)
-    changed = keys_after_a_change_in("concrete_bench_standard/data/priors.csv")[1]
+    changed = keys_after_a_change_in("concrete_bench_standard/data/yeh.yaml")[1]
     assert changed != abrams
     assert changed not in keys_after_a_change_in("concrete_bench/core/evaluation/intervals.py")
 
