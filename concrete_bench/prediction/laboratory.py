@@ -14,7 +14,7 @@ from concrete_bench.arrays import Floats
 from concrete_bench.columns import AGE
 from concrete_bench.core.data.production import at_present_level
 from concrete_bench.core.data.rows import Data
-from concrete_bench.core.data.studies import NEW_STUDY, study_names
+from concrete_bench.core.data.studies import NEW_STUDY, mixes_of_study, study_names
 from concrete_bench.core.evaluation.calibrating import NEW_STUDY_PREDICTIONS
 from concrete_bench.core.evaluation.fitting import predict, predict_unchecked
 from concrete_bench.core.evaluation.intervals import BATCHES, FEWEST_MIXES, Calibration
@@ -58,11 +58,18 @@ class Laboratory:
         return study_names(self.tested)
 
     @property
+    def _has_own_level(self) -> bool:
+        return self.is_one_of_several and bool(self.result.record.knows_studies)
+
+    @cached_property
     def calibration(self) -> Calibration | None:
         """The width of this laboratory's intervals; None if it has none."""
         record = self.result.record
-        is_new = self.is_new and not self.is_unallowed_for
-        return record.new_study_calibration if is_new else record.calibration
+        if self.is_new and not self.is_unallowed_for:
+            return record.new_study_calibration
+        if record.calibration and self._has_own_level:
+            return record.calibration.for_level_from(mixes_of_study(self.tested, self.study))
+        return record.calibration
 
     @property
     def held_out(self) -> pd.DataFrame | None:
@@ -112,15 +119,12 @@ class Laboratory:
         later batches, the distance is floored at the spacing of the closest training mixes, because
         hardly any error was observed at a shorter one.
         """
-        neighbours, shortfalls = (
-            self.domain.neighbours,
-            getattr(self.calibration, "shortfalls", None),
-        )
-        least = (
-            0.0 if shortfalls and shortfalls.counted_by == BATCHES else neighbours.least_distance
-        )
-        is_apart = self.is_one_of_several and self.result.record.knows_studies
-        return np.maximum(neighbours.space.distance(X, self.study if is_apart else None), least)
+        neighbours = self.domain.neighbours
+        distance = neighbours.space.distance(X, self.study if self._has_own_level else None)
+        shortfalls = self.calibration.shortfalls if self.calibration else None
+        if shortfalls and shortfalls.counted_by == BATCHES:
+            return distance
+        return np.maximum(distance, neighbours.least_distance)
 
     def check_level(self, level: float | None) -> None:
         """Raise UserError if a level is given and there is no lower bound at it."""
@@ -154,7 +158,7 @@ class Laboratory:
             return [Note(message, "new_study", remedies=[NAME_A_STUDY] if self._studies else [])]
         if not self.is_one_of_several:
             return []
-        if self.result.record.knows_studies:
+        if self._has_own_level:
             return [Note(f"The answers are for the laboratory of {self.study}.", "known_study")]
         message = (
             f"{self.result.spec.model.name} does not tell laboratories apart, so {self.study} gets "

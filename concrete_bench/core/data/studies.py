@@ -33,6 +33,11 @@ def study_names(data: Data) -> list[str]:
     return names if len(names) > 1 else []
 
 
+def mixes_of_study(data: Data, study: str) -> int:
+    """Return how many mixes a study has."""
+    return len(np.unique(data.mix[data.study == study]))
+
+
 def are_of_new_studies(data: Data, split: Split) -> NDArray[np.bool_]:
     """Return which of a split's test rows are of a study that has no training row."""
     if data.study is None:

@@ -28,7 +28,7 @@ from concrete_bench.core.data.splits import (
     mixes_within_groups,
     seen_share,
 )
-from concrete_bench.core.data.studies import are_of_new_studies, study_names
+from concrete_bench.core.data.studies import are_of_new_studies, mixes_of_study, study_names
 from concrete_bench.core.estimator_model import EstimatorModel
 from concrete_bench.core.evaluation.calibrating import NEW_STUDY_PREDICTIONS, Calibrator
 from concrete_bench.core.evaluation.fitting import (
@@ -242,7 +242,7 @@ class _Fit:
         """Return intervals that allow for a present level which rests on only a few batches."""
         if calibration is None or not self.changes:
             return calibration
-        return calibration.widened(np.sqrt(1 + 1 / self.changes[0].batches))
+        return calibration.for_level_from(self.changes[0].batches)
 
 
 @dataclass
@@ -327,23 +327,25 @@ class _FoldRunner:
 
     def _intervals(self, fitted: _Fit, split: Split, predicted: Floats) -> dict[str, Floats]:
         """Return the ends of the test rows' intervals, each for its own laboratory, if all have."""
-        calibrator, data = self.calibrator(fitted), self.data
-        X, factors = data.X.iloc[split.test], fitted.factors[split.test]
-        space, is_new = MixSpace(calibrator.training, list(X)), are_of_new_studies(data, split)
-        distance, ends = space.distance(X), np.empty((2, len(X)))
-        if fitted.knows_studies and data.study is not None:
-            for name in np.unique(data.study[split.test][~is_new]):
-                is_own = data.study[split.test] == name
-                distance[is_own] = space.distance(X[is_own], name)
-        for is_of_new in np.unique(is_new):
-            calibration = calibrator.for_new_study if is_of_new else None
-            # A table of one laboratory can only be taken to hold for another too.
-            if not is_of_new or not study_names(data):
-                calibration = fitted.widened(calibrator.for_known_study)
+        calibrator, X = self.calibrator(fitted), self.data.X.iloc[split.test]
+        training, factors = calibrator.training, fitted.factors[split.test]
+        space, known = MixSpace(training, list(X)), study_names(training)
+        has_studies = self.data.study is not None and bool(known)
+        studies = np.asarray(self.data.study)[split.test] if has_studies else np.full(len(X), "")
+        ends = np.empty((2, len(X)))
+        for study in np.unique(studies):
+            is_new = has_studies and study not in known
+            own = study if study in known and fitted.knows_studies else None
+            calibration = (
+                calibrator.for_new_study if is_new else fitted.widened(calibrator.for_known_study)
+            )
             if calibration is None:
                 return {}
-            rows = is_new == is_of_new
-            ends[:, rows] = calibration.bounds((predicted * factors)[rows], distance[rows])
+            if own is not None:
+                calibration = calibration.for_level_from(mixes_of_study(training, own))
+            rows = studies == study
+            distance = space.distance(X[rows], own)
+            ends[:, rows] = calibration.bounds((predicted * factors)[rows], distance)
         return dict(zip(("lower", "upper"), ends / factors, strict=True))
 
     def _predictions(self, fold: int, rows: Ints, fitted: _Fit) -> dict[str, Any]:

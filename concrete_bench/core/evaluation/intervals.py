@@ -82,8 +82,9 @@ class Calibration(Frozen):
         shortfall = self.shortfalls.at(level) * self._half_width(predicted, distance)
         return self._clipped(predicted - shortfall)
 
-    def widened(self, factor: float) -> Calibration:
-        """Return the calibration with every interval and bound so many times as far out."""
+    def for_level_from(self, count: int) -> Calibration:
+        """Return wider intervals, for a level of results that rests on so many mixes or batches."""
+        factor = math.sqrt(1 + 1 / count)
         return self.model_copy(update={"base": self.base * factor, "slope": self.slope * factor})
 
     def method(self, level: float) -> str:
