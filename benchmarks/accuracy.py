@@ -1,7 +1,7 @@
-"""Score `monotone` beside default CatBoost through a bare ``fit(X, y)``, and check its rules.
+"""Score `monotone` beside default CatBoost through a bare ``fit(X, y)``, and check its curves.
 
 ``--checkout`` adds the `monotone` of another checkout. ``--table`` adds a CSV file with standard
-names, a ``strength`` and a ``fold`` for each row. The docs' accuracy table is references.py's.
+names, a ``strength`` and a ``fold`` for each row. No model is told the study.
 """
 
 from __future__ import annotations
@@ -18,7 +18,8 @@ from sklearn.metrics import root_mean_squared_error
 from threadpoolctl import threadpool_limits
 
 from concrete_bench import Data, Split, build_model, grouped_folds, load_dataset
-from concrete_bench.columns import AGE, WATER, WATER_BINDER
+from concrete_bench.arrays import Floats
+from concrete_bench.columns import AGE, CEMENT, WATER, WATER_BINDER
 from peers import Trial, peer_predictions
 
 YEH_FOLDS = Path(__file__).parents[1] / "tests" / "samples" / "yeh_folds.csv"
@@ -57,6 +58,16 @@ def count_violations(model: Any, mixes: pd.DataFrame) -> int:
     return int(broken.sum())
 
 
+def bumps(model: Any, mixes: pd.DataFrame) -> Floats:
+    """Return how far each prediction is from the mean of those with 10 kg more and less cement."""
+    if CEMENT not in mixes:
+        return np.zeros(len(mixes))
+    less, own, more = (
+        model.predict(mixes.assign(cement=mixes[CEMENT] + kg)) for kg in (-10, 0, 10)
+    )
+    return np.abs(own - (less + more) / 2) / np.maximum(own, 1e-9)
+
+
 def compare(data: Data, splits: list[Split], checkout: str | None) -> str:
     trials = [
         Trial(data.X.iloc[s.train], data.y.iloc[s.train], data.X.iloc[s.test]) for s in splits
@@ -73,7 +84,11 @@ def compare(data: Data, splits: list[Split], checkout: str | None) -> str:
         f"{name} {root_mean_squared_error(observed, np.concatenate(each)):.3f}"
         for name, each in ({"monotone": predictions} | peer_predictions(trials, checkout)).items()
     ]
-    return f"{', '.join(errors)}; {violations} mixes break a rule; {max(seconds):.1f} CPU s at most"
+    bump = np.quantile(bumps(build_model("monotone").fit(data.X, data.y), data.X), 0.95)
+    return (
+        f"{', '.join(errors)}; {violations} mixes break a rule; 95% of bumps are under {bump:.1%}; "
+        f"{max(seconds):.1f} CPU s at most"
+    )
 
 
 if __name__ == "__main__":

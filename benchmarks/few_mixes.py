@@ -1,4 +1,4 @@
-"""What `monotone` makes of three or six mixes of a study that its prior has not seen.
+"""What `monotone` makes of a few mixes of one study, with no other rows.
 
 ``python benchmarks/few_mixes.py [CHECKOUT]`` also scores the `monotone` of another checkout.
 """
@@ -17,7 +17,7 @@ from concrete_bench.core.evaluation.intervals import MixSpace
 from peers import Trial, peer_predictions
 from runs import default_run
 
-KNOWN_MIXES = (3, 6)
+KNOWN_MIXES = (4, 8)
 DRAWS = 6
 
 
