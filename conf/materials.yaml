@@ -288,7 +288,7 @@ materials:
     co2: {value: &recycled 0.0061, source: *ice4}
     also_called: [
       rca, ra, rap, rac aggregate, recycled concrete, recycled, reciclado, reciclada, recyclé, 再生,
-      вторичн*, geri dönüşüm, daur ulang]
+      вторичн*, geri dönüşüm, daur ulang, recycled aggregate]
   recycled_fine_aggregate:
     class: fine_aggregate
     density: {value: 2.44, source: "As recycled coarse aggregate, in the survey of Xie et al., 2020"}

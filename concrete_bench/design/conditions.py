@@ -11,11 +11,12 @@ import pandas as pd
 from concrete_bench import columns
 from concrete_bench.concrete.specimens import are_unlike
 from concrete_bench.core.data.rows import Data
+from concrete_bench.core.data.studies import NEW
 from concrete_bench.design.request import in_unit
 from concrete_bench.errors import UserError, unknown_name
 from concrete_bench.importer.headers import specimen_in
 from concrete_bench.notes import Note, Remedy
-from concrete_bench.prediction.ages import TestedAges
+from concrete_bench.prediction.laboratory import Laboratory
 
 # A numeric input with at most this many values is taken as categorical, and is not interpolated.
 _MOST_LEVELS = 8
@@ -39,13 +40,14 @@ class Conditions:
 
 
 def choose_conditions(
-    training: Data, age: float | None, specimen: str | None, fixed: Mapping[str, str]
+    laboratory: Laboratory, age: float | None, specimen: str | None, fixed: Mapping[str, str]
 ) -> Conditions:
     """Return a design's conditions: as in ``fixed``, and otherwise as in most tests.
 
     The search never varies them, because a design must not gain its strength by curing.
     """
-    chosen_age, notes = checked_age(training, age, "age"), list[Note]()
+    training = laboratory.tested
+    chosen_age, notes = checked_age(laboratory, age, "age"), list[Note]()
     values: dict[str, float | str] = {}
     if chosen_age is None:
         message = "The table has no age. Every strength is for the age of its own tests."
@@ -89,12 +91,13 @@ def has_levels(values: pd.Series) -> bool:
     return not pd.api.types.is_numeric_dtype(values) or values.nunique() <= _MOST_LEVELS
 
 
-def checked_age(training: Data, asked: float | None, setting: str) -> float | None:
+def checked_age(laboratory: Laboratory, asked: float | None, setting: str) -> float | None:
     """Return the age asked for, 28 days by default, or None if the table has no age.
 
     Raise UserError, which points to ``setting``, if the age is outside the tested range, or in a
-    wide gap within it.
+    wide gap within it, in the table or in the laboratory's own tests.
     """
+    training = laboratory.tested
     ages = training.X.get(columns.AGE, pd.Series([training.tested_age], dtype=float)).dropna()
     if ages.empty:
         if asked is not None:
@@ -112,10 +115,19 @@ def checked_age(training: Data, asked: float | None, setting: str) -> float | No
             Remedy("Name a tested age", {setting: None}),
             code="untested_age",
         )
-    if (tested := TestedAges(training)).are_in_a_gap(np.array([age])).any():
+    if (tested := laboratory.domain.ages).are_in_a_gap(np.array([age])).any():
         raise UserError(
             f"The table has {tested.describe_gap(age)}, so it cannot tell the strength at {age:g}.",
             Remedy("Test some mixes at that age, or name a tested one", {setting: None}),
+            code="untested_age",
+        )
+    if laboratory.ages.are_untested(np.array([age])).any():
+        listed = ", ".join(f"{own:g}" for own in laboratory.ages.ages)
+        raise UserError(
+            f"The tests of {laboratory.study} are at {listed} days, so they cannot tell its "
+            f"strength at {age:g}.",
+            Remedy("Name such an age", {setting: None}),
+            Remedy("Or design as for a new laboratory", {"study": NEW}),
             code="untested_age",
         )
     return age

@@ -108,7 +108,9 @@ class Problem:
         own = read_user_limits(request, rows, ingredients, self.counted)
         self.fixed_conditions, self.levels = list(own.conditions), own.levels
         specimen = request.specimen or standard_specimen(asked, rows.specimens)
-        self.conditions = choose_conditions(rows, request.age, specimen, own.conditions)
+        self.conditions = choose_conditions(
+            predictor.laboratory, request.age, specimen, own.conditions
+        )
         governing, notes = exposure.governing(asked)
         self._asked = asked
         self.stand_ins: list[str] = []
@@ -249,7 +251,7 @@ class Problem:
     def _early_rules(self) -> Iterator[Rule]:
         request, rows = self.request, self.predictor.tested
         if request.early_strength is not None:
-            age = checked_age(rows, request.early_age, "early_age") or 0
+            age = checked_age(self.predictor.laboratory, request.early_age, "early_age") or 0
             if age >= (self.conditions.age or 0):
                 raise UserError(
                     f"The early age must be under {self.conditions.age:g} days.",

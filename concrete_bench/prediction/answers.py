@@ -64,7 +64,7 @@ def strength_texts(answer: Mapping[str, Any], ending: str = "") -> list[str]:
     """
     digits = 0 if answer[f"predicted{ending}"] > 500 else 2
     names = (f"{name}{ending}" for name in ("predicted", "lower", "upper"))
-    return [f"{answer[name]:.{digits}f}" for name in names if name in answer]
+    return [f"{answer[name]:.{digits}f}" for name in names if not pd.isna(answer.get(name))]
 
 
 def write_answers(reader: ColumnReader, answers: pd.DataFrame, result: Result, path: Path) -> None:

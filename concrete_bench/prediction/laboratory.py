@@ -21,6 +21,7 @@ from concrete_bench.core.evaluation.intervals import BATCHES, FEWEST_MIXES, Cali
 from concrete_bench.core.store.result import PREDICTIONS, Result
 from concrete_bench.errors import UserError
 from concrete_bench.notes import Note, Remedy
+from concrete_bench.prediction.ages import TestedAges
 from concrete_bench.prediction.answers import LOWER_BOUND, bounds_table
 from concrete_bench.prediction.domain import TestedDomain
 
@@ -61,6 +62,25 @@ class Laboratory:
     def _has_own_level(self) -> bool:
         return self.is_one_of_several and bool(self.result.record.knows_studies)
 
+    @property
+    def learns_from_others(self) -> bool:
+        """Whether the model has this laboratory's results, and those of others apart from them."""
+        is_pooled = self.result.spec.pool and self.result.record.knows_studies and not self.is_new
+        return self._has_own_level or bool(is_pooled)
+
+    @cached_property
+    def ages(self) -> TestedAges:
+        """The ages at which its intervals were seen to hold: its own, if it has its own level."""
+        if not self._has_own_level:
+            return self.domain.ages
+        return TestedAges(self.tested.take(np.asarray(self.tested.study) == self.study))
+
+    def lacks_the_age(self, X: pd.DataFrame) -> pd.Series:
+        """Return which mixes are at an age that only other laboratories have tested."""
+        ages = X.get(AGE, pd.Series(np.nan, X.index)).to_numpy()
+        is_lacking = self.ages.are_untested(ages) & ~self.domain.ages.are_untested(ages)
+        return pd.Series(is_lacking, X.index)
+
     @cached_property
     def calibration(self) -> Calibration | None:
         """The width of this laboratory's intervals; None if it has none."""
@@ -96,7 +116,7 @@ class Laboratory:
 
     def bounds(self, X: pd.DataFrame, level: float | None) -> pd.DataFrame:
         """Return the predictions, their intervals, and any lower bounds at ``level``."""
-        table, ages = self._bounds(X, level), self.domain.ages
+        table, ages = self._bounds(X, level), self.ages
         is_gaining = self.tested.target_property.with_age > 0 and AGE in self.result.record.inputs
         if not (self.calibration and is_gaining):
             return table

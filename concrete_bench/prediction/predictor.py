@@ -43,6 +43,7 @@ from concrete_bench.prediction.unchanged import check_model_unchanged
 
 _MOST_CAUSES = 20
 _NEAR_OUTLIER = "the model set aside the result of the nearest tested mix"
+_OTHERS_AGE = "only other laboratories have tested at such an age"
 _UNUSUAL_EARLY_RESULT = (
     "its early result is farther from the expected one than any tested batch's was"
 )
@@ -286,6 +287,7 @@ class Predictor:
         DataFrame
             The columns of ``domain.margins(X)``, which are negative outside a limit. One more is -1
             near a training mix whose results the model set aside as outliers, and 1 elsewhere.
+            So is another, if any mix is at an age that only other laboratories have tested.
 
         Raises
         ------
@@ -294,7 +296,12 @@ class Predictor:
         """
         X = self.domain.completed(X)
         is_doubtful = self._are_near_an_outlier(*self._space.nearest(X), X.index)
-        return self.domain.margins(X).assign(**{_NEAR_OUTLIER: 1.0 - 2 * is_doubtful})
+        flags = {_NEAR_OUTLIER: is_doubtful}
+        if (is_of_others := self.laboratory.lacks_the_age(X)).any():
+            flags[_OTHERS_AGE] = is_of_others
+        return self.domain.margins(X).assign(
+            **{n: np.where(f, -1.0, 1.0) for n, f in flags.items()}
+        )
 
     def refuse_impossible(self, new: NewMixes) -> None:
         """Raise an error if any mix is impossible, or is at an age that the model cannot predict.
@@ -332,7 +339,7 @@ class Predictor:
         known = {study_key(name): name for name in self.studies}
         found = new.studies.map({name: known.get(study_key(name)) for name in new.studies.unique()})
         found = found.mask(new.studies.isin(self.studies), new.studies)
-        unknown = new.studies[found.isna() & ~new.studies.isin([NEW, ""])]
+        unknown = new.studies[found.isna() & ~new.studies.map(study_key).isin([NEW, ""])]
         for name, rows in unknown.groupby(unknown, sort=False):
             message = f"'{name}' is no study of {self.tested.name}, and is taken for a new one"
             notes.append(Note(message, "layout", rows.index.tolist()))
@@ -369,6 +376,8 @@ class Predictor:
         distances, nearest = self._space.nearest(X)
         beyond = self._other_domain_flags(new, answers["predicted"])
         beyond[_NEAR_OUTLIER] = self._are_near_an_outlier(distances, nearest, X.index)
+        lacking = (of.lacks_the_age(X[studies == of.study]) for of in laboratories)
+        beyond[_OTHERS_AGE] = pd.concat(lacking).reindex(X.index)
         if "early_result" in answers:
             beyond[_UNUSUAL_EARLY_RESULT] = answers.pop("is_untested").eq(True)
             answers = answers.fillna({"early_result": "", "from_mix_alone": answers["predicted"]})
@@ -445,6 +454,9 @@ class Predictor:
         if self.tested.tested_age is not None:
             message = f"Every answer is for {self.tested.tested_age:g} days, the only age tested."
             found.append(Note(message, "single_age"))
+        if self.result.record.production_changes:
+            message = "The nearest tested results are as measured, and may be of the former level."
+            found.append(Note(message, "former_level"))
         if self.tested.specimen:
             message = f"Every answer is for {self.tested.specimen} specimens."
             found.append(Note(message, "single_specimen"))

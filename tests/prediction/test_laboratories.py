@@ -109,6 +109,28 @@ def test_a_designs_bound_holds_for_the_laboratory_that_it_is_for(here):
     assert f"in the laboratory of {weakest}" in said
 
 
+def test_a_laboratorys_trials_expect_what_the_run_predicts_for_it(here):
+    (result,) = lab("fifteen_studies", "monotone", "validator.folds=3")
+    predictor = Predictor(result).for_study("authorc")
+    design = designed(predictor, strength="C25/30", trials=3)
+    assert set(design.mixes["study"]) == {predictor.laboratory.study}
+    expected = design.batch.set_index("").filter(like="expected", axis=0).iloc[0, :3].astype(float)
+    predicted = predictor.predict(design.mixes)["predicted"]
+    assert expected.tolist() == pytest.approx(predicted.tolist(), abs=1)
+
+
+def test_a_laboratory_is_assured_nothing_at_an_age_that_only_others_have_tested(here):
+    data, _ = compilation(4, 6)
+    data = data.take((data.study != "Lab 0") | (data.X["age"] == 7))
+    (result,) = fitted("model=monotone validator.folds=3", dataset=data)
+    predictor, X = Predictor(result).for_study("Lab 0"), data.X[:6]
+    later = predictor.predict(X.assign(age=28))
+    assert later["lower"].tolist() == pytest.approx(predictor.predict(X)["lower"].tolist())
+    assert later["outside_domain"].str.contains("only other laboratories").all()
+    with refused("untested_age: Lab 0 are at 7 days"):
+        designed(predictor, strength=25)
+
+
 def test_two_studies_cannot_tell_how_laboratories_differ(here):
     (result,) = fitted("model=monotone validator.folds=3", dataset=compilation(2, 12)[0])
     predictor = Predictor(result)

@@ -24,12 +24,17 @@ from concrete_bench.concrete.ingredient import (
 from concrete_bench.concrete.properties import COMPRESSIVE, OTHER
 from concrete_bench.concrete.specimens import usual_factor
 from concrete_bench.core.data.rows import Data
+from concrete_bench.core.data.studies import OF_LENDER
 from concrete_bench.errors import UserError
 from concrete_bench.notes import Note, Remedy
 
 # A borrowed mix may be a rounded copy of one of the data set's own if its w/b and its binders'
-# shares are this close, and its binder content within this share.
-_SAME_RATIO, _SAME_BINDER = 0.006, 0.015
+# shares are this close, and its binder content within this share. Rounding to 5 kg does less.
+_SAME_RATIO, _SAME_BINDER = 0.02, 0.03
+# A cement may hold this share of additions, as a CEM II does. Shares within a step are one cement.
+_MOST_BLENDED, _BLEND_STEP = 0.35, 0.05
+# A part that is less than this share of the binder is what rounding has left over.
+_TRACE = 1e-3
 # Many tables leave these out, so a column that is absent does not mean that there was none.
 _OFTEN_UNLISTED = ("admixture", "air")
 
@@ -54,7 +59,7 @@ def _borrow(data: Data, lender: Data) -> tuple[pd.DataFrame, Note]:
     _check_has_mixes(lender)
     if lender.simulated:
         raise _refusal(lender, "its results are simulated")
-    y, (masses, has_others) = _results(data, lender), _masses(data, lender)
+    y, (masses, blends, has_others) = _results(data, lender), _masses(data, lender)
     X = _inputs(data, lender, masses)
     unusable = {
         f"hold a material that {data.name} has no column for": has_others,
@@ -70,9 +75,12 @@ def _borrow(data: Data, lender: Data) -> tuple[pd.DataFrame, Note]:
     if not is_kept.any():
         raise _refusal(lender, f"of its rows, {', and '.join(left_out)}")
 
-    study = lender.name if lender.study is None else np.char.add(f"{lender.name}: ", lender.study)
-    labels = pd.DataFrame({"y": y, "mix": np.char.add(f"{lender.name}: ", lender.mix.astype(str))})
-    labels["study"] = f"pool, {study}" if isinstance(study, str) else np.char.add("pool, ", study)
+    # Each blended cement is that of another laboratory.
+    sources = pd.DataFrame(np.rint(blends / _BLEND_STEP)).assign(study=lender.study)
+    study = sources.groupby(list(sources), dropna=False, sort=False).ngroup().astype(str)
+    prefix = f"{lender.name}{OF_LENDER}"
+    labels = pd.DataFrame({"y": y, "mix": np.char.add(prefix, lender.mix.astype(str))})
+    labels["study"] = prefix + study
     rows = pd.concat({"X": X} | {name: labels[[name]] for name in labels}, axis=1)[is_kept]
     studies = labels["study"][is_kept].nunique()
     message = f"It also learned from {is_kept.sum()} rows of {lender.name}, as {studies} more "
@@ -134,27 +142,54 @@ def _specimen_of_each(data: Data) -> pd.Series:
     return data.X[SPECIMEN].fillna("") if is_input else pd.Series(data.specimen, data.X.index)
 
 
-def _masses(data: Data, lender: Data) -> tuple[Masses, NDArray[np.bool_]]:
-    """Return a table's masses as the data set's parts, and which rows hold something else too."""
+def _masses(data: Data, lender: Data) -> tuple[Masses, Floats, NDArray[np.bool_]]:
+    """Return a table's masses as the data set's parts, their blends, and which rows do not fit.
+
+    An addition that the data set has no column for counts as part of a blended cement. A row's
+    *blend* is the share of each in that cement.
+    """
     ours, theirs = data.batching, lender.batching.complete(lender.X)
     masses: Masses = {}
-    has_others = np.zeros(len(lender), bool)
+    blended, has_others = [], np.zeros(len(lender), bool)
     # The part that most of the data set's mixes hold stands for its material.
-    own = ours.complete(data.X).masses
-    parts = sorted(ours.parts, key=lambda part: -np.mean(own[part.name] > 0))
+    own = ours.complete(data.X)
+    held = {part: np.mean(own.masses[part.name] > _TRACE * own.binder) for part in ours.parts}
+    parts = sorted((p for p in held if held[p] or p.name in data.X), key=lambda part: -held[part])
+    cement = next((part.name for part in parts if part.material_class == "cement"), None)
     for part in lender.batching.parts:
         mass = np.broadcast_to(theirs.masses[part.name], len(lender))
         if match := _counterpart(part, parts):
             masses[match.name] = masses.get(match.name, 0) + mass
+        elif cement and part.belongs_to(BINDER):
+            masses[cement] = masses.get(cement, 0) + mass
+            blended.append(mass)
         elif not _goes_without_saying(part, parts):
             has_others |= mass != 0
-    for dose in lender.batching.doses:
-        if dose.material_class not in _OFTEN_UNLISTED and dose.name in lender.numeric:
-            has_others |= lender.X[dose.name].fillna(0).to_numpy() != 0
-    for part in (part for part in parts if part.name not in masses):
+    for name in _doses(lender).difference(_shared_inputs(data, lender)):
+        has_others |= lender.X[name].fillna(0).to_numpy() != 0
+    for part in (part for part in ours.parts if part.name not in masses):
         is_unlisted = _goes_without_saying(part, lender.batching.parts)
         masses[part.name] = np.full(len(lender), np.nan if is_unlisted else 0.0)
-    return masses, has_others
+    blends = np.zeros((len(lender), 1))
+    if cement and blended:
+        blends = np.column_stack(blended) / np.maximum(masses[cement], 1e-9)[:, None]
+    return masses, blends, has_others | ~(blends.sum(axis=1) <= _MOST_BLENDED)
+
+
+def _doses(data: Data) -> set[str]:
+    """Return the amounts that are no part of the batch, and that a table without them lacks."""
+    batching, kinds = data.batching, data.description.kinds
+    known = {dose.name for dose in batching.doses if dose.material_class not in _OFTEN_UNLISTED}
+    unknown = (n for n in data.numeric if n not in batching and kinds[n] == "ingredient")
+    return known.intersection(data.numeric) | {n for n in unknown if data.X[n].min() == 0}
+
+
+def _shared_inputs(data: Data, lender: Data) -> list[str]:
+    """Return the numbers outside the batch that both tables give under one name and unit."""
+    parts = {part.name for table in (data, lender) for part in table.batching.parts}
+    parts |= {stated.name for table in (data, lender) for stated in table.batching.statements}
+    both = (name for name in data.numeric if name in lender.numeric and name not in parts)
+    return [name for name in both if data.unit_of(name) == lender.unit_of(name)]
 
 
 def _counterpart(part: Ingredient, among: Sequence[Ingredient]) -> Ingredient | None:
@@ -190,8 +225,8 @@ def _inputs(data: Data, lender: Data, masses: Masses) -> pd.DataFrame:
             ingredient.includes and ingredient.measure
         ):
             X[ingredient.name] = batch.written(ingredient)
-        elif ingredient in batching.doses and ingredient.material_class not in _OFTEN_UNLISTED:
-            X[ingredient.name] = 0.0
+    X = X.assign(**dict.fromkeys(_doses(data), 0.0))
+    X = X.assign(**{name: lender.X[name] for name in _shared_inputs(data, lender)})
     for relation in data.description.relations.derived:
         X[relation.name] = X[relation.name].fillna(relation.value(X))
     if AGE in X:
@@ -210,7 +245,8 @@ def _tested_alike(data: Data, lender: Data) -> NDArray[np.bool_]:
     """Return which rows are at an age that the data set can state, and were cured as usual."""
     ages = _age_of_each(lender)
     is_alike = ages.notna() if AGE in data.X else ages == _age_of_each(data).iloc[0]
-    for name in set(lender.conditions).intersection(lender.X) - {AGE, SPECIMEN}:
+    stated = {AGE, SPECIMEN, *_shared_inputs(data, lender)}
+    for name in set(lender.conditions).intersection(lender.X) - stated:
         is_alike &= lender.X[name].isin(lender.X[name].mode()[:1]) | lender.X[name].isna()
     return is_alike.to_numpy()
 

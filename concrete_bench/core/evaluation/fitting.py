@@ -13,7 +13,7 @@ from concrete_bench.arrays import Floats, Ints
 from concrete_bench.concrete.relation_search import tied_groups
 from concrete_bench.core.data.rows import Data
 from concrete_bench.core.data.splits import Split
-from concrete_bench.core.data.studies import NEW_STUDY, studies_of, study_names
+from concrete_bench.core.data.studies import NEW_STUDY, OF_LENDER, studies_of, study_names
 from concrete_bench.core.interfaces import Model
 from concrete_bench.errors import UserError
 
@@ -76,13 +76,15 @@ def fit(model: Model, seed: int, data: Data, rows: Ints) -> Any:
     from concrete_bench.estimators import fit_with_metadata
 
     X, y, mix, study = data.X.iloc[rows], data.y.iloc[rows], data.mix[rows], _studies_at(data, rows)
+    metadata: dict[str, Any] = {"batching": data.batching, "target_property": data.target_property}
     if (more := data.borrowed) is not None:
+        lenders = [label.partition(OF_LENDER)[0] for label in np.asarray(more.study)]
+        metadata["lender"] = np.r_[[""] * len(rows), lenders]
         X = pd.concat([X, more.X[list(X)]], ignore_index=True)
         y = pd.concat([y, more.y.rename(y.name)], ignore_index=True)
         mix, study = np.r_[mix, more.mix + data.mix_count], np.r_[study, more.study]
     # scikit-learn's own splitters know the mixes as groups.
-    metadata: dict[str, Any] = {"mix": mix, "groups": mix, "batching": data.batching}
-    metadata["target_property"] = data.target_property
+    metadata |= {"mix": mix, "groups": mix}
     if study is not None:
         metadata["study"] = study
     fit_with_metadata(regressor := model.build(seed), X, y, **metadata)

@@ -64,8 +64,16 @@ def trials_table(problem: Problem, mixes: Pool, names: Sequence[str]) -> pd.Data
     return _with_names(
         table,
         [names[row] + mark for row in X.index],
-        dict.fromkeys([_result_header(problem), *_slumps(problem)], np.nan),
+        dict.fromkeys([_result_header(problem), *_slumps(problem)], np.nan) | _study(problem),
     )
+
+
+def _study(problem: Problem) -> dict[str, object]:
+    """Return the sheet's column that names the trials' laboratory, if the table has studies."""
+    laboratory = problem.predictor.laboratory
+    if laboratory.tested.study is None:
+        return {}
+    return {"study": "our laboratory" if laboratory.is_new else laboratory.study}
 
 
 def tested_rows_table(problem: Problem) -> pd.DataFrame:

@@ -58,12 +58,14 @@ def choose_trials(
     count: int,
     required: float,
     savings: Floats | None = None,
+    prior_means: tuple[Floats | float, Floats | float] = (0.0, 0.0),
 ) -> pd.DataFrame:
     """Return the ``count`` candidates most worth casting, best first, indexed by their positions.
 
     Without ``savings`` the aim is strength, and ``required`` does not affect the order. With them,
     candidates that save something come before those that do not. Either way, repeats of a tested
-    mix or of an earlier pick come last.
+    mix or of an earlier pick come last. ``prior_means`` is what a model that knows other
+    laboratories expects of the tested mixes and of the candidates, but for a common level.
 
     The columns describe one test of the mix, its scatter included, before any of the batch is cast:
     ``expected``, ``deviation``, and ``chance`` = T((expected − required) / deviation). T is
@@ -74,7 +76,9 @@ def choose_trials(
 
     inputs = standardise(pd.concat([tested, candidates], ignore_index=True))
     known, untried = inputs[: len(tested)], inputs[len(tested) :]
-    surrogate = Surrogate(known, np.asarray(strengths, float), untried)
+    level = np.mean(prior_means[0])
+    surrogate = Surrogate(known, np.asarray(strengths, float) - (prior_means[0] - level), untried)
+    surrogate.expected += prior_means[1] - level
     chance = stdtr(len(tested), (surrogate.expected - required) / surrogate.deviation)
     if savings is None:
         bound = surrogate.expected + _UCB_BETA * np.sqrt(surrogate.variance)

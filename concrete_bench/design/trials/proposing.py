@@ -157,13 +157,18 @@ class Trials:
         """Return the mixes to cast with their forecasts, best first, and their rows in ``pool``."""
         problem, is_known = self.problem, np.isfinite(self._strengths)
         inputs = [name for name in problem.tested.X if name != columns.AGE]
+        known, laboratory = problem.tested.X[is_known], problem.predictor.laboratory
+        prior_means: tuple[Floats | float, Floats | float] = 0.0, 0.0
+        if laboratory.learns_from_others:
+            prior_means = laboratory.predict(known), laboratory.predict(pool.X)
         found = choose_trials(
-            problem.tested.X.loc[is_known, inputs],
+            known[inputs],
             self._strengths[is_known],
             pool.X[inputs],
             problem.request.trials or 0,
             problem.strength.limit,
             self._savings(pool.measures) if self.seeks_saving else None,
+            prior_means,
         )
         mixes = pool.take(found.index.to_numpy())
         mixes.measures[[EXPECTED, CHANCE]] = found[["expected", "chance"]].to_numpy()

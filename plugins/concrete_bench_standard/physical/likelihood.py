@@ -127,10 +127,11 @@ class Block:
         return inverse, half_log_determinant
 
 
-def make_blocks(sample: Sample, series: Series, seed: int) -> list[Ints]:
-    """Divide the tests into blocks, in a random order of studies, that keep most series whole."""
+def make_blocks(sample: Sample, series: Series, studies: Ints, seed: int) -> list[Ints]:
+    """Divide some studies' tests into blocks, in a random order, that keep most series whole."""
     shuffled = np.random.default_rng(seed).permutation(len(sample.studies))[sample.study]
     order = np.lexsort([sample.point, *series.labels[::-1, sample.point], shuffled[sample.point]])
+    order = order[np.isin(sample.study[sample.point[order]], studies)]
     size = min(BLOCK_TESTS, int(np.sqrt(2 * _MAX_NUMBERS / sample.points.coordinates.shape[1])))
     return [np.sort(tests) for tests in np.array_split(order, -(-len(order) // size))]
 

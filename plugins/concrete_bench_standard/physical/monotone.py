@@ -47,7 +47,7 @@ class MonotoneRegressor(MixRegressor):
     True
     """
 
-    __metadata_request__fit = {"study": True, "target_property": True}
+    __metadata_request__fit = {"study": True, "target_property": True, "lender": True}
     __metadata_request__predict = {"study": True}
 
     def __init__(self, random_state: int | None = 0) -> None:
@@ -61,11 +61,13 @@ class MonotoneRegressor(MixRegressor):
         batching: Batching | None = None,
         study: Any = None,
         target_property: Property | None = None,
+        lender: Any = None,
     ) -> Self:
         """Fit the model. ``X``, ``y``, ``mix`` and ``batching`` are as for a ``MixRegressor``.
 
         ``study`` labels each row's laboratory; by default, there is one. ``target_property`` is by
         default the one that ``y`` is named after, such as ``slump``, or else compressive strength.
+        ``lender`` names the table that each row is borrowed from, and is empty for the user's own.
         """
         named = PROPERTIES.get(str(getattr(y, "name", "")), PROPERTIES["compressive"])
         measured = target_property or named
@@ -78,7 +80,8 @@ class MonotoneRegressor(MixRegressor):
         features = Features(self.recipes_.with_untested_binders(), masses, measured)
         y = np.maximum(y, 0) if measured.with_water else y
         seed = check_random_state(self.random_state).randint(2**31 - 1)
-        self.model_ = HierarchicalModel(features, masses, y, mix, number, seed)
+        lenders = _labels("" if lender is None else lender, len(y))
+        self.model_ = HierarchicalModel(features, masses, y, mix, number, lenders, seed)
         self.wrong_rows_ = self.model_.wrong_rows
         return self
 
@@ -104,8 +107,8 @@ class MonotoneRegressor(MixRegressor):
         return tags
 
 
-def _labels(study: Any, rows: int) -> Any:
-    """Return a study's label as text for each row, from one label or from one a row."""
-    labels = np.asarray([study] * rows if np.ndim(study) == 0 else study, dtype=str)
+def _labels(given: Any, rows: int) -> Any:
+    """Return a label as text for each row, from one label or from one a row."""
+    labels = np.asarray([given] * rows if np.ndim(given) == 0 else given, dtype=str)
     check_consistent_length(labels, np.empty(rows))
     return labels

@@ -40,15 +40,15 @@ class Settings:
 
 
 class Setup:
-    """A sample as one process sees it, ready for a search for the covariance."""
+    """A sample as one process sees it, ready for a search for the covariance in some studies."""
 
-    def __init__(self, sample: Sample, settings: Settings, seed: int) -> None:
+    def __init__(self, sample: Sample, settings: Settings, studies: Ints, seed: int) -> None:
         self.sample = sample
         self.series = Series(sample.points.amounts, sample.water, sample.studies, settings.series)
         has_studies = len(sample.studies) > 1
         priors = [term for term in settings.terms if has_studies or term.scope != "study"]
         self.parameters = Parameters(priors, sample.points.coordinates.shape[1])
-        self._tests = make_blocks(sample, self.series, seed)
+        self._tests = make_blocks(sample, self.series, studies, seed)
 
     def blocks(self, count: int | None = None) -> Iterator[Block]:
         """Yield the first ``count`` blocks of tests, or all of them."""

@@ -11,7 +11,7 @@ from concrete_bench import Data, Predictor, open_study
 from concrete_bench.core.data.borrowing import with_borrowed_rows
 from concrete_bench.core.store.store import Store
 from designing import laboratory, true_strength
-from helpers import KG_A_POUND, PSI, refused
+from helpers import KG_A_POUND, PSI, outside_file, refused
 from planning import fitted, key, requests
 
 
@@ -36,17 +36,36 @@ def test_columns_meet_through_the_batch():
     assert borrowed.X[["slag", "age"]].equals(theirs.X[["slag", "age"]])
 
 
-def test_rows_with_another_material_or_age_stay_out():
+def test_another_addition_is_part_of_another_cement_and_another_age_stays_out():
     theirs, ours = table(), table(3, seed=2, name="ours")
-    ours = replace(ours.take(ours.X["age"] == 28).without(["slag", "age"]), tested_age=28)
+    ours = ours.take(ours.X["age"] == 28).without(["slag", "age"])
+    ours = replace(ours, X=ours.X.assign(water=100.0), tested_age=28)
     borrowed = with_borrowed_rows(ours, [theirs]).borrowed
-    usable = theirs.y[(theirs.X["slag"] == 0) & (theirs.X["age"] == 28)]
-    assert borrowed.y.tolist() == usable.tolist()
+    X = theirs.X[theirs.X["age"] == 28]
+    share = X["slag"] / (X["slag"] + X["cement"])
+    assert borrowed.X["cement"].tolist() == pytest.approx((X["cement"] + X["slag"])[share <= 0.35])
+    assert (share[share <= 0.35].groupby(borrowed.study).agg(np.ptp) < 0.05).all()
     assert "no column for" in borrowed.notes[0]
+
+
+def test_portland_concrete_is_not_borrowed_by_a_binder_without_cement(here):
+    command("import", outside_file("public/onepart_geopolymer.csv"), "--yes", "--name", "lab")
+    with refused("nothing_to_borrow: no column for"):
+        requests("dataset=lab model=linear pool=yeh")
+
+
+def test_an_unknown_ingredient_is_carried_over_by_its_name_or_else_is_absent():
+    theirs, ours = table(), table(3, seed=2, name="ours")
+    ours = Data(ours.X.assign(water=100.0, spores=[0, 1, 2] * 2), ours.y)
+    assert set(with_borrowed_rows(ours, [theirs]).borrowed.X["spores"]) == {0}
+    theirs = Data(theirs.X.assign(spores=np.arange(60) % 2), theirs.y)
+    assert with_borrowed_rows(ours, [theirs]).borrowed.X["spores"].equals(theirs.X["spores"])
+    assert len(with_borrowed_rows(ours.without(["spores"]), [theirs]).borrowed) == 30
 
 
 def test_cylinders_are_borrowed_as_cubes():
     theirs, ours = table(specimen="cylinder"), table(3, seed=2, specimen="cube 150")
+    ours = replace(ours, X=ours.X.assign(water=100.0))
     ratios = with_borrowed_rows(ours, [theirs]).borrowed.y / theirs.y
     assert ratios.to_numpy() == pytest.approx(1 / 0.8)
 
@@ -54,10 +73,15 @@ def test_cylinders_are_borrowed_as_cubes():
 def test_a_borrowed_copy_of_any_own_mix_never_trains():
     theirs = table()
     copied = theirs.take(theirs.mix < 5)
-    rounded = replace(copied, X=copied.X.round().drop(columns="superplasticizer"), name="ours")
+    rounded = replace(
+        copied,
+        X=(5 * (copied.X / 5).round()).assign(age=copied.X["age"]).drop(columns="superplasticizer"),
+        name="ours",
+    )
     borrowed = with_borrowed_rows(rounded, [theirs]).borrowed
-    assert set(borrowed.y).isdisjoint(copied.y[~copied.y.isin(theirs.y[theirs.mix >= 5])])
-    assert len(borrowed) == len(theirs) - len(copied)
+    pairs = set(zip(borrowed.y, borrowed.X["water"], strict=True))
+    assert pairs.isdisjoint(zip(copied.y, copied.X["water"], strict=True))
+    assert len(borrowed) >= 40
 
 
 def test_what_cannot_be_borrowed_is_refused(here):

@@ -1,12 +1,14 @@
 """A change in a plant's production is named and followed. The logs are SIMULATED."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from answering import command, lab
 from concrete_bench import Data, Predictor, open_study
-from concrete_bench.core.data.production import find_changes
+from concrete_bench.core.data.production import find_changes, to_present_level
 from designing import designed, laboratory, true_strength
 from planning import fitted
 
@@ -34,6 +36,30 @@ def test_a_step_is_found_with_its_day_and_size(last, factor):
     (change,) = changes_of(data := log(last=last, factor=factor))
     assert abs(np.datetime64(change.since) - data.date[-last]) <= np.timedelta64(1, "D")
     assert change.factor == pytest.approx(factor, rel=0.06)
+
+
+def test_a_fall_is_believed_from_its_first_day_and_a_rise_is_not():
+    for factor, count in ((0.68, 1), (1.47, 0)):
+        data = log(last=6, factor=factor)
+        assert len(changes_of(replace(data, date=data.date.clip(max=data.date[-6])))) == count
+
+
+def test_a_fall_is_found_though_the_plant_has_answered_it_with_richer_mixes():
+    data = log(last=7, factor=0.68)
+    richer = data.X.assign(cement=data.X["cement"].mask(data.X.index >= 118, 520))
+    y = data.y * true_strength(richer) / true_strength(data.X)
+    (change,) = changes_of(Data(richer, y.rename("compressive"), date=data.date))
+    assert change.factor == pytest.approx(0.68, rel=0.08)
+
+
+def test_a_fall_in_the_mixes_of_one_ingredient_leaves_the_others_alone():
+    data = log()
+    has_ash = data.X["fly_ash"].to_numpy() > 0
+    data = replace(data, y=data.y * np.where(has_ash & (data.X.index >= 100), 0.7, 1))
+    (change,) = changes_of(data)
+    assert change.ingredient == "fly_ash"
+    factors = to_present_level(data, [change])[:90]
+    assert factors == pytest.approx(np.where(has_ash[:90], 0.7, 1), rel=0.05)
 
 
 def test_one_slip_of_the_pen_is_no_change():

@@ -283,7 +283,10 @@ def test_the_likelihood_agrees_with_scipy_and_its_gradient_with_finite_differenc
     X, y, study, model = laboratories()
     rows = model.model_.features.describe(model.recipes_.to_masses(model.encode(X[:60])))
     tests = sample.Sample(rows, study[:60].astype(int), np.arange(60) // 3, seed=0)
-    setup, residuals = Setup(tests, member, seed=0), tests.residuals(np.log(y[:60].to_numpy()))
+    setup, residuals = (
+        Setup(tests, member, tests.study, 0),
+        tests.residuals(np.log(y[:60].to_numpy())),
+    )
     (block,), parameters = setup.blocks(), setup.parameters
     residuals -= residuals.mean()
 
