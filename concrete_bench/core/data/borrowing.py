@@ -24,7 +24,6 @@ from concrete_bench.concrete.ingredient import (
 from concrete_bench.concrete.properties import COMPRESSIVE, OTHER
 from concrete_bench.concrete.specimens import usual_factor
 from concrete_bench.core.data.rows import Data
-from concrete_bench.core.data.studies import OF_LENDER
 from concrete_bench.errors import UserError
 from concrete_bench.notes import Note, Remedy
 
@@ -78,7 +77,7 @@ def _borrow(data: Data, lender: Data) -> tuple[pd.DataFrame, Note]:
     # Each blended cement is that of another laboratory.
     sources = pd.DataFrame(np.rint(blends / _BLEND_STEP)).assign(study=lender.study)
     study = sources.groupby(list(sources), dropna=False, sort=False).ngroup().astype(str)
-    prefix = f"{lender.name}{OF_LENDER}"
+    prefix = f"(borrowed from {lender.name}) "
     labels = pd.DataFrame({"y": y, "mix": np.char.add(prefix, lender.mix.astype(str))})
     labels["study"] = prefix + study
     rows = pd.concat({"X": X} | {name: labels[[name]] for name in labels}, axis=1)[is_kept]
@@ -151,10 +150,13 @@ def _masses(data: Data, lender: Data) -> tuple[Masses, Floats, NDArray[np.bool_]
     ours, theirs = data.batching, lender.batching.complete(lender.X)
     masses: Masses = {}
     blended, has_others = [], np.zeros(len(lender), bool)
-    # The part that most of the data set's mixes hold stands for its material.
+    # The part that most of the data set's mixes hold stands for its material. One with no column,
+    # such as the rest of the binder, counts only if most do hold it.
     own = ours.complete(data.X)
     held = {part: np.mean(own.masses[part.name] > _TRACE * own.binder) for part in ours.parts}
-    parts = sorted((p for p in held if held[p] or p.name in data.X), key=lambda part: -held[part])
+    parts = sorted(
+        (p for p in held if held[p] > 0.5 or p.name in data.X), key=lambda part: -held[part]
+    )
     cement = next((part.name for part in parts if part.material_class == "cement"), None)
     for part in lender.batching.parts:
         mass = np.broadcast_to(theirs.masses[part.name], len(lender))

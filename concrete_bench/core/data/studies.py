@@ -18,8 +18,6 @@ NEW = "new"
 #: The labels that a regressor is given for such a laboratory, and for that of a table without
 #: studies beside borrowed ones.
 NEW_STUDY, OWN_STUDY = "(a new laboratory)", "(this laboratory)"
-#: A borrowed study's label is its data set's name, this, and a number.
-OF_LENDER = ", borrowed study "
 _MOST_LISTED = 6
 
 

@@ -13,7 +13,7 @@ from concrete_bench.arrays import Floats, Ints
 from concrete_bench.concrete.relation_search import tied_groups
 from concrete_bench.core.data.rows import Data
 from concrete_bench.core.data.splits import Split
-from concrete_bench.core.data.studies import NEW_STUDY, OF_LENDER, studies_of, study_names
+from concrete_bench.core.data.studies import NEW_STUDY, studies_of, study_names
 from concrete_bench.core.interfaces import Model
 from concrete_bench.errors import UserError
 
@@ -78,8 +78,7 @@ def fit(model: Model, seed: int, data: Data, rows: Ints) -> Any:
     X, y, mix, study = data.X.iloc[rows], data.y.iloc[rows], data.mix[rows], _studies_at(data, rows)
     metadata: dict[str, Any] = {"batching": data.batching, "target_property": data.target_property}
     if (more := data.borrowed) is not None:
-        lenders = [label.partition(OF_LENDER)[0] for label in np.asarray(more.study)]
-        metadata["lender"] = np.r_[[""] * len(rows), lenders]
+        metadata["is_borrowed"] = np.arange(len(rows) + len(more)) >= len(rows)
         X = pd.concat([X, more.X[list(X)]], ignore_index=True)
         y = pd.concat([y, more.y.rename(y.name)], ignore_index=True)
         mix, study = np.r_[mix, more.mix + data.mix_count], np.r_[study, more.study]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from concrete_bench import Property
 from concrete_bench.arrays import Floats, Ints
@@ -49,21 +50,28 @@ class Features:
         The sign that each coefficient must have; 0 for any.
     """
 
-    def __init__(self, recipes: Recipes, training: Floats, measured: Property) -> None:
+    def __init__(
+        self, recipes: Recipes, training: Floats, is_own: NDArray[np.bool_], measured: Property
+    ) -> None:
         self.recipes, self.prior = recipes, Prior(recipes, training, measured)
         self.signs = np.zeros(curves.SIZE)
         self.signs[curves.WATER_SLOPES] = measured.with_water
         self.signs[curves.AGE_SLOPES] = measured.with_age
         self.constrained = [WATER, WATER_BINDER] if measured.with_water else []
         self.constrained += [AGE] if measured.with_age else []
-        self.typical = np.maximum(np.abs(self._inputs(training)).mean(axis=0), TINY)
+        # Among many borrowed rows, a material that only the user's hold must not seem extreme.
+        parts = (slice(None), is_own)
+        sizes = [np.abs(self._inputs(training[rows])).mean(axis=0) for rows in parts]
+        self.typical = np.maximum(np.max(sizes, axis=0), TINY)
         self.usual_water = max(np.median(recipes.law_water(training)), TINY)
         self.usual_aggregate = max(np.mean(self._aggregate(training)), TINY)
 
         raw, inputs = self._raw_coordinates(training), len(self.typical)
         is_input = np.arange(raw.shape[1]) < inputs
         floors = np.where(is_input, MIN_INPUT_SPREAD, MIN_PROPORTION_SPREAD)
-        self.centre, self.scale = raw.mean(axis=0), np.hypot(raw.std(axis=0), floors)
+        self.centre = raw[is_own].mean(axis=0)
+        spreads = [np.sqrt(np.mean((raw[rows] - self.centre) ** 2, axis=0)) for rows in parts]
+        self.scale = np.hypot(np.max(spreads, axis=0), floors)
         # An effect is followed only a little beyond the training range.
         self.low, self.high = raw.min(axis=0) - self.scale, raw.max(axis=0) + self.scale
         self.kept = np.ptp(raw, axis=0) > TINY
@@ -87,7 +95,12 @@ class Features:
         )
 
     def _inputs(self, masses: Floats) -> Floats:
-        return self.recipes.without(masses, self.constrained)
+        """Return the free inputs, with each natural aggregate and what replaces it as one."""
+        recipes, inputs = self.recipes, masses.copy()
+        for names in (recipes.coarse, recipes.fine):
+            if len(names) > 1:
+                inputs[:, recipes.columns.index(names[0])] = recipes.total(masses, names)
+        return recipes.without(inputs, self.constrained)
 
     def _aggregate(self, masses: Floats) -> Floats:
         return self.recipes.total(masses, [*self.recipes.coarse, *self.recipes.fine])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
@@ -25,6 +24,8 @@ from concrete_bench_standard.physical.wrong_rows import find_wrong_rows
 
 #: The model is of log(result + this share of the mean), so that a result near 0 cannot dominate.
 OFFSET_SHARE = 0.5
+#: Fewer borrowed studies cannot tell how laboratories differ, and have no say in the covariance.
+MIN_STUDIES = 20
 _MIXES_AT_ONCE = 512
 _MAX_LOG = 6.0
 
@@ -52,17 +53,6 @@ MEMBERS = (
 )
 
 
-def _to_own_level(residuals: Floats, study: Ints, lender: NDArray[np.str_]) -> Floats:
-    """Return what brings each borrowed table to the level of the user's own rows.
-
-    Whole tables differ more than their studies do, as their specimens may. Left in, that would be
-    taken for the effect of any material that only one table has.
-    """
-    of_studies = pd.Series(residuals).groupby([lender, study]).median()
-    levels = of_studies.groupby(level=0).median()
-    return (levels.get("", 0.0) - levels)[lender].to_numpy()
-
-
 class HierarchicalModel:
     """The prior's curves, plus the mean of the ``MEMBERS``, with each slope held to its sign.
 
@@ -79,7 +69,7 @@ class HierarchicalModel:
         y: Floats,
         mix: Ints,
         study: Ints,
-        lender: NDArray[np.str_],
+        is_own: NDArray[np.bool_],
         seed: int,
     ) -> None:
         self.features = features
@@ -87,19 +77,19 @@ class HierarchicalModel:
         self.least = 2 * min(y.min(), 0)
         self.unit = max(np.median(y - self.least), np.mean(y - self.least) / 2, TINY)
         rows, values = self._describe(masses), np.log((y - self.least) / self.unit + OFFSET_SHARE)
-        values += _to_own_level(values - ordered_dot(rows.prior, rows.basis), study, lender)
 
         sample = Sample(rows, study, mix, seed)
         setup = Setup(sample, MEMBERS[0], study, seed)
         is_wrong = find_wrong_rows(setup, values, self._to_result)
+        # Borrowed rows cannot make all of the user's wrong.
+        is_wrong &= ~(is_own & is_wrong[is_own].all())
         self.wrong_rows, kept = np.flatnonzero(is_wrong), np.flatnonzero(~is_wrong)
         if is_wrong.any():
             sample = Sample(rows.take(kept), study[kept], mix[kept], seed)
         residuals = sample.residuals(values[kept])
         self.level = residuals.mean()
-        # Borrowed rows cannot show how noisy the user's are, nor how far their laws carry over.
-        own = study[kept][lender[kept] == ""]
-        setups = (Setup(sample, settings, own if len(own) else study, seed) for settings in MEMBERS)
+        telling = study if study.max() >= MIN_STUDIES else study[is_own]
+        setups = (Setup(sample, settings, telling, seed) for settings in MEMBERS)
         self.processes = [Process(setup, residuals - self.level) for setup in setups]
         self.metric = curves.distance_metric(sample.tests.basis)
         self.places, self.bases = sample.points.coordinates, round_for_products(sample.points.basis)

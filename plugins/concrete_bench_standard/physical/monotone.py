@@ -47,7 +47,7 @@ class MonotoneRegressor(MixRegressor):
     True
     """
 
-    __metadata_request__fit = {"study": True, "target_property": True, "lender": True}
+    __metadata_request__fit = {"study": True, "target_property": True, "is_borrowed": True}
     __metadata_request__predict = {"study": True}
 
     def __init__(self, random_state: int | None = 0) -> None:
@@ -61,13 +61,13 @@ class MonotoneRegressor(MixRegressor):
         batching: Batching | None = None,
         study: Any = None,
         target_property: Property | None = None,
-        lender: Any = None,
+        is_borrowed: Any = None,
     ) -> Self:
         """Fit the model. ``X``, ``y``, ``mix`` and ``batching`` are as for a ``MixRegressor``.
 
         ``study`` labels each row's laboratory; by default, there is one. ``target_property`` is by
         default the one that ``y`` is named after, such as ``slump``, or else compressive strength.
-        ``lender`` names the table that each row is borrowed from, and is empty for the user's own.
+        ``is_borrowed`` marks any rows that come from other tables than the user's.
         """
         named = PROPERTIES.get(str(getattr(y, "name", "")), PROPERTIES["compressive"])
         measured = target_property or named
@@ -76,12 +76,12 @@ class MonotoneRegressor(MixRegressor):
         self.studies_ = names.tolist() if len(names) > 1 else []
         self.recipes_ = Recipes(self.columns_, self.batching_, matrix)
         masses = self.recipes_.to_masses(matrix)
+        is_own = np.ones(len(y), bool) if is_borrowed is None else ~np.asarray(is_borrowed, bool)
         # The prior knows a binder that no training row holds.
-        features = Features(self.recipes_.with_untested_binders(), masses, measured)
+        features = Features(self.recipes_.with_untested_binders(), masses, is_own, measured)
         y = np.maximum(y, 0) if measured.with_water else y
         seed = check_random_state(self.random_state).randint(2**31 - 1)
-        lenders = _labels("" if lender is None else lender, len(y))
-        self.model_ = HierarchicalModel(features, masses, y, mix, number, lenders, seed)
+        self.model_ = HierarchicalModel(features, masses, y, mix, number, is_own, seed)
         self.wrong_rows_ = self.model_.wrong_rows
         return self
 

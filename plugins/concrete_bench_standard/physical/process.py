@@ -95,7 +95,8 @@ class Process:
         """Return the departures of some mixes. A study of -1 is a new one."""
         coordinates = mixes.coordinates
         found = self._effect("all", coordinates, slice(None))
-        for number in np.unique(study[study >= 0]):
+        # A study whose every result was set aside has no points.
+        for number in np.intersect1d(study, np.flatnonzero(np.diff(self.starts))):
             rows, points = study == number, slice(*self.starts[number : number + 2])
             found[rows] += self._effect("study", coordinates[rows], points)
             if self.series.labels[0, points.start] >= 0:

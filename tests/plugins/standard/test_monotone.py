@@ -129,6 +129,25 @@ def test_one_mix_tells_most_of_a_newcomers_level():
     assert np.mean(model.predict(new, "ours") / lawful_strength(new)) == pytest.approx(0.75, 0.05)
 
 
+@pytest.mark.parametrize("is_own", [True, False])
+def test_a_study_that_all_others_contradict_is_set_aside_unless_it_is_the_users(is_own):
+    X = specimens(60, seed=20).query("age == 28")
+    X, study = pd.concat([X, X[:1]]), np.r_[np.arange(60) // 2, ["odd"]]
+    y = lawful_strength(X).to_numpy() * np.r_[np.ones(60), 20]
+    model = MonotoneRegressor().fit(X, y, study=study, is_borrowed=is_own & (study != "odd"))
+    assert (len(X) - 1 in model.wrong_rows_) != is_own
+    assert (model.predict(X[:1], "odd") > 3 * y[0]) == is_own
+
+
+def test_a_pool_without_the_users_material_does_not_make_it_explain_their_level():
+    theirs = specimens(100, seed=26).assign(fibre=0.0)
+    own = specimens(3, seed=27).assign(fibre=np.repeat([20.0, 30, 40], 3))
+    X, is_borrowed = pd.concat([own, theirs]), np.arange(309) >= 9
+    y = lawful_strength(X.assign(fibre=0)) * np.where(is_borrowed, 1, 1.5)
+    model = MonotoneRegressor().fit(X, y, study=is_borrowed, is_borrowed=is_borrowed)
+    assert model.predict(own.assign(fibre=0), False) == pytest.approx(y[:9], rel=0.15)
+
+
 def test_rules_hold_in_each_study():
     X, y, study, _ = laboratories()
     model = MonotoneRegressor().fit(X, y + 15 * np.sin(X.water / 10) * (study == "2"), study=study)
