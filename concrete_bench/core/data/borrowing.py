@@ -81,9 +81,7 @@ def _borrow(data: Data, lender: Data) -> tuple[pd.DataFrame, Note]:
     labels = pd.DataFrame({"y": y, "mix": np.char.add(prefix, lender.mix.astype(str))})
     labels["study"] = prefix + study
     rows = pd.concat({"X": X} | {name: labels[[name]] for name in labels}, axis=1)[is_kept]
-    studies = labels["study"][is_kept].nunique()
-    message = f"It also learned from {is_kept.sum()} rows of {lender.name}, as {studies} more "
-    message += "laboratory." if studies == 1 else "laboratories."
+    message = f"A pooled run also learned from {is_kept.sum()} rows of {lender.name}."
     if left_out:
         message += f" Of the rest, {', and '.join(left_out)}."
     if lender.citation:
