@@ -41,20 +41,16 @@ _OFTEN_UNLISTED = ("admixture", "air")
 def with_borrowed_rows(data: Data, lenders: Sequence[Data]) -> Data:
     """Return the data set with what it can use of other tables as its ``borrowed`` rows."""
     _check_has_mixes(data)
-    parts, notes = [], []
-    for lender in lenders:
-        rows, note = _borrow(data, lender)
-        parts.append(rows)
-        notes.append(note)
-    rows = pd.concat(parts, ignore_index=True)
-    borrowed = Data(
-        rows["X"], rows["y"], rows["mix"].squeeze(axis=1), rows["study"].squeeze(axis=1)
+    inputs, labels, notes = zip(*(_borrow(data, lender) for lender in lenders), strict=True)
+    X, rows = (pd.concat(parts, ignore_index=True) for parts in (inputs, labels))
+    return replace(
+        data,
+        borrowed=Data(X, rows["y"], rows["mix"].to_numpy(), rows["study"].to_numpy(), notes=notes),
     )
-    return replace(data, borrowed=replace(borrowed, notes=tuple(notes)))
 
 
-def _borrow(data: Data, lender: Data) -> tuple[pd.DataFrame, Note]:
-    """Return a table's usable rows in the data set's terms, and a note on what was taken."""
+def _borrow(data: Data, lender: Data) -> tuple[pd.DataFrame, pd.DataFrame, Note]:
+    """Return a table's usable inputs, their results with mixes and studies, and a note on them."""
     _check_has_mixes(lender)
     if lender.simulated:
         raise _refusal(lender, "its results are simulated")
@@ -80,13 +76,12 @@ def _borrow(data: Data, lender: Data) -> tuple[pd.DataFrame, Note]:
     prefix = f"(borrowed from {lender.name}) "
     labels = pd.DataFrame({"y": y, "mix": np.char.add(prefix, lender.mix.astype(str))})
     labels["study"] = prefix + study
-    rows = pd.concat({"X": X} | {name: labels[[name]] for name in labels}, axis=1)[is_kept]
     message = f"A pooled run also learned from {is_kept.sum()} rows of {lender.name}."
     if left_out:
         message += f" Of the rest, {', and '.join(left_out)}."
     if lender.citation:
         message += f" Cite: {lender.citation.rstrip('.')}."
-    return rows, Note(message, "borrowed_rows")
+    return X[is_kept], labels[is_kept], Note(message, "borrowed_rows")
 
 
 def _refusal(lender: Data, cause: str) -> UserError:

@@ -146,23 +146,48 @@ def evaluate(
         note = "of test rows share their recipe with another study or group in training."
         notes.append(Note(f"{recurring:.1%} {note}", "recurring_recipes"))
 
+    known, new = _calibrate_final(runner, final, splits, tables, has_unseen_mixes=share == 0)
+    return Evaluation(
+        data=data,
+        model=final.model,
+        regressor=final.regressor,
+        calibration=known,
+        new_study_calibration=new,
+        production_changes=final.changes,
+        rows_set_aside=tuple(set_aside.tolist()),
+        seen_mix_share=share,
+        tables=tables,
+        notes=tuple(dict.fromkeys(notes)),
+    )
+
+
+def _calibrate_final(
+    runner: _FoldRunner,
+    final: _Fit,
+    splits: list[Split],
+    tables: dict[str, pd.DataFrame],
+    has_unseen_mixes: bool,
+) -> tuple[Calibration | None, Calibration | None]:
+    """Return the intervals for a known study and a new one, and add any further predictions."""
+    data, held_out, calibrator = runner.data, tables["predictions"], None
     training = tables["training_predictions"]
     are_later = data.date is not None and are_tested_later(data.date, held_out, training)
-    calibrator = known = new = None
-    if (share == 0 or are_later) and not data.held_out.any():
+    if (has_unseen_mixes or are_later) and not data.held_out.any():
         # The final model has no test rows, so it is calibrated on the folds' held-out errors.
-        predicted = held_out["predicted"].to_numpy() * final.factors[held_out["row"]]
-        errors: Any = {"splits": splits, "predicted": predicted, "tests_later_batches": are_later}
-        calibrator = replace(runner.calibrator(final), **errors)
-    if spec.intervals and not (calibrator and calibrator.for_known_study):
+        calibrator = replace(
+            runner.calibrator(final),
+            splits=splits,
+            predicted=held_out["predicted"].to_numpy() * final.factors[held_out["row"]],
+            tests_later_batches=are_later,
+        )
+    if runner.spec.intervals and not (calibrator and calibrator.for_known_study):
         calibrator = runner.calibrator(final)
-    if calibrator:
-        known, new = final.widened(calibrator.for_known_study), calibrator.for_new_study
-        if new and not all(are_of_new_studies(data, split).all() for split in splits):
-            of_new = calibrator.new_study_errors.drop(columns="is_new")
-            tables[NEW_STUDY_PREDICTIONS] = of_new.assign(row=final.rows[of_new["row"]])
-    facts = known, new, final.changes, tuple(set_aside.tolist()), share
-    return Evaluation(data, final.model, final.regressor, *facts, tables, (*dict.fromkeys(notes),))
+    if calibrator is None:
+        return None, None
+    if calibrator.for_new_study and not all(are_of_new_studies(data, s).all() for s in splits):
+        of_new = calibrator.new_study_errors.drop(columns="is_new")
+        tables[NEW_STUDY_PREDICTIONS] = of_new.assign(row=final.rows[of_new["row"]])
+    return final.widened(calibrator.for_known_study), calibrator.for_new_study
 
 
 def _run_checks(fold: FittedFold) -> dict[str, NDArray[np.bool_]]:
