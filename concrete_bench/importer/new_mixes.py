@@ -134,8 +134,12 @@ def read_new_mixes(
 
 def _study_header(left: Sequence[Verdict], training: Data) -> str | None:
     """Return the header of the studies: as in the data set's file, or else known by its words."""
-    same = [v for v in left if v.header.text == training.in_file.study_header]
-    return next((v.header.text for v in (*same, *(v for v in left if v.role == "study"))), None)
+    original = words_of(training.in_file.study_header.lower())
+    same = [v for v in left if original and words_of(v.header.text.lower()) == original]
+    named = [
+        v for v in left if v.role == "study" or (v.terms.has("study") and v.terms.only("study"))
+    ]
+    return next((verdict.header.text for verdict in (*same, *named)), None)
 
 
 def _filled_down(labels: pd.Series) -> pd.Series:

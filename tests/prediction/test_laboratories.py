@@ -66,6 +66,13 @@ def test_a_file_is_answered_for_its_own_studies_unless_one_is_named(of_twelve):
     assert "new_study" in [note.code for note in predictor.predict(X).attrs["notes"]]
 
 
+@pytest.mark.parametrize("header", ["REFERENCE", "study", "Source"])
+def test_the_column_of_studies_is_known_under_its_usual_headers(of_twelve, header):
+    predictor, _ = of_twelve
+    mixes = predictor.tested.X[:2].assign(**{header: ["Lab 1", "Lab 2"]})
+    assert predictor.predict(mixes)["study"].tolist() == ["Lab 1", "Lab 2"]
+
+
 def test_a_study_is_found_by_any_part_that_no_other_has(of_twelve):
     predictor, _ = of_twelve
     assert predictor.for_study("lab1").laboratory.study == "Lab 1"
