@@ -24,8 +24,9 @@ from concrete_bench_standard.physical.wrong_rows import find_wrong_rows
 
 #: The model is of log(result + this share of the mean), so that a result near 0 cannot dominate.
 OFFSET_SHARE = 0.5
-#: Fewer borrowed studies cannot tell how laboratories differ, and have no say in the covariance.
-MIN_STUDIES = 20
+#: Borrowed rows have a say in the covariance only if they are of so many studies that they show how
+#: laboratories differ, and the user's mixes are too few to show how tidy their own results are.
+MIN_STUDIES, MIN_OWN_MIXES = 20, 6
 _MIXES_AT_ONCE = 512
 _MAX_LOG = 6.0
 
@@ -88,7 +89,8 @@ class HierarchicalModel:
             sample = Sample(rows.take(kept), study[kept], mix[kept], seed)
         residuals = sample.residuals(values[kept])
         self.level = residuals.mean()
-        telling = study if study.max() >= MIN_STUDIES else study[is_own]
+        needs_others = study.max() >= MIN_STUDIES and len(np.unique(mix[is_own])) < MIN_OWN_MIXES
+        telling = study if needs_others else study[is_own]
         setups = (Setup(sample, settings, telling, seed) for settings in MEMBERS)
         self.processes = [Process(setup, residuals - self.level) for setup in setups]
         self.metric = curves.distance_metric(sample.tests.basis)
