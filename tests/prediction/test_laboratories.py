@@ -234,7 +234,7 @@ def test_a_run_replaces_one_from_before_its_validator_had_known(here):
     assert [result.name for result in open_study().results] == [new.name]
 
 
-def test_slump_rises_with_water(here):
+def test_slump_rises_with_water(here, public_data):
     (result,) = fitted("dataset=slump dataset.target=slump model=monotone validator.folds=2")
     assert result.scores.broken_rules == {"falls_with_water": 0}
     slumps = Predictor(result).predict(CASES / "wetter.csv")["predicted"]

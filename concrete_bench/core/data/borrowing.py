@@ -210,8 +210,7 @@ def _inputs(data: Data, lender: Data, masses: Masses) -> pd.DataFrame:
     batch = Batch(batching, data.X, is_scaled=False)
     usual_binder, batch.masses = np.nanmedian(batch.binder), masses
     if batching.is_relative:
-        with np.errstate(all="ignore"):
-            scale = usual_binder / batch.binder
+        scale = usual_binder / np.where(batch.binder > 0, batch.binder, np.nan)
         fixed = [part.name for part in batching.parts if part.basis in (PER_CUBIC_METRE, OF_VOLUME)]
         batch.masses = {name: m if name in fixed else m * scale for name, m in masses.items()}
     X = data.X.iloc[:0].reindex(lender.X.index)
