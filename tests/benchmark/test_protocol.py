@@ -80,14 +80,16 @@ def test_each_repeat_has_five_folds_of_whole_mixes(task):
 
 
 @pytest.mark.slow
-def test_the_experiment_runs_every_measured_data_set_on_its_published_rows(public_data, here):
+def test_the_experiment_runs_every_task_on_its_published_rows(public_data, here):
     specs = [request.spec for request in requests("experiment=benchmark")]
     asked = sorted((s.dataset.name, s.dataset.options["target"], *s.seeds) for s in specs)
     assert asked == sorted((t.dataset, t.target, n, n) for t in PROTOCOL.tasks for n in range(3))
     standard = [
         d for d in registry().every(Dataset) if d.__module__.startswith("concrete_bench_st")
     ]
-    assert {d.name for d in standard} == {task.dataset for task in PROTOCOL.tasks}
+    # A version's tasks never change, so a data set that came after it is not among them.
+    tasks = {task.dataset for task in PROTOCOL.tasks}
+    assert {d.name for d in standard} == tasks | {"natural_fibre_rac"}
 
 
 def test_the_references_have_their_models_present_defaults():
