@@ -31,9 +31,7 @@ class TestedMixes:
         self._rows = rows = predictor.tested
         self._results = predictor.laboratory.results
         # A recommendation must not rest on a result that the model set aside as an outlier.
-        data = predictor.result.data
-        is_outlier = np.isin(np.arange(len(data)), predictor.result.record.rows_set_aside)
-        self._is_inlier = ~is_outlier[~data.held_out] & self._results.notna().to_numpy()
+        self._is_inlier = ~predictor.laboratory.are_set_aside & self._results.notna().to_numpy()
         others = [name for name in condition_names(rows) if name != columns.AGE]
         kinds = [name for name in others if has_levels(rows.X[name])]
         keys = [rows.mix, *(rows.X[name] for name in kinds)]

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from concrete_bench.arrays import Floats
 from concrete_bench.columns import AGE
@@ -106,6 +107,12 @@ class Laboratory:
         """The training rows' results at the present level; NaN for another known laboratory's."""
         present = at_present_level(self.tested, self.result.record.production_changes).y
         return present.where(self.tested.study == self.study) if self.is_one_of_several else present
+
+    @property
+    def are_set_aside(self) -> NDArray[np.bool_]:
+        """Which training rows the model took for mistakes, and did not learn from."""
+        data = self.result.data
+        return np.isin(np.flatnonzero(~data.held_out), self.result.record.rows_set_aside)
 
     def predict(self, X: pd.DataFrame, is_checked: bool = True) -> Floats:
         """Return the predictions. If they are checked, raise UserError unless all are finite."""

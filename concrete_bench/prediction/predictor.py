@@ -218,7 +218,11 @@ class Predictor:
         new = read_new_mixes(reader, self.tested, self._inputs, has_studies)
         self.refuse_impossible(new)
         studies = self._study_of_each(new, reader.notes)
-        laboratories = [self._laboratory(study) for study in studies.unique()]
+        chosen = self.laboratory
+        laboratories = [
+            chosen if study == chosen.study else self._laboratory(study)
+            for study in studies.unique()
+        ]
         answers, of_batches = self._answer(new, studies, laboratories, lower_bound)
         if isinstance(mixes, pd.DataFrame):
             answers.index = mixes.index
@@ -407,11 +411,7 @@ class Predictor:
 
         The model took those results for outliers, but they may be true.
         """
-        data = self.result.data
-        is_outlier = np.isin(np.arange(len(data)), self.result.record.rows_set_aside)[
-            ~data.held_out
-        ]
-        has_no_other = np.bincount(self.tested.mix, ~is_outlier) == 0
+        has_no_other = np.bincount(self.tested.mix, ~self.laboratory.are_set_aside) == 0
         is_near = distances[:, 0] <= self.domain.neighbours.usual_distance
         return pd.Series(has_no_other[nearest[:, 0]] & is_near, index)
 

@@ -141,9 +141,13 @@ def mixes_within_groups(mix: Ints, groups: NDArray[Any], study: NDArray[Any] | N
     """
     group = pd.factorize(groups)[0]
     groups_a_mix = pd.Series(group).groupby(mix).nunique()
-    are_studies = study is not None and (pd.factorize(study)[0] == group).all()
     are_larger = group.max() < mix.max() and (groups_a_mix == 1).mean() >= _SHARE_OF_WHOLE_MIXES
-    return mix * (group.max() + 1) + group if are_studies or are_larger else mix
+    return mix * (group.max() + 1) + group if are_studies(groups, study) or are_larger else mix
+
+
+def are_studies(groups: NDArray[Any], study: NDArray[Any] | None) -> bool:
+    """Return whether a validator's groups are the rows' studies, under any labels."""
+    return study is not None and np.array_equal(pd.factorize(study)[0], pd.factorize(groups)[0])
 
 
 def seen_share(mix: Ints, splits: list[Split]) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from concrete_bench.arrays import Ints
 from concrete_bench.core.data.rows import Data
 from concrete_bench.core.data.splits import Split
 from concrete_bench.errors import UserError, unknown_name
@@ -25,6 +26,11 @@ def studies_of(data: Data) -> NDArray[Any] | None:
     """Return each row's study as a regressor is told it; None if it is told of none."""
     is_unnamed = data.study is None and data.borrowed is not None
     return np.full(len(data), OWN_STUDY) if is_unnamed else data.study
+
+
+def studies_at(data: Data, rows: Ints) -> Any:
+    """Return ``studies_of`` for some of the rows."""
+    return None if (study := studies_of(data)) is None else study[rows]
 
 
 def study_names(data: Data) -> list[str]:

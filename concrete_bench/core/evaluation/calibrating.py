@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from concrete_bench.arrays import Floats
 from concrete_bench.core.data.rows import Data
-from concrete_bench.core.data.splits import Split, grouped_folds
+from concrete_bench.core.data.splits import Split, are_studies, grouped_folds
 from concrete_bench.core.data.studies import are_of_new_studies, study_names
 from concrete_bench.core.evaluation.intervals import (
     BATCHES,
@@ -45,9 +45,10 @@ class Calibrator:
     seed: int
     level: float
     knows_studies: bool
-    #: Any folds of these rows that tested unseen mixes or later batches, and their predictions.
+    #: Any folds of these rows that tested unseen mixes or later batches, with the prediction
+    #: and the remoteness of each test row.
     splits: Sequence[Split] = ()
-    predicted: Floats | None = None
+    held_out: pd.DataFrame | None = None
     tests_later_batches: bool = False
 
     @cached_property
@@ -81,31 +82,34 @@ class Calibrator:
 
     @cached_property
     def _own_errors(self) -> pd.DataFrame:
-        if self.predicted is None:
+        if self.held_out is None:
             return pd.DataFrame({"is_new": np.zeros(0, bool)})
-        return self._errors(self.splits, self.predicted)
+        return self._errors(self.splits, *self.held_out[["predicted", "remoteness"]].to_numpy().T)
 
     def _units_within_studies(self) -> NDArray[Any]:
         """Return the mixes, or any larger groups but studies that the validator holds out whole."""
         groups, data = pd.factorize(self.groups)[0], self.training
-        are_studies = data.study is not None and (pd.factorize(data.study)[0] == groups).all()
-        return groups if 0 < groups.max() < data.mix.max() and not are_studies else data.mix
+        are_larger = 0 < groups.max() < data.mix.max()
+        return groups if are_larger and not are_studies(groups, data.study) else data.mix
 
     def _cross_validate(self, units: NDArray[Any]) -> pd.DataFrame:
         splits = grouped_folds(units, CALIBRATION_FOLDS, self.seed)
         predicted = [self.fit_and_test(self.training, split) for split in splits]
-        return self._errors(splits, np.concatenate(predicted))
+        space = MixSpace(self.training, list(self.training.X))
+        remoteness = space.held_out_distances(splits, self.knows_studies)
+        return self._errors(splits, np.concatenate(predicted), remoteness)
 
-    def _errors(self, splits: Sequence[Split], predicted: Floats) -> pd.DataFrame:
+    def _errors(
+        self, splits: Sequence[Split], predicted: Floats, remoteness: Floats
+    ) -> pd.DataFrame:
         data, rows = self.training, np.concatenate([split.test for split in splits])
-        space = MixSpace(data, list(data.X))
         return pd.DataFrame(
             {
                 "row": rows,
                 "fold": np.repeat(range(len(splits)), [len(split.test) for split in splits]),
                 "observed": data.y.to_numpy()[rows],
                 "predicted": predicted,
-                "remoteness": space.held_out_distances(splits, self.knows_studies),
+                "remoteness": remoteness,
                 "is_new": np.concatenate([are_of_new_studies(data, split) for split in splits]),
             }
         )

@@ -13,7 +13,7 @@ from concrete_bench.arrays import Floats, Ints
 from concrete_bench.concrete.relation_search import tied_groups
 from concrete_bench.core.data.rows import Data
 from concrete_bench.core.data.splits import Split
-from concrete_bench.core.data.studies import NEW_STUDY, studies_of, study_names
+from concrete_bench.core.data.studies import NEW_STUDY, studies_at, studies_of, study_names
 from concrete_bench.core.interfaces import Model
 from concrete_bench.errors import UserError
 
@@ -68,14 +68,14 @@ class FittedFold:
         if like is None and study_names(self.data):
             return predict_unchecked(self.regressor, X, NEW_STUDY)
         like = np.repeat(self.split.train[0], len(X)) if like is None else like
-        return predict_unchecked(self.regressor, X, _studies_at(self.data, like))
+        return predict_unchecked(self.regressor, X, studies_at(self.data, like))
 
 
 def fit(model: Model, seed: int, data: Data, rows: Ints) -> Any:
     """Build a model's regressor and fit it on some rows, followed by any borrowed ones."""
     from concrete_bench.estimators import fit_with_metadata
 
-    X, y, mix, study = data.X.iloc[rows], data.y.iloc[rows], data.mix[rows], _studies_at(data, rows)
+    X, y, mix, study = data.X.iloc[rows], data.y.iloc[rows], data.mix[rows], studies_at(data, rows)
     metadata: dict[str, Any] = {"batching": data.batching, "target_property": data.target_property}
     if (more := data.borrowed) is not None:
         metadata["is_borrowed"] = np.arange(len(rows) + len(more)) >= len(rows)
@@ -95,10 +95,6 @@ def knows_studies(regressor: Any, data: Data) -> bool:
     from concrete_bench.estimators import asks_for_study
 
     return studies_of(data) is not None and asks_for_study(regressor)
-
-
-def _studies_at(data: Data, rows: Ints) -> Any:
-    return None if (study := studies_of(data)) is None else study[rows]
 
 
 def predict_unchecked(regressor: Any, X: pd.DataFrame, study: Any = None) -> Floats:
@@ -131,7 +127,7 @@ def predict(regressor: Any, X: pd.DataFrame, study: Any = None) -> Floats:
 
 def predict_rows(regressor: Any, data: Data, rows: Ints) -> Floats:
     """Return the predictions for some of a data set's rows, each in its own laboratory."""
-    return predict(regressor, data.X.iloc[rows], _studies_at(data, rows))
+    return predict(regressor, data.X.iloc[rows], studies_at(data, rows))
 
 
 def fit_and_test(model: Model, seed: int, data: Data, split: Split) -> Floats:
@@ -157,7 +153,7 @@ def permutation_importance(regressor: Any, data: Data, split: Split, seed: int) 
         for name in (name for group, _ in batch for name in group):
             sources = [stand_ins if name in group else rows for group, stand_ins in batch]
             altered[name] = X[name].array.take(np.concatenate(sources))
-        study = _studies_at(data, np.tile(rows, len(batch)))
+        study = studies_at(data, np.tile(rows, len(batch)))
         predicted = predict_unchecked(regressor, altered, study).reshape(len(batch), -1)
         errors += np.mean((predicted - observed) ** 2, axis=1).tolist()
     facts = {"rows": len(split.test), "intact": errors[0]}

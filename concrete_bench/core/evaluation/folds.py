@@ -174,10 +174,11 @@ def _calibrate_final(
     are_later = data.date is not None and are_tested_later(data.date, held_out, training)
     if (has_unseen_mixes or are_later) and not data.held_out.any():
         # The final model has no test rows, so it is calibrated on the folds' held-out errors.
+        at_present = held_out["predicted"] * final.factors[held_out["row"]]
         calibrator = replace(
             runner.calibrator(final),
             splits=splits,
-            predicted=held_out["predicted"].to_numpy() * final.factors[held_out["row"]],
+            held_out=held_out.assign(predicted=at_present),
             tests_later_batches=are_later,
         )
     if runner.spec.intervals and not (calibrator and calibrator.for_known_study):

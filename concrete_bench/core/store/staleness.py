@@ -91,8 +91,8 @@ class PresentRows:
 
     def changed_lender(self, request: RunRequest, rows: Data) -> str:
         """Return a pooled data set that is at hand and has changed since a run; empty if none."""
-        folder = self.working_folder(request)
         for name, then in request.pool_digests.items():
+            folder = self.working_folder(request)
             if (key := (folder, name, rows.digest)) not in self._lender_digests:
                 self._watch(folder, {name})
                 self._lender_digests[key] = None

@@ -16,7 +16,7 @@ import pandas as pd
 
 from concrete_bench.core.data.checks import data_check_text
 from concrete_bench.core.data.rows import Data
-from concrete_bench.core.data.studies import studies_of
+from concrete_bench.core.data.studies import studies_at
 from concrete_bench.core.escaping import escape_cells
 from concrete_bench.core.evaluation.fitting import knows_studies, predict_unchecked
 from concrete_bench.core.evaluation.folds import Evaluation, evaluate
@@ -225,7 +225,7 @@ def _known_answers(evaluation: Evaluation) -> dict[int, float]:
     data = evaluation.data.take(~evaluation.data.held_out)
     places = np.linspace(0, len(data) - 1, _ANSWERS_KEPT, dtype=int)
     rows = np.unique(np.argsort(data.y.to_numpy(), kind="stable")[places])
-    X, study = data.X.iloc[rows], studies_of(data.take(rows))
+    X, study = data.X.iloc[rows], studies_at(data, rows)
     first, again = (predict_unchecked(evaluation.regressor, X, study) for _ in range(2))
     # A model that draws its answers at random cannot be checked by them.
     is_steady = np.allclose(first, again, rtol=1e-9)
