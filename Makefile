@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 PYTEST := $(BIN)/pytest --numprocesses auto --dist loadgroup
 
-.PHONY: run app ui install test test-slow test-oldest lint format reference
+.PHONY: run app ui install test test-slow test-oldest lint format reference leaderboard
 
 run: install  ## Compare six models on unseen mixes
 	$(BIN)/concrete-bench run experiment=compare
@@ -42,6 +42,9 @@ format: $(VENV)/.developed
 
 reference: $(VENV)/.tested  ## Write docs/reference.md from the docstrings
 	$(BIN)/python docs/write_reference.py
+
+leaderboard: install  ## Score every entry again, and write docs/leaderboard.md
+	$(BIN)/concrete-bench leaderboard --page docs/leaderboard.md
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)

@@ -74,6 +74,13 @@ def first_reason(error: ValidationError) -> str:
     return reason.replace("Input should", "it should")
 
 
+def first_problem(error: ValidationError) -> str:
+    """Return where in a file pydantic's first complaint is, and its reason."""
+    steps = error.errors()[0]["loc"]
+    place = " ".join(f"entry {step + 1}" if isinstance(step, int) else step for step in steps)
+    return f"at {place or 'its top'}: {first_reason(error)}"
+
+
 def invalid_value(setting: str, value: object, error: ValidationError) -> UserError:
     """Return the error for a value that pydantic has refused."""
     return UserError(f"{setting} cannot be {value!r}: {first_reason(error)}.", code="invalid_value")

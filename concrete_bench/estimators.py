@@ -402,6 +402,108 @@ class EncodedFrame(Encoded):
         return pd.DataFrame(matrix, columns=self.columns_)
 
 
+class StudyAsInput(RegressorMixin, BaseEstimator):
+    """A wrapper that gives a regressor a 0/1 input for each study.
+
+    For a study that training never saw, each of those inputs is its training mean.
+
+    Parameters
+    ----------
+    regressor : estimator
+        The regressor to clone and fit. It is given a DataFrame.
+
+    Attributes
+    ----------
+    regressor_ : estimator
+        The fitted clone.
+    studies_ : list of str
+        The studies of the inputs ``study_1``, ``study_2`` and so on.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LinearRegression
+    >>> X = pd.DataFrame({"cement": [300, 400, 300, 400]})
+    >>> model = StudyAsInput(LinearRegression()).fit(X, [30, 40, 36, 46], study=list("aabb"))
+    >>> model.predict(X.iloc[[0, 0, 0]], study=["a", "b", "new"]).round(1).tolist()
+    [30.0, 36.0, 33.0]
+    """
+
+    def __init__(self, regressor: Any) -> None:
+        self.regressor = regressor
+
+    def fit(self, X: pd.DataFrame, y: Any, study: Any, **metadata: Any) -> Self:
+        """Fit a clone of the regressor to the inputs and the studies.
+
+        Parameters
+        ----------
+        X : DataFrame
+            The training inputs.
+        y : array-like of shape (rows,)
+            The measured targets.
+        study : array-like of shape (rows,)
+            Each row's study.
+        **metadata
+            Such as ``mix``. The regressor is given those that it asks for.
+
+        Returns
+        -------
+        self
+            The fitted wrapper.
+        """
+        codes, studies = pd.factorize(np.asarray(study, dtype=str))
+        self.studies_, self.shares_ = studies.tolist(), np.bincount(codes) / len(codes)
+        self.regressor_ = clone(self.regressor, safe=False)
+        fit_with_metadata(self.regressor_, self._inputs(X, study), y, study=study, **metadata)
+        return self
+
+    def predict(self, X: pd.DataFrame, study: Any = None) -> Floats:
+        """Predict each row in its study.
+
+        Parameters
+        ----------
+        X : DataFrame
+            The same inputs as in ``fit``.
+        study : array-like of shape (rows,), optional
+            Each row's study; by default, a new one.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            The predictions.
+        """
+        return np.asarray(self.regressor_.predict(self._inputs(X, study)), dtype=np.float64)
+
+    def _inputs(self, X: pd.DataFrame, study: Any) -> pd.DataFrame:
+        codes = np.full(len(X), -1) if study is None else pd.Index(self.studies_).get_indexer(study)
+        # The code of an unseen study is -1, which picks the last row.
+        indicators = np.vstack([np.eye(len(self.studies_)), self.shares_])[codes]
+        names = [f"study_{number}" for number in range(1, len(self.studies_) + 1)]
+        return pd.concat([X, pd.DataFrame(indicators, X.index, names)], axis=1)
+
+
+def own_regressor(fitted: Any) -> Any:
+    """Return the fitted regressor that a model built, without any ``StudyAsInput`` around it.
+
+    Parameters
+    ----------
+    fitted : estimator
+        A run's fitted regressor.
+
+    Returns
+    -------
+    estimator
+        The regressor itself, or the one that it wraps.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import Ridge
+    >>> X = pd.DataFrame({"cement": [300, 400]})
+    >>> own_regressor(StudyAsInput(Ridge()).fit(X, [30, 40], study=["a", "b"]))
+    Ridge()
+    """
+    return fitted.regressor_ if isinstance(fitted, StudyAsInput) else fitted
+
+
 def learned_levels(regressor: Any, X: pd.DataFrame) -> dict[str, list[str]]:
     """Return the levels of each text input that a fitted regressor tells apart.
 
@@ -424,6 +526,7 @@ def learned_levels(regressor: Any, X: pd.DataFrame) -> dict[str, list[str]]:
     >>> learned_levels(Encoded(Ridge()).fit(X, [30, 40]), X)
     {'sand': ['dune', 'river']}
     """
+    regressor = own_regressor(regressor)
     levels = regressor.levels_ if isinstance(regressor, TabularRegressor) else {}
     return {X.columns[position]: known for position, known in levels.items()}
 
@@ -453,7 +556,7 @@ def fit_with_metadata(regressor: Any, X: Any, y: Any, **metadata: Any) -> None:
     >>> regressor.predict([[350]]).round(1).tolist()
     [35.0]
     """
-    if isinstance(regressor, Encoded):
+    if isinstance(regressor, Encoded | StudyAsInput):
         regressor.fit(X, y, **metadata)
     elif named := {k: v for k, v in metadata.items() if has_fit_parameter(regressor, k)}:
         regressor.fit(X, y, **named)
@@ -500,7 +603,7 @@ def asks_for_study(regressor: Any) -> bool:
     Parameters
     ----------
     regressor : estimator
-        A fitted regressor.
+        A regressor, fitted or not.
 
     Returns
     -------
@@ -514,12 +617,14 @@ def asks_for_study(regressor: Any) -> bool:
     False
     """
     if isinstance(regressor, Encoded):
-        return asks_for_study(regressor.regressor_)
+        return asks_for_study(regressor.regressor)
     return _names_study(regressor) or bool(_routed_metadata(regressor, "predict", {"study": None}))
 
 
 def _names_study(regressor: Any) -> bool:
-    return "study" in inspect.signature(regressor.predict).parameters
+    # A stack has no predict until it is fitted; its class has.
+    predict = getattr(regressor, "predict", None) or type(regressor).predict
+    return "study" in inspect.signature(predict).parameters
 
 
 def _routed_metadata(regressor: Any, method: str, metadata: dict[str, Any]) -> dict[str, Any]:

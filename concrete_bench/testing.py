@@ -22,7 +22,6 @@ from concrete_bench.core.registry import (
     THIS_PROGRAM,
     Registry,
     defaults,
-    load_dataset,
     with_options,
 )
 from concrete_bench.core.store.saved_models import load_model, save_model
@@ -176,8 +175,10 @@ def _check_validator(validator: Validator) -> None:
     data = example_data()
     data = replace(data, date=np.datetime64("2024-01-01") + data.mix)
     if isinstance(validator, Benchmark):
-        task = validator.protocol().tasks[0]
-        data = load_dataset(task.dataset, target=task.target)
+        protocol = validator.protocol()
+        track = validator.track or next(iter(protocol.tracks))
+        validator = replace(validator, track=track)
+        data = protocol.tasks[next(iter(protocol.folds[track]))].load()
     data = validator.extend(data)
     splits = validator.split(data)
     check_splits(splits, data)

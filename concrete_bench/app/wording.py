@@ -23,6 +23,7 @@ FILE_CONTROLS = {
     "basis": "Its figure is",
     "age": "The age",
     "read_as": "Read it as",
+    "interpolated": "Interpolated results",
     "zero_strength": "A strength of 0 is",
 }
 DESIGN_CONTROLS = {name: str(field.title) for name, field in DesignRequest.model_fields.items()}

@@ -1,4 +1,4 @@
-"""The validator whose folds are stored. It imports nothing heavy until it splits."""
+"""The validator whose folds are stored. It imports nothing heavy until it is used."""
 
 from __future__ import annotations
 
@@ -7,51 +7,49 @@ from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 from concrete_bench.core.interfaces import Validator
-from concrete_bench.errors import UserError
+from concrete_bench.errors import UserError, unknown_name
 
 if TYPE_CHECKING:
     from concrete_bench.arrays import Ints
-    from concrete_bench.benchmark.protocol import Protocol
+    from concrete_bench.benchmark.protocol import Protocol, StoredFolds
     from concrete_bench.core.data.rows import Data
     from concrete_bench.core.data.splits import Split
 
 
 @dataclass(frozen=True)
 class Benchmark(Validator):
-    """A validator that gives the stored folds of one version of a benchmark's protocol.
+    """A validator that stands for every task of a fixed protocol, on its stored folds.
 
-    A subclass sets ``name``, ``folder`` and ``experiment``.
+    A subclass sets ``name`` and ``folder``.
 
     Parameters
     ----------
-    seed : int, default 0
-        The number of the stored repeat, from 0.
+    track : str, optional
+        The track whose folds it gives. Without one, choosing the validator runs them all.
 
     Attributes
     ----------
     folder : Path
-        The folder that holds ``protocol.yaml``, ``folds/`` and ``references/``.
-    experiment : str
-        The name of the saved sweep that runs the whole protocol.
+        The folder that holds ``protocol.yaml``, ``folds.json``, ``references/`` and ``entries/``.
 
     Raises
     ------
     UserError
-        If the protocol stores no repeat with that number.
+        If ``seed`` is not 0, as the folds are drawn only once.
 
     Examples
     --------
     >>> from concrete_bench import load_dataset
-    >>> from concrete_bench_standard.benchmark import BenchmarkV1
-    >>> BenchmarkV1.protocol().repeats
-    3
-    >>> len(BenchmarkV1(seed=2).split(load_dataset("yeh")))
+    >>> from concrete_bench_standard.benchmark import BenchmarkV2
+    >>> list(BenchmarkV2.protocol().tracks)
+    ['unseen_mixes', 'unseen_laboratory', 'three_mixes_known']
+    >>> len(BenchmarkV2(track="unseen_mixes").split(load_dataset("yeh")))
     5
     """
 
     folder: ClassVar[Path]
-    experiment: ClassVar[str]
     needs_every_run = True
+    track: str | None = None
 
     @classmethod
     def protocol(cls) -> Protocol:
@@ -60,29 +58,51 @@ class Benchmark(Validator):
         Returns
         -------
         Protocol
-            Its ``title``, ``tasks``, ``baseline``, and numbers of ``folds`` and ``repeats``.
+            Its ``title``, ``baseline``, ``tracks``, ``tasks`` and ``folds``.
         """
         from concrete_bench.benchmark.protocol import Protocol
 
-        return Protocol.read(cls.folder)
+        return Protocol.read(Path(cls.folder))
 
     def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.seed and self.seed >= (count := self.protocol().repeats):
+        if self.seed:
             raise UserError(
-                f"{self.name} stores {count} repeats, which validator.seed numbers from 0 to "
-                f"{count - 1}. Leave repeats and validator.seed as experiment={self.experiment} "
-                "sets them.",
+                f"{self.name} has one set of folds, so it takes no repeats or validator.seed.",
                 code="too_many_repeats",
             )
 
+    def runs(self) -> list[dict[str, str]]:
+        """List each task of each track, with the settings that all entries share.
+
+        Returns
+        -------
+        list of dict
+            The settings of each run; none if ``track`` is set.
+        """
+        if self.track is not None:
+            return []
+        from concrete_bench.benchmark.protocol import INTERVAL_LEVEL
+
+        protocol = self.protocol()
+        # They win over a conf/config.yaml, which was written for the user's own studies.
+        shared = {"seed": "0", "repeats": "1", "drop": "[]", "pool": "[]", "sensitivity": "false"}
+        shared |= {"intervals": "true", "interval_level": str(INTERVAL_LEVEL)}
+        shared |= {"study_as_input": "true"}
+        return [
+            {"dataset": task.dataset, "dataset.target": task.target, "validator.track": track}
+            | shared
+            for task in protocol.tasks.values()
+            for track, tasks in protocol.folds.items()
+            if task.name in tasks
+        ]
+
     def groups(self, data: Data) -> Ints:
-        """Return each row's mix, as the protocol stores it.
+        """Return each row's mix or study, as the protocol stores it.
 
         Parameters
         ----------
         data : Data
-            The rows of one of the protocol's tasks.
+            The rows of one of the track's tasks.
 
         Returns
         -------
@@ -94,16 +114,18 @@ class Benchmark(Validator):
         UserError
             If the rows are not exactly those of a task.
         """
+        import numpy as np
+
         # As stored, so that a better way of finding mixes moves no published score.
-        return self.protocol().folds_for(data).mix
+        return np.array(self._folds(data).group)
 
     def split(self, data: Data) -> list[Split]:
-        """Return the stored folds of the repeat that ``seed`` numbers.
+        """Return the stored folds.
 
         Parameters
         ----------
         data : Data
-            The rows of one of the protocol's tasks.
+            The rows of one of the track's tasks.
 
         Returns
         -------
@@ -115,4 +137,17 @@ class Benchmark(Validator):
         UserError
             If the rows are not exactly those of a task.
         """
-        return self.protocol().folds_for(data).splits(self.seed)
+        return self._folds(data).splits()
+
+    def _folds(self, data: Data) -> StoredFolds:
+        protocol = self.protocol()
+        if self.track not in protocol.tracks:
+            raise unknown_name(f"track of {self.name} called", str(self.track), protocol.tracks)
+        return protocol.folds_for(data, self.track)
+
+
+def benchmarks() -> dict[str, type[Benchmark]]:
+    """Return the benchmarks among the validators in use, by name."""
+    from concrete_bench.core.registry import registry
+
+    return {v.name: type(v) for v in registry().every(Validator) if isinstance(v, Benchmark)}

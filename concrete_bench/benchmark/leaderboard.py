@@ -1,57 +1,62 @@
-"""Rank the user's models among a protocol's references, from stored predictions alone."""
+"""Rank entries on each track of a benchmark, from stored predictions alone."""
 
 from __future__ import annotations
 
-import json
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from concrete_bench.arrays import Floats
 from concrete_bench.benchmark import paired
-from concrete_bench.benchmark.interface import Benchmark
-from concrete_bench.benchmark.protocol import (
-    Protocol,
-    Reference,
-    Task,
-    fingerprint,
-    read_references,
-)
-from concrete_bench.core.interfaces import Model, Validator
-from concrete_bench.core.registry import defaults, registry
+from concrete_bench.benchmark.entry import LeaderboardEntry, read_entry
+from concrete_bench.benchmark.from_runs import own_entries
+from concrete_bench.benchmark.interface import Benchmark, benchmarks
+from concrete_bench.benchmark.protocol import Protocol, Task
 from concrete_bench.core.store.result import Result
 from concrete_bench.errors import UserError
 from concrete_bench.notes import Note
 
-YOURS, REFERENCE, ALL_TASKS = "yours", "reference", "all tasks"
-_TEST_COLUMNS = ["model", "reference", "task", "ratio", "low", "high", "p", "verdict"]
+REFERENCE, SUBMITTED, YOURS = "reference", "submitted", "yours"
+ALL_TASKS = "all tasks"
+_FOLDERS = {"references": REFERENCE, "entries": SUBMITTED}
+_MEANS = ["coverage", "unphysical", "fit_seconds", "predict_seconds"]
+_TEST_COLUMNS = ["track", "model", "reference", "task", "ratio", "low", "high", "p", "verdict"]
+
+
+@dataclass(frozen=True, eq=False)
+class Contender:
+    """An entry on a leaderboard, with where it came from."""
+
+    entry: LeaderboardEntry
+    #: ``REFERENCE``, ``SUBMITTED`` or ``YOURS``.
+    kind: str
+    #: By track, why it has no score there.
+    flaws: Mapping[str, str] = field(default_factory=dict)
+    #: By track, the user's runs behind it.
+    runs: Mapping[str, Sequence[Result]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
 class Leaderboard:
-    """The user's models and a benchmark's reference models, ranked by one score.
+    """The user's models among a benchmark's references and other entries, ranked on each track.
 
     ``Study.benchmark`` returns one.
 
     Attributes
     ----------
     protocol : Protocol
-        The benchmark's tasks and folds.
-    references : mapping of str to Reference
-        The reference models and their stored predictions, by name.
+        The benchmark's ``title``, ``tracks`` and ``tasks``.
     observed : mapping of str to ndarray
         Each task's measured values. None are shipped with the protocol, so a task is shown only if
-        a run, or the caller, has its rows.
-    entries : sequence of LeaderboardEntry
-        The user's models. Each has a ``label``, its ``runs`` by task, and any ``flaw`` that denies
-        it a score.
+        its rows are at hand.
+    contenders : sequence of Contender
+        Each has its ``entry``, with a ``name`` and predictions, and its ``kind``, as in ``table``.
 
     Examples
     --------
@@ -64,18 +69,17 @@ class Leaderboard:
     """
 
     protocol: Protocol
-    references: Mapping[str, Reference]
     observed: Mapping[str, Floats]
-    entries: Sequence[LeaderboardEntry] = ()
+    contenders: Sequence[Contender]
 
     @classmethod
     def of(cls, results: Iterable[Result]) -> list[Leaderboard]:
-        """Build a leaderboard for each benchmark that any of the runs was meant for.
+        """Build a leaderboard for each benchmark that any of the runs was made on.
 
         Parameters
         ----------
         results : iterable of Result
-            The runs. Those that were meant for no benchmark are ignored.
+            The runs. Those of any other validator are ignored.
 
         Returns
         -------
@@ -83,271 +87,248 @@ class Leaderboard:
             One for each such benchmark.
         """
         results, boards = list(results), []
-        for benchmark in (v for v in registry().every(Validator) if isinstance(v, Benchmark)):
-            if meant := [result for result in results if _is_meant_for(benchmark, result)]:
-                references = read_references(protocol := benchmark.protocol())
-                entries = _find_entries(protocol, meant, references)
-                observed = {
-                    task: runs[0].data.y.to_numpy()
-                    for entry in entries
-                    for task, runs in entry.runs.items()
-                }
-                boards.append(cls(protocol, references, observed, entries))
+        for name, benchmark in benchmarks().items():
+            if runs := [result for result in results if result.spec.validator.name == name]:
+                own = own_entries(protocol := benchmark.protocol(), runs)
+                counted = (r.data for o in own for track in o.runs.values() for r in track)
+                observed = {t.name: d.y.to_numpy() for d in counted if (t := protocol.task_of(d))}
+                yours = [Contender(o.entry, YOURS, o.flaws, o.runs) for o in own]
+                boards.append(cls(protocol, observed, [*_listed(protocol, observed), *yours]))
         return boards
 
-    @property
-    def tasks(self) -> list[str]:
-        """The names of the tasks that are shown, in the protocol's order."""
-        return [task.name for task in self.protocol.tasks if task.name in self.observed]
-
-    def score(self, model: LeaderboardEntry | Reference) -> float:
-        """Return the geometric mean, over the tasks, of a model's RMSE relative to the baseline's.
+    @classmethod
+    def read(cls, benchmark: type[Benchmark], files: Iterable[Path] = ()) -> Leaderboard:
+        """Load a benchmark's tasks, and score its stored entries again, with any further files.
 
         Parameters
         ----------
-        model : LeaderboardEntry or Reference
-            One of ``entries``, or of the values of ``references``.
+        benchmark : type of Benchmark
+            The benchmark's validator.
+        files : iterable of Path, optional
+            Entries to list as yours.
+
+        Returns
+        -------
+        Leaderboard
+            With every task.
+
+        Raises
+        ------
+        UserError
+            If a task's rows cannot be had, or a file does not follow the protocol.
+        """
+        protocol, observed, files = benchmark.protocol(), {}, list(files)
+        for file in files:  # Before any download.
+            read_entry(file, protocol, {})
+        for name, task in protocol.tasks.items():
+            data = task.load()
+            protocol.folds_for(data, next(t for t in protocol.folds if name in protocol.folds[t]))
+            observed[name] = data.y.to_numpy()
+        yours = [Contender(read_entry(file, protocol, observed), YOURS) for file in files]
+        _check_names(yours)
+        return cls(protocol, observed, [*_listed(protocol, observed), *yours])
+
+    @property
+    def tracks(self) -> list[str]:
+        """The names of the tracks that are shown: those on which you have a task, or else all."""
+        begun = {
+            t for own in self._of_kind(YOURS) for t, tasks in own.entry.tracks.items() if tasks
+        }
+        return [t for t in self.protocol.tracks if t in begun or not self._of_kind(YOURS)]
+
+    def score(self, contender: Contender, track: str) -> float:
+        """Return a model's RMSE relative to the baseline's, as a geometric mean over data sets.
+
+        Parameters
+        ----------
+        contender : Contender
+            One of ``contenders``.
+        track : str
+            The name of a track.
 
         Returns
         -------
         float
-            The score, of which less is better. It is NaN if a task is missing, or the entry has a
-            flaw.
+            The score, of which less is better. It is NaN if a task or the baseline is missing, or
+            the model has not followed the protocol.
         """
-        own, baseline = self._errors[model], self._errors[self.references[self.protocol.baseline]]
-        if len(own) < len(self.protocol.tasks) or (
-            isinstance(model, LeaderboardEntry) and model.flaw
-        ):
+        own = self._errors[contender][track]
+        is_whole = len(own) == len(self.protocol.folds[track]) and track not in contender.flaws
+        if not is_whole or self._baseline is None:
             return math.nan
-        return math.prod((own[task].rmse / baseline[task].rmse) ** (1 / len(own)) for task in own)
+        baseline = self._errors[self._baseline][track]
+        with np.errstate(all="ignore"):
+            logs = {task: np.log(np.divide(own[task].rmse, baseline[task].rmse)) for task in own}
+        return math.exp(_mean_over_datasets(logs))
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """The ranking, with a row for each model and the best first.
+        """The ranking, with a row for each model on each track, and each track's best first.
 
-        The columns are ``rank``, ``model``, ``entry`` (``"yours"`` or ``"reference"``), ``score``
-        with its 95% interval ``low`` to ``high``, the RMSE on each task, and a ``note`` on why a
-        model has no score.
+        The columns are ``track``, ``rank``, ``model``, ``entry`` (``"yours"``, ``"reference"`` or
+        ``"submitted"``), ``score`` with its 95% interval ``low`` to ``high``, ``coverage``,
+        ``unphysical``, ``fit_seconds``, ``predict_seconds``, the RMSE on each task, and a ``note``
+        on why a model has no score.
         """
-        rows = [self._row(model) for model in self._errors]
-        table = pd.DataFrame(
-            rows, columns=["model", "entry", "score", "low", "high", *self.tasks, "note"]
-        )
-        # A refitted reference differs from the stored one by rounding, and shares its place.
-        rank = table["score"].round(6).rank(method="min").astype("Int64")
-        table.insert(0, "rank", rank)
-        return table.sort_values(["rank", *self.tasks], kind="stable", ignore_index=True)
+        tasks, parts = [task for task in self.protocol.tasks if task in self.observed], []
+        columns = ["model", "entry", "score", "low", "high", *_MEANS, *tasks, "note"]
+        for track in self.tracks:
+            rows = pd.DataFrame([self._row(c, track) for c in self.contenders], columns=columns)
+            # A refitted reference differs from the stored one by rounding, and shares its place.
+            rows.insert(0, "rank", rows["score"].round(4).rank(method="min").astype("Int64"))
+            rows.insert(0, "track", track)
+            parts.append(rows.sort_values(["rank", *tasks], kind="stable"))
+        empty = pd.DataFrame(columns=["track", "rank", *columns])
+        return pd.concat(parts, ignore_index=True) if parts else empty
 
     @cached_property
     def paired_tests(self) -> pd.DataFrame:
-        """The tests of each of the user's models against each reference, overall and by task.
+        """The tests of each of your models against each reference, overall and by task.
 
-        The columns are ``model``, ``reference``, ``task``, the ``ratio`` of the model's error to
-        the reference's, the overall ratio's interval ``low`` to ``high``, ``p``, and a ``verdict``
-        on the model.
+        The columns are ``track``, ``model``, ``reference``, ``task``, the ``ratio`` of the model's
+        error to the reference's, the overall ratio's interval ``low`` to ``high``, ``p``, and a
+        ``verdict`` on the model.
         """
-        names, parts = list(self.references), []
-        for entry in self.entries:
-            tests = {} if entry.flaw else {ALL_TASKS: self._overall[entry].reset_index(drop=True)}
-            for task, own in self._errors[entry].items():
-                rivals = [self._errors[reference][task] for reference in self.references.values()]
-                tests[task.name] = paired.compare_on_task(own, rivals)
-            parts += [
-                test.assign(model=entry.label, reference=names, task=task).sort_values(
-                    "ratio", ascending=False
-                )
-                for task, test in tests.items()
-            ]
+        references, parts = self._of_kind(REFERENCE), []
+        names = [reference.entry.name for reference in references]
+        for own in self._of_kind(YOURS) if references else ():
+            for track in self.tracks:
+                errors, tests = self._errors[own][track], {}
+                rivals = [self._errors[reference][track] for reference in references]
+                if not math.isnan(self.score(own, track)):
+                    tests[ALL_TASKS] = paired.compare_over_tasks(errors, rivals)
+                for task, found in errors.items():
+                    tests[task.name] = paired.compare_on_task(found, [r[task] for r in rivals])
+                facts = {"track": track, "model": own.entry.name, "reference": names}
+                parts += [
+                    test.assign(**facts, task=task).sort_values("ratio", ascending=False)
+                    for task, test in tests.items()
+                ]
         table = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
         return table.reindex(columns=_TEST_COLUMNS)
 
     @property
     def citations(self) -> list[str]:
-        """A sentence for a paper, for each of the user's models that has a score."""
-        protocol, baseline = self.protocol, self.protocol.baseline
+        """A sentence for a paper, for each of your models that has a score."""
+        protocol, sentences = self.protocol, []
         scored = self.table[self.table["entry"] == YOURS].dropna(subset="score")
-        return [
-            f"On the {protocol.title} ({len(protocol.tasks)} tasks; {protocol.folds} folds by mix, "
-            f"repeated {protocol.repeats} times), {row.model} scored {row.score:.3f} "
-            f"({_interval(row.low, row.high)}), the geometric mean of its RMSE relative to that "
-            f"of default {baseline}."
-            for row in scored.itertuples()
-        ]
+        for model, rows in scored.groupby("model", sort=False):
+            scores = "; ".join(
+                f"{row.score:.3f} ({_interval(row.low, row.high)}) on "
+                f"{protocol.tracks[row.track].title}"
+                for row in rows.itertuples()
+            )
+            sentences.append(
+                f"On the {protocol.title}, {model} scored {scores}. A score is the geometric mean, "
+                f"over the data sets, of the RMSE relative to that of {protocol.baseline}."
+            )
+        return sentences
 
     @property
     def notes(self) -> list[Note]:
         """The notes that must be shown with the leaderboard."""
-        notes = [
-            Note(f"{entry.label} has no score: {entry.flaw}.", "no_score")
-            for entry in self.entries
-            if entry.flaw
-        ]
-        if (count := sum(not entry.flaw for entry in self.entries)) > 1:
+        notes, yours = [], self._of_kind(YOURS)
+        for own in yours:
+            for flaw in dict.fromkeys(own.flaws.values()):
+                tracks = " or ".join(track for track in own.flaws if own.flaws[track] == flaw)
+                message = f"{own.entry.name} has no score on {tracks}: {flaw}."
+                notes.append(Note(message, "no_score"))
+        if self._baseline is None:
             message = (
-                f"The tests do not allow for choosing the best of your {count} models by this "
-                "score. A paper should say how many were tried."
+                f"There are no scores until the entry of {self.protocol.baseline} is put in "
+                f"{self.protocol.folder / 'references'}."
+            )
+            notes.append(Note(message, "no_baseline"))
+        if (count := sum(len(own.flaws) < len(self.protocol.tracks) for own in yours)) > 1:
+            message = (
+                f"The tests do not allow for choosing the best of your {count} models by these "
+                "scores. A paper should say how many were tried."
             )
             notes.append(Note(message, "several_models"))
-        if self.tasks:
-            notes += [Note(caution, "protocol_caution") for caution in self.protocol.cautions]
+        for entry in (c.entry for c in self.contenders):
+            if seen := [
+                name for name in entry.developed_on or () if name in self.protocol.datasets
+            ]:
+                message = f"{entry.name} was developed on {', '.join(seen)}, and is favoured there."
+                notes.append(Note(message, "developed_on"))
         return notes
 
+    def _of_kind(self, kind: str) -> list[Contender]:
+        return [contender for contender in self.contenders if contender.kind == kind]
+
     @cached_property
-    def _errors(self) -> dict[LeaderboardEntry | Reference, dict[Task, paired.TaskErrors]]:
-        tasks = [task for task in self.protocol.tasks if task.name in self.observed]
-        folds = {task: self.protocol.stored_folds(task) for task in tasks}
-        models: list[LeaderboardEntry | Reference] = [*self.references.values(), *self.entries]
+    def _baseline(self) -> Contender | None:
+        named = (c for c in self._of_kind(REFERENCE) if c.entry.name == self.protocol.baseline)
+        return next(named, None)
+
+    @cached_property
+    def _errors(self) -> dict[Contender, dict[str, dict[Task, paired.TaskErrors]]]:
+        """Each contender's errors, by track and task."""
+        protocol = self.protocol
         return {
-            model: {
-                task: paired.TaskErrors(self.observed[task.name], predicted[task.name], folds[task])
-                for task in tasks
-                if task.name in predicted
+            contender: {
+                track: {
+                    protocol.tasks[name]: paired.TaskErrors.on(
+                        protocol.folds[track][name], self.observed[name], found.predicted
+                    )
+                    for name, found in tasks.items()
+                    if name in self.observed
+                }
+                for track, tasks in contender.entry.tracks.items()
             }
-            for model, predicted in ((model, model.predictions) for model in models)
+            for contender in self.contenders
         }
 
-    @cached_property
-    def _overall(self) -> dict[LeaderboardEntry | Reference, pd.DataFrame]:
-        """Each scored model's tests over all tasks, with a row for each reference.
+    def _row(self, contender: Contender, track: str) -> dict[str, object]:
+        errors, flaw = self._errors[contender][track], contender.flaws.get(track)
+        row: dict[str, object] = {task.name: found.rmse for task, found in errors.items()}
+        row |= {"model": contender.entry.name, "entry": contender.kind}
+        row |= {"score": (score := self.score(contender, track))}
+        if self._baseline and not math.isnan(score):
+            test = paired.compare_over_tasks(errors, [self._errors[self._baseline][track]])
+            row |= test.loc[0, ["low", "high"]].to_dict()
+            row |= self._means(contender.entry, track)
+        return row | {"note": f"No score: {flaw}." if flaw else ""}
 
-        A model is compared with the references only, so no other entry moves its interval.
-        """
-        rivals = [self._errors[reference] for reference in self.references.values()]
-        return {
-            model: paired.compare_over_tasks(own, rivals).set_axis(list(self.references))
-            for model, own in self._errors.items()
-            if not np.isnan(self.score(model))
-        }
-
-    def _row(self, model: LeaderboardEntry | Reference) -> dict[str, object]:
-        row: dict[str, object] = {task.name: e.rmse for task, e in self._errors[model].items()}
-        if model in self._overall:
-            row |= self._overall[model].loc[self.protocol.baseline, ["low", "high"]].to_dict()
-        row["score"] = self.score(model)
-        if isinstance(model, Reference):
-            return row | {"model": model.name, "entry": REFERENCE, "note": ""}
-        note = f"No score: {model.flaw}." if model.flaw else ""
-        return row | {"model": model.label, "entry": YOURS, "note": note}
-
-
-@dataclass(frozen=True, eq=False)
-class LeaderboardEntry:
-    """One of the user's models, with one set of options and one version of its code."""
-
-    label: str
-    #: By task, a run for each repeat. A task that lacks any repeat is left out.
-    runs: Mapping[str, Sequence[Result]]
-    #: Why it has no score; empty if it has one.
-    flaw: str
-
-    @property
-    def results(self) -> list[Result]:
-        """The runs of all the finished tasks."""
-        return [run for runs in self.runs.values() for run in runs]
-
-    @property
-    def predictions(self) -> dict[str, Floats]:
-        """The held-out predictions by task, with a row for each repeat, as in ``Reference``."""
-        return {
-            task: np.array([run.predictions.sort_values("row")["predicted"] for run in runs])
-            for task, runs in self.runs.items()
-        }
+    def _means(self, entry: LeaderboardEntry, track: str) -> dict[str, float]:
+        """Return what is shown beside the error, each as its mean over the data sets."""
+        figures: dict[str, dict[Task, float | None]] = {name: {} for name in _MEANS}
+        for name, found in entry.tracks[track].items():
+            task = self.protocol.tasks[name]
+            for figure in _MEANS:
+                figures[figure][task] = getattr(found, figure)
+            if found.unphysical is not None:
+                figures["unphysical"][task] = len(set(found.unphysical)) / len(found.predicted)
+        return {figure: _mean_over_datasets(values) for figure, values in figures.items()}
 
 
-def _is_meant_for(benchmark: Benchmark, result: Result) -> bool:
-    """Return whether a run used the benchmark's folds, or at least its experiment.
+def _mean_over_datasets(values: Mapping[Task, float | None]) -> float:
+    """Return the mean in which each data set counts once, however many of its tasks have values."""
+    by_task = pd.Series(list(values.values()), [task.dataset for task in values], float)
+    return float(by_task.groupby(level=0).mean().mean())
 
-    A run of that experiment under another validator is included, to be told why it does not count.
-    """
-    name = result.spec.validator.name
-    stored = (v.name for v in registry().every(Validator) if isinstance(v, Benchmark))
-    has_other_validator = benchmark.experiment in result.request.experiments and name not in stored
-    return name == benchmark.name or has_other_validator
+
+def _listed(protocol: Protocol, observed: Mapping[str, Floats]) -> list[Contender]:
+    """Read and check the entries that are kept with a protocol."""
+    found = [
+        Contender(read_entry(path, protocol, observed), kind)
+        for folder, kind in _FOLDERS.items()
+        for path in sorted((protocol.folder / folder).glob("*.json"))
+    ]
+    _check_names(found)
+    return found
+
+
+def _check_names(contenders: Sequence[Contender]) -> None:
+    for name, count in Counter(contender.entry.name for contender in contenders).items():
+        if count > 1:
+            raise UserError(
+                f"{count} entries are called '{name}'. Change the name in one's file.",
+                code="invalid_entry",
+            )
 
 
 def _interval(low: float, high: float) -> str:
     if math.isnan(low):
         return "with no interval, as a few wild errors dominate"
     return f"95% interval {low:.3f} to {high:.3f}"
-
-
-def _find_entries(
-    protocol: Protocol, results: Iterable[Result], references: Mapping[str, Reference]
-) -> list[LeaderboardEntry]:
-    """Group the runs into entries, by their model's options and code."""
-    by_model: dict[tuple[str, str], list[Result]] = {}
-    for result in sorted(results, key=lambda result: result.request.requested_at):
-        identity = result.spec.model_digest, result.request.code_digest
-        by_model.setdefault(identity, []).append(result)
-    labels = _labels([runs[0] for runs in by_model.values()], references)
-    return [_entry(protocol, *pair) for pair in zip(labels, by_model.values(), strict=True)]
-
-
-def _entry(protocol: Protocol, label: str, results: Sequence[Result]) -> LeaderboardEntry:
-    """Return one model's entry: the runs that count, and why it has no score, if so."""
-    objections = {result: _objection(protocol, result) for result in results}
-    counted = {
-        (protocol.task_of(result.data), result.spec.seed): result
-        for result, objection in objections.items()
-        if not objection
-    }
-    runs = {
-        task.name: [counted[task, repeat] for repeat in range(protocol.repeats)]
-        for task in protocol.tasks
-        if all((task, repeat) in counted for repeat in range(protocol.repeats))
-    }
-    flaws: list[str] = []
-    if missing := [task.name for task in protocol.tasks if task.name not in runs]:
-        flaws += dict.fromkeys(filter(None, objections.values()))
-        tasks = ", ".join(missing) if runs else "any task"
-        flaws.append(f"it has not finished the protocol's {protocol.repeats} repeats of {tasks}")
-    if dropped := results[0].spec.drop:
-        flaws.append(f"it was not given {' or '.join(dropped)}")
-    if pooled := results[0].spec.pool:
-        flaws.append(f"it also learned from {' and '.join(pooled)}")
-    read = {pair for run in counted.values() for pair in run.record.files_read.items()}
-    if len(dict(read)) < len(read):
-        flaws.append("a file that it reads changed between its runs")
-    return LeaderboardEntry(label, runs, "; ".join(flaws))
-
-
-def _objection(protocol: Protocol, result: Result) -> str:
-    """Return why a run does not count for the benchmark, or "" if it does.
-
-    Its stored rows, folds and seeds are compared with the protocol's, whatever they are called.
-    """
-    task, (repeat, seed) = protocol.task_of(result.data), result.spec.seeds
-    if task is None or fingerprint(result.data) != task.fingerprint:
-        return f"the rows of its {result.data.name} are not the protocol's"
-    held_out, stored = result.predictions.sort_values("row"), protocol.stored_folds(task).fold
-    if repeat >= protocol.repeats or not np.array_equal(held_out["fold"], stored[repeat]):
-        return "it was tested on other folds"
-    # Otherwise a model could be run with seed after seed until one was lucky.
-    return "it was fitted with other seeds" if seed != repeat else ""
-
-
-def _labels(results: Sequence[Result], references: Mapping[str, Reference]) -> list[str]:
-    """Return each model's name, with whatever sets it apart from its defaults and namesakes."""
-    labels = []
-    for spec in (result.spec for result in results):
-        name = spec.model.name
-        rivals: list[Mapping[str, Any]] = [
-            other.spec.model.options for other in results if other.spec.model.name == name
-        ]
-        rivals += [references[name].options] if name in references else []
-        with suppress(UserError):  # A report may be rebuilt without the model's file.
-            rivals.append(defaults(registry().find(Model, name)))
-        details = [f"tuned {spec.tuning.name}"] if spec.searched else []
-        details += [
-            f"{option}={value}"
-            for option, value in spec.model.options.items()
-            if len({json.dumps(rival.get(option, value), default=str) for rival in rivals}) > 1
-            and option not in spec.searched
-        ]
-        details += spec.changes_to_data
-        labels.append(f"{name} ({', '.join(details)})" if details else name)
-    counts = Counter(labels)
-    return [
-        label if counts[label] == 1 else f"{label} #{labels[: place + 1].count(label)}"
-        for place, label in enumerate(labels)
-    ]

@@ -15,38 +15,36 @@ from concrete_bench.benchmark.protocol import StoredFolds, Task
 from concrete_bench.core.comparison import statistics
 from concrete_bench.measures import rmse
 
-# References are stored in single precision, and another computer rounds a little differently.
-_SAME_PREDICTIONS = 1e-5
-# The tests square the squared errors, which must not overflow at a formula's pole.
-_LARGEST_PREDICTION = 1e50
+# Entries keep five digits, and another computer rounds a little differently.
+_SAME_PREDICTIONS = 2e-4
 
 
 @dataclass(frozen=True, eq=False)
 class TaskErrors:
-    """One model's held-out predictions on one task, with the measured values and the folds."""
+    """One model's predictions for the tested rows of one task, with the measured values."""
 
     observed: Floats
-    #: A row for each repeat.
     predicted: Floats
-    folds: StoredFolds
+    #: Each row's mix or study: within the task, and numbered alike in its data set's other tasks.
+    group: Ints
+    shared_group: Ints
 
-    @cached_property
-    def _bounded(self) -> Floats:
-        return self.predicted.clip(-_LARGEST_PREDICTION, _LARGEST_PREDICTION)
+    @classmethod
+    def on(cls, folds: StoredFolds, observed: Floats, predicted: ArrayLike) -> TaskErrors:
+        """Pair the tested rows' predictions with what is known of all the task's rows."""
+        group, shared = (np.array(g)[folds.tested] for g in (folds.group, folds.shared_group))
+        return cls(observed[folds.tested], np.array(predicted), pd.factorize(group)[0], shared)
 
     @cached_property
     def rmse(self) -> float:
-        """The RMSE, averaged over the repeats."""
-        return float(np.mean([rmse(self.observed, line) for line in self._bounded]))
+        return rmse(self.observed, self.predicted)
 
     def squared(self, unit: Ints, units: int = 0) -> Floats:
         """Return the sum of the squared errors within each unit, such as a mix.
 
-        ``unit`` labels the rows, and ``units`` is the least length of the result. Repeats are
-        averaged, so they never count as more evidence.
+        ``unit`` labels the rows, and ``units`` is the least length of the result.
         """
-        weights = ((self._bounded - self.observed) ** 2).mean(axis=0)
-        return np.bincount(unit, weights, units).astype(np.float64)
+        return np.bincount(unit, (self.predicted - self.observed) ** 2, units).astype(np.float64)
 
     def snapped_to(self, own: TaskErrors) -> TaskErrors:
         """Return ``own`` if its predictions equal these to within rounding, and otherwise self."""
@@ -57,7 +55,7 @@ class TaskErrors:
 def compare_on_task(own: TaskErrors, rivals: Sequence[TaskErrors]) -> pd.DataFrame:
     """Test a model against each rival: a row with the RMSEs' ``ratio``, ``p`` and ``verdict``."""
     models = [own, *(rival.snapped_to(own) for rival in rivals)]
-    squared = np.column_stack([model.squared(own.folds.mix) for model in models])
+    squared = np.column_stack([model.squared(own.group) for model in models])
     ratio = np.array([own.rmse / rival.rmse for rival in models[1:]])
     is_erratic = [
         statistics.are_erratic(squared[:, [0, rival] if is_ahead else [rival, 0]])[1]
@@ -74,30 +72,18 @@ def compare_over_tasks(
     """Test as on one task, for the ratio of the scores, with its interval ``low`` to ``high``."""
     by_table: dict[str, list[Floats]] = {}
     for task, errors in own.items():
-        units = 1 + max(
-            e.folds.shared_mix.max() for t, e in own.items() if t.dataset == task.dataset
-        )
+        units = 1 + max(e.shared_group.max() for t, e in own.items() if t.dataset == task.dataset)
         models = [errors, *(rival[task].snapped_to(errors) for rival in rivals)]
-        columns = [_scaled_to_mean_rmse(model, units) for model in models]
+        columns = [model.squared(errors.shared_group, units) for model in models]
         by_table.setdefault(task.dataset, []).append(np.column_stack(columns))
     tables = [np.stack(tasks, axis=1) for tasks in by_table.values()]
-    # The labels of the shared mixes have gaps, whose empty rows must not count as units.
+    # The labels of the shared groups have gaps, whose empty rows must not count as units.
     found = statistics.mean_ratio_intervals([t[t.any(axis=(1, 2))] for t in tables])
     table = pd.DataFrame(dict(zip(("ratio", "low", "high", "p"), found, strict=True)))
     # One wild error widens a bootstrap-t without limit, and the ends then mean nothing.
     is_wild = ~(table["high"] <= statistics.FAR_WORSE * table["ratio"])
     table.loc[is_wild, ["low", "high"]] = np.nan
     return _with_verdicts(table, np.where(is_wild, "erratic", "tied"))
-
-
-def _scaled_to_mean_rmse(errors: TaskErrors, units: int) -> Floats:
-    """Return each shared mix's squared error, scaled so that their sum is ``errors.rmse`` squared.
-
-    The score uses the mean of the repeats' RMSEs, which is a little below the root of their mean
-    square. The scaling makes the test agree with the score.
-    """
-    squared = errors.squared(errors.folds.shared_mix, units)
-    return squared * (errors.rmse**2 / squared.sum()) if errors.rmse else squared
 
 
 def _with_verdicts(table: pd.DataFrame, if_unproven: ArrayLike) -> pd.DataFrame:

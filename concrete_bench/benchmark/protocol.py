@@ -1,4 +1,4 @@
-"""A benchmark's protocol: its tasks, their stored folds, and the reference models' predictions."""
+"""A benchmark's protocol: its tracks, its tasks and their stored folds."""
 
 from __future__ import annotations
 
@@ -6,19 +6,93 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
 import yaml
+from pydantic import Field, TypeAdapter, ValidationError
 
-from concrete_bench.arrays import Floats, Ints
+from concrete_bench.arrays import Ints
 from concrete_bench.core.data.rows import Data
 from concrete_bench.core.data.splits import Split
-from concrete_bench.core.evaluation.specification import Frozen
-from concrete_bench.errors import UserError
+from concrete_bench.core.evaluation.specification import Frozen, PluginChoice, digest
+from concrete_bench.core.interfaces import Dataset
+from concrete_bench.core.registry import load_dataset, registry
+from concrete_bench.errors import UserError, first_problem, one_line
 from concrete_bench.notes import Remedy
+
+#: The level of the prediction intervals whose coverage is scored.
+INTERVAL_LEVEL = 0.9
+#: The fold of a row that is always trained on.
+UNTESTED = -1
+FOLDS_FILE = "folds.json"
+
+Name = Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")]
+
+
+class Track(Frozen):
+    """One question that a benchmark asks, with the validator that drew its folds."""
+
+    #: What the test rows are, to follow the word "on".
+    title: str
+    validator: PluginChoice
+
+
+class ChosenDataset(Frozen):
+    """What a protocol takes from one data set."""
+
+    targets: Annotated[tuple[str, ...], Field(min_length=1)]
+    #: Studies that are trained on but never tested, as when another data set has their rows.
+    untested_studies: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Task:
+    """One target of one data set."""
+
+    name: str
+    dataset: str
+    target: str
+
+    def load(self) -> Data:
+        """Load the task's rows, downloading them if need be."""
+        has_choice = bool(registry().find(Dataset, self.dataset).about().targets)
+        return load_dataset(self.dataset, **({"target": self.target} if has_choice else {}))
+
+
+class StoredFolds(Frozen):
+    """The folds of one task on one track, with a value for each row."""
+
+    #: The fingerprint of the rows that they were drawn for.
+    rows: str
+    #: The fold that tests the row, or ``UNTESTED``.
+    fold: tuple[int, ...]
+    #: Its mix or study, whichever the track holds out.
+    group: tuple[int, ...]
+    #: Like ``group``, but numbered alike in all the tasks of one data set.
+    shared_group: tuple[int, ...]
+
+    @cached_property
+    def tested(self) -> Ints:
+        """The positions of the rows that are tested, in the data's order."""
+        return np.flatnonzero(np.array(self.fold) != UNTESTED)
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of which fold tests each row."""
+        return digest(self.fold)
+
+    def splits(self) -> list[Split]:
+        """Return the training and test rows of each fold."""
+        fold = np.array(self.fold)
+        return [Split.testing(fold == number) for number in np.unique(fold[self.tested])]
+
+
+#: The contents of ``FOLDS_FILE``: by track, the folds of each of its tasks.
+Folds = Mapping[str, Mapping[str, StoredFolds]]
 
 
 class Protocol(Frozen):
@@ -26,104 +100,86 @@ class Protocol(Frozen):
 
     folder: Path
     title: str
-    folds: int
-    repeats: int
-    #: The reference model that the score is relative to.
+    #: The name of the reference that scores are relative to.
     baseline: str
-    tasks: tuple[Task, ...]
-    #: Sentences that must be shown wherever the leaderboard is.
-    cautions: tuple[str, ...] = ()
+    tracks: Annotated[dict[Name, Track], Field(min_length=1)]
+    datasets: Annotated[dict[Name, ChosenDataset], Field(min_length=1)]
 
     @classmethod
     def read(cls, folder: Path) -> Protocol:
         """Read the ``protocol.yaml`` of a folder."""
-        return cls(folder=folder, **yaml.safe_load((folder / "protocol.yaml").read_text("utf-8")))
+        path = folder / "protocol.yaml"
+        try:
+            return cls(folder=folder, **yaml.safe_load(path.read_bytes()))
+        except (OSError, TypeError, yaml.YAMLError, ValidationError) as error:
+            raise _unreadable(path, error) from None
+
+    @cached_property
+    def tasks(self) -> dict[str, Task]:
+        """Every task, by name. A data set's only task has the data set's name."""
+        tasks = [
+            Task(dataset if len(chosen.targets) == 1 else f"{dataset}_{target}", dataset, target)
+            for dataset, chosen in self.datasets.items()
+            for target in chosen.targets
+        ]
+        return {task.name: task for task in tasks}
+
+    @cached_property
+    def folds(self) -> Folds:
+        """By track, the folds of each task that is on it."""
+        if not (path := self.folder / FOLDS_FILE).exists():
+            raise UserError(
+                f"The {self.title} has no folds yet.",
+                Remedy("Draw them", {"benchmark": "NAME", "draw_folds": True}, "leaderboard"),
+                code="no_folds",
+            )
+        try:
+            folds: Folds = TypeAdapter(Folds).validate_json(path.read_bytes())
+        except ValidationError as error:
+            raise _unreadable(path, error) from None
+        drawn = {task for tasks in folds.values() for task in tasks}
+        if set(folds) != set(self.tracks) or drawn != set(self.tasks):
+            raise UserError(
+                f"{path} was drawn for other tracks or tasks than the protocol now has. If no "
+                "score on it has been published, delete it and the entries, and draw again.",
+                code="invalid_protocol",
+            )
+        return folds
 
     def task_of(self, data: Data) -> Task | None:
         """Return the task with the data's name and target, or None. The rows are not checked."""
         wanted = data.name, data.target
-        return next((task for task in self.tasks if (task.dataset, task.target) == wanted), None)
+        return next((t for t in self.tasks.values() if (t.dataset, t.target) == wanted), None)
 
-    def stored_folds(self, task: Task) -> StoredFolds:
-        """Read a task's folds from its file."""
-        table = pd.read_csv(self.folder / "folds" / f"{task.name}.csv")
-        fold = table[[f"fold_{repeat}" for repeat in range(self.repeats)]].to_numpy().T
-        return StoredFolds(table["mix"].to_numpy(), table["shared_mix"].to_numpy(), fold)
-
-    def folds_for(self, data: Data) -> StoredFolds:
+    def folds_for(self, data: Data, track: str) -> StoredFolds:
         """Return the data's folds. Raise UserError unless they were drawn for these very rows."""
-        if (task := self.task_of(data)) is None:
+        if (task := self.task_of(data)) is None or task.name not in self.folds[track]:
             raise UserError(
-                f"This data set and target are no task of the {self.title}, whose tasks are "
-                f"{', '.join(task.name for task in self.tasks)}.",
+                f"This data set and target are no task of the {self.title} on "
+                f"{self.tracks[track].title}, whose tasks are {', '.join(self.folds[track])}.",
                 Remedy("For other data, split by mix", {"validator": "by_mix"}, "run"),
                 code="not_a_task",
             )
-        if (found := fingerprint(data)) != task.fingerprint:
+        if (found := fingerprint(data)) != (stored := self.folds[track][task.name]).rows:
             raise UserError(
                 f"These are not the rows that the {self.title} stores folds for: their "
-                f"fingerprint is {found}, not {task.fingerprint}.",
+                f"fingerprint is {found}, not {stored.rows}.",
                 Remedy(
                     "Restore the published table, or split by mix", {"validator": "by_mix"}, "run"
                 ),
                 code="other_rows",
             )
-        return self.stored_folds(task)
-
-
-class Task(Frozen):
-    """One target of one data set."""
-
-    name: str
-    dataset: str
-    target: str
-    fingerprint: str
-
-
-@dataclass(frozen=True, eq=False)
-class StoredFolds:
-    """The stored mix and fold of each row of a task."""
-
-    mix: Ints
-    #: Like ``mix``, but numbered alike in all the tasks of one data set.
-    shared_mix: Ints
-    #: The fold that tests the row, with an array row for each repeat.
-    fold: Ints
-
-    def splits(self, repeat: int) -> list[Split]:
-        """Return the training and test rows of each fold of one repeat."""
-        fold = self.fold[repeat]
-        return [Split.testing(fold == number) for number in np.unique(fold)]
-
-
-@dataclass(frozen=True, eq=False)
-class Reference:
-    """A reference model's stored held-out predictions, and what made them."""
-
-    name: str
-    options: Mapping[str, Any]
-    #: The versions of Python and of the libraries that fitted it.
-    versions: Mapping[str, str]
-    #: By task: a row for each repeat, in the data's order. They are stored in single precision.
-    predictions: Mapping[str, Floats]
-
-    def save(self, protocol: Protocol) -> None:
-        """Write the reference into the protocol's ``references/`` folder."""
-        stem = protocol.folder / "references" / self.name
-        stem.parent.mkdir(exist_ok=True)
-        arrays: dict[str, Any] = {k: v.astype("<f4") for k, v in self.predictions.items()}
-        np.savez_compressed(stem.with_suffix(".npz"), **arrays)
-        made_by = {"options": dict(self.options), "versions": dict(self.versions)}
-        stem.with_suffix(".yaml").write_text(yaml.safe_dump(made_by), encoding="utf-8")
+        return stored
 
 
 def fingerprint(data: Data) -> str:
-    """Hash the columns' names and values, alike under every pandas and on every platform.
+    """Hash the columns and the studies, alike under every pandas and on every platform.
 
     Numbers count in single precision, as their last bits may depend on how they were read.
     """
     digest = hashlib.sha256()
-    for name, values in [*data.X.items(), (data.target, data.y)]:
+    studies = [] if data.study is None else [("", pd.Series(pd.factorize(data.study)[0]))]
+    for name, values in [*data.X.items(), (data.target, data.y), *studies]:
         digest.update(json.dumps([name, values.isna().tolist()]).encode())
         known = values.dropna()
         if pd.api.types.is_numeric_dtype(known):
@@ -134,12 +190,7 @@ def fingerprint(data: Data) -> str:
     return digest.hexdigest()[:16]
 
 
-def read_references(protocol: Protocol) -> dict[str, Reference]:
-    """Read a protocol's reference models, by name."""
-    found = {}
-    for path in sorted(protocol.folder.glob("references/*.yaml")):
-        with np.load(path.with_suffix(".npz")) as arrays:
-            predictions = {task.name: arrays[task.name].astype(float) for task in protocol.tasks}
-        made_by = yaml.safe_load(path.read_text("utf-8"))
-        found[path.stem] = Reference(path.stem, **made_by, predictions=predictions)
-    return found
+def _unreadable(path: Path, error: Exception) -> UserError:
+    if isinstance(error, ValidationError):
+        return UserError(f"{path} is wrong {first_problem(error)}.", code="invalid_protocol")
+    return UserError(f"{path} cannot be read: {one_line(error)}", code="invalid_protocol")

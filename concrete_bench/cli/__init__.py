@@ -31,6 +31,7 @@ _COMMANDS = {
     "predict": "predict",
     "design": "design",
     "supplement": "supplement",
+    "leaderboard": "leaderboard",
     "remove": "remove",
     "new-plugin": "new_plugin",
 }

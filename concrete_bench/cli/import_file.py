@@ -61,6 +61,7 @@ def add_table_arguments(parser: ArgumentParser) -> None:
         help="the amounts' unit, if their headers have none: kg/m3, lb/yd3 or batch",
     )
     add("--zero-strength", choices=("missing", "measured"), help="what a strength of 0 is")
+    add("--interpolated", choices=("drop", "keep"), help="what to do with interpolated results")
     add("--specimen", default="", metavar="SHAPE", help='what was tested, such as "cube 150"')
     add("--convert-to", default="", metavar="SHAPE", help="convert to cylinder, cube or none")
     add("--factor", type=_positive, help="multiply by this to convert, not by the usual factor")

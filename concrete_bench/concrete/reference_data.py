@@ -11,7 +11,7 @@ import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from concrete_bench.concrete.words import words_of
-from concrete_bench.errors import UserError, first_reason, one_line
+from concrete_bench.errors import UserError, first_problem, one_line
 
 OWN_FOLDER = Path("conf")
 #: The source of a figure for which a laboratory names none.
@@ -94,9 +94,8 @@ def merge_and_validate(
     try:
         return kind.model_validate(_deep_merge(shipped, own))
     except ValidationError as error:
-        place = ", ".join(map(str, error.errors()[0]["loc"])) or "its top"
         raise UserError(
-            f"{OWN_FOLDER / name} is wrong at {place}: {first_reason(error)}.", code="invalid_file"
+            f"{OWN_FOLDER / name} is wrong {first_problem(error)}.", code="invalid_file"
         ) from None
 
 

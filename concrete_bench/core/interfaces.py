@@ -511,6 +511,17 @@ class Validator(Plugin):
                 code="invalid_value",
             )
 
+    def runs(self) -> Sequence[Mapping[str, str]]:
+        """List the runs that choosing this validator stands for, as a benchmark's tasks do.
+
+        Returns
+        -------
+        sequence of mapping of str to str
+            Each run's settings, as on a command line. By default there are none, and the validator
+            is used on whatever data set the user chooses.
+        """
+        return ()
+
     def extend(self, data: Data) -> Data:
         """Add rows that come from elsewhere, before splitting.
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from concrete_bench.concrete.mixes import find_mixes
 from concrete_bench.concrete.relation_search import SHARE_KEPT, breaks_relation
 from concrete_bench.concrete.relations import Relations
 from concrete_bench.concrete.words import words_of
+from concrete_bench.core.data.filled_in.findings import interpolated_rows
 from concrete_bench.core.data.metadata import Days, InFile
 from concrete_bench.core.data.rows import Data
 from concrete_bench.errors import unknown_name
@@ -54,10 +56,23 @@ _NAMING_WORDS = (
 def assemble(table: Table, card: Card, target: str | None = None) -> Data:
     """Return the data set that a card makes of a table, for ``target`` or the card's first."""
     reader = ColumnReader.following(card, table)
-    targets = card.target_columns(target)
+    rows = read_rows(reader, card, card.target_columns(target))
+    notes = list(reader.notes)
+    data = _data_of(rows, reader, card)
+    if card.interpolated != "drop" or not len(dropped := interpolated_rows(data)):
+        return data
+    # Built again, so that the mixes and relations are those of the measured rows alone.
+    message = f"Left out {len(dropped)} '{data.target}' results that look interpolated"
+    reader.notes[:] = [*notes, *Note.for_lines(data.lines[dropped], "dropped", message)]
+    kept = np.delete(np.arange(len(data)), dropped)
+    rows = replace(rows, X=rows.X.iloc[kept], y=rows.y.iloc[kept], places=rows.places[kept])
+    return _data_of(rows, reader, card)
+
+
+def _data_of(rows: Rows, reader: ColumnReader, card: Card) -> Data:
+    """Return some rows of a table as a data set, with their labels and the reader's notes."""
+    X, y, targets = rows.X, rows.y, rows.columns
     inputs = [column for column in card.columns if column.is_input]
-    rows = read_rows(reader, card, targets)
-    X, y = rows.X, rows.y
     named = [AGE, *(column.label for column in card.having("condition")), SPECIMEN]
     named += [name for column in targets for name in column.condition]
     is_part_of_mix = {column.label for column in card.having("input")} - {AGE}
@@ -88,7 +103,7 @@ def assemble(table: Table, card: Card, target: str | None = None) -> Data:
         relations=relations,
         specimen=rows.specimen,
         tested_age=rows.age,
-        in_file=_in_file(table, card, rows),
+        in_file=_in_file(reader.table, card, rows),
         date=date,
         materials=card_materials(inputs),
         measures=measured_by(targets[0]).name,

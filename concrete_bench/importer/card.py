@@ -28,7 +28,7 @@ from concrete_bench.concrete.properties import COMPRESSIVE, PROPERTIES
 from concrete_bench.concrete.relations import Kind, Relations
 from concrete_bench.concrete.specimens import load_as_stress
 from concrete_bench.concrete.units import Unit, unit_of
-from concrete_bench.errors import UnavailableError, first_reason, one_line, unknown_name
+from concrete_bench.errors import UnavailableError, first_problem, one_line, unknown_name
 from concrete_bench.importer.migrations import CARD_FORMAT, migrated
 
 if TYPE_CHECKING:
@@ -46,6 +46,7 @@ _PREFACE = """\
 Role = Literal["input", "condition", "target", "mix", "study", "test", "date", "ignore"]
 Gap = Literal["blank", "dash"]
 Decimal = Literal["point", "comma"]
+Interpolated = Literal["drop", "keep"]
 DateOrder = Literal["day-first", "month-first"]
 #: The basis of an ingredient whose real basis is not known, and which has no mass in the batch.
 DOSE = "dose"
@@ -136,6 +137,8 @@ class Card(_Strict):
     missing: tuple[str, ...] = ()
     read_as: dict[str, float] = {}
     zero_strength: Literal["measured", "missing"] | None = None
+    #: What to do with results that lie on straight lines between others. Unset, they are kept.
+    interpolated: Interpolated | None = None
     convert_to: str = ""
     #: The factors that convert strengths to ``convert_to``, by the specimen that was tested.
     factors: dict[str, PositiveFloat] = {}
@@ -246,9 +249,6 @@ def read_card(path: Path) -> Card:
     try:
         return Card.model_validate(migrated(content))
     except ValidationError as error:
-        first = error.errors()[0]
-        place = " ".join(f"entry {p + 1}" if isinstance(p, int) else p for p in first["loc"])
-        reason = first_reason(error)
         raise UnavailableError(
-            f"The card {path} is wrong at {place or 'its top'}: {reason}.", code="invalid_card"
+            f"The card {path} is wrong {first_problem(error)}.", code="invalid_card"
         ) from None

@@ -19,7 +19,7 @@ from concrete_bench.concrete.materials import MATERIALS_FILE, Materials, read_ma
 from concrete_bench.concrete.reference_data import own_file
 from concrete_bench.concrete.units import Unit, known_unit
 from concrete_bench.concrete.words import squeezed_unit, tokens_of
-from concrete_bench.errors import UserError, first_reason, one_line, unknown_name
+from concrete_bench.errors import UserError, first_problem, one_line, unknown_name
 
 OWN_VOCABULARY = Path("conf", "vocabulary.yaml")
 
@@ -260,9 +260,8 @@ def _combined(additions: bytes, _own_materials: bytes) -> Vocabulary:
             f"{OWN_VOCABULARY} cannot be read: {one_line(error)}", code="unreadable_file"
         ) from None
     except ValidationError as error:
-        place = " ".join(map(str, error.errors()[0]["loc"])) or "its top"
         raise UserError(
-            f"{OWN_VOCABULARY} is wrong at {place}: {first_reason(error)}.", code="invalid_file"
+            f"{OWN_VOCABULARY} is wrong {first_problem(error)}.", code="invalid_file"
         ) from None
     known = {*built_in.meanings, *found.materials.classes, *_MATERIALS_OF_KEYS}
     if odd := own.meanings.keys() - known:

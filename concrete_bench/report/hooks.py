@@ -1,18 +1,39 @@
-"""The hooks that draw each run's figures, and write the report when a sweep ends."""
+"""The hooks that add the leaderboard, draw each run's figures, and write a sweep's report."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from concrete_bench.core.interfaces import hookimpl
+from concrete_bench.report.interface import Item, Report
 
 if TYPE_CHECKING:
+    from concrete_bench.core.comparison.ranking import Comparison
     from concrete_bench.core.store.requests import StudySettings
     from concrete_bench.core.store.result import Result
     from concrete_bench.core.sweep.execute import Sweep
 
 # In a large sweep of quick runs, drawing would take most of the time. The report draws the best.
 _SECONDS_WORTH_FIGURES = 10.0
+
+
+class BenchmarkLeaderboard(Report):
+    """The leaderboard of any benchmark that was run, its paired tests, and the sentence to cite."""
+
+    name = "benchmark"
+    order = -10
+
+    def for_study(self, comparisons: Sequence[Comparison]) -> Iterable[Item]:
+        from concrete_bench.report.leaderboard.items import items
+
+        return items(comparisons)
+
+
+@hookimpl
+def concrete_bench_plugins() -> list[type[Report]]:
+    """Return the leaderboard's part of the report."""
+    return [BenchmarkLeaderboard]
 
 
 @hookimpl

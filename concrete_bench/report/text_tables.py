@@ -12,12 +12,13 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from concrete_bench.benchmark.leaderboard import ALL_TASKS, YOURS, Leaderboard
+from concrete_bench.benchmark.interface import benchmarks
+from concrete_bench.benchmark.leaderboard import Leaderboard
 from concrete_bench.core.comparison.ranking import Comparison, compare
 from concrete_bench.core.data.production import PRODUCTION_CHANGE
 from concrete_bench.core.store.result import Result
 from concrete_bench.notes import Note, Remedy, in_prose, python_notes
-from concrete_bench.report.numbers import p_text
+from concrete_bench.report.leaderboard import tables
 
 _MOST_ROWS = 30
 
@@ -33,22 +34,25 @@ class TextTable:
     footer: Sequence[str] = ()
 
     def print(self, out: Console, word: Callable[[Remedy], str] = in_prose) -> None:
+        out.print(f"\n{self.title}", style="bold")
+        notes = list(map(Note.of, self.notes))
+        for note in (note for note in notes if note.code == PRODUCTION_CHANGE):
+            out.print(note.in_words(word), style="bold yellow")
+        if not self.cells.empty:
+            out.print(self._for_terminal(), soft_wrap=False)
+        for note in (note for note in notes if note.code != PRODUCTION_CHANGE):
+            out.print(f"Note: {note.in_words(word)}", style="yellow")
+        for line in self.footer:
+            out.print(line)
+
+    def _for_terminal(self) -> Table:
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
         table.add_column(self.cells.columns[0], overflow="fold")
         for name in self.cells.columns[1:]:
             table.add_column(name, justify="right", no_wrap=True)
         for row in self.cells.to_numpy():
             table.add_row(*map(Text, row))
-        out.print(f"\n{self.title}", style="bold")
-        notes = list(map(Note.of, self.notes))
-        for note in (note for note in notes if note.code == PRODUCTION_CHANGE):
-            out.print(note.in_words(word), style="bold yellow")
-        if not self.cells.empty:
-            out.print(table, soft_wrap=False)
-        for note in (note for note in notes if note.code != PRODUCTION_CHANGE):
-            out.print(f"Note: {note.in_words(word)}", style="yellow")
-        for line in self.footer:
-            out.print(line)
+        return table
 
     def as_html(self) -> str:
         table = "" if self.cells.empty else self.cells.to_html(index=False, border=0)
@@ -58,23 +62,24 @@ class TextTable:
 
 def print_rankings(results: Sequence[Result], out: Console, word: Callable[[Remedy], str]) -> None:
     """Print the ranking of each comparison among these runs, and any benchmark's leaderboard."""
-    comparisons = compare(results)
+    comparisons = _outside_benchmarks(compare(results))
     for table in _comparison_tables(comparisons):
         table.print(out, word)
     if legend := legend_of(comparisons):
         out.print("", *legend, sep="\n")
     for benchmark in Leaderboard.of(results):
-        for table in _benchmark_tables(benchmark):
+        for table in benchmark_tables(benchmark):
             table.print(out, word)
 
 
 def leaderboards_as_html(
-    comparisons: Sequence[Comparison], benchmarks: Sequence[Leaderboard], notes: Sequence[str]
+    comparisons: Sequence[Comparison], boards: Sequence[Leaderboard], notes: Sequence[str]
 ) -> str:
     """Return the rankings, the benchmarks' tables and some notes as HTML for a notebook."""
+    comparisons = _outside_benchmarks(comparisons)
     body = "".join(board.as_html() for board in _comparison_tables(comparisons))
     body += _paragraphs(legend_of(comparisons))
-    body += "".join(table.as_html() for b in benchmarks for table in _benchmark_tables(b))
+    body += "".join(table.as_html() for b in boards for table in benchmark_tables(b))
     # Those classes keep Jupyter from typesetting a name that has dollar signs.
     return f'<div class="tex2jax_ignore mathjax_ignore">{body}{_paragraphs(notes)}</div>'
 
@@ -121,6 +126,12 @@ def legend_of(comparisons: Sequence[Comparison]) -> list[str]:
     return lines
 
 
+def _outside_benchmarks(comparisons: Sequence[Comparison]) -> list[Comparison]:
+    """Return the comparisons but a benchmark's, whose dozens of tables its leaderboard sums up."""
+    names = benchmarks()
+    return [c for c in comparisons if c.results[0].spec.validator.name not in names]
+
+
 def _comparison_tables(comparisons: Sequence[Comparison]) -> Iterator[TextTable]:
     """Yield each comparison's ranking, and the sensitivity of its first model that has one."""
     for comparison in comparisons:
@@ -143,59 +154,22 @@ def _number(value: float) -> str:
     return text.replace("nan", "undefined")
 
 
-def _benchmark_tables(board: Leaderboard) -> Iterator[TextTable]:
-    """Yield the paired tests of each of the user's models, and then the leaderboard.
+def benchmark_tables(board: Leaderboard) -> Iterator[TextTable]:
+    """Yield the paired tests of each of the user's models, and then each track's ranking.
 
-    The leaderboard comes last, so that it is on the screen when a command ends.
+    The rankings come last, so that they are on the screen when a command ends.
     """
-    for label, tests in board.paired_tests.groupby("model", sort=False):
-        yield _by_task(board, str(label), tests[tests["task"] != ALL_TASKS])
-        if not (overall := tests[tests["task"] == ALL_TASKS]).empty:
-            yield _against_references(str(label), overall)
-    scored = board.table.dropna(subset="score")
-    title = f"Leaderboard of the {board.protocol.title}"
-    if not scored.empty:
-        title += f": RMSE relative to {board.protocol.baseline}'s"
-    cells = {
-        "model": scored["model"],
-        "entry": scored["entry"],
-        "rank": scored["rank"].map(str),
-        "score": scored["score"].map("{:.3f}".format),
-        "95% interval": _intervals(scored),
-    }
-    to_cite = [f"To cite: {sentence}" for sentence in board.citations]
-    yield TextTable(title, pd.DataFrame(cells), board.notes, to_cite)
-
-
-def _by_task(board: Leaderboard, label: str, tests: pd.DataFrame) -> TextTable:
-    """Return the table of one model against the baseline, task by task."""
-    table, baseline = board.table, board.protocol.baseline
-    own = table[(table["model"] == label) & (table["entry"] == YOURS)].iloc[0]
-    rows = [
-        {
-            "task": test.task,
-            "rmse": f"{own[test.task]:.3f}",
-            "ratio": f"{test.ratio:.3f}",
-            "p": p_text(test.p),
-            "verdict": test.verdict,
-        }
-        for test in tests[tests["reference"] == baseline].itertuples()
-    ]
-    return TextTable(f"Your {label} against the reference {baseline}, by task", pd.DataFrame(rows))
-
-
-def _against_references(label: str, tests: pd.DataFrame) -> TextTable:
-    """Return the table of one model against each reference, over all tasks."""
-    cells = {
-        "reference": tests["reference"],
-        "ratio": tests["ratio"].map("{:.3f}".format),
-        "95% interval": _intervals(tests),
-        "p": tests["p"].map(p_text),
-        "verdict": tests["verdict"],
-    }
-    return TextTable(f"Your {label} against each reference, over all tasks", pd.DataFrame(cells))
-
-
-def _intervals(table: pd.DataFrame) -> list[str]:
-    ends = zip(table["low"], table["high"], strict=True)
-    return [f"{low:.3f} to {high:.3f}" if low < high else "" for low, high in ends]
+    protocol, shown = board.protocol, []
+    for model in tables.own_models(board):
+        title = f"The RMSE of your {model} relative to"
+        by_task = tables.against_baseline(board, model)
+        shown.append(TextTable(f"{title} that of {protocol.baseline}, by task", by_task))
+        overall = tables.against_references(board, model)
+        shown.append(TextTable(f"{title} each reference's, over all tasks", overall))
+    for track in board.tracks:
+        title = f"Leaderboard on {protocol.tracks[track].title}"
+        shown.append(TextTable(title, tables.ranking(board, track)))
+    yield from (table for table in shown if not table.cells.empty)
+    footer = [tables.legend(board)] if board.table["score"].notna().any() else []
+    footer += [f"To cite: {sentence}" for sentence in board.citations]
+    yield TextTable(f"The {protocol.title}", pd.DataFrame(), board.notes, footer)

@@ -72,10 +72,15 @@ def _as_note(text: str) -> str:
 
 
 def benchmark_scores(outcomes: Sequence[Outcome]) -> dict[str, float]:
-    """Return the benchmark score of each current run whose entry counts, by the run's key."""
+    """Return the score on its track of each current benchmark run that counts, by its key."""
     boards = Leaderboard.of(o for o in current(outcomes) if isinstance(o, Result))
-    scored = ((e, board.score(e)) for board in boards for e in board.entries if not e.flaw)
-    return {result.request.key: score for entry, score in scored for result in entry.results}
+    scored = (
+        (runs, board.score(contender, track))
+        for board in boards
+        for contender in board.contenders
+        for track, runs in contender.runs.items()
+    )
+    return {r.request.key: score for runs, score in scored for r in runs if not math.isnan(score)}
 
 
 def log_score(client: MlflowClient, run: Run, score: float | None) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from concrete_bench import hookimpl
-from concrete_bench_standard.benchmark import BENCHMARK
+from concrete_bench_standard.benchmark import BenchmarkV2
 from concrete_bench_standard.codes import DesignCodes
 from concrete_bench_standard.datasets import DATASETS
 from concrete_bench_standard.metrics import METRICS
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 def concrete_bench_plugins() -> tuple[type, ...]:
     """Return the standard data sets, models, metrics, validators and reports."""
     reports = (*REPORTS, Specimens, DesignCodes)
-    return (*DATASETS, *MODELS, *METRICS, *VALIDATORS, *reports, *BENCHMARK)
+    return (*DATASETS, *MODELS, *METRICS, *VALIDATORS, BenchmarkV2, *reports)
 
 
 @hookimpl

@@ -1,38 +1,12 @@
-"""The Benchmark plugin of each version of the benchmark, and the Report of its leaderboard."""
+"""The benchmark whose leaderboard is in the manual."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from concrete_bench import Benchmark, Item, Report
-
-if TYPE_CHECKING:
-    from concrete_bench import Comparison
-
-PACKAGE = Path(__file__).parent
+from concrete_bench import Benchmark
 
 
-class BenchmarkV1(Benchmark):
-    """The stored folds of experiment=benchmark, version 1; seed numbers the repeat."""
+class BenchmarkV2(Benchmark):
+    """Every task and track of the leaderboard, version 2, on their stored folds."""
 
-    name = "benchmark_v1"
-    folder = PACKAGE / "benchmark_v1"
-    experiment = "benchmark"
-
-
-# Declared in the same module as PACKAGE, so that a cached figure depends on the stored references.
-class BenchmarkLeaderboard(Report):
-    """The leaderboard of experiment=benchmark, its paired tests, and the sentence to cite."""
-
-    name = "benchmark"
-    order = -10
-
-    def for_study(self, comparisons: Sequence[Comparison]) -> Iterable[Item]:
-        from concrete_bench_standard.reports import leaderboard
-
-        return leaderboard.items(comparisons)
-
-
-BENCHMARK = (BenchmarkV1, BenchmarkLeaderboard)
+    name = "benchmark_v2"
+    folder = Path(__file__).with_name("benchmark_v2")

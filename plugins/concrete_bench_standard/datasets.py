@@ -1,8 +1,14 @@
-"""Public, measured data sets. Their cards are in ``data/``."""
+"""Public data sets. Their cards are in ``data/``."""
+
+from __future__ import annotations
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from concrete_bench import CardDataset
+
+if TYPE_CHECKING:
+    from concrete_bench import Data
 
 CARDS = Path(__file__).with_name("data")
 
@@ -22,7 +28,7 @@ class Boxcrete(CardDataset):
 
 
 class Slump(CardDataset):
-    """High-performance concrete at 28 days, with its slump and flow."""
+    """Slump and flow of high-performance concrete; its strengths are too smooth for tests."""
 
     name = "slump"
     card = CARDS / "slump.yaml"
@@ -33,6 +39,11 @@ class AlkaliActivated(CardDataset):
 
     name = "alkali_activated"
     card = CARDS / "alkali_activated.yaml"
+
+    def load(self) -> Data:
+        # The file's first rows are the tested mixes. The rest repeat them, or lie between them.
+        data = super().load()
+        return data.take(data.X.index.to_numpy() < 36)
 
 
 class GlobalScm(CardDataset):
@@ -49,4 +60,21 @@ class NaturalFibreRac(CardDataset):
     card = CARDS / "natural_fibre_rac.yaml"
 
 
-DATASETS = (Yeh, Boxcrete, Slump, AlkaliActivated, GlobalScm, NaturalFibreRac)
+class OnepartGeopolymer(CardDataset):
+    """Pastes of fly ash and slag with a solid activator at 28 days, pooled from 12 studies."""
+
+    name = "onepart_geopolymer"
+    card = CARDS / "onepart_geopolymer.yaml"
+
+
+class AabBinders(CardDataset):
+    """Alkali-activated pozzolans and slags, by their oxides, at 28 days, pooled from 5 studies."""
+
+    name = "aab_binders"
+    card = CARDS / "aab_binders.yaml"
+
+
+DATASETS = (
+    *(Yeh, Boxcrete, Slump, AlkaliActivated),
+    *(GlobalScm, NaturalFibreRac, OnepartGeopolymer, AabBinders),
+)

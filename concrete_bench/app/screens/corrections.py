@@ -13,7 +13,7 @@ from concrete_bench.app.screens import show
 from concrete_bench.app.screens.state import bind_widget
 from concrete_bench.app.wording import FILE_CONTROLS
 from concrete_bench.concrete.materials import read_materials
-from concrete_bench.importer.card import Column, DateOrder, Decimal
+from concrete_bench.importer.card import Column, DateOrder, Decimal, Interpolated
 from concrete_bench.importer.proposal.questions import MISSING, Question
 from concrete_bench.importer.proposal.settled import meaning_of
 from concrete_bench.importer.values import summarise_column
@@ -52,6 +52,8 @@ _ANSWER_NAMES = {
     "zero": "A blank is none",
     MISSING: "Not measured",
     "measured": "Measured",
+    "drop": "Leave them out",
+    "keep": "Keep them",
     "point": "Decimal point",
     "comma": "Decimal comma",
 }
@@ -81,6 +83,7 @@ _FILE_SETTINGS: dict[str, tuple[Sequence[str], bool]] = {
     "decimal": (get_args(Decimal), False),
     "dates": (get_args(DateOrder), False),
     "missing": (("-1", "-999", "999"), True),
+    "interpolated": (get_args(Interpolated), False),
     "encoding": (ENCODINGS, True),
 }
 _WIDTHS, _COLUMNS_A_PAGE = [5, 4, 2, 5], 40
@@ -199,6 +202,7 @@ def _as_read(draft: Draft) -> dict[str, str | None]:
         "tested_at": f"{data.tested_age:g}" if data.tested_age else None,
         "decimal": card.decimal,
         "missing": ", ".join(card.missing),
+        "interpolated": card.interpolated,
         "encoding": card.encoding,
     }
 

@@ -400,6 +400,7 @@ def _model_facts(result: Result) -> dict[str, object]:
     spec = result.spec
     return {
         **{key: value for key, value in spec.model.options.items() if key not in spec.searched},
+        "study_as_input": spec.study_as_input,
         "intervals": spec.intervals and spec.interval_level,
         "sensitivity": spec.sensitivity,
     }

@@ -86,15 +86,14 @@ def mean_ratio_intervals(
 ) -> tuple[Floats, Floats, Floats, Floats]:
     """Return the first run's RMSE ratio to each other run, its interval's ends, and its p-value.
 
-    A ratio is the geometric mean over tasks. Each of ``tables`` holds one data set's squared errors
-    by unit, task and run. Its units are resampled once for all its tasks, as they err together
-    there. This is a bootstrap-t on the log of the ratio, in which each pair is judged against the
-    largest statistic among the pairs, so the intervals hold all at once.
+    A ratio is the geometric mean over ``tables``, of that over a table's tasks. Each holds one data
+    set's squared errors by unit, task and run. Its units are resampled once for all its tasks, as
+    they err together there. This is a bootstrap-t on the log of the ratio, in which each pair is
+    judged against the largest statistic among the pairs, so the intervals hold all at once.
     """
-    tasks, random = sum(table.shape[1] for table in tables), np.random.default_rng(seed)
-    totals = np.concatenate([table.sum(axis=0) for table in tables])
+    totals, random = [table.sum(axis=0) for table in tables], np.random.default_rng(seed)
     with np.errstate(all="ignore"):
-        log_ratio = np.log(totals[:, :1] / totals[:, 1:]).sum(axis=0)
+        log_ratio = np.sum([np.log(t[:, :1] / t[:, 1:]).mean(axis=0) for t in totals], axis=0)
         variance, drawn_shift, drawn_variance = np.zeros((3, 1, len(log_ratio)))
         for table in tables:
             units, shares = len(table), np.nan_to_num(table / table.sum(axis=0))
@@ -111,19 +110,19 @@ def mean_ratio_intervals(
         observed = np.where(np.abs(log_ratio) > 1e-9, np.abs(log_ratio) / spread, 0)
         p = (1 + DRAWS - np.searchsorted(largest, observed)) / (1 + DRAWS)
         margin = np.quantile(largest, LEVEL) * spread
-        # So far these are sums over the tasks, and of squares.
-        ratio, low, high = np.exp((log_ratio + np.outer([0, -1, 1], margin)) / (2 * tasks))
+        # So far these are sums over the tables, and of squares.
+        ratio, low, high = np.exp((log_ratio + np.outer([0, -1, 1], margin)) / (2 * len(tables)))
     return ratio, low, high, p
 
 
 def _shift_in_log_ratios(shares: Floats, weights: Floats) -> Floats:
-    """Return how each resample shifts each pair's log ratio, and the delta-method variance.
+    """Return how each resample shifts each pair's mean log ratio, and its delta-method variance.
 
     ``shares`` are each unit's part of a run's squared error on a task. A row of ``weights`` counts
     how often one resample drew each unit.
     """
     units, tasks, runs = shares.shape
-    signs = np.repeat([1.0, -1.0], tasks)
+    signs = np.repeat([1.0, -1.0], tasks) / tasks
     found = np.empty((2, len(weights), runs - 1))
     for other in range(1, runs):
         pair = np.hstack([shares[:, :, 0], shares[:, :, other]])

@@ -21,7 +21,7 @@ def named_settings(spec: RunSpecification) -> dict[str, object]:
         found[group] = choice.name
         found |= {f"{group}.{option}": value for option, value in choice.options.items()}
     found |= {"tuning": spec.tuning.name, "tuning.trials": spec.tuning.trials}
-    plain = {"seed", "drop", "pool", "sensitivity", "intervals", "interval_level"}
+    plain = {"seed", "drop", "pool", "study_as_input", "sensitivity", "intervals", "interval_level"}
     return found | spec.model_dump(include=plain)
 
 

@@ -20,7 +20,7 @@ from pydantic import BaseModel, Field, ValidationError
 from concrete_bench.core.config import overrides
 from concrete_bench.core.config.sources import PLUGIN_GROUPS, ROOT_CONFIG, UNCHOSEN
 from concrete_bench.core.evaluation.specification import PluginChoice, RunSpecification, Tuning
-from concrete_bench.core.interfaces import Dataset, Metric, Model
+from concrete_bench.core.interfaces import Dataset, Metric, Model, Validator
 from concrete_bench.core.registry import defaults, registry
 from concrete_bench.core.store.requests import ComposedRun, StudySettings
 from concrete_bench.errors import UserError, invalid_value, unknown_name
@@ -89,7 +89,7 @@ class Composer:
                     code="needs_multirun",
                 )
             asked: set[str] = set()
-            for arguments in expanded:
+            for arguments in (run for point in expanded for run in self._validators_runs(point)):
                 has_target = _TARGET in arguments
                 repeats = list(self._repeats(arguments, len(expanded), _TARGET not in given))
                 # A target that the data set lacks falls back on its default: add that run once.
@@ -98,6 +98,24 @@ class Composer:
                 asked.add(repeats[0].config)
             self.is_sweep |= is_sweep or len(runs) > 1
         return runs
+
+    def _validators_runs(self, arguments: Arguments) -> list[Arguments]:
+        """Return the runs that a point's validator stands for, or else the point itself.
+
+        Arguments on the data set and the validator choose among those runs, and others override.
+        """
+        options = dict(_plain(self.compose(self._structural(arguments)).get("validator") or {}))
+        if not (name := options.pop("name", None)):
+            return [arguments]
+        if not (runs := registry().create(Validator, name, **options).runs()):
+            return [arguments]
+        choosing = (key for key in runs[0] if key.partition(".")[0] in PLUGIN_GROUPS)
+        for key in (key for key in choosing if key in arguments):
+            wanted, values = str(self.parse_one(arguments[key])[0].value()), [r[key] for r in runs]
+            if wanted not in values:
+                raise unknown_name(f"run of {name} with the {key}", wanted, set(values))
+            runs = [run for run in runs if run[key] == wanted]
+        return [{key: f"{key}={value}" for key, value in run.items()} | arguments for run in runs]
 
     def _repeats(
         self, arguments: Arguments, sweep_size: int, target_is_optional: bool
@@ -250,7 +268,8 @@ def _specification_of(config: Config, explicit: Collection[str]) -> RunSpecifica
         and option not in _shared_options(config, "model", model.name)
         and model.options[option] == getattr(cls(), option)
     ]
-    plain = {key: config[key] for key in ("seed", "sensitivity", "intervals", "interval_level")}
+    keys = "seed", "study_as_input", "sensitivity", "intervals", "interval_level"
+    plain = {key: config[key] for key in keys}
     tuning = tuning if searched else _UNTUNED
     facts = {"tuning": tuning, "searched": searched, "drop": as_list(config["drop"])}
     facts["pool"] = sorted(set(as_list(config["pool"])))

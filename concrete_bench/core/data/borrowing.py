@@ -23,6 +23,7 @@ from concrete_bench.concrete.ingredient import (
 )
 from concrete_bench.concrete.properties import COMPRESSIVE, OTHER
 from concrete_bench.concrete.specimens import usual_factor
+from concrete_bench.core.data.filled_in.findings import filled_in_notes
 from concrete_bench.core.data.rows import Data
 from concrete_bench.errors import UserError
 from concrete_bench.notes import Note, Remedy
@@ -54,6 +55,8 @@ def _borrow(data: Data, lender: Data) -> tuple[pd.DataFrame, pd.DataFrame, Note]
     _check_has_mixes(lender)
     if lender.simulated:
         raise _refusal(lender, "its results are simulated")
+    if filled_in_notes(lender):
+        raise _refusal(lender, "its data check finds results that do not look measured")
     y, (masses, blends, has_others) = _results(data, lender), _masses(data, lender)
     X = _inputs(data, lender, masses)
     unusable = {

@@ -13,6 +13,7 @@ from concrete_bench.concrete import physics
 from concrete_bench.concrete.ingredient import AGGREGATE, GROUPS
 from concrete_bench.concrete.relation_search import breaks_relation
 from concrete_bench.concrete.specimens import are_unlike
+from concrete_bench.core.data.filled_in.findings import filled_in_notes
 from concrete_bench.core.data.production import find_changes
 from concrete_bench.core.data.rows import Data
 from concrete_bench.notes import CAUTION, Note
@@ -53,7 +54,7 @@ def data_check_text(data: Data) -> str:
 
 def cautions(data: Data) -> list[Note]:
     """Return the warnings about a data set that must be shown wherever its scores are."""
-    found = data.noted_cautions
+    found = data.noted_cautions + filled_in_notes(data)
     is_strength = data.unit == columns.STRENGTH_UNIT
     if is_strength and columns.AGE not in data.X and data.tested_age is None:
         found.append(

@@ -71,9 +71,12 @@ class FittedFold:
         return predict_unchecked(self.regressor, X, studies_at(self.data, like))
 
 
-def fit(model: Model, seed: int, data: Data, rows: Ints) -> Any:
-    """Build a model's regressor and fit it on some rows, followed by any borrowed ones."""
-    from concrete_bench.estimators import fit_with_metadata
+def fit(model: Model, seed: int, data: Data, rows: Ints, study_as_input: bool = False) -> Any:
+    """Build a model's regressor and fit it on some rows, followed by any borrowed ones.
+
+    With ``study_as_input``, a regressor that does not ask for the study gets it among its inputs.
+    """
+    from concrete_bench.estimators import StudyAsInput, asks_for_study, fit_with_metadata
 
     X, y, mix, study = data.X.iloc[rows], data.y.iloc[rows], data.mix[rows], studies_at(data, rows)
     metadata: dict[str, Any] = {"batching": data.batching, "target_property": data.target_property}
@@ -84,9 +87,12 @@ def fit(model: Model, seed: int, data: Data, rows: Ints) -> Any:
         mix, study = np.r_[mix, more.mix + data.mix_count], np.r_[study, more.study]
     # scikit-learn's own splitters know the mixes as groups.
     metadata |= {"mix": mix, "groups": mix}
+    regressor = model.build(seed)
     if study is not None:
         metadata["study"] = study
-    fit_with_metadata(regressor := model.build(seed), X, y, **metadata)
+        if study_as_input and not asks_for_study(regressor):
+            regressor = StudyAsInput(regressor)
+    fit_with_metadata(regressor, X, y, **metadata)
     return regressor
 
 
@@ -130,9 +136,11 @@ def predict_rows(regressor: Any, data: Data, rows: Ints) -> Floats:
     return predict(regressor, data.X.iloc[rows], studies_at(data, rows))
 
 
-def fit_and_test(model: Model, seed: int, data: Data, split: Split) -> Floats:
+def fit_and_test(
+    model: Model, seed: int, data: Data, split: Split, study_as_input: bool = False
+) -> Floats:
     """Fit a model on a split's training rows, and return its predictions for the test rows."""
-    return predict_rows(fit(model, seed, data, split.train), data, split.test)
+    return predict_rows(fit(model, seed, data, split.train, study_as_input), data, split.test)
 
 
 def permutation_importance(regressor: Any, data: Data, split: Split, seed: int) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -72,6 +73,8 @@ class Evaluation:
         The positions of the rows that the final model took for mistakes.
     seen_mix_share : float
         The share of test rows whose mix is also in their training rows.
+    fit_seconds, predict_seconds : tuple of float
+        The processor time that each fold took to tune and fit, and to predict its test rows.
     tables : dict of str to DataFrame
         ``predictions``, ``training_predictions``, ``importance``, and any ``trials``,
         ``sensitivity_predictions`` and ``new_study_predictions``.
@@ -96,6 +99,8 @@ class Evaluation:
     production_changes: tuple[ProductionChange, ...]
     rows_set_aside: tuple[int, ...]
     seen_mix_share: float
+    fit_seconds: tuple[float, ...]
+    predict_seconds: tuple[float, ...]
     tables: dict[str, pd.DataFrame]
     notes: tuple[Note, ...]
 
@@ -132,7 +137,7 @@ def evaluate(
     final = runner.fit(FINAL, np.flatnonzero(~data.held_out))
     notes, set_aside = runner.notes, final.rows_set_aside()
     notes += data.borrowed.notes if data.borrowed is not None else ()
-    cautions = final.model.cautions(final.regressor)
+    cautions = final.model.cautions(final.own_regressor)
     notes += (c if isinstance(c, Note) else Note(c, CAUTION) for c in cautions)
     if len(set_aside):
         notes.append(_set_aside_note(final.model, data.take(set_aside)))
@@ -156,6 +161,8 @@ def evaluate(
         production_changes=final.changes,
         rows_set_aside=tuple(set_aside.tolist()),
         seen_mix_share=share,
+        fit_seconds=tuple(runner.fit_seconds),
+        predict_seconds=tuple(runner.predict_seconds),
         tables=tables,
         notes=tuple(dict.fromkeys(notes)),
     )
@@ -252,6 +259,12 @@ class _Fit:
     factors: Floats
 
     @property
+    def own_regressor(self) -> Any:
+        from concrete_bench.estimators import own_regressor
+
+        return own_regressor(self.regressor)
+
+    @property
     def knows_studies(self) -> bool:
         return knows_studies(self.regressor, self.present)
 
@@ -261,7 +274,7 @@ class _Fit:
 
     def rows_set_aside(self) -> Ints:
         """Return the positions of the data set's own rows that the model took for mistakes."""
-        places = self.model.rows_set_aside(self.regressor)
+        places = self.model.rows_set_aside(self.own_regressor)
         return self.rows[[place for place in places if place < len(self.rows)]]
 
     def widened(self, calibration: Calibration | None) -> Calibration | None:
@@ -284,14 +297,19 @@ class _FoldRunner:
     stage: str = ""
     tables: dict[str, list[pd.DataFrame]] = field(default_factory=lambda: defaultdict(list))
     notes: list[Note] = field(default_factory=list)
+    fit_seconds: list[float] = field(default_factory=list)
+    predict_seconds: list[float] = field(default_factory=list)
 
     def progress(self, step: str) -> None:
         self.report_progress(f"{self.stage}, {step}")
 
     def run_fold(self, fold: int, split: Split) -> None:
         """Tune, fit, test and check one fold, and add its rows to ``tables``."""
-        data, fitted = self.data, self.fit(fold, split.train)
+        data, started = self.data, time.process_time()
+        fitted = self.fit(fold, split.train)
+        self.fit_seconds.append((fitted_at := time.process_time()) - started)
         held_out = self._predictions(fold, split.test, fitted)
+        self.predict_seconds.append(time.process_time() - fitted_at)
         held_out |= {"mix": data.mix[split.test], "group": self.groups[split.test]}
         if self.spec.intervals:
             held_out |= self._intervals(fitted, split, held_out["predicted"])
@@ -313,9 +331,12 @@ class _FoldRunner:
         )
         model = self._tuned_model(fold, present, rows)
         self.progress("fitting")
-        return _Fit(
-            model, fit(model, self.spec.seed, present, rows), rows, changes, present, factors
-        )
+        regressor = fit(model, self.spec.seed, present, rows, self.spec.study_as_input)
+        return _Fit(model, regressor, rows, changes, present, factors)
+
+    def _refit(self, fitted: _Fit, data: Data, split: Split) -> Floats:
+        """Fit a tuned model again, on a split of other rows or inputs, and predict its test."""
+        return fit_and_test(fitted.model, self.spec.seed, data, split, self.spec.study_as_input)
 
     def _tuned_model(self, fold: int | str, data: Data, rows: Ints) -> Model:
         """Return the model with its options tuned on ``rows`` alone, and record the trials."""
@@ -340,7 +361,7 @@ class _FoldRunner:
 
         def refit(training: Data, split: Split) -> Floats:
             self.progress("calibrating intervals")
-            return fit_and_test(fitted.model, self.spec.seed, training, split)
+            return self._refit(fitted, training, split)
 
         training = fitted.present.take(fitted.rows)
         if self.spec.intervals and (count := training.mix_count) < FEWEST_MIXES:
@@ -389,7 +410,7 @@ class _FoldRunner:
             self.progress(f"without {without}")
             reduced = fitted.present.without(names)
             try:
-                predicted = fit_and_test(fitted.model, self.spec.seed, reduced, split)
+                predicted = self._refit(fitted, reduced, split)
             except ValueError as error:
                 self.notes.append(Note(f"No fit without {without}: {one_line(error)}", "no_fit"))
                 predicted = np.full(len(split.test), np.nan)

@@ -48,6 +48,8 @@ class RunSpecification(Frozen):
     drop: tuple[str, ...] = ()
     #: The data sets whose rows join every fit, as further laboratories.
     pool: tuple[str, ...] = ()
+    #: Whether a regressor that does not ask for the study is given it as inputs.
+    study_as_input: bool = False
     sensitivity: bool = False
     intervals: bool = False
     interval_level: Annotated[float, Field(gt=0, lt=1)] = 0.9
@@ -61,8 +63,9 @@ class RunSpecification(Frozen):
 
     @property
     def model_digest(self) -> str:
-        """A hash of the model, its tuning, dropped inputs and pool, whatever the data and folds."""
-        own = {"model", "searched", "drop", "pool"} | ({"tuning"} if self.searched else set())
+        """A hash of the model, its tuning and what it is given, whatever the data and folds."""
+        own = {"model", "searched", "drop", "pool", "study_as_input"}
+        own |= {"tuning"} if self.searched else set()
         return digest(self.model_dump(mode="json", include=own))
 
     @property

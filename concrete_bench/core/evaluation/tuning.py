@@ -52,7 +52,9 @@ def tune(
         held_out, predicted = [], []
         for step, split in enumerate(inner):
             held_out.append(observed[split.test])
-            predicted.append(fit_and_test(candidate, spec.seed, training, split))
+            predicted.append(
+                fit_and_test(candidate, spec.seed, training, split, spec.study_as_input)
+            )
             error = rmse(np.concatenate(held_out), np.concatenate(predicted))
             trial.report(error, step)
             if step + 1 < len(inner) and trial.should_prune():

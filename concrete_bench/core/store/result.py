@@ -82,6 +82,9 @@ class RunRecord(Frozen):
     known_answers: dict[int, float]
     started_at: float
     seconds: float
+    #: The processor time of each fold; none in a result of format 4 or earlier.
+    fit_seconds: tuple[float, ...] = ()
+    predict_seconds: tuple[float, ...] = ()
     #: The CRC-32 of every other file, by which a half-written result is known.
     files: dict[str, int]
 

@@ -140,6 +140,8 @@ def _write_draft(
         known_answers=_known_answers(evaluation),
         started_at=started_at,
         seconds=time.time() - started_at,
+        fit_seconds=evaluation.fit_seconds,
+        predict_seconds=evaluation.predict_seconds,
         files={path.name: checksum(path) for path in sorted(draft.iterdir()) if path.is_file()},
     )
     RunFiles(draft, record.files).keep_originals()
@@ -208,7 +210,9 @@ def _move_files(source: Path, folder: Path) -> None:
 
 def _write_artifacts(run: Evaluation, folder: Path) -> None:
     """Write the text files that the model's ``artifacts`` returns."""
-    for name, text in run.model.artifacts(run.regressor).items():
+    from concrete_bench.estimators import own_regressor
+
+    for name, text in run.model.artifacts(own_regressor(run.regressor)).items():
         if Path(name).name != name:
             raise UserError(f"A model's artifact cannot be called '{name}'.", code="reserved_name")
         if run.data.simulated and name.endswith(".txt"):

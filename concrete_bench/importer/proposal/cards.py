@@ -96,6 +96,7 @@ def propose_card(table: Table, answers: Answers, earlier: Card | None = None) ->
         | {"format": CARD_FORMAT, "sheet": answers.sheet, "columns": described}
         | {"encoding": table.encoding or None, "separator": table.separator or None}
         | {"decimal": answers.decimal, "zero_strength": answers.zero_strength}
+        | {"interpolated": answers.interpolated}
         | {"missing": missing, "read_as": read_as, "other_columns": "ask"}
     )
     cell_questions, X = ask_about_cells(table, card)

@@ -6,16 +6,18 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import get_args
 
 from anyascii import anyascii
 
 from concrete_bench.concrete.properties import STRENGTHS
 from concrete_bench.concrete.words import words_of
+from concrete_bench.core.data.filled_in.findings import INTERPOLATED, filled_in_notes
 from concrete_bench.core.data.rows import Data
 from concrete_bench.core.files import relative_path, write_text
 from concrete_bench.errors import UserError
 from concrete_bench.importer.assemble import assemble
-from concrete_bench.importer.card import Card
+from concrete_bench.importer.card import Card, Interpolated
 from concrete_bench.importer.files import sheet_names
 from concrete_bench.importer.headers import parse_header
 from concrete_bench.importer.layout import EXPECTED_LAYOUT, Table, open_table, read_table
@@ -23,7 +25,7 @@ from concrete_bench.importer.proposal.cards import Proposal, propose_card
 from concrete_bench.importer.proposal.columns import KNOWN_NAMES
 from concrete_bench.importer.proposal.questions import Answers, Question
 from concrete_bench.importer.proposal.targets import NoTargetError
-from concrete_bench.notes import Remedy
+from concrete_bench.notes import Note, Remedy
 
 # An answer can raise a further question, but hardly more than once.
 _MAX_ROUNDS = 6
@@ -50,7 +52,8 @@ class Importer:
         for _ in range(_MAX_ROUNDS):
             proposal = propose_card(table, answers, self.earlier)
             if not proposal.questions:
-                return replace(proposal, questions=_latest(questions))
+                proposal = _asking_about_interpolation(proposal)
+                return replace(proposal, questions=_latest(questions + proposal.questions))
             questions += proposal.questions
             for question in proposal.questions:
                 answers = answers.with_answer(question, question.proposal)
@@ -127,6 +130,21 @@ class Importer:
         reason = f"several sheets may hold the data: {', '.join(rivals)}"
         best = max(usable, key=usable.__getitem__)
         return best, [Question("sheet", "", reason, best, tuple(sheets))]
+
+
+def _asking_about_interpolation(proposal: Proposal) -> Proposal:
+    """Return a settled proposal, with the offer to leave out any interpolated results."""
+    card = proposal.card
+    for target in () if card.interpolated else card.targets:
+        # What keeps a target from loading is reported when it is loaded.
+        with suppress(UserError):
+            for note in filled_in_notes(assemble(proposal.table, card, target)):
+                if note.code == INTERPOLATED:
+                    reason = Note(note.message, lines=note.lines)
+                    question = Question("interpolated", "", reason, "drop", get_args(Interpolated))
+                    dropping = card.model_copy(update={"interpolated": question.proposal})
+                    return Proposal(proposal.table, dropping, [question])
+    return proposal
 
 
 def _has_a_strength(table: Table) -> bool:

@@ -22,7 +22,7 @@ from concrete_bench.concrete.properties import STRENGTHS
 from concrete_bench.concrete.reference_data import plain_name
 from concrete_bench.concrete.relations import Kind
 from concrete_bench.errors import UserError, unknown_name
-from concrete_bench.importer.card import DateOrder, Decimal
+from concrete_bench.importer.card import DateOrder, Decimal, Interpolated
 from concrete_bench.importer.cells import read_cell
 
 #: What a column can be said to be, besides a material.
@@ -84,6 +84,7 @@ class Answers:
     decimal: Decimal | None = None
     dates: DateOrder | None = None
     zero_strength: Literal["measured", "missing"] | None = None
+    interpolated: Interpolated | None = None
     tested_at: float | None = None
     specimen: str = ""
     convert_to: str = ""

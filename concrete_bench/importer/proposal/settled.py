@@ -41,6 +41,7 @@ def with_card_answers(answers: Answers, card: Card) -> Answers:
         decimal=answers.decimal or card.decimal,
         dates=answers.dates
         or next((column.dates for column in card.columns if column.dates), None),
+        interpolated=answers.interpolated or card.interpolated,
         zero_strength=answers.zero_strength or card.zero_strength,
     )
 

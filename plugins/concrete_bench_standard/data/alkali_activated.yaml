@@ -5,7 +5,7 @@ sha256: 4405855ac5d9090eaae4eddaeb2e8ee5c343fb3101416a75ec228f792f5940d3
 encoding: utf-8
 separator: ','
 other_columns: ignore
-size: 156 rows
+size: 36 rows
 licence: MIT
 citation: Völker et al., 2022, doi:10.13140/RG.2.2.33502.92480/1
 # Total aggregates and CO2 follow from the columns below; slump is an outcome.

@@ -1,0 +1,1 @@
+"""Find results that look computed and not measured: interpolated ones, and too smooth ones."""
