@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from concrete_bench.benchmark.protocol import Protocol, StoredFolds
     from concrete_bench.core.data.rows import Data
     from concrete_bench.core.data.splits import Split
+    from concrete_bench.core.store.result import Result
 
 
 @dataclass(frozen=True)
@@ -151,3 +152,8 @@ def benchmarks() -> dict[str, type[Benchmark]]:
     from concrete_bench.core.registry import registry
 
     return {v.name: type(v) for v in registry().every(Validator) if isinstance(v, Benchmark)}
+
+
+def is_benchmark_run(result: Result) -> bool:
+    """Return whether a run is on a benchmark that is in use. One on a withdrawn version is not."""
+    return result.spec.validator.name in benchmarks()

@@ -245,12 +245,14 @@ class Leaderboard:
                 "scores. A paper should say how many were tried."
             )
             notes.append(Note(message, "several_models"))
-        for entry in (c.entry for c in self.contenders):
-            if seen := [
-                name for name in entry.developed_on or () if name in self.protocol.datasets
-            ]:
-                message = f"{entry.name} was developed on {', '.join(seen)}, and is favoured there."
-                notes.append(Note(message, "developed_on"))
+        favoured = [
+            f"{entry.name} ({', '.join(seen)})"
+            for entry in (contender.entry for contender in self.contenders)
+            if (seen := [d for d in entry.developed_on or () if d in self.protocol.datasets])
+        ]
+        if favoured:
+            message = "Some models were developed on tables of the benchmark, which favours them"
+            notes.append(Note(f"{message}: {'; '.join(favoured)}.", "developed_on"))
         return notes
 
     def _of_kind(self, kind: str) -> list[Contender]:

@@ -63,7 +63,8 @@ def compare_on_task(own: TaskErrors, rivals: Sequence[TaskErrors]) -> pd.DataFra
     ]
     table = pd.DataFrame({"ratio": ratio, "p": statistics.paired_p_values(squared)[0, 1:]})
     erratic = np.where(ratio < 1, "reference erratic", "erratic")
-    return _with_verdicts(table, np.where(is_erratic, erratic, "tied"))
+    unproven = "tied" if len(squared) >= statistics.MIN_UNITS else "untestable"
+    return _with_verdicts(table, np.where(is_erratic, erratic, unproven))
 
 
 def compare_over_tasks(

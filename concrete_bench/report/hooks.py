@@ -1,15 +1,13 @@
-"""The hooks that add the leaderboard, draw each run's figures, and write a sweep's report."""
+"""The hooks that draw each run's figures, and write the report when a sweep ends."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from concrete_bench.benchmark.interface import is_benchmark_run
 from concrete_bench.core.interfaces import hookimpl
-from concrete_bench.report.interface import Item, Report
 
 if TYPE_CHECKING:
-    from concrete_bench.core.comparison.ranking import Comparison
     from concrete_bench.core.store.requests import StudySettings
     from concrete_bench.core.store.result import Result
     from concrete_bench.core.sweep.execute import Sweep
@@ -18,28 +16,10 @@ if TYPE_CHECKING:
 _SECONDS_WORTH_FIGURES = 10.0
 
 
-class BenchmarkLeaderboard(Report):
-    """The leaderboard of any benchmark that was run, its paired tests, and the sentence to cite."""
-
-    name = "benchmark"
-    order = -10
-
-    def for_study(self, comparisons: Sequence[Comparison]) -> Iterable[Item]:
-        from concrete_bench.report.leaderboard.items import items
-
-        return items(comparisons)
-
-
-@hookimpl
-def concrete_bench_plugins() -> list[type[Report]]:
-    """Return the leaderboard's part of the report."""
-    return [BenchmarkLeaderboard]
-
-
 @hookimpl
 def concrete_bench_after_store(result: Result, settings: StudySettings, runs: int) -> None:
     """Draw a run's figures, so that the report need not."""
-    if not settings.figures:
+    if not settings.figures or is_benchmark_run(result):
         return
     from concrete_bench.report.outline import MOST_RUNS_IN_DETAIL
     from concrete_bench.report.parts import run_part

@@ -8,12 +8,14 @@ from itertools import groupby
 from operator import methodcaller
 from pathlib import Path
 
+from concrete_bench.benchmark.interface import is_benchmark_run
 from concrete_bench.core.comparison.ranking import Comparison, display_name, unknown_display_names
 from concrete_bench.core.evaluation.specification import digest
 from concrete_bench.core.interfaces import Validator
 from concrete_bench.core.store.result import Result
 from concrete_bench.notes import Note
 from concrete_bench.report.interface import Report
+from concrete_bench.report.leaderboard.part import LeaderboardPart
 from concrete_bench.report.parts import (
     ReportOptions,
     ReportPart,
@@ -45,6 +47,9 @@ class Outline:
     def __init__(
         self, comparisons: Sequence[Comparison], options: ReportOptions, cache: Path
     ) -> None:
+        # A benchmark has dozens of comparisons on public tables, which its leaderboard sums up.
+        self._of_benchmarks = [c for c in comparisons if is_benchmark_run(c.results[0])]
+        comparisons = [c for c in comparisons if c not in self._of_benchmarks]
         self._comparisons, self._options, self._cache = comparisons, options, cache
         self._explained = options.runs_to_explain([r for c in comparisons for r in c.results])
         is_small = sum(len(c.results) for c in comparisons) <= MOST_RUNS_IN_DETAIL
@@ -52,11 +57,17 @@ class Outline:
         self._placed: set[Result] = set()
 
     def entries(self) -> Iterator[OutlineSection]:
-        """Yield the sections in order: the verdict, each data set, appendices, optional parts."""
+        """Yield the sections in order: the verdict, any leaderboard, each data set, and the rest."""
+        leaderboard = [self._of_study([LeaderboardPart()], self._of_benchmarks)]
+        if self._of_benchmarks and not self._comparisons:
+            yield OutlineSection(Section("Leaderboard", 0, "Leaderboard"), leaderboard)
+            return
         opening = [report for report in reports() if report.order < OPENING]
         yield OutlineSection(
             Section("Verdict", 0, "Verdict"), [self._of_study(opening, self._comparisons)]
         )
+        if self._of_benchmarks:
+            yield OutlineSection(Section("Leaderboard", 2, "Leaderboard"), leaderboard)
         for _, group in groupby(self._comparisons, key=lambda comparison: comparison.data_title):
             yield from self._of_data_set(list(group))
         closing = (report for report in reports() if report.order >= OPENING)

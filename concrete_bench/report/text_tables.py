@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from concrete_bench.benchmark.interface import benchmarks
+from concrete_bench.benchmark.interface import is_benchmark_run
 from concrete_bench.benchmark.leaderboard import Leaderboard
 from concrete_bench.core.comparison.ranking import Comparison, compare
 from concrete_bench.core.data.production import PRODUCTION_CHANGE
@@ -128,8 +128,7 @@ def legend_of(comparisons: Sequence[Comparison]) -> list[str]:
 
 def _outside_benchmarks(comparisons: Sequence[Comparison]) -> list[Comparison]:
     """Return the comparisons but a benchmark's, whose dozens of tables its leaderboard sums up."""
-    names = benchmarks()
-    return [c for c in comparisons if c.results[0].spec.validator.name not in names]
+    return [c for c in comparisons if not is_benchmark_run(c.results[0])]
 
 
 def _comparison_tables(comparisons: Sequence[Comparison]) -> Iterator[TextTable]:

@@ -1,4 +1,4 @@
-"""A leaderboard's items in the report."""
+"""The part of the report that stands for a benchmark's runs."""
 
 from __future__ import annotations
 
@@ -6,21 +6,25 @@ from collections.abc import Iterator, Sequence
 
 from concrete_bench.benchmark.leaderboard import Leaderboard
 from concrete_bench.core.comparison.ranking import Comparison
-from concrete_bench.report.interface import Item, Table, Text
+from concrete_bench.report.interface import Item, Report, Table, Text
 from concrete_bench.report.leaderboard import tables
 from concrete_bench.report.leaderboard.figure import error_against_time
 from concrete_bench.report.numbers import p_text
 
 
-def items(comparisons: Sequence[Comparison]) -> Iterator[Item]:
-    """Yield the citation, rankings, figure and paired tests of each benchmark that was run."""
-    for board in Leaderboard.of(run for comparison in comparisons for run in comparison.runs):
-        for place, paragraph in enumerate([*board.citations, *board.notes]):
-            yield Text("" if place else f"The {board.protocol.title}", paragraph)
-        yield from _rankings(board)
-        if figure := error_against_time(board):
-            yield figure
-        yield from _details(board)
+class LeaderboardPart(Report):
+    """The citation, rankings, figure and paired tests of each benchmark that was run."""
+
+    name = "leaderboard"
+
+    def for_study(self, comparisons: Sequence[Comparison]) -> Iterator[Item]:
+        for board in Leaderboard.of(run for comparison in comparisons for run in comparison.runs):
+            for place, paragraph in enumerate([*board.citations, *board.notes]):
+                yield Text("" if place else f"The {board.protocol.title}", paragraph)
+            yield from _rankings(board)
+            if figure := error_against_time(board):
+                yield figure
+            yield from _details(board)
 
 
 def _rankings(board: Leaderboard) -> Iterator[Table]:
