@@ -38,7 +38,7 @@ def cases(tables: Sequence[Path]) -> Iterator[tuple[str, Data, list[Split]]]:
         X = rows.drop(columns=["strength", "fold", "study"], errors="ignore")
         yield path.stem, Data(X, rows["strength"]), splits_by(rows["fold"])
     yield "yeh, fixed folds", load_dataset("yeh"), splits_by(pd.read_csv(YEH_FOLDS)["fold_by_mix"])
-    measured = {n: load_dataset(n) for n in ("yeh", "boxcrete", "slump", "alkali_activated")}
+    measured = {n: load_dataset(n) for n in ("yeh", "boxcrete", "alkali_activated")}
     for target in ("compressive", "splitting", "flexural"):
         measured[f"global_scm, {target}"] = load_dataset("global_scm", target=target)
     for name, data in measured.items():

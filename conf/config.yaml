@@ -12,7 +12,7 @@ seed: 0              # of the model and its tuning; the folds have validator.see
 repeats: 1           # of each run, with both of those seeds counting up
 drop: []             # inputs to leave out
 pool: []             # data sets to learn from as well, as further laboratories
-study_as_input: false  # give the study, as 0/1 inputs, to models that do not ask for it
+study_as_input: false   # as 0/1 inputs, for models that do not ask for the study
 sensitivity: false   # refit without each input in turn
 intervals: false     # calibrate and score prediction intervals in every fold
 interval_level: 0.9

@@ -15,7 +15,10 @@ BUILT_IN = {
     for (kind, name), entries in registry().entries.items()
     if entries[0].source.distribution == "concrete-bench"
 }
-DOWNLOADED = ("boxcrete", "slump", "alkali_activated", "global_scm", "natural_fibre_rac")
+DOWNLOADED = (
+    *("boxcrete", "slump", "alkali_activated", "global_scm"),
+    *("natural_fibre_rac", "onepart_geopolymer", "aab_binders"),
+)
 BRIEF_SEARCH = {"islands": 2, "population": 30, "generations": 30}
 
 

@@ -90,6 +90,9 @@ class LeaderboardEntry(Frozen):
         """Yield whatever sets the entry apart from one that followed the whole protocol."""
         if self.benchmark != protocol.title:
             yield f"it is for the {self.benchmark}, not the {protocol.title}"
+        yield from (
+            f"{t} is no track of the protocol" for t in self.tracks if t not in protocol.folds
+        )
         given = {(track, task) for track, tasks in self.tracks.items() for task in tasks}
         for track, tasks in protocol.folds.items():
             for task, stored in tasks.items():

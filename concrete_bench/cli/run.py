@@ -8,8 +8,8 @@ Settings are Hydra overrides:
   concrete-bench run experiment=benchmark model=m5p
 
 Groups: dataset, model, validator, tuning, experiment (`concrete-bench list` has the choices).
-Keys: seed, repeats, metrics, drop, pool, sensitivity, intervals, plugins, time_limit, figures,
-report, output_dir, and each plugin's options, such as model.min_samples or dataset.target.
+Keys: seed, repeats, metrics, drop, pool, study_as_input, sensitivity, intervals, plugins,
+time_limit, figures, report, output_dir, and each plugin's options, such as model.min_samples.
 """
 
 from argparse import ArgumentParser, Namespace

@@ -57,7 +57,7 @@ class Outline:
         self._placed: set[Result] = set()
 
     def entries(self) -> Iterator[OutlineSection]:
-        """Yield the sections in order: the verdict, any leaderboard, each data set, and the rest."""
+        """Yield the sections in order: the verdict, any leaderboard, each data set, the rest."""
         leaderboard = [self._of_study([LeaderboardPart()], self._of_benchmarks)]
         if self._of_benchmarks and not self._comparisons:
             yield OutlineSection(Section("Leaderboard", 0, "Leaderboard"), leaderboard)

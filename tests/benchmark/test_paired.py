@@ -4,38 +4,42 @@ import numpy as np
 import pytest
 
 from concrete_bench.benchmark.paired import TaskErrors, compare_on_task, compare_over_tasks
-from concrete_bench.benchmark.protocol import StoredFolds, Task
+from concrete_bench.benchmark.protocol import Task
 
-MIX = np.repeat(np.arange(40), 2)
-FOLDS, OBSERVED = StoredFolds(MIX, MIX, np.array([MIX % 2])), np.full(80, 30.0)
-TASKS = [Task(name=name, dataset=name, target="compressive", fingerprint="") for name in "ab"]
+MIX, OBSERVED = np.repeat(np.arange(40), 2), np.full(80, 30.0)
+A, B, B_TOO = Task("a", "a", "compressive"), Task("b", "b", "compressive"), Task("c", "b", "flow")
 
 
-def off_by(*repeats):
-    return TaskErrors(OBSERVED, np.array([OBSERVED + error for error in repeats]), FOLDS)
+def off_by(error, group=MIX):
+    return TaskErrors(OBSERVED, OBSERVED + error, group, group)
 
 
 def noise(seed):
     return np.random.default_rng(seed).normal(0, 3, 40)[MIX]
 
 
-def overall(own, rival):
-    return compare_over_tasks(dict.fromkeys(TASKS, own), [dict.fromkeys(TASKS, rival)]).iloc[0]
+def overall(own, rival, tasks=(A, B)):
+    return compare_over_tasks(dict.fromkeys(tasks, own), [dict.fromkeys(tasks, rival)]).iloc[0]
 
 
-def test_the_ratio_is_the_geometric_mean_of_the_repeats_mean_errors():
-    own = {TASKS[0]: off_by(1, 3), TASKS[1]: off_by(9, 9)}
-    rival = {TASKS[0]: off_by(4, -4), TASKS[1]: off_by(2, 2)}
-    assert compare_over_tasks(own, [rival])["ratio"].item() == pytest.approx((2 / 4 * 9 / 2) ** 0.5)
+def test_each_data_set_counts_once_in_the_ratio():
+    own = {A: off_by(1), B: off_by(8), B_TOO: off_by(18)}
+    rival = {A: off_by(4), B: off_by(2), B_TOO: off_by(2)}
+    by_hand = (1 / 4 * (4 * 9) ** 0.5) ** 0.5
+    assert compare_over_tasks(own, [rival])["ratio"].item() == pytest.approx(by_hand)
 
 
-def test_repeats_are_no_further_evidence():
-    once, thrice = ([off_by(*[noise(seed)] * n) for seed in (0, 1)] for n in (1, 3))
-    assert (
-        compare_on_task(once[0], once[1:])["p"].item()
-        == compare_on_task(thrice[0], thrice[1:])["p"].item()
+def test_a_second_target_that_errs_alike_is_no_further_evidence():
+    own, rival = off_by(noise(0)), off_by(noise(1))
+    twice, once = overall(own, rival, (A, B, B_TOO)), overall(own, rival)
+    assert twice[["low", "high", "p"]].tolist() == pytest.approx(
+        once[["low", "high", "p"]].tolist()
     )
-    assert overall(*once)["high"] == pytest.approx(overall(*thrice)["high"])
+
+
+def test_five_studies_are_too_few_to_call_a_tie():
+    own, rival = (off_by(error, MIX // 8) for error in (noise(0) * 8, noise(1)))
+    assert compare_on_task(own, [rival])["verdict"].item() == "untestable"
 
 
 @pytest.mark.filterwarnings("error")
@@ -48,7 +52,7 @@ def test_repeats_are_no_further_evidence():
         (noise(0)[::-1], "tied"),
         (noise(0) + 1e-6, "tied"),
         (np.where(MIX == 0, 1e4, noise(1)), "erratic"),
-        (np.where(MIX == 0, 1e200, noise(1)), "erratic"),
+        (np.where(MIX == 0, 1e50, noise(1)), "erratic"),
     ],
 )
 def test_verdicts(error, verdict):

@@ -1,7 +1,6 @@
-"""What the package ships: the folds, the references' predictions, and the docs' table of them."""
+"""What the package ships: the folds, the entries, and the leaderboard's page."""
 
 import hashlib
-import re
 import tomllib
 from dataclasses import replace
 
@@ -9,99 +8,128 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from scipy.spatial.distance import cdist
 from scipy.stats import gmean
 from sklearn.metrics import root_mean_squared_error
 
-from concrete_bench import Data, Dataset, Model, load_dataset
-from concrete_bench.benchmark.making import held_out_predictions, load_tasks
-from concrete_bench.benchmark.protocol import fingerprint, read_references
+from concrete_bench import Data, Dataset, Leaderboard, Model, load_dataset
+from concrete_bench.benchmark.entry import read_entry
+from concrete_bench.benchmark.protocol import fingerprint
+from concrete_bench.core.data.filled_in.findings import filled_in_notes
 from concrete_bench.core.registry import defaults, registry
-from concrete_bench_standard.benchmark import BenchmarkV1
+from concrete_bench.report.leaderboard.page import escaped, markdown
+from concrete_bench_standard.benchmark import BenchmarkV2
 from helpers import ROOT, refused
-from planning import requests
+from planning import fitted, requests
 
-PROTOCOL = BenchmarkV1.protocol()
-REFERENCES = read_references(PROTOCOL)
-
-
-def documented():
-    page = (ROOT / "docs/leaderboard.md").read_text("utf-8")
-    header, _, *lines = re.search(r"\| Task \|.*\n(\|.*\n)+", page)[0].splitlines()
-    rows = [line.strip("| ").split(" | ") for line in lines]
-    table = pd.DataFrame(rows, columns=header.strip("| ").split(" | "))
-    return table.set_index("Task").astype(float)
+PROTOCOL = BenchmarkV2.protocol()
+FILES = sorted(PROTOCOL.folder.glob("*/*.json"))
+PAGE = (ROOT / "docs/leaderboard.md").read_text("utf-8")
+BY_MIX = BenchmarkV2(track="unseen_mixes")
 
 
-def errors(task, data):
-    return pd.Series(
-        {
-            name: np.mean([root_mean_squared_error(data.y, p) for p in found.predictions[task]])
-            for name, found in REFERENCES.items()
-        }
-    )
+def reference(name):
+    return read_entry(PROTOCOL.folder / f"references/{name}.json", PROTOCOL, {})
 
 
-def assert_documented(row, values):
-    assert documented().loc[row].to_dict() == pytest.approx(values.to_dict(), abs=5.01e-4)
-
-
-def test_the_docs_give_the_references_errors_on_yeh(yeh):
-    assert_documented("yeh", errors("yeh", yeh))
+@pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
+def test_an_entry_follows_the_protocol_and_says_where_it_was_developed(file, yeh):
+    entry = read_entry(file, PROTOCOL, {"yeh": yeh.y.to_numpy()})
+    assert entry.developed_on is not None, "Fill in developed_on."
+    assert entry.description
+    assert escaped(entry.name) in PAGE, "Run `make leaderboard`."
 
 
 @pytest.mark.slow
-def test_the_docs_give_every_error_and_score(public_data):
-    table = pd.DataFrame({t.name: errors(t.name, data) for t, data in load_tasks(PROTOCOL).items()})
-    for task, values in table.items():
-        assert_documented(task, values)
-    assert_documented("**Score**", (table / table.loc["catboost"]).apply(gmean, axis=1))
+def test_every_entry_is_scored_again_and_the_page_shows_that(public_data):
+    board = Leaderboard.read(BenchmarkV2)
+    assert len(board.contenders) == len(FILES)
+    assert markdown(board, "leaderboard.png") in PAGE, "Run `make leaderboard`."
+
+    ours, baseline = reference("monotone"), reference("catboost")
+    for track, tasks in PROTOCOL.folds.items():
+        ratios = {}
+        for task, folds in tasks.items():
+            y = board.observed[task][np.array(folds.fold) >= 0]
+            pair = (entry.tracks[track][task].predicted for entry in (ours, baseline))
+            ratio = np.divide(*(root_mean_squared_error(y, predicted) for predicted in pair))
+            ratios.setdefault(PROTOCOL.tasks[task].dataset, []).append(ratio)
+        score = board.table.set_index(["track", "model"])["score"][track, "monotone"]
+        assert score == pytest.approx(gmean([gmean(of_one) for of_one in ratios.values()]))
 
 
-def test_version_1_is_as_it_was_published():
+def test_version_2_is_as_it_was_published():
     """If this fails, published scores have lost their meaning. Make a new version instead."""
-    digest = hashlib.sha256()
-    for task in PROTOCOL.tasks:
-        folds = PROTOCOL.stored_folds(task)
-        digest.update(f"{task.name} {task.fingerprint}".encode())
-        digest.update(np.vstack([folds.mix, folds.shared_mix, folds.fold]).astype("<i8").tobytes())
-        digest.update(REFERENCES["catboost"].predictions[task.name].astype("<f4").tobytes())
-    assert digest.hexdigest()[:16] == "956feed101e15dc1"
-
-
-@pytest.mark.parametrize("task", PROTOCOL.tasks, ids=lambda task: task.name)
-def test_each_repeat_has_five_folds_of_whole_mixes(task):
-    folds = PROTOCOL.stored_folds(task)
-    assert (pd.DataFrame(folds.fold.T).groupby(folds.mix).nunique() == 1).all(axis=None)
-    assert [len(folds.splits(repeat)) for repeat in range(3)] == [5] * 3
-    assert len(np.unique(folds.fold, axis=0)) == 3
-    assert {found.predictions[task.name].shape for found in REFERENCES.values()} == {
-        folds.fold.shape
-    }
+    digest, baseline = hashlib.sha256(), reference("catboost")
+    for track, tasks in PROTOCOL.folds.items():
+        for task, folds in tasks.items():
+            predicted = baseline.tracks[track][task].predicted
+            digest.update(f"{track} {task} {folds.model_dump()} {predicted}".encode())
+    assert digest.hexdigest()[:16] == "DIGEST"
 
 
 @pytest.mark.slow
-def test_the_experiment_runs_every_task_on_its_published_rows(public_data, here):
+def test_the_tasks_are_every_table_and_property_that_looks_measured(public_data, here):
+    measured = {
+        (dataset.name, target)
+        for dataset in registry().every(Dataset)
+        for target in dataset.about().targets
+        if not (data := load_dataset(dataset.name, target=target)).simulated
+        if not filled_in_notes(data)
+    }
+    assert {(task.dataset, task.target) for task in PROTOCOL.tasks.values()} == measured
     specs = [request.spec for request in requests("experiment=benchmark")]
-    asked = sorted((s.dataset.name, s.dataset.options["target"], *s.seeds) for s in specs)
-    assert asked == sorted((t.dataset, t.target, n, n) for t in PROTOCOL.tasks for n in range(3))
-    standard = [
-        d for d in registry().every(Dataset) if d.__module__.startswith("concrete_bench_st")
-    ]
-    # A version's tasks never change, so a data set that came after it is not among them.
-    tasks = {task.dataset for task in PROTOCOL.tasks}
-    assert {d.name for d in standard} == tasks | {"natural_fibre_rac"}
+    assert len(specs) == 14 + 9 + 9
+    assert {(spec.dataset.name, spec.dataset.options["target"]) for spec in specs} == measured
+    assert all(spec.study_as_input and spec.intervals for spec in specs)
+
+
+@pytest.mark.slow
+def test_each_track_holds_out_what_it_says(public_data):
+    for name, task in PROTOCOL.tasks.items():
+        data = task.load()
+        assert (name in PROTOCOL.folds["unseen_laboratory"]) == (data.study is not None)
+        for track in (track for track, tasks in PROTOCOL.folds.items() if name in tasks):
+            splits = BenchmarkV2(track=track).split(data)
+            assert len(splits) == 5
+            for split in splits:
+                if track == "unseen_mixes":
+                    assert not np.isin(data.mix[split.test], data.mix[split.train]).any()
+                    continue
+                for study in set(data.study[split.test]):
+                    known, tested = (
+                        set(data.mix[rows][data.study[rows] == study])
+                        for rows in (split.train, split.test)
+                    )
+                    assert len(known) == (3 if track == "three_mixes_known" else 0)
+                    assert not known & tested
+
+
+def test_the_rows_that_two_data_sets_share_are_tested_in_one(public_data, yeh):
+    pooled, names = load_dataset("global_scm"), ["cement", "water", "fly_ash", "slag"]
+    ours, theirs = (data.X[names].assign(y=10 * data.y) for data in (pooled, yeh))
+    is_shared = cdist(ours, theirs, "chebyshev").min(axis=1) < 1
+    assert is_shared.sum() == 122
+    for tasks in PROTOCOL.folds.values():
+        assert not is_shared[tasks["global_scm_compressive"].tested].any()
 
 
 def test_the_references_have_their_models_present_defaults():
-    for name, reference in REFERENCES.items():
-        assert reference.options == defaults(registry().entries[Model.kind, name][0].cls)
+    for file in PROTOCOL.folder.glob("references/*.json"):
+        entry, name = reference(file.stem), file.stem.removesuffix("_tuned")
+        options = defaults(registry().entries[Model.kind, name][0].cls)
+        untuned = {k: v for k, v in options.items() if k not in entry.tuned}
+        assert entry.options == yaml.safe_load(yaml.safe_dump(untuned))
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["linear", "abrams"])
-def test_a_refitted_reference_gives_the_stored_predictions(name, yeh):
-    refitted = held_out_predictions(name, yeh, BenchmarkV1(seed=2))
-    assert refitted == pytest.approx(REFERENCES[name].predictions["yeh"][2], abs=0.01)
+@pytest.mark.parametrize("name", ["linear", "m5p", "monotone"])
+def test_a_refitted_reference_gives_the_stored_predictions(name, public_data, here):
+    line = f"experiment=benchmark dataset=onepart_geopolymer model={name}"
+    for result in fitted(line):
+        stored = reference(name).tracks[result.spec.validator.options["track"]]
+        refitted = result.predictions.sort_values("row")["predicted"].tolist()
+        assert refitted == pytest.approx(stored["onepart_geopolymer"].predicted, abs=0.1)
 
 
 def test_a_fingerprint_ignores_types_and_last_bits():
@@ -119,19 +147,34 @@ def test_a_fingerprint_ignores_types_and_last_bits():
         lambda data: replace(data, X=data.X.rename(columns={"slag": "silica_fume"})),
         lambda data: data.take(np.arange(len(data))[::-1]),
         lambda data: data.take(np.arange(1000)),
+        lambda data: replace(data, study=data.y.round()),
     ],
 )
 def test_changed_rows_are_refused(change, yeh):
-    assert len(BenchmarkV1().split(yeh)) == 5
-    with refused("other_rows: not the rows that the concrete_bench benchmark v1"):
-        BenchmarkV1().split(change(yeh))
+    assert len(BY_MIX.split(yeh)) == 5
+    with refused("other_rows: not the rows that the concrete_bench benchmark v2"):
+        BY_MIX.split(change(yeh))
 
 
-def test_other_data_and_further_repeats_are_refused():
-    with refused("not_a_task"):
-        BenchmarkV1().split(load_dataset("bagasse_simulated"))
-    with refused("too_many_repeats: stores 3 repeats"):
-        BenchmarkV1(seed=3)
+@pytest.mark.parametrize(
+    ("line", "refusal"),
+    [
+        ("dataset=bagasse_simulated", "unknown_name: Choices: aab_binders"),
+        ("dataset=yeh validator.track=unseen_laboratory", "unknown_name: Choices: unseen_mixes"),
+        ("dataset=slump dataset.target=compressive", "unknown_name: Choices: flow, slump"),
+        ("dataset=yeh repeats=3", "too_many_repeats"),
+    ],
+)
+def test_what_is_no_part_of_the_protocol_is_refused(line, refusal, here):
+    with refused(refusal):
+        requests(f"experiment=benchmark {line}")
+
+
+def test_a_runs_own_config_makes_just_that_run(here):
+    (request,) = requests("experiment=benchmark dataset=yeh drop=[slag]")
+    (here / "conf").mkdir()
+    (here / "conf/config.yaml").write_text(request.config)
+    assert [again.key for again in requests()] == [request.key]
 
 
 def test_the_citation_file_agrees_with_the_package():

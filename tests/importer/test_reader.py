@@ -329,7 +329,9 @@ def test_stacked_blocks_are_refused():
     ("name", "target", "rows", "mean"),
     [
         ("boxcrete", None, 709, 4494.63 * PSI),
-        ("alkali_activated", None, 156, 43.3374),
+        ("alkali_activated", None, 36, 43.1361),
+        ("onepart_geopolymer", None, 80, 45.9267),
+        ("aab_binders", None, 131, 27.0118),
         ("slump", None, 103, 36.0394),
         ("slump", "flow", 103, 49.6107),
         ("global_scm", "compressive", 1456, 46.8369),

@@ -31,7 +31,8 @@ class Late(cb.Dataset):
 
     def load(self):
         yeh = cb.load_dataset("yeh")
-        data = cb.Data(yeh.X[["cement", "slag", "water", "age"]][-60:], yeh.y[-60:])
+        X = yeh.X[["cement", "slag", "water", "age"]][-60:]
+        data = cb.Data(X, yeh.y[-60:], study=[f"study {row % 8}" for row in range(60)])
         if self.target == "splitting":
             return replace(data, y=(0.3 * data.y ** (2 / 3)).rename("splitting")).take(
                 range(20, 60)
@@ -42,7 +43,6 @@ class Late(cb.Dataset):
 class Small(cb.Benchmark):
     name = "small"
     folder = Path(__file__).with_name("protocol")
-    experiment = "small"
 
 
 class Mean(cb.Model):

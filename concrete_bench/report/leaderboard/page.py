@@ -52,10 +52,10 @@ def markdown(board: Leaderboard, picture: str) -> str:
 
 
 def _blocks(board: Leaderboard, picture: str) -> Iterator[str]:
-    yield _escaped(tables.legend(board))
+    yield escaped(tables.legend(board))
     if notes := board.notes:
-        yield "\n".join(f"- {_escaped(note)}" for note in notes)
-    titles = {track: _escaped(board.protocol.tracks[track].title) for track in board.tracks}
+        yield "\n".join(f"- {escaped(note)}" for note in notes)
+    titles = {track: escaped(board.protocol.tracks[track].title) for track in board.tracks}
     for track, title in titles.items():
         yield f"### On {title}"
         yield _table(tables.ranking(board, track), texts=1)
@@ -73,14 +73,14 @@ def _blocks(board: Leaderboard, picture: str) -> Iterator[str]:
 
 def _table(cells: pd.DataFrame, texts: int) -> str:
     """Return a table whose first ``texts`` columns are set left, and the others right."""
-    header, *rows = (f"| {' | '.join(map(_escaped, row))} |" for row in [cells, *cells.to_numpy()])
+    header, *rows = (f"| {' | '.join(map(escaped, row))} |" for row in [cells, *cells.to_numpy()])
     return "\n".join([header, "|" + "---|" * texts + "--:|" * (cells.shape[1] - texts), *rows])
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     r"""Return text on one line, with nothing that Markdown would take for markup or HTML.
 
-    >>> print(_escaped("random_forest | _b_\n<i>"))
+    >>> print(escaped("random_forest | _b_\n<i>"))
     random_forest \| \_b\_ \<i\>
     """
     return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.ensemble import AdaBoostRegressor, VotingRegressor
@@ -10,7 +11,8 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut
 from sklearn.pipeline import make_pipeline
 
-from concrete_bench import build_model
+import planning
+from concrete_bench import Data, build_model
 from concrete_bench.core.estimator_model import model_from_regressor
 from concrete_bench.core.evaluation.fitting import fit
 from concrete_bench.estimators import Encoded, MixRegressor
@@ -72,3 +74,22 @@ def test_built_in_models_use_the_given_mixes(name, options):
     )
     assert same == pytest.approx(bare)
     assert other != pytest.approx(bare)
+
+
+def test_a_study_as_an_input_is_least_squares_with_a_level_for_each(here):
+    random = np.random.default_rng(0)
+    study, cement = np.repeat(list("abcd"), 10), random.uniform(250, 450, 40).round()
+    y = 0.1 * cement + np.repeat([0, 9, -4, 3], 10) + random.normal(0, 1, 40)
+    data = Data(pd.DataFrame({"cement": cement, "water": 180.0}), y, study=study)
+    plain, told = (
+        planning.fitted(dataset=data, model=["linear", "monotone"], study_as_input=is_told)
+        for is_told in (False, True)
+    )
+    design = np.c_[cement, pd.get_dummies(study, dtype=float)]
+    slope, *levels = np.linalg.lstsq(design, y)[0]
+    at_300 = told[0].model().predict(data.X[:2].assign(cement=300), study=["b", "another"])
+    assert at_300 == pytest.approx(300 * slope + np.array([levels[1], np.mean(levels)]))
+    assert told[0].scores.test["rmse"] < 1.5 < 4 < plain[0].scores.test["rmse"]
+    assert told[0].record.knows_studies
+    # A model that asks for the study is given it just once.
+    assert told[1].predictions.equals(plain[1].predictions)

@@ -79,7 +79,10 @@ def series_in_file(data: Data) -> Series:
 def _neighbours(points: Floats, kind: Ints, is_condition: NDArray[np.bool_]) -> Ints:
     """Return candidates for each point's neighbours in a series. A point itself fills any gaps."""
     own, count = np.arange(len(points))[:, None], min(_NEIGHBOURS + 1, len(points))
-    found = [np.clip(own + np.array([-2, -1, 1, 2]), 0, len(points) - 1)]
+    beside = np.clip(own + np.array([-1, 1]), 0, len(points) - 1)
+    # Where the steps change their size, all the nearest points lie on one side. Sorting helps.
+    order = np.lexsort([*points.T[is_condition], *points.T[~is_condition], kind])
+    found = [beside, order[beside[np.argsort(order)]]]
     for weight in _WEIGHTS_OF_CONDITIONS if is_condition.any() else (1,):
         places = np.c_[points * np.where(is_condition, weight, 1), kind * 1e6]
         found.append(KDTree(places).query(places, count)[1][:, 1:])
@@ -99,8 +102,10 @@ def _straight_paths(points: Floats, near: Ints) -> dict[tuple[int, int], int]:
         # A neighbour that lies behind a nearer one is no next step.
         is_hidden = ((cosine > 0.99) & (length[:, None, :] < length[..., None])).any(axis=2)
         cosine[is_hidden[:, None, :] | is_hidden[..., None]] = 0
-        opposite = cosine.argmin(axis=2)
-        middle, behind = np.nonzero(cosine.min(axis=2) < -_LEAST_COSINE)
+        opposite, straightest = cosine.argmin(axis=2), cosine.min(axis=2)
+        # Each must be the other's best partner, so that no slanting step joins a straight series.
+        is_mutual = straightest <= np.take_along_axis(straightest, opposite, axis=1) + 1e-9
+        middle, behind = np.nonzero(is_mutual & (straightest < -_LEAST_COSINE))
         arrivals = zip(some[middle, behind].tolist(), (middle + start).tolist(), strict=True)
         ahead.update(zip(arrivals, some[middle, opposite[middle, behind]].tolist(), strict=True))
     return ahead

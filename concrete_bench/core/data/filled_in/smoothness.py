@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
+from threadpoolctl import threadpool_limits
 
 from concrete_bench.arrays import Floats, Ints
 from concrete_bench.columns import AGE
@@ -86,9 +87,11 @@ def smooth_surface(data: Data) -> SmoothRows | None:
     blocks = {(0, min(count, _MOST_ROWS))}
     blocks |= {(max(count - size, 0), count) for size in (_MOST_ROWS, min(count // 2, _MOST_ROWS))}
     for start, stop in sorted(blocks, key=lambda block: (block[0] - block[1], block)):
-        block = rows[start:stop]
-        if (error := _error_if_too_smooth(points[start:stop], y[block])) is not None:
-            return SmoothRows(block, error)
+        # On matrices this small, further threads wait for one another far longer than they work.
+        with threadpool_limits(1, "blas"):
+            error = _error_if_too_smooth(points[start:stop], y[rows[start:stop]])
+        if error is not None:
+            return SmoothRows(rows[start:stop], error)
     return None
 
 
