@@ -134,7 +134,7 @@ class Leaderboard:
         begun = {
             t for own in self._of_kind(YOURS) for t, tasks in own.entry.tracks.items() if tasks
         }
-        return [t for t in self.protocol.tracks if t in begun or not self._of_kind(YOURS)]
+        return [t for t in self.protocol.tracks if t in begun or not begun]
 
     def score(self, contender: Contender, track: str) -> float:
         """Return a model's RMSE relative to the baseline's, as a geometric mean over data sets.
@@ -178,8 +178,7 @@ class Leaderboard:
             rows.insert(0, "rank", rows["score"].round(4).rank(method="min").astype("Int64"))
             rows.insert(0, "track", track)
             parts.append(rows.sort_values(["rank", *tasks], kind="stable"))
-        empty = pd.DataFrame(columns=["track", "rank", *columns])
-        return pd.concat(parts, ignore_index=True) if parts else empty
+        return pd.concat(parts, ignore_index=True)
 
     @cached_property
     def paired_tests(self) -> pd.DataFrame:

@@ -65,7 +65,7 @@ def test_version_2_is_as_it_was_published():
         for task, folds in tasks.items():
             predicted = baseline.tracks[track][task].predicted
             digest.update(f"{track} {task} {folds.model_dump()} {predicted}".encode())
-    assert digest.hexdigest()[:16] == "DIGEST"
+    assert digest.hexdigest()[:16] == "382fd1a809d5c8e3"
 
 
 @pytest.mark.slow

@@ -40,7 +40,7 @@ def _details(board: Leaderboard) -> Iterator[Item]:
     for model in tables.own_models(board):
         if not (overall := tables.against_references(board, model)).empty:
             yield Table("against references", f"{model} against each reference", overall, verdicts)
-    for track in board.tracks:
+    for track in board.tracks if board.observed else ():
         title = f"RMSE by task on {board.protocol.tracks[track].title}"
         yield Table(f"errors {track}", title, tables.errors_by_task(board, track), detail=True)
     if not (tests := board.paired_tests).empty:
