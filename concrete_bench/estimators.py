@@ -405,7 +405,7 @@ class EncodedFrame(Encoded):
 class StudyAsInput(RegressorMixin, BaseEstimator):
     """A wrapper that gives a regressor a 0/1 input for each study.
 
-    For a study that training never saw, each of those inputs is its training mean.
+    For a study that training never saw, all are 0. A tree would take any fraction for a 1.
 
     Parameters
     ----------
@@ -450,8 +450,7 @@ class StudyAsInput(RegressorMixin, BaseEstimator):
         self
             The fitted wrapper.
         """
-        codes, studies = pd.factorize(np.asarray(study, dtype=str))
-        self.studies_, self.shares_ = studies.tolist(), np.bincount(codes) / len(codes)
+        self.studies_ = pd.unique(np.asarray(study, dtype=str)).tolist()
         self.regressor_ = clone(self.regressor, safe=False)
         fit_with_metadata(self.regressor_, self._inputs(X, study), y, study=study, **metadata)
         return self
@@ -475,8 +474,7 @@ class StudyAsInput(RegressorMixin, BaseEstimator):
 
     def _inputs(self, X: pd.DataFrame, study: Any) -> pd.DataFrame:
         codes = np.full(len(X), -1) if study is None else pd.Index(self.studies_).get_indexer(study)
-        # The code of an unseen study is -1, which picks the last row.
-        indicators = np.vstack([np.eye(len(self.studies_)), self.shares_])[codes]
+        indicators = (codes[:, None] == np.arange(len(self.studies_))).astype(float)
         names = [f"study_{number}" for number in range(1, len(self.studies_) + 1)]
         return pd.concat([X, pd.DataFrame(indicators, X.index, names)], axis=1)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
@@ -28,6 +29,9 @@ from concrete_bench.core.files import write_text
 from concrete_bench.core.interfaces import Validator
 from concrete_bench.core.registry import registry
 from concrete_bench.errors import UserError, unknown_name
+
+# Copies of a result differ by this share, as each author rounds or reads a graph anew.
+_SAME_RESULT = 0.005
 
 
 def draw_folds(protocol: Protocol) -> Path:
@@ -86,6 +90,7 @@ def _track_folds(
     for task, group in groups.items():
         data, untested = tables[task], protocol.datasets[task.dataset].untested_studies
         fold = _fold_of_each_row(validator, data)
+        fold[_are_republished(data, fold)] = UNTESTED
         if untested:
             fold[np.isin(np.asarray(data.study), untested)] = UNTESTED
         siblings = [(tables[t].lines, g) for t, g in groups.items() if t.dataset == task.dataset]
@@ -112,6 +117,23 @@ def _fold_of_each_row(validator: Validator, data: Data) -> Ints:
                 code="invalid_protocol",
             )
     return fold
+
+
+def _are_republished(data: Data, fold: Ints) -> NDArray[np.bool_]:
+    """Return which rows have a copy under another study among the training rows of their fold.
+
+    If half of a study's rows do, it is that other study, and all its rows are marked.
+    """
+    if data.study is None:
+        return np.zeros(len(data), bool)
+    tests = data.X[[name for name in data.conditions if name in data.X]].assign(**{"": data.mix})
+    rows = pd.DataFrame({"y": data.y, "study": data.study, "fold": fold}).reset_index()
+    rows["test"] = tests.groupby(list(tests), dropna=False).ngroup()
+    pairs = rows.merge(rows, on="test", suffixes=("", "_other"))
+    pairs = pairs.query("study != study_other and fold != fold_other")
+    is_copy = np.isclose(pairs["y"], pairs["y_other"], rtol=_SAME_RESULT)
+    has_copy = rows["index"].isin(pairs["index"][is_copy])
+    return (has_copy | (has_copy.groupby(data.study).transform("mean") >= 0.5)).to_numpy()
 
 
 def _groups_by_line(tasks: list[tuple[Ints, Ints]]) -> Ints:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -18,6 +17,7 @@ from concrete_bench.benchmark.entry import LeaderboardEntry, read_entry
 from concrete_bench.benchmark.from_runs import own_entries
 from concrete_bench.benchmark.interface import Benchmark, benchmarks
 from concrete_bench.benchmark.protocol import Protocol, Task
+from concrete_bench.concrete.reference_data import plain_name
 from concrete_bench.core.store.result import Result
 from concrete_bench.errors import UserError
 from concrete_bench.notes import Note
@@ -124,8 +124,7 @@ class Leaderboard:
             data = task.load()
             protocol.folds_for(data, next(t for t in protocol.folds if name in protocol.folds[t]))
             observed[name] = data.y.to_numpy()
-        yours = [Contender(read_entry(file, protocol, observed), YOURS) for file in files]
-        _check_names(yours)
+        yours = _read_files(dict.fromkeys(files, YOURS), protocol, observed)
         return cls(protocol, observed, [*_listed(protocol, observed), *yours])
 
     @property
@@ -234,7 +233,7 @@ class Leaderboard:
                 notes.append(Note(message, "no_score"))
         if self._baseline is None:
             message = (
-                f"There are no scores until the entry of {self.protocol.baseline} is put in "
+                f"There are no scores until an entry named '{self.protocol.baseline}' is in "
                 f"{self.protocol.folder / 'references'}."
             )
             notes.append(Note(message, "no_baseline"))
@@ -247,12 +246,19 @@ class Leaderboard:
         favoured = [
             f"{entry.name} ({', '.join(seen)})"
             for entry in (contender.entry for contender in self.contenders)
-            if (seen := [d for d in entry.developed_on or () if d in self.protocol.datasets])
+            if (seen := self._datasets_among(entry.developed_on or ()))
         ]
         if favoured:
             message = "Some models were developed on tables of the benchmark, which favours them"
             notes.append(Note(f"{message}: {'; '.join(favoured)}.", "developed_on"))
         return notes
+
+    def _datasets_among(self, names: Iterable[str]) -> list[str]:
+        """Return the protocol's data sets that are named, or one of whose tasks is, in any case."""
+        named = set(map(plain_name, names))
+        tasks = self.protocol.tasks.values()
+        found = (t.dataset for t in tasks if named & {plain_name(t.name), plain_name(t.dataset)})
+        return list(dict.fromkeys(found))
 
     def _of_kind(self, kind: str) -> list[Contender]:
         return [contender for contender in self.contenders if contender.kind == kind]
@@ -270,10 +276,10 @@ class Leaderboard:
             contender: {
                 track: {
                     protocol.tasks[name]: paired.TaskErrors.on(
-                        protocol.folds[track][name], self.observed[name], found.predicted
+                        stored, self.observed[name], tasks[name].predicted
                     )
-                    for name, found in tasks.items()
-                    if name in self.observed
+                    for name, stored in protocol.folds[track].items()
+                    if name in tasks and name in self.observed
                 }
                 for track, tasks in contender.entry.tracks.items()
             }
@@ -311,25 +317,31 @@ def _mean_over_datasets(values: Mapping[Task, float | None]) -> float:
 
 def _listed(protocol: Protocol, observed: Mapping[str, Floats]) -> list[Contender]:
     """Read and check the entries that are kept with a protocol."""
-    found = [
-        Contender(read_entry(path, protocol, observed), kind)
+    kinds = {
+        path: kind
         for folder, kind in _FOLDERS.items()
         for path in sorted((protocol.folder / folder).glob("*.json"))
-    ]
-    _check_names(found)
-    return found
+    }
+    return _read_files(kinds, protocol, observed)
 
 
-def _check_names(contenders: Sequence[Contender]) -> None:
-    for name, count in Counter(contender.entry.name for contender in contenders).items():
-        if count > 1:
+def _read_files(
+    kinds: Mapping[Path, str], protocol: Protocol, observed: Mapping[str, Floats]
+) -> list[Contender]:
+    """Read and check some entries, each as its kind. No two may have one name."""
+    found, files = [], dict[str, Path]()
+    for path, kind in kinds.items():
+        found.append(Contender(entry := read_entry(path, protocol, observed), kind))
+        if (other := files.setdefault(entry.name, path)) != path:
             raise UserError(
-                f"{count} entries are called '{name}'. Change the name in one's file.",
+                f"The entries {other} and {path} are both called '{entry.name}'. Change the name "
+                "in one, or remove it.",
                 code="invalid_entry",
             )
+    return found
 
 
 def _interval(low: float, high: float) -> str:
     if math.isnan(low):
-        return "with no interval, as a few wild errors dominate"
+        return "too uncertain for an interval"
     return f"95% interval {low:.3f} to {high:.3f}"

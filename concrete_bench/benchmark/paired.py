@@ -81,10 +81,10 @@ def compare_over_tasks(
     # The labels of the shared groups have gaps, whose empty rows must not count as units.
     found = statistics.mean_ratio_intervals([t[t.any(axis=(1, 2))] for t in tables])
     table = pd.DataFrame(dict(zip(("ratio", "low", "high", "p"), found, strict=True)))
-    # One wild error widens a bootstrap-t without limit, and the ends then mean nothing.
+    # One wild error, or a few units, widen a bootstrap-t without limit, and its ends mean nothing.
     is_wild = ~(table["high"] <= statistics.FAR_WORSE * table["ratio"])
     table.loc[is_wild, ["low", "high"]] = np.nan
-    return _with_verdicts(table, np.where(is_wild, "erratic", "tied"))
+    return _with_verdicts(table, np.where(is_wild, "untestable", "tied"))
 
 
 def _with_verdicts(table: pd.DataFrame, if_unproven: ArrayLike) -> pd.DataFrame:

@@ -130,7 +130,7 @@ class Protocol(Frozen):
         if not (path := self.folder / FOLDS_FILE).exists():
             raise UserError(
                 f"The {self.title} has no folds yet.",
-                Remedy("Draw them", {"benchmark": "NAME", "draw_folds": True}, "leaderboard"),
+                Remedy("Draw them, with the command leaderboard", {"draw_folds": None}),
                 code="no_folds",
             )
         try:

@@ -7,11 +7,16 @@ To make an entry: concrete-bench run experiment=benchmark model=NAME
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from concrete_bench.cli.common import add_plugins_argument
 from concrete_bench.errors import UserError, unknown_name
 from concrete_bench.terminal.commands import in_terminal
+
+if TYPE_CHECKING:
+    from concrete_bench.benchmark.leaderboard import Leaderboard
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -41,16 +46,27 @@ def execute(options: Namespace) -> int:
         if options.draw_folds:
             out.print(f"Wrote {draw_folds(benchmark.protocol())}.")
             return 0
-        files = [file for given in options.files for file in _entries_at(given)]
+        files = list(dict.fromkeys(f for given in options.files for f in _entries_at(given)))
         board = Leaderboard.read(benchmark, files)
-        for file in files:
-            out.print(f"{file} follows the protocol, and its predictions give its scores.")
         for table in benchmark_tables(board):
             table.print(out, in_terminal)
+        out.print("", *_verdicts(board, files), sep="\n")
         if options.page:
             write_page(board, options.page)
-            out.print(f"\nWrote {options.page}.")
+            out.print(f"Wrote {options.page}.")
     return 0
+
+
+def _verdicts(board: Leaderboard, files: list[Path]) -> Iterator[str]:
+    """Yield that each file has passed, and what it still lacks to be kept with the others."""
+    entries = [contender.entry for contender in board.contenders]
+    listed = entries[: len(entries) - len(files)]
+    for file, entry in zip(files, entries[len(listed) :], strict=True):
+        yield f"{file} follows the protocol, and its predictions give its scores."
+        if entry.developed_on is None:
+            yield "  Before you add it to the leaderboard, fill in its developed_on."
+        if any(other.name == entry.name for other in listed):
+            yield f"  Before you add it, change its name: '{entry.name}' is taken."
 
 
 def _chosen(name: str | None, known: list[str]) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import pickle
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -140,25 +141,25 @@ def _drawing_runs(results: Sequence[Result]) -> Iterator[None]:
     """Draw the figures that runs still lack in other processes, while the block runs."""
     from joblib import Parallel, cpu_count, delayed
 
-    undrawn = [
-        Result(r.folder, r.record, r.request, present_data=r.data)
-        for r in results
-        if not drawn_figures(r)
-    ]
+    undrawn = [result for result in results if not drawn_figures(result)]
     if len(undrawn) < _FEWEST_RUNS_FOR_PROCESSES or cpu_count() == 1:
         yield
         return
     processes, plugins = min(cpu_count(), len(undrawn) // 2), pack_local_plugins()
+    # joblib would pickle them in another thread, while the block fills their data's caches.
+    packed = [
+        pickle.dumps(Result(r.folder, r.record, r.request, present_data=r.data)) for r in undrawn
+    ]
     with joblib_pool_options() as options:
         pool = Parallel(processes, return_as="generator", batch_size=1, **options)
-        drawing = pool(delayed(_draw_run)(result, plugins) for result in undrawn)
+        drawing = pool(delayed(_draw_run)(result, plugins) for result in packed)
         yield
         list(drawing)
 
 
-def _draw_run(result: Result, local_plugins: bytes) -> None:
+def _draw_run(result: bytes, local_plugins: bytes) -> None:
     adopt_local_plugins(local_plugins)
-    run_part(result).items(draw=True)
+    run_part(pickle.loads(result)).items(draw=True)
 
 
 def _discard_unused(entries: Sequence[OutlineSection], cache: Path) -> None:

@@ -168,6 +168,8 @@ def benchmark_tables(board: Leaderboard) -> Iterator[TextTable]:
     for track in board.tracks:
         title = f"Leaderboard on {protocol.tracks[track].title}"
         shown.append(TextTable(title, tables.ranking(board, track)))
+        if board.paired_tests.empty and board.table["score"].isna().all():
+            shown.append(TextTable(f"RMSE on {track}", tables.errors_by_task(board, track)))
     yield from (table for table in shown if not table.cells.empty)
     footer = [tables.legend(board)] if board.table["score"].notna().any() else []
     footer += [f"To cite: {sentence}" for sentence in board.citations]

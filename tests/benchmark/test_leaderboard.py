@@ -243,14 +243,15 @@ def test_an_added_entry_is_on_the_page_as_text_and_moves_no_other(small, here):
     page.write_text(f"Above.\n{page.read_text('utf-8')}Below.\n", "utf-8")
 
     entry = json.loads(next(small.folder.glob("references/linear-*")).read_text())
-    entry |= {"name": "a|b <script>", "description": "[x](y)\n# z", "developed_on": ["late"]}
+    entry |= {"name": "a|b <script>", "description": "[x](y)\n# z", "developed_on": ["Late"]}
     (own.folder / "entries").mkdir()
     (own.folder / "entries/new.json").write_text(json.dumps(entry))
     write_page(after := Leaderboard.read(own), page)
     text = page.read_text("utf-8")
     assert text.startswith("Above.")
     assert text.endswith("Below.\n")
-    assert r"| a\|b \<script\> (submitted) | late | \[x\](y) # z |" in text
+    assert r"| a\|b \<script\> (submitted) | Late | \[x\](y) # z |" in text
+    assert after.notes[-1].endswith("a|b <script> (late).")
     assert (here / "page.png").exists()
     references = after.table.query("entry == 'reference'")
     assert (
@@ -345,6 +346,6 @@ def test_the_manual_leads_to_a_protocol_of_ones_own(here):
     draw, run = (shlex.split(line)[1:] for line in examples("sh")[2].splitlines())
     assert "--draw-folds" in cli(here, *run, code=1)
     cli(here, *draw)
-    assert "no scores until the entry of linear" in cli(here, *run, *BARE)
+    assert "no scores until an entry named 'linear'" in cli(here, *run, *BARE)
     shutil.copytree(here / "results/entries", here / "our_protocol/references")
     assert re.search(r"m5p scored 0\.\d+", cli(here, *run, "model=m5p", *BARE))

@@ -59,4 +59,5 @@ def test_verdicts(error, verdict):
     own, rival = off_by(error), off_by(noise(0))
     assert compare_on_task(own, [rival])["verdict"].item() == verdict
     over_both = overall(own, rival)
-    assert (over_both["verdict"], np.isnan(over_both["low"])) == (verdict, verdict == "erratic")
+    assert over_both["verdict"] == verdict.replace("erratic", "untestable")
+    assert np.isnan(over_both["low"]) == (verdict == "erratic")

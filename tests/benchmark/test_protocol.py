@@ -65,7 +65,7 @@ def test_version_2_is_as_it_was_published():
         for task, folds in tasks.items():
             predicted = baseline.tracks[track][task].predicted
             digest.update(f"{track} {task} {folds.model_dump()} {predicted}".encode())
-    assert digest.hexdigest()[:16] == "382fd1a809d5c8e3"
+    assert digest.hexdigest()[:16] == "d70a0037761214ec"
 
 
 @pytest.mark.slow
@@ -112,6 +112,16 @@ def test_the_rows_that_two_data_sets_share_are_tested_in_one(public_data, yeh):
     assert is_shared.sum() == 122
     for tasks in PROTOCOL.folds.values():
         assert not is_shared[tasks["global_scm_compressive"].tested].any()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("track", ["unseen_laboratory", "three_mixes_known"])
+def test_no_tested_result_is_in_training_under_another_study(public_data, track):
+    for task in PROTOCOL.folds[track]:
+        data = PROTOCOL.tasks[task].load()
+        rows = pd.util.hash_pandas_object(data.X.assign(y=data.y.round(2)), index=False).to_numpy()
+        for split in BenchmarkV2(track=track).split(data):
+            assert not np.isin(rows[split.test], rows[split.train]).any(), task
 
 
 def test_the_references_have_their_models_present_defaults():

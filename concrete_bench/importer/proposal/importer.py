@@ -134,17 +134,17 @@ class Importer:
 
 def _asking_about_interpolation(proposal: Proposal) -> Proposal:
     """Return a settled proposal, with the offer to leave out any interpolated results."""
-    card = proposal.card
+    card, notes = proposal.card, list[Note]()
     for target in () if card.interpolated else card.targets:
         # What keeps a target from loading is reported when it is loaded.
         with suppress(UserError):
-            for note in filled_in_notes(assemble(proposal.table, card, target)):
-                if note.code == INTERPOLATED:
-                    reason = Note(note.message, lines=note.lines)
-                    question = Question("interpolated", "", reason, "drop", get_args(Interpolated))
-                    dropping = card.model_copy(update={"interpolated": question.proposal})
-                    return Proposal(proposal.table, dropping, [question])
-    return proposal
+            found = filled_in_notes(assemble(proposal.table, card, target))
+            notes += [Note(n.message, lines=n.lines) for n in found if n.code == INTERPOLATED]
+    if not notes:
+        return proposal
+    question = Question("interpolated", "", ". ".join(notes), "drop", get_args(Interpolated))
+    dropping = card.model_copy(update={"interpolated": question.proposal})
+    return Proposal(proposal.table, dropping, [question])
 
 
 def _has_a_strength(table: Table) -> bool:

@@ -35,13 +35,15 @@ def error_against_time(board: Leaderboard) -> Figure | None:
     is_shown = scored["label"].isin(shown.unique()[:_MOST_OTHER_MODELS])
     scored = scored[is_shown | (scored["entry"] == REFERENCE)]
     legend_rows = -(-scored["label"].nunique() // _LEGEND_COLUMNS)
+    is_within = scored["score"].between(_TICKS[0], _TICKS[-1]).all()
+    limits = "" if is_within else f" The scale stops at {_TICKS[0]} and {_TICKS[-1]}."
     return Figure(
         # The cached drawing must go when an entry is added.
         f"error against time {digest(scored.to_csv())}",
         "Error against time",
         partial(_draw, board, scored),
         "Each model's score, with its 95% interval, against the time that a fold takes to tune and "
-        f"fit. The references are hollow. The scale stops at {_TICKS[0]} and {_TICKS[-1]}.",
+        f"fit. The references are hollow.{limits}",
         (7.2, 3.4 + 0.18 * legend_rows),
     )
 

@@ -58,6 +58,7 @@ def _blocks(board: Leaderboard, picture: str) -> Iterator[str]:
     titles = {track: escaped(board.protocol.tracks[track].title) for track in board.tracks}
     for track, title in titles.items():
         yield f"### On {title}"
+        yield escaped(tables.datasets_of(board, track))
         yield _table(tables.ranking(board, track), texts=1)
     if figure := error_against_time(board):
         yield f"### {figure.title}"

@@ -31,7 +31,8 @@ def _rankings(board: Leaderboard) -> Iterator[Table]:
     for track in board.tracks:
         if not (ranking := tables.ranking(board, track)).empty:
             title = f"Leaderboard on {board.protocol.tracks[track].title}"
-            caption = tables.legend(board) if track == board.tracks[-1] else ""
+            caption = tables.datasets_of(board, track)
+            caption += f" {tables.legend(board)}" if track == board.tracks[0] else ""
             yield Table(f"leaderboard {track}", title, ranking, caption)
 
 

@@ -14,6 +14,7 @@ def legend(board: Leaderboard) -> str:
     """Return what the columns of a ranking mean."""
     return (
         f"The score is the RMSE relative to that of {board.protocol.baseline}, so lower is better. "
+        "It has no interval if that would reach beyond half or twice the score. "
         f"Covered: results within their {INTERVAL_LEVEL:.0%} intervals. Unphysical: test rows "
         "whose mix breaks a physical rule. Times are a fold's CPU time, and the fit includes any "
         "tuning. Every data set counts once in each. A model with no mark is a reference."
@@ -34,6 +35,12 @@ def ranking(board: Leaderboard, track: str) -> pd.DataFrame:
         "Predict": _text(rows["predict_seconds"], _duration),
     }
     return pd.DataFrame(cells)
+
+
+def datasets_of(board: Leaderboard, track: str) -> str:
+    """Return a sentence that names a track's data sets."""
+    names = (board.protocol.tasks[task].dataset for task in board.protocol.folds[track])
+    return f"The data sets are {', '.join(dict.fromkeys(names))}."
 
 
 def errors_by_task(board: Leaderboard, track: str) -> pd.DataFrame:
@@ -62,7 +69,7 @@ def origins(board: Leaderboard) -> pd.DataFrame:
     rows = []
     for contender in board.contenders:
         entry, seen = contender.entry, contender.entry.developed_on
-        authors = f" By {entry.authors}." if entry.authors else ""
+        authors = f" (By {entry.authors}.)" if entry.authors else ""
         rows.append(
             {
                 "Model": _label(entry.name, contender.kind),

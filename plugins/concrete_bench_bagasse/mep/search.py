@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 from concrete_bench import Batching
 from concrete_bench.arrays import Floats
+from concrete_bench.columns import AGE
 from concrete_bench_bagasse.mep.evolution import advance, best_member, migrate
 from concrete_bench_bagasse.mep.guard import make_probes, widened_box
 from concrete_bench_bagasse.mep.program import Program, decode_last, decode_sum
@@ -55,12 +56,16 @@ def search(
     The rows' ``weights`` have a mean of 1. For the classic method each is 1.
     """
     random = np.random.default_rng(seed)
-    blocks = plain_inputs(len(columns))
+    blocks, box = plain_inputs(len(columns)), widened_box(matrix)
+    if batching.ingredients:
+        # Another laboratory's materials may lack an oxide, or whatever else is outside the batch.
+        may_be_absent = np.array([name != AGE and name not in batching for name in columns])
+        box[may_be_absent, 0] = np.minimum(box[may_be_absent, 0], 0)
     if settings.named_quantities and settings.method == "sum":
-        blocks = building_blocks(columns, batching, matrix, widened_box(matrix))
+        blocks = building_blocks(columns, batching, matrix, box)
     rules = make_rules(settings, len(blocks), node_cost)
     if rules.classic:
-        islands = _run(matrix, blocks, y, weights, settings, rules, random, n_threads)
+        islands = _run(matrix, box, blocks, y, weights, settings, rules, random, n_threads)
         ratings = islands.ratings.ravel()
         best = best_member(ratings)
         genes = islands.genes.reshape(len(ratings), -1)[best]
@@ -70,13 +75,14 @@ def search(
     mean = float(np.mean(weights * y))
     scale = float(np.sqrt(np.mean(weights * (y - mean) ** 2)))
     target = (y - mean) / scale
-    islands = _run(matrix, blocks, target, weights, settings, rules, random, n_threads)
+    islands = _run(matrix, box, blocks, target, weights, settings, rules, random, n_threads)
     programs, chosen = _read_front(islands, mean, scale)
     return [program.substitute(blocks) for program in programs], chosen
 
 
 def _run(
     matrix: Floats,
+    box: Floats,
     blocks: Sequence[Program],
     target: Floats,
     weights: Floats,
@@ -88,7 +94,6 @@ def _run(
     """Evolve the islands through all generations, with migration, and return them."""
     islands = make_islands(settings, random)
     # The quantities' ranges and probes follow from the inputs', so the guard checks real mixes.
-    box = widened_box(matrix)
     box = np.array([value_range(block, box) for block in blocks])
     matrix, probes = values_of(blocks, matrix), values_of(blocks, make_probes(matrix, random))
     shares = np.array_split(np.arange(settings.islands), min(n_threads, settings.islands))

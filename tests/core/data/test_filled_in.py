@@ -74,10 +74,17 @@ def test_a_spline_is_too_smooth_and_no_rows_are_offered_for_leaving_out(seed, ro
     assert not len(interpolated_rows(data))
 
 
-@pytest.mark.parametrize("name", ["linear", "abrams"])
-def test_a_models_output_is_too_smooth_even_below_measured_rows(name, yeh):
+def test_lines_and_splines_in_one_table_are_both_found():
+    (lines, is_filled), (splines, _) = thesis(0, 4), thesis(1, 4, CubicSpline)
+    data = as_data(pd.concat([lines, splines.assign(water=200)], ignore_index=True))
+    assert codes(data) == ["too_smooth", "interpolated"]
+    assert interpolated_rows(data).tolist() == np.flatnonzero(is_filled).tolist()
+
+
+@pytest.mark.parametrize(("name", "count"), [("linear", 60), ("abrams", 200)])
+def test_a_models_output_is_too_smooth_even_below_measured_rows(name, count, yeh):
     model, random = build_model(name).fit(yeh.X, yeh.y), np.random.default_rng(0)
-    drawn = random.uniform(yeh.X.quantile(0.2), yeh.X.quantile(0.8), (200, 8))
+    drawn = random.uniform(yeh.X.quantile(0.2), yeh.X.quantile(0.8), (count, 8))
     new = pd.DataFrame(drawn, columns=yeh.X.columns)
     data = Data(pd.concat([yeh.X[:150], new]), np.r_[yeh.y[:150], model.predict(new).round(2)])
     (note,) = filled_in_notes(data)
@@ -98,6 +105,12 @@ def test_tidy_measured_tables_pass_however_they_are_rounded_or_sorted(seed):
     y = (law * random.normal(1, 0.012, len(X)) / step).round() * step
     data = Data(X, y)
     assert codes(data.take(np.argsort(y.to_numpy())) if seed > 5 else data) == []
+
+
+def test_results_that_are_entered_twice_are_not_too_smooth(yeh):
+    rows = yeh.take(np.flatnonzero(yeh.X["age"] == 28)[-60:])
+    again = rows.X.assign(superplasticizer=np.random.default_rng(0).uniform(0, 30, 60).round())
+    assert codes(Data(pd.concat([rows.X, again]), np.tile(rows.y, 2))) == []
 
 
 @pytest.mark.filterwarnings("error")

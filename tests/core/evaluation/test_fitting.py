@@ -12,9 +12,10 @@ from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut
 from sklearn.pipeline import make_pipeline
 
 import planning
-from concrete_bench import Data, build_model
+from concrete_bench import Data, Model, build_model
 from concrete_bench.core.estimator_model import model_from_regressor
 from concrete_bench.core.evaluation.fitting import fit
+from concrete_bench.core.registry import registry
 from concrete_bench.estimators import Encoded, MixRegressor
 from concrete_bench.testing import example_data
 
@@ -89,6 +90,10 @@ def test_a_study_as_an_input_is_least_squares_with_a_level_for_each(here):
     slope, *levels = np.linalg.lstsq(design, y)[0]
     at_300 = told[0].model().predict(data.X[:2].assign(cement=300), study=["b", "another"])
     assert at_300 == pytest.approx(300 * slope + np.array([levels[1], np.mean(levels)]))
+    # LightGBM splits such inputs just above 0, so a new study must not look like all at once.
+    trees = fit(registry().create(Model, "lightgbm"), 0, data, np.arange(40), study_as_input=True)
+    own = [trees.predict(data.X[:1], study=[name]).item() for name in "abcd"]
+    assert min(own) <= trees.predict(data.X[:1], study=["another"]).item() <= max(own)
     assert told[0].scores.test["rmse"] < 1.5 < 4 < plain[0].scores.test["rmse"]
     assert told[0].record.knows_studies
     # A model that asks for the study is given it just once.

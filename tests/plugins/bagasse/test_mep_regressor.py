@@ -231,3 +231,12 @@ def test_the_defaults_far_outdo_a_line_on_unseen_mixes():
     models = MEPRegressor(random_state=0), LinearRegression()
     mep, line = (rmse(Y[test], model.fit(X[train], Y[train]).predict(X[test])) for model in models)
     assert mep < 0.8 * line
+
+
+def test_a_formula_stays_finite_where_a_new_material_lacks_an_oxide():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {"cement": random.uniform(300, 450, 60), "water": 180, "TiO2": random.uniform(0.4, 1, 60)}
+    )
+    model = MEPRegressor(generations=60, random_state=0).fit(X, 0.1 * X["cement"] + 8 / X["TiO2"])
+    assert np.isfinite(model.predict(X.assign(TiO2=0))).all()

@@ -24,26 +24,30 @@ from concrete_bench.core.data.filled_in.scatter import (
 from concrete_bench.core.data.filled_in.series import Series
 from concrete_bench.core.data.rows import Data
 
-_SHORTEST_SERIES, _FEWEST_ROWS, _MOST_ROWS = 7, 20, 250
+_SHORTEST_SERIES, _FEWEST_ROWS, _BLOCKS = 7, 20, (250, 100, 40)
 # Shares of a result's size. A mean of three cylinders has a standard deviation of about 1.4%
 # (ASTM C39), so noise is lacking only if it is well below half of that.
 _NOISE_OF_A_TEST, _SCATTER_OF_A_SERIES = 0.007, 0.0013
 # Median errors, as such shares: of a first fit that is worth refining, and of a finding.
 _PROMISING, _LARGEST_ERROR = 0.03, 0.012
+# Results are the same within the first share, and the second share of the rows may be repeats.
+_SAME_RESULT, _SHARE_OF_REPEATS = 0.002, 0.1
 # By how much the deviance must rise when the noise is held at a test's: a chance of 1 in 10⁵.
 _DECISIVE_DEVIANCE = 20
 # As a share of the results' spread. With less, the covariance could not be factorised.
 _LEAST_NOISE = 3e-4
 # The first fit is on a sample, since every table is checked before its scores are shown.
 _ROWS_TO_FIT, _MOST_STEPS = 110, 60
+# The median size of normal errors, in standard deviations.
+_MEDIAN_OF_A_DEVIATION = 0.6745
 
 
 @dataclass(frozen=True, eq=False)
 class SmoothRows:
-    """Some rows, and the median error with which each is predicted from the others."""
+    """Some rows, and the standard deviation of their results about a smooth curve or surface."""
 
     rows: Ints
-    error: float
+    scatter: float
 
 
 def smooth_series(y: Floats, series: Series) -> SmoothRows | None:
@@ -51,15 +55,14 @@ def smooth_series(y: Floats, series: Series) -> SmoothRows | None:
     starts = np.flatnonzero(series.number[:-4] == series.number[4:])
     window = starts[:, None] + np.arange(5)
     position, rows = series.position[window], series.rows[window]
-    # The fourth divided difference, scaled so that the middle row has the weight 1.
+    # The fourth divided difference, which a cubic lacks, scaled to keep the noise's own size.
     weights = 1 / (position[:, :, None] - position[:, None, :] + np.eye(5)).prod(axis=2)
-    errors = np.abs((weights * y[rows]).sum(axis=1) / weights[:, 2])
-    middle = rows[:, 2]
+    weights /= np.linalg.norm(weights, axis=1, keepdims=True)
     table = pd.DataFrame(
         {
-            "scatter": errors * np.abs(weights[:, 2]) / np.linalg.norm(weights, axis=1),
+            "scatter": np.abs((weights * y[rows]).sum(axis=1)),
             "rounding": resolutions(y)[rows].min(axis=1),
-            "size": sizes(y)[middle],
+            "size": sizes(y)[rows[:, 2]],
             "rise": np.ptp(y[rows], axis=1),
         }
     )
@@ -72,26 +75,26 @@ def smooth_series(y: Floats, series: Series) -> SmoothRows | None:
     smooth = usual.index[is_smooth & (count + 4 >= _SHORTEST_SERIES)]
     if not beyond_chance(surprise[smooth], len(usual)):
         return None
-    error = np.median(errors[np.isin(series.number[starts], smooth)])
-    return SmoothRows(np.unique(series.rows[np.isin(series.number, smooth)]), float(error))
+    scatter = usual["scatter"][smooth].median() / _MEDIAN_OF_A_DEVIATION
+    return SmoothRows(np.unique(series.rows[np.isin(series.number, smooth)]), float(scatter))
 
 
 def smooth_surface(data: Data) -> SmoothRows | None:
     """Return rows in which a Gaussian process finds less noise than any test has.
 
-    It is tried on the table's first rows and on its last, where generated ones are usually added.
+    It is tried on blocks at the table's start and end, where generated rows are usually added.
     """
     y = data.y.to_numpy()
     rows = np.flatnonzero(~_are_copies(data) & (y > 0))
     points, count = _points(data.X.iloc[rows]), len(rows)
-    blocks = {(0, min(count, _MOST_ROWS))}
-    blocks |= {(max(count - size, 0), count) for size in (_MOST_ROWS, min(count // 2, _MOST_ROWS))}
+    lengths = {min(length, count) for length in _BLOCKS}
+    blocks = {(0, length) for length in lengths} | {(count - length, count) for length in lengths}
     for start, stop in sorted(blocks, key=lambda block: (block[0] - block[1], block)):
         # On matrices this small, further threads wait for one another far longer than they work.
         with threadpool_limits(1, "blas"):
-            error = _error_if_too_smooth(points[start:stop], y[rows[start:stop]])
-        if error is not None:
-            return SmoothRows(rows[start:stop], error)
+            scatter = _scatter_if_too_smooth(points[start:stop], y[rows[start:stop]])
+        if scatter is not None:
+            return SmoothRows(rows[start:stop], scatter)
     return None
 
 
@@ -111,11 +114,13 @@ def _points(X: pd.DataFrame) -> Floats:
     return numbers.fillna(numbers.mean()).fillna(0).to_numpy(float)
 
 
-def _error_if_too_smooth(points: Floats, y: Floats) -> float | None:
-    """Return the median leave-one-out error, if the results or their logarithms lack noise."""
-    if len(y) < _FEWEST_ROWS or not np.ptp(y) or not np.ptp(points, axis=0).any():
+def _scatter_if_too_smooth(points: Floats, y: Floats) -> float | None:
+    """Return the noise's standard deviation, if the results or their logarithms have too little."""
+    if len(y) < _FEWEST_ROWS or not np.ptp(y):
         return None
     points = points[:, np.ptp(points, axis=0) > 0]
+    if not 0 < points.shape[1] < len(y) / 2:
+        return None
     points, size = (points - points.mean(axis=0)) / points.std(axis=0), sizes(y)
     some = np.unique(np.linspace(0, len(y) - 1, _ROWS_TO_FIT, dtype=int))
     for target, to_results in ((np.log(y), y), (y, np.ones(len(y)))):
@@ -128,9 +133,14 @@ def _error_if_too_smooth(points: Floats, y: Floats) -> float | None:
         errors = _leave_one_out_errors(free.x, points, target) * to_results
         if np.median(errors / size) > _LARGEST_ERROR:
             continue
+        # A result that is entered twice, with another figure for some input, predicts itself.
+        twin = np.tril(_covariance(free.x, points)[0], -1).argmax(axis=1)
+        is_repeat = np.isclose(y[twin], y, rtol=_SAME_RESULT) & (twin < np.arange(len(y)))
+        if is_repeat.mean() > _SHARE_OF_REPEATS:
+            return _scatter_if_too_smooth(points[~is_repeat], y[~is_repeat])
         noisy = _fit(points, target, np.median(_NOISE_OF_A_TEST * size / to_results), free.x)
         if noisy.fun - free.fun > _DECISIVE_DEVIANCE:
-            return float(np.median(errors))
+            return float(np.exp(free.x[-1]) * np.median(to_results))
     return None
 
 
