@@ -28,7 +28,7 @@ def test_every_built_in_plugin_keeps_the_contract(title, request):
     entry = BUILT_IN[title]
     if entry.missing_libraries:
         pytest.skip(f"{entry.missing_libraries} is not installed")
-    if entry.cls.name in DOWNLOADED:
+    if entry.cls.name in (*DOWNLOADED, "benchmark_v2"):
         request.getfixturevalue("public_data")
     check_plugin(entry.cls(**BRIEF_SEARCH) if entry.cls.name.startswith("mep") else entry.cls)
 

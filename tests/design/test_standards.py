@@ -252,7 +252,7 @@ def test_prices_in_two_currencies_are_never_added(here, text, water_price):
     ("text", "message"),
     [
         ("materials: {cement: {density: 3150}}", "invalid_file: kg a litre"),
-        ("materials: {cement: {co2: -1}}", "invalid_file: wrong at materials, cement, co2"),
+        ("materials: {cement: {co2: -1}}", "invalid_file: wrong at materials cement co2"),
         ("materials: {cement: {co2: '0,8'}}", "invalid_file: valid number"),
         ("cement: {co2: 1}", "invalid_file: wrong at cement"),
         ("materials: [", "unreadable_file"),

@@ -309,7 +309,7 @@ PSI = 0.00689475729
         ("as_saved/ages_as_columns.csv", {}, 2142, 36.6524),
         ("as_saved/ages_as_columns.csv", {"target": ["fc_cube_28d_mpa"]}, 483, 42.1859),
         ("public/boxcrete_data.csv", {}, 709, 4494.63 * PSI),
-        ("public/bam_alkali_activated.csv", {}, 156, 43.3374),
+        ("public/bam_alkali_activated.csv", {"interpolated": "keep"}, 156, 43.3374),
         ("public/uci_slump_test.data", {}, 103, 36.0394),
         ("public/global_scm.xlsx", {"missing": ["-1"]}, 1456, 46.8369),
     ],

@@ -74,6 +74,12 @@ def test_a_spline_is_too_smooth_and_no_rows_are_offered_for_leaving_out(seed, ro
     assert not len(interpolated_rows(data))
 
 
+def test_a_table_that_is_one_linear_formula_loses_no_rows():
+    cement = np.random.default_rng(0).uniform(250, 450, 300).round()
+    data = Data(pd.DataFrame({"cement": cement}), (cement / 9).round(2))
+    assert codes(data) == ["too_smooth"]
+
+
 def test_lines_and_splines_in_one_table_are_both_found():
     (lines, is_filled), (splines, _) = thesis(0, 4), thesis(1, 4, CubicSpline)
     data = as_data(pd.concat([lines, splines.assign(water=200)], ignore_index=True))

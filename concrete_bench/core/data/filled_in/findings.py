@@ -10,7 +10,11 @@ from concrete_bench.arrays import Ints
 from concrete_bench.columns import AGE
 from concrete_bench.core.data.filled_in.interpolation import straight_runs
 from concrete_bench.core.data.filled_in.series import series_in_file, series_in_inputs
-from concrete_bench.core.data.filled_in.smoothness import smooth_series, smooth_surface
+from concrete_bench.core.data.filled_in.smoothness import (
+    smooth_plane,
+    smooth_series,
+    smooth_surface,
+)
 from concrete_bench.core.data.rows import Data
 from concrete_bench.notes import Note, Remedy
 
@@ -55,7 +59,10 @@ def _findings(data: Data) -> _Findings:
     # Rows on straight lines are smooth as well, and have a note of their own.
     rest = np.setdiff1d(rows, _inner_rows(runs))
     others = data.take(rest)
-    if smooth := smooth_series(others.y.to_numpy(), series_in_inputs(others)):
+    if smooth := smooth_plane(data.take(rows)):
+        # Nearly every row of a plane lies between others, and none is more measured than the rest.
+        curves, shape, runs = rows, "one linear formula", []
+    elif smooth := smooth_series(others.y.to_numpy(), series_in_inputs(others)):
         # A dense curve has nearly straight runs too, but their ends are no measurements.
         curves, shape = rest[smooth.rows], "curves through their series"
         curves = np.union1d(curves, _inner_rows([r for r in runs if np.isin(r, curves).any()]))

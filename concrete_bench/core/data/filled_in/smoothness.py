@@ -79,6 +79,16 @@ def smooth_series(y: Floats, series: Series) -> SmoothRows | None:
     return SmoothRows(np.unique(series.rows[np.isin(series.number, smooth)]), float(scatter))
 
 
+def smooth_plane(data: Data) -> SmoothRows | None:
+    """Return all the rows, if one linear formula of the inputs gives their results."""
+    y, design = data.y.to_numpy(), np.c_[np.ones(len(data)), data.numeric.fillna(0)]
+    if len(data.X.drop_duplicates()) < max(_FEWEST_ROWS, 3 * design.shape[1]) or not np.ptp(y):
+        return None
+    scatter = np.std(y - design @ np.linalg.lstsq(design, y)[0])
+    is_smooth = scatter < _SCATTER_OF_A_SERIES * np.median(sizes(y))
+    return SmoothRows(np.arange(len(y)), float(scatter)) if is_smooth else None
+
+
 def smooth_surface(data: Data) -> SmoothRows | None:
     """Return rows in which a Gaussian process finds less noise than any test has.
 
