@@ -104,16 +104,18 @@ class Composer:
 
         Arguments on the data set and the validator choose among those runs, and others override.
         """
-        options = dict(_plain(self.compose(self._structural(arguments)).get("validator") or {}))
-        if not (name := options.pop("name", None)):
+        composed = self.compose(self._structural(arguments))
+        if OmegaConf.select(composed, "validator.name", default=None) is None:
             return [arguments]
-        if not (runs := registry().create(Validator, name, **options).runs()):
+        config = _plain(OmegaConf.masked_copy(composed, ["validator", "options"]))
+        chosen = _plugin_choice(config, "validator", arguments)
+        if not (runs := registry().create(Validator, chosen.name, **chosen.options).runs()):
             return [arguments]
         choosing = (key for key in runs[0] if key.partition(".")[0] in PLUGIN_GROUPS)
         for key in (key for key in choosing if key in arguments):
             wanted, values = str(self.parse_one(arguments[key])[0].value()), [r[key] for r in runs]
             if wanted not in values:
-                raise unknown_name(f"run of {name} with the {key}", wanted, set(values))
+                raise unknown_name(f"run of {chosen.name} with the {key}", wanted, set(values))
             runs = [run for run in runs if run[key] == wanted]
         return [{key: f"{key}={value}" for key, value in run.items()} | arguments for run in runs]
 
