@@ -14,8 +14,8 @@ from scipy.sparse.csgraph import connected_components
 from concrete_bench.arrays import Ints
 from concrete_bench.benchmark.json_text import json_text
 from concrete_bench.benchmark.protocol import (
+    ALWAYS_TRAINED,
     FOLDS_FILE,
-    UNTESTED,
     Protocol,
     StoredFolds,
     Task,
@@ -90,14 +90,16 @@ def _track_folds(
     for task, group in groups.items():
         data, untested = tables[task], protocol.datasets[task.dataset].untested_studies
         fold = _fold_of_each_row(validator, data)
-        fold[_are_republished(data, fold)] = UNTESTED
         if untested:
-            fold[np.isin(np.asarray(data.study), untested)] = UNTESTED
+            fold[np.isin(np.asarray(data.study), untested)] = ALWAYS_TRAINED
+        # A copy stays out of its fold's training rows, or its study would not be unseen.
+        unscored = np.flatnonzero(_are_republished(data, fold) & (fold != ALWAYS_TRAINED))
         siblings = [(tables[t].lines, g) for t, g in groups.items() if t.dataset == task.dataset]
         shared = _groups_by_line(siblings)[data.lines]
         found[task.name] = StoredFolds(
             rows=fingerprint(data),
             fold=fold.tolist(),
+            unscored=tuple(unscored.tolist()),
             group=group.tolist(),
             shared_group=shared.tolist(),
         )
@@ -106,7 +108,7 @@ def _track_folds(
 
 def _fold_of_each_row(validator: Validator, data: Data) -> Ints:
     """Return the fold that tests each row, or raise UserError if that would not tell the splits."""
-    splits, fold = validator.split(data), np.full(len(data), UNTESTED)
+    splits, fold = validator.split(data), np.full(len(data), ALWAYS_TRAINED)
     for number, split in enumerate(splits):
         fold[split.test] = number
     for number, split in enumerate(splits):

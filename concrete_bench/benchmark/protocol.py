@@ -26,8 +26,8 @@ from concrete_bench.notes import Remedy
 
 #: The level of the prediction intervals whose coverage is scored.
 INTERVAL_LEVEL = 0.9
-#: The fold of a row that is always trained on.
-UNTESTED = -1
+#: The fold of a row that no fold holds out.
+ALWAYS_TRAINED = -1
 FOLDS_FILE = "folds.json"
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")]
@@ -68,8 +68,10 @@ class StoredFolds(Frozen):
 
     #: The fingerprint of the rows that they were drawn for.
     rows: str
-    #: The fold that tests the row, or ``UNTESTED``.
+    #: The fold that holds the row out, or ``ALWAYS_TRAINED``.
     fold: tuple[int, ...]
+    #: The positions of the rows that their fold holds out, but does not test.
+    unscored: tuple[int, ...]
     #: Its mix or study, whichever the track holds out.
     group: tuple[int, ...]
     #: Like ``group``, but numbered alike in all the tasks of one data set.
@@ -78,17 +80,20 @@ class StoredFolds(Frozen):
     @cached_property
     def tested(self) -> Ints:
         """The positions of the rows that are tested, in the data's order."""
-        return np.flatnonzero(np.array(self.fold) != UNTESTED)
+        return np.setdiff1d(np.flatnonzero(np.array(self.fold) != ALWAYS_TRAINED), self.unscored)
 
     @cached_property
     def digest(self) -> str:
-        """A hash of which fold tests each row."""
-        return digest(self.fold)
+        """A hash of each fold's training and test rows."""
+        return digest([self.fold, self.unscored])
 
     def splits(self) -> list[Split]:
         """Return the training and test rows of each fold."""
-        fold = np.array(self.fold)
-        return [Split.testing(fold == number) for number in np.unique(fold[self.tested])]
+        fold, tested = np.array(self.fold), self.tested
+        return [
+            Split(np.flatnonzero(fold != number), tested[fold[tested] == number])
+            for number in np.unique(fold[tested])
+        ]
 
 
 #: The contents of ``FOLDS_FILE``: by track, the folds of each of its tasks.
