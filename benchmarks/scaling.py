@@ -53,7 +53,7 @@ def stages() -> dict[str, Callable[[], object]]:
 
     def store_run() -> None:
         stores.append(Store(Path(f"results{next(numbers)}").absolute()))
-        fit_and_store(stores[-1], plan.requests[name], data_file, lambda _: None, ReadLog())
+        fit_and_store(stores[-1], plan.requests[name], data_file, (), lambda _: None, ReadLog())
 
     return {
         "pandas.read_csv alone": lambda: pd.read_csv("big.csv"),
