@@ -58,6 +58,26 @@ def test_rows_on_straight_lines_are_named_in_any_order(seed, rows_a_gap):
     assert note in check_data(data)
 
 
+def test_a_chance_line_across_filled_series_names_no_measured_row():
+    """The peak of the second series lies halfway between filled rows of the other two."""
+    tested = {
+        (420, 0.40, 7): [29.6, 29.1, 30.9, 27.5, 26.6, 22.8],
+        (420, 0.40, 28): [43.7, 46.9, 48.1, 45.7, 42.8, 37.9],
+        (390, 0.45, 7): [26.6, 28.2, 27.7, 26.8, 24.0, 19.8],
+        (390, 0.45, 28): [38.3, 41.8, 41.7, 40.7, 36.1, 33.7],
+        (360, 0.50, 7): [23.2, 24.6, 23.8, 22.4, 21.9, 18.5],
+        (360, 0.50, 28): [34.4, 37.2, 38.0, 36.9, 33.3, 30.9],
+    }
+    ash, parts = np.linspace(0, 25, 11), []
+    for (binder, ratio, age), strengths in tested.items():
+        mix = {"cement": binder * (1 - ash / 100), "w/c": ratio, "ash": ash, "age": age}
+        parts.append(pd.DataFrame(mix | {"compressive": np.interp(ash, ash[::2], strengths)}))
+    rows = pd.concat(parts, ignore_index=True).round(2)
+    named = rows.iloc[interpolated_rows(as_data(rows))]
+    assert len(named) >= 25
+    assert (named["ash"] % 5 > 0).all()
+
+
 def test_blanks_that_were_filled_down_the_file_are_named(yeh):
     rows = yeh.take(yeh.X["age"].to_numpy() == 28)
     is_blank = np.arange(len(rows)) % 7 == 3

@@ -85,11 +85,22 @@ def _straight_runs(data: Data, rows: Ints) -> list[Ints]:
     for _ in range(_MOST_PASSES if len(rows) else 0):
         y, rest = data.y.to_numpy()[rows], data.take(rows)
         kinds = series_in_file, series_in_inputs
-        if not (found := [run for series in kinds for run in straight_runs(y, series(rest))]):
+        found = [run for series in kinds for run in straight_runs(y, series(rest))]
+        if not (found := _without_crossings(found)):
             break
         runs += [rows[run] for run in found]
         rows = np.delete(rows, _inner_rows(found))
     return runs
+
+
+def _without_crossings(runs: list[Ints]) -> list[Ints]:
+    """Leave out each run between two filled rows that passes through the end of another run.
+
+    Such a run crosses the filled series by chance, and would name a row that they were drawn from.
+    """
+    filled = set(_inner_rows(runs).tolist())
+    ends = {row for run in runs for row in run[[0, -1]].tolist()}
+    return [run for run in runs if not {run[0], run[-1]} <= filled or ends.isdisjoint(run[1:-1])]
 
 
 def _inner_rows(runs: list[Ints]) -> Ints:
