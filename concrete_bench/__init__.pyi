@@ -18,22 +18,25 @@ from .core.data.splits import (
     grouped_folds as grouped_folds,
     shuffled_groups as shuffled_groups,
 )
+from .core.ensemble import Ensemble as Ensemble
 from .core.evaluation.fitting import FittedFold as FittedFold
 from .core.evaluation.folds import Evaluation as Evaluation
 from .core.interfaces import (
     About as About,
-    Choice as Choice,
     Dataset as Dataset,
-    FloatRange as FloatRange,
-    IntRange as IntRange,
     Metric as Metric,
     Model as Model,
     Part as Part,
-    SearchSpace as SearchSpace,
     Validator as Validator,
     hookimpl as hookimpl,
 )
 from .core.registry import build_model as build_model, load_dataset as load_dataset
+from .core.search_space import (
+    Choice as Choice,
+    FloatRange as FloatRange,
+    IntRange as IntRange,
+    SearchSpace as SearchSpace,
+)
 from .core.store.result import Result as Result
 from .core.sweep import events as events
 from .core.sweep.execute import Sweep as Sweep

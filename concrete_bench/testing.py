@@ -17,13 +17,14 @@ from concrete_bench.benchmark.interface import Benchmark
 from concrete_bench.core.data.rows import Data
 from concrete_bench.core.data.splits import check_splits
 from concrete_bench.core.evaluation.fitting import fit, predict
-from concrete_bench.core.interfaces import Choice, Dataset, Metric, Model, Part, Plugin, Validator
+from concrete_bench.core.interfaces import Dataset, Metric, Model, Part, Plugin, Validator
 from concrete_bench.core.registry import (
     THIS_PROGRAM,
     Registry,
     defaults,
     with_options,
 )
+from concrete_bench.core.search_space import Choice
 from concrete_bench.core.store.saved_models import load_model, save_model
 from concrete_bench.report.interface import Report
 

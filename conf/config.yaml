@@ -20,14 +20,17 @@ metrics: all         # or a list, such as [rmse,mae]
 
 plugins: []          # Python files to take plugins from, such as [mine.py]
 
-# Options for a plugin wherever a sweep chooses it, such as options.model.m5p.min_samples.
+# Options or ranges for a plugin wherever a sweep chooses it, such as options.model.m5p.min_samples.
 options: {}
 
 output_dir: results
 mlflow_experiment: concrete_bench
 figures: true
 report: true
+tags: {}             # for MLflow, such as +tags.owner=me
 time_limit: null     # seconds of fitting that one run may take
+refit: false         # fit finished runs, and their trials, again
+debug: false         # fit in the command's own process, and let an error through
 
 hydra:
   # Each run keeps its resolved config in its own folder, so Hydra need write nothing.

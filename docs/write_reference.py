@@ -51,7 +51,7 @@ def reference() -> str:
 def _module(module: ModuleType) -> Iterator[str]:
     yield from _docstring(module.__doc__)
     for name, member in vars(module).items():
-        is_own = getattr(member, "__module__", "") == module.__name__
+        is_own = f"{getattr(member, '__module__', '')}.".startswith(f"{module.__name__}.")
         if is_own and callable(member) and not name.startswith("_"):
             yield from _entry(name, member)
 

@@ -7,27 +7,26 @@ from concrete_bench.core.config.keywords import InlinePlugins, as_overrides
 from concrete_bench.core.config.launch import compose_study
 from concrete_bench.core.local_plugins import with_local
 from concrete_bench.core.registry import using
-from concrete_bench.core.store.files_read import ReadLog
 from concrete_bench.core.store.store import Store
 from concrete_bench.core.sweep.plan import make_plan
-from concrete_bench.core.sweep.run_folder import fit_and_store
+from concrete_bench.core.sweep.run_folder import Job, fit_and_store
 
 
 @contextmanager
 def planning(line="", **keywords):
-    """Yield the plan and the store for a line of overrides and keywords of ``run_study``."""
+    """Yield the plan, store and settings of a line of overrides and keywords of ``run_study``."""
     objects, store = InlinePlugins(), Store(Path("results").absolute())
     arguments = [*line.split(), *as_overrides(keywords, objects)]
     with (
         using(with_local(objects.classes)),
         compose_study(arguments, True, configured=objects.configured) as composed,
     ):
-        yield make_plan(composed.runs, store, "test"), store
+        yield make_plan(composed.runs, store, composed.settings), store, composed.settings
 
 
 def requests(line="", **keywords):
     """Return the request of each run, without fitting any."""
-    with planning(line, **keywords) as (plan, _):
+    with planning(line, **keywords) as (plan, *_):
         return list(plan.requests.values())
 
 
@@ -39,8 +38,8 @@ def key(line="", **keywords):
 
 def fitted(line="", **keywords):
     """Fit and store the runs that are missing, and return the result of every run."""
-    with planning(line, **keywords) as (plan, store):
+    with planning(line, **keywords) as (plan, store, settings):
         for name, file in plan.stage_data(store).items():
             request, hashed = plan.requests[name], plan.hashed_files[name]
-            fit_and_store(store, request, file, hashed, lambda _: None, ReadLog())
+            fit_and_store(Job(store, request, settings, file, hashed))
         return [store.result(name) for name in plan.requests]

@@ -13,7 +13,7 @@ from pathlib import Path
 from concrete_bench.app.calculator import Calculator
 from concrete_bench.app.jobs import Job
 from concrete_bench.core.comparison.ranking import Comparison
-from concrete_bench.core.config.keywords import as_literal
+from concrete_bench.core.config.overrides import as_literal
 from concrete_bench.core.data.rows import Data
 from concrete_bench.core.files import file_stamp
 from concrete_bench.core.interfaces import Dataset

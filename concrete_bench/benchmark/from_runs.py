@@ -17,6 +17,8 @@ import pandas as pd
 from concrete_bench.benchmark.entry import LARGEST_PREDICTION, LeaderboardEntry, TaskPredictions
 from concrete_bench.benchmark.json_text import json_text
 from concrete_bench.benchmark.protocol import INTERVAL_LEVEL, Protocol, StoredFolds, fingerprint
+from concrete_bench.core.class_paths import is_path
+from concrete_bench.core.comparison.summary import named_times
 from concrete_bench.core.estimator_model import EstimatorModel
 from concrete_bench.core.evaluation.specification import RunSpecification, digest
 from concrete_bench.core.files import write_text
@@ -66,7 +68,7 @@ def write_entries(
             continue
         runs = [run for track in own.runs.values() for run in track]
         key = digest(sorted(run.request.key for run in runs))[:8]
-        if not (path := folder / f"{runs[0].spec.model.name}-{key}.json").exists():
+        if not (path := folder / f"{runs[0].spec.model.short_name}-{key}.json").exists():
             write_text(path, json_text(own.entry))
         listener(Published(f"Entry of {own.entry.name}", str(path)))
 
@@ -149,9 +151,7 @@ def _predictions(result: Result, stored: StoredFolds) -> TaskPredictions:
         folds=stored.digest,
         rmse=0,
         coverage=None,
-        # The median leaves out the first fold's imports and compiling.
-        fit_seconds=round(float(np.median(result.record.fit_seconds)), 5),
-        predict_seconds=round(float(np.median(result.record.predict_seconds)), 5),
+        **{k: round(v, 5) for k, v in named_times(result).items() if k != "run_seconds"},
         predicted=_rounded(rows["predicted"]),
         lower=_rounded(rows["lower"]) if has_ends else None,
         upper=_rounded(rows["upper"]) if has_ends else None,
@@ -167,6 +167,8 @@ def _rounded(values: pd.Series) -> tuple[float, ...]:
 
 def _description(spec: RunSpecification) -> str:
     """Return what a model says of itself; empty if its file of plugins is not at hand."""
+    if is_path(spec.model.name):
+        return spec.model.name
     with suppress(UserError):
         model = registry().find(Model, spec.model.name)
         if issubclass(model, EstimatorModel):
@@ -193,6 +195,7 @@ def _names(specs: Sequence[RunSpecification]) -> list[str]:
         details += spec.changes_to_data
         if not spec.study_as_input:
             details.append("study_as_input=False")
+        name = spec.model.short_name
         names.append(f"{name} ({', '.join(details)})" if details else name)
     counts = Counter(names)
     return [

@@ -38,7 +38,7 @@ def execute(options: Namespace) -> int:
     """Run the study, or only show its config. Return 1 if any run failed, else 0."""
     hydra = {key: getattr(options, key) for key in ("multirun", "config_dir", "config_name")}
     if options.plugins:
-        from concrete_bench.core.config.keywords import as_literal
+        from concrete_bench.core.config.overrides import as_literal
 
         options.overrides.append(f"plugins={as_literal('plugins', options.plugins)}")
     if options.cfg or options.info:

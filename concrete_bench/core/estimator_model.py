@@ -1,16 +1,25 @@
-"""Wrap a scikit-learn regressor that the user has passed in as a Model plugin."""
+"""Wrap a regressor that the user passes in, or names by its path, as a Model plugin."""
 
 from __future__ import annotations
 
-import math
 import re
-from dataclasses import dataclass, field, fields, make_dataclass, replace
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, make_dataclass, replace
+from inspect import Parameter
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
+from concrete_bench.core.class_paths import (
+    arguments_of,
+    hashable,
+    import_class,
+    is_plain,
+    package_in,
+    path_of,
+)
 from concrete_bench.core.interfaces import Model
 from concrete_bench.errors import UserError, one_line
 
@@ -19,30 +28,40 @@ _TRIAL_ROWS = 100
 
 @dataclass(frozen=True)
 class EstimatorModel(Model):
-    """The base of the plugins that ``model_from_regressor`` makes.
+    """The base of the plugins that ``model_from_regressor`` and ``model_at`` make.
 
     A subclass's options are its regressor's plain parameters, so that MLflow shows them.
     """
 
     regressor: ClassVar[Any]
+    #: The path of the regressor's class, if that and the options are enough to make it again.
+    class_path: ClassVar[str] = ""
     #: Whether text and gaps are turned into numbers for the regressor.
     encoded: bool = False
 
     def build(self, seed: int) -> Any:
-        from sklearn.base import clone
-
         from concrete_bench.estimators import EncodedFrame
 
-        regressor, defaults = clone(self.regressor, safe=False), type(self)()
-        options = {option.name: getattr(self, option.name) for option in fields(self)}
-        del options["encoded"]
-        if changed := {k: v for k, v in options.items() if _hashable(v) != getattr(defaults, k)}:
-            regressor.set_params(**changed)
+        usual = type(self)()
+        regressor = self._with_parameters(
+            {
+                # A config has only lists, and some regressors insist on a tuple.
+                name: hashable(value) if isinstance(getattr(usual, name), tuple) else value
+                for name, value in asdict(self).items()
+                if name != "encoded" and repr(hashable(value)) != repr(getattr(usual, name))
+            }
+        )
         for name, own in _parameters(regressor).items():
             # Added to the user's own seed, so that the first repeat is the model as it was given.
             if name.rpartition("__")[2] == "random_state" and isinstance(own, Integral | None):
                 regressor.set_params(**{name: (int(own or 0) + seed) % 2**32})
         return EncodedFrame(regressor) if self.encoded else regressor
+
+    def _with_parameters(self, changed: dict[str, Any]) -> Any:
+        from sklearn.base import clone
+
+        regressor = clone(self.regressor, safe=False)
+        return regressor.set_params(**changed) if changed else regressor
 
     def with_encoding_if_needed(self, X: pd.DataFrame) -> Self:
         """Return this model, with ``encoded`` on if the regressor refuses text or gaps in ``X``.
@@ -70,6 +89,39 @@ class EstimatorModel(Model):
         except (TypeError, ValueError):
             pass
         return replace(self, encoded=True)
+
+
+class _ModelByPath(EstimatorModel):
+    """The base of the plugins for regressors that are named by their paths."""
+
+    def _with_parameters(self, changed: dict[str, Any]) -> Any:
+        # CatBoost lists only the parameters that it was given, and would otherwise get no seed.
+        seeded = {"random_state": self.random_state or 0} if hasattr(self, "random_state") else {}
+        return type(self.regressor)(**seeded | changed)
+
+
+def model_at(path: str) -> type[EstimatorModel]:
+    """Return a Model class for the regressor at an import path, or raise UserError."""
+    cls = import_class(path, "regressor", _is_regressor)
+    arguments = arguments_of(cls)
+    if needed := [name for name, default in arguments.items() if default is Parameter.empty]:
+        raise UserError(
+            f"{path} needs {' and '.join(needed)}, so build it in Python and pass it to run_study.",
+            code="needs_arguments",
+        )
+    try:
+        regressor = cls()
+    except Exception as error:
+        raise UserError(f"{path} cannot be made: {one_line(error)}", code="cannot_import") from None
+    own = regressor.get_params(deep=False) if hasattr(regressor, "get_params") else {}
+    members = {"regressor": regressor, "class_path": path, "libraries": (package_in(path),)}
+    return _model_class(path, _ModelByPath, arguments | own, members)
+
+
+def _is_regressor(cls: type) -> bool:
+    from sklearn.base import ClassifierMixin
+
+    return hasattr(cls, "fit") and hasattr(cls, "predict") and not issubclass(cls, ClassifierMixin)
 
 
 def model_from_regressor(regressor: Any, name: str) -> type[EstimatorModel]:
@@ -101,16 +153,38 @@ def model_from_regressor(regressor: Any, name: str) -> type[EstimatorModel]:
         for part in _parameters(regressor).values():
             if hasattr(part, "set_output") and not getattr(part, "_sklearn_output_config", None):
                 part.set_output(transform=output)
+    model = _model_class(name, EstimatorModel, _parameters(regressor), {"regressor": regressor})
+    model.class_path = _path_if_enough(model)
+    return model
+
+
+def _path_if_enough(model: type[EstimatorModel]) -> str:
+    """Return the path of a model's regressor, if that and the model's options make it again."""
+    with suppress(Exception):  # Any regressor that cannot be made in that way has no path.
+        by_path = model_at(path_of(type(model.regressor)))(**asdict(model()))
+        first, again = (repr(_parameters(plugin.build(0))) for plugin in (model(), by_path))
+        if first == again and asdict(by_path) == asdict(model()):
+            return by_path.name
+    return ""
+
+
+def _model_class(
+    name: str, base: type[EstimatorModel], parameters: dict[str, Any], members: dict[str, Any]
+) -> type[EstimatorModel]:
+    """Return a plugin class whose options are the plain ones of a regressor's parameters."""
     options = [
-        (parameter, Any, field(default=_hashable(value)))
-        for parameter, value in _parameters(regressor).items()
-        if parameter.isidentifier() and not hasattr(EstimatorModel, parameter)
-        if parameter not in ("name", "regressor") and _is_plain(value)
+        (k, Any, field(default=hashable(v))) for k, v in parameters.items() if _is_option(k, v)
     ]
-    members = {"name": name, "regressor": regressor}
-    cls = make_dataclass(name, options, bases=(EstimatorModel,), namespace=members, frozen=True)
+    cls = make_dataclass(
+        name, options, bases=(base,), namespace={"name": name, **members}, frozen=True
+    )
     cls.__module__ = __name__
     return cls
+
+
+def _is_option(parameter: str, value: Any) -> bool:
+    is_taken = hasattr(EstimatorModel, parameter) or parameter in ("name", "regressor")
+    return parameter.isidentifier() and not is_taken and is_plain(value)
 
 
 def default_name(regressor: Any) -> str:
@@ -134,17 +208,3 @@ def default_name(regressor: Any) -> str:
 
 def _parameters(regressor: Any) -> dict[str, Any]:
     return regressor.get_params(deep=True) if hasattr(regressor, "get_params") else {}
-
-
-def _hashable(value: Any) -> Any:
-    """Return a list as a tuple, which can be a field's default, and any other value as is."""
-    return tuple(value) if isinstance(value, list) else value
-
-
-def _is_plain(value: object) -> bool:
-    """Return whether a value is a scalar, or a flat list of them, that a config can hold."""
-    if type(value) is tuple or type(value) is list:
-        return all(type(item) not in (tuple, list) and _is_plain(item) for item in value)
-    if type(value) is float:
-        return math.isfinite(value)
-    return type(value) in (bool, int, type(None)) or (type(value) is str and "${" not in value)

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import pluggy
 
+from concrete_bench.core.search_space import SearchSpace
 from concrete_bench.errors import UserError
 
 if TYPE_CHECKING:
@@ -31,70 +32,6 @@ PROJECT = "concrete_bench"
 DATASET_FOLDER = Path("conf", "dataset")
 #: The decorator that marks a function as the implementation of a hook.
 hookimpl = pluggy.HookimplMarker(PROJECT)
-
-
-@dataclass(frozen=True)
-class FloatRange:
-    """A range of real numbers in which tuning searches for an option.
-
-    Parameters
-    ----------
-    low, high : float
-        The ends of the range, both included.
-    log : bool, default False
-        Whether to search on a logarithmic scale.
-
-    Examples
-    --------
-    >>> space = {"alpha": FloatRange(0.001, 100, log=True)}
-    """
-
-    low: float
-    high: float
-    log: bool = False
-
-
-@dataclass(frozen=True)
-class IntRange:
-    """A range of whole numbers in which tuning searches for an option.
-
-    Parameters
-    ----------
-    low, high : int
-        The ends of the range, both included.
-    log : bool, default False
-        Whether to search on a logarithmic scale.
-
-    Examples
-    --------
-    >>> space = {"depth": IntRange(2, 12)}
-    """
-
-    low: int
-    high: int
-    log: bool = False
-
-
-@dataclass(frozen=True)
-class Choice:
-    """The values among which tuning chooses for an option.
-
-    Parameters
-    ----------
-    values : tuple of bool, int, float, str or None
-        The candidates, the option's default among them.
-
-    Examples
-    --------
-    >>> space = {"weights": Choice(("uniform", "distance"))}
-    """
-
-    values: tuple[bool | int | float | str | None, ...]
-
-
-Dimension = FloatRange | IntRange | Choice
-#: Where tuning searches for each of a model's options, by the option's name.
-SearchSpace = Mapping[str, Dimension]
 
 
 @dataclass(frozen=True)
@@ -300,6 +237,27 @@ class Model(Plugin):
             The plugin to fit; by default, this one.
         """
         return self
+
+    def size(self, fitted: Any) -> float | None:
+        """Return how large a fitted model is, for ``tuning.metric=[rmse,size]``.
+
+        Parameters
+        ----------
+        fitted : estimator
+            The regressor, fitted on some rows.
+
+        Returns
+        -------
+        float or None
+            By default, the number of operators, inputs and constants in its ``formula()``; None
+            if it has none.
+        """
+        if not hasattr(fitted, "formula"):
+            return None
+        nodes = [fitted.formula()]
+        for node in nodes:
+            nodes += node.args
+        return len(nodes)
 
     def artifacts(self, fitted: Any) -> Mapping[str, str]:
         """Return text files to keep with the run, such as a printed tree.

@@ -1,4 +1,7 @@
-"""Plugins that are not installed: files that the user names, and classes of the running program."""
+"""Plugins that are not installed: files and import paths, and classes of the running program.
+
+Each counts only once the user has named it. A name in a results folder never gets code run.
+"""
 
 from __future__ import annotations
 
@@ -17,8 +20,17 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from concrete_bench.core.interfaces import Dataset, Plugin
-from concrete_bench.core.registry import THIS_PROGRAM, PluginSource, Registry, registry, using
+from concrete_bench.core.class_paths import import_class, is_path
+from concrete_bench.core.interfaces import Dataset, Model, Plugin, Validator
+from concrete_bench.core.registry import (
+    BY_PATH,
+    THIS_PROGRAM,
+    P,
+    PluginSource,
+    Registry,
+    registry,
+    using,
+)
 from concrete_bench.errors import UserError, one_line
 
 LocalPlugin = str | os.PathLike[str] | type[Plugin]
@@ -28,10 +40,12 @@ _file_modules: set[str] = set()
 
 
 def with_local(plugins: Iterable[Any]) -> Registry:
-    """Return a copy of the current registry with these files and classes of plugins added."""
+    """Return a copy of the current registry with these files, paths and classes added."""
     extended = registry().copy()
     for plugin in plugins:
-        if isinstance(plugin, str | os.PathLike):
+        if is_path(plugin) and not Path(plugin).exists():
+            _add_path(extended, plugin)
+        elif isinstance(plugin, str | os.PathLike):
             path = Path(plugin).expanduser().absolute()
             if path.suffix != ".py" or not path.is_file():
                 raise UserError(
@@ -51,6 +65,24 @@ def with_local(plugins: Iterable[Any]) -> Registry:
     return extended.in_folder(Path.cwd()) if has_new_files else extended
 
 
+def find_or_import(kind: type[P], name: str) -> type[P]:
+    """Return the plugin that the user has chosen. A path is added to the registry in use."""
+    if is_path(name) and kind in (Model, Validator):
+        _add_path(registry(), name, kind)
+    return registry().find(kind, name)
+
+
+def _add_path(plugins: Registry, path: str, kind: type[Plugin] | None = None) -> None:
+    """Register the regressor or the splitter at an import path, whichever it is."""
+    from concrete_bench.core.estimator_model import model_at
+    from concrete_bench.core.splitter_validator import is_splitter, validator_at
+
+    if kind is None:
+        kind = Validator if is_splitter(import_class(path, "class", lambda _: True)) else Model
+    if (kind.kind, path) not in plugins.entries:
+        plugins.add(validator_at(path) if kind is Validator else model_at(path), BY_PATH)
+
+
 def pack_local_plugins() -> bytes:
     """Pickle the local plugins for another process.
 
@@ -68,8 +100,9 @@ def pack_local_plugins() -> bytes:
                 f"({one_line(error)}). Keep open files, connections and locks out of it.",
                 code="cannot_be_pickled",
             ) from None
-    import_path = [str(Path(folder).absolute()) for folder in sys.path] if classes else None
-    return pickle.dumps((import_path, registry().local_files, classes))
+    paths, import_path = registry().paths, [str(Path(folder).absolute()) for folder in sys.path]
+    import_path = import_path if classes or paths else []
+    return pickle.dumps((import_path, registry().local_files, classes, paths))
 
 
 @cache
@@ -78,13 +111,15 @@ def adopt_local_plugins(packed: bytes) -> None:
 
     This unpickles code, so the bytes must come from the command that this process works for.
     """
-    import_path, files, classes = pickle.loads(packed)
+    import_path, files, classes, paths = pickle.loads(packed)
     sys.path[:] = import_path or sys.path
     adopted = registry().copy()
     for path, source in files.items():
         _add_file(adopted, path, source)
     for cls in classes:
         adopted.add(pickle.loads(cls), THIS_PROGRAM)
+    for name in paths:
+        _add_path(adopted, name)
     _for_the_life_of_the_process.enter_context(using(adopted))
 
 

@@ -44,9 +44,9 @@ _may_download = ContextVar("may_download", default=True)
 
 @dataclass(frozen=True)
 class PluginSource:
-    """Where plugins come from: a package, a Python file, the running program or a folder."""
+    """Where plugins come from: a package, a file, the running program, a folder or a path."""
 
-    kind: Literal["package", "file", "program", "folder"]
+    kind: Literal["package", "file", "program", "folder", "path"]
     #: What messages call the source.
     label: str
     #: The name under which a package is installed.
@@ -54,6 +54,7 @@ class PluginSource:
 
 
 THIS_PROGRAM = PluginSource("program", "this program")
+BY_PATH = PluginSource("path", "its import path")
 
 
 @dataclass(frozen=True)
@@ -142,7 +143,7 @@ class Registry:
                 f"{cls!r} is not a Dataset, Model, Metric, Validator or Report class.",
                 code="not_a_plugin",
             )
-        if not is_valid_name(getattr(cls, "name", "")):
+        if source != BY_PATH and not is_valid_name(getattr(cls, "name", "")):
             raise UserError(
                 f"{cls.__name__} needs a name of letters, digits and _ that starts with a letter.",
                 code="invalid_name",
@@ -200,6 +201,9 @@ class Registry:
             remedies = []
             if kind is Dataset and "." in str(name):
                 remedies.append(Remedy("A file must first be imported", {}, "import", name))
+            elif kind is Model:
+                path = {"model": "sklearn.ensemble.ExtraTreesRegressor"}
+                remedies.append(Remedy("Or give the path of any regressor", path, "run"))
             unknown = unknown_name(kind.kind, name, self.names(kind))
             message = "\n".join([unknown.note.message, *self.broken])
             raise UnavailableError(message, *remedies, code=unknown.code)
@@ -223,6 +227,11 @@ class Registry:
             for (its_kind, _), entries in self.entries.items()
             if its_kind == kind.kind and len(entries) == 1
         ]
+
+    @property
+    def paths(self) -> list[str]:
+        """The import paths of the regressors and splitters that the user has named."""
+        return [name for (_, name), found in self.entries.items() if found[0].source == BY_PATH]
 
     @property
     def problems(self) -> list[str]:

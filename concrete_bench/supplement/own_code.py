@@ -9,7 +9,7 @@ from pathlib import Path
 
 import yaml
 
-from concrete_bench.core.config.compose import as_list
+from concrete_bench.core.config.specify import as_list
 from concrete_bench.core.interfaces import PROJECT, Model, Plugin, Validator, packages_of
 from concrete_bench.core.registry import THIS_PROGRAM, registry
 from concrete_bench.core.store.keys import hooks_of_a_run, imported_packages
@@ -70,7 +70,7 @@ class OwnCode:
             self.files[place] = source
             self.plugin_files.append(place)
             for module in imported_packages(source):
-                self.packages.update(self._packages_by_module.get(module, ()))
+                self.add_module(module)
 
     def add_hooks(self) -> None:
         """Add the installed packages whose hooks can change a run's data or what it stores."""
@@ -83,8 +83,13 @@ class OwnCode:
     def add_plugin(self, cls: type[Plugin]) -> None:
         """Add the installed packages that define a plugin, or that it needs."""
         for module in (*packages_of(cls), *getattr(cls, "libraries", ())):
-            self.packages.update(self._packages_by_module.get(module, ()))
+            self.add_module(module)
         self.packages.update(filter(None, [package_of(cls)]))
+
+    def add_module(self, module: str) -> bool:
+        """Add a module's installed package. Return whether it has one, or is a file of plugins."""
+        self.packages.update(found := self._packages_by_module.get(module, ()))
+        return bool(found) or module in (path.stem for path in registry().local_files)
 
     def add_read_file(self, path: Path, working_folder: Path) -> str | None:
         """Pack a file that a model reads, at the relative path where the model will look for it.

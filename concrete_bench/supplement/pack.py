@@ -40,6 +40,7 @@ _STORED_ROWS = "data/stored_rows.py"
 _OTHER_CODE = (
     "Fitted with other code, libraries or files than are packed, so the scores may differ:"
 )
+_TIMED = "Tuned for a time, in which another computer makes other trials, so the scores may differ:"
 _MOST_RUNS_NAMED = 5
 
 
@@ -149,6 +150,8 @@ class _Packer:
                 continue
             if rerun.has_other_code:
                 self.doubts[_OTHER_CODE].append(result.name)
+            if result.spec.tuning.timeout or result.record.cut_short_at:
+                self.doubts[_TIMED].append(result.name)
             yield result.name, rerun
 
     def _add_experiments(self, reruns: Sequence[Rerun]) -> None:

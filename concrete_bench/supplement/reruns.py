@@ -8,13 +8,16 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from concrete_bench.core.config.keywords import as_config_text
+from concrete_bench.core.class_paths import is_path, package_in
+from concrete_bench.core.config.overrides import as_config_text
+from concrete_bench.core.config.ranges import write_range
 from concrete_bench.core.config.sources import PLUGIN_GROUPS
-from concrete_bench.core.evaluation.specification import PluginChoice, RunSpecification
+from concrete_bench.core.ensemble import model_names_in
+from concrete_bench.core.evaluation.specification import SIZE, PluginChoice, RunSpecification
 from concrete_bench.core.interfaces import Metric, Model, Plugin, Validator
 from concrete_bench.core.registry import registry
 from concrete_bench.core.store.files_read import content_digest
-from concrete_bench.core.store.keys import model_code
+from concrete_bench.core.store.keys import STORAGE_LIBRARIES, model_code
 from concrete_bench.core.store.result import Result
 from concrete_bench.errors import UserError
 from concrete_bench.supplement.data_sources import RunData
@@ -32,11 +35,12 @@ class Rerun:
 
     def as_experiment(self, plugin_files: Sequence[str]) -> str:
         """Return the YAML that makes just this run. No user's text then passes through a shell."""
-        settings = self.spec.model_dump(mode="json", exclude={"searched"})
+        settings = self.spec.model_dump(mode="json", exclude={"searched", "space"})
         chosen = {group: settings.pop(group) for group in PLUGIN_GROUPS}
         # An option that is set is not tuned.
         for option in self.spec.searched:
             del chosen["model"]["options"][option]
+        chosen["model"]["options"] |= {k: write_range(v) for k, v in self.spec.space.items()}
         config = {
             "plugins": list(plugin_files),
             **settings,
@@ -56,6 +60,10 @@ def rerun_of(result: Result, data: RunData, code: OwnCode, working_folder: Path)
     Raise UserError, with the reason, if the run cannot be fitted again from an archive.
     """
     spec, request = result.spec, result.request
+    if is_from_python := request.class_path not in ("", spec.model.name):
+        spec = spec.model_copy(
+            update={"model": PluginChoice(name=request.class_path, options=spec.model.options)}
+        )
     for source in (data.trained_on, data.tested_on, *data.pooled):
         if source.route == "withheld":
             raise UserError(
@@ -77,11 +85,15 @@ def rerun_of(result: Result, data: RunData, code: OwnCode, working_folder: Path)
         files.add_read(path)
     code.packages.update(name for name in request.versions if not name.startswith("source."))
     metrics = tuple(name for name in request.metrics or () if is_packable(Metric, name))
-    for name in metrics:
-        code.add_plugin(registry().find(Metric, name))
-    has_other_code = model_code(registry(), spec).digest != request.code_digest or any(
-        content_digest(path) != was for path, was in result.record.files_read.items()
-    )
+    for name in {*metrics, *(spec.tuning.metric if spec.searched else ())} - {SIZE}:
+        _add_code(Metric, name, code)
+    for name in model_names_in(spec.model.name, spec.model.options)[1:]:
+        _add_code(Model, name, code)
+    now = model_code(registry(), spec).versions
+    # A regressor from Python was hashed by its pickle, and its library's version stands for that.
+    skipped = (*STORAGE_LIBRARIES, *(("source.model", "source.imports") if is_from_python else ()))
+    has_other_code = any(request.versions.get(k) != v for k, v in now.items() if k not in skipped)
+    has_other_code |= any(content_digest(k) != was for k, was in result.record.files_read.items())
     choices = {"dataset": dataset, "model": model, "validator": validator}
     spec = spec.model_copy(update=choices | {"pool": tuple(sorted(s.name for s in data.pooled))})
     return Rerun(spec, metrics, has_other_code)
@@ -89,15 +101,25 @@ def rerun_of(result: Result, data: RunData, code: OwnCode, working_folder: Path)
 
 def _with_current_options(kind: type[Plugin], choice: PluginChoice, code: OwnCode) -> PluginChoice:
     """Return a plugin's choice with any options it has since gained, and add it to ``code``."""
-    if not is_packable(kind, choice.name):
+    _add_code(kind, choice.name, code)
+    if is_path(choice.name):
+        return choice
+    plugin = registry().create(kind, choice.name, **choice.options)
+    return PluginChoice(name=choice.name, options=asdict(plugin))
+
+
+def _add_code(kind: type[Plugin], name: str, code: OwnCode) -> None:
+    """Add the package of a plugin or of a path, or raise UserError if it has none."""
+    if is_path(name):
+        is_packed = code.add_module(package_in(name))
+    elif is_packed := is_packable(kind, name):
+        code.add_plugin(registry().find(kind, name))
+    if not is_packed:
         raise UserError(
-            f"Its {kind.kind}, {choice.name}, is in no installed package and no file of plugins, "
-            "as when it is made in a script or a notebook.",
+            f"Its {kind.kind}, {name}, was put together in a script or a notebook, or is in a "
+            "file that was not named. Put it in a file of plugins, and name that file.",
             code="unpackable_plugin",
         )
-    plugin = registry().create(kind, choice.name, **choice.options)
-    code.add_plugin(type(plugin))
-    return PluginChoice(name=choice.name, options=asdict(plugin))
 
 
 class _FilePacker:

@@ -105,7 +105,7 @@ def _override(name: str, value: object) -> str:
     if value is None or isinstance(value, bool):
         return f"{name}={'...' if value is None else str(value).lower()}"
     # Imported here because it loads Hydra, which commands such as ``import`` do not need.
-    from concrete_bench.core.config.keywords import as_literal
+    from concrete_bench.core.config.overrides import as_literal
 
     items = map(str, value if isinstance(value, list) else [value])
     text = ",".join(

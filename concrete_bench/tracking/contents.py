@@ -30,7 +30,7 @@ def parameters(request: RunRequest) -> dict[str, str]:
     spec = request.spec
     found = named_settings(spec) | {f"model.{option}": "tuned" for option in spec.searched}
     found["origin"] = "simulated" if request.simulated else "measured"
-    return {key: _text(value) for key, value in found.items()}
+    return {key: as_text(value) for key, value in found.items()}
 
 
 def fitted_parameters(result: Result) -> dict[str, str]:
@@ -39,8 +39,8 @@ def fitted_parameters(result: Result) -> dict[str, str]:
     Those are the final model's. Each fold's choice is in ``trials.csv``.
     """
     options = result.record.options
-    tuned = {f"tuned.{name}": _text(options[name]) for name in result.spec.searched}
-    return {"target": _text(result.data.target), **tuned}
+    tuned = {f"tuned.{name}": as_text(options[name]) for name in result.spec.searched}
+    return {"target": as_text(result.data.target), **tuned}
 
 
 def tags(request: RunRequest) -> dict[str, str]:
@@ -131,5 +131,6 @@ def _input_schema(result: Result) -> Schema:
     return Schema([ColSpec("double" if name in numeric else "string", name) for name in names])
 
 
-def _text(value: object) -> str:
+def as_text(value: object) -> str:
+    """Return a value as the text of a parameter."""
     return str(list(value) if isinstance(value, tuple) else value)[:_LONGEST_VALUE]

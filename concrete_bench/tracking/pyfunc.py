@@ -12,6 +12,8 @@ import numpy as np
 import pandas as pd
 
 from concrete_bench.core.data.rows import Data
+from concrete_bench.core.local_plugins import with_local
+from concrete_bench.core.registry import using
 from concrete_bench.core.store.result import DATA, Result, RunRecord
 from concrete_bench.core.store.saved_models import load_model
 from concrete_bench.errors import UserError
@@ -70,4 +72,7 @@ def _load_pyfunc(path: str) -> Any:
     if (record := RunRecord.read(folder)) is None:
         raise UserError(f"{folder} is not a whole model.", code="damaged_file")
     rows = Data.open(folder / DATA)
-    return LoggedPredictor(Predictor(Result(folder, record, record.request, present_data=rows)))
+    result = Result(folder, record, record.request, present_data=rows)
+    # Whoever loads an MLflow model trusts it already, since it names the code that loads it.
+    with using(with_local(result.class_paths)):
+        return LoggedPredictor(Predictor(result))

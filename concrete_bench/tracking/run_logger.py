@@ -13,20 +13,25 @@ from urllib.request import url2pathname
 from mlflow import MlflowClient
 from mlflow.entities import LoggedModelOutput, Metric, Param, Run, RunTag
 
-from concrete_bench.core.comparison.summary import named_age_scores, named_scores
+from concrete_bench.core.comparison.summary import (
+    named_age_scores,
+    named_fold_scores,
+    named_scores,
+    named_times,
+)
 from concrete_bench.core.evaluation.specification import digest
 from concrete_bench.core.store.result import MODEL, RECORD, Result
 from concrete_bench.core.store.staleness import Outcome
-from concrete_bench.core.store.store import Store
 from concrete_bench.report.parts import drawn_figures
 from concrete_bench.tracking import contents, tags
 from concrete_bench.tracking.ledger import get_or_none
+from concrete_bench.tracking.trials import ChildRuns, chosen_scores
 
 # These two are set last, so that a run whose logging was cut short is logged again.
 _CONTENTS_TAG, _FILES_TAG = "concrete_bench.contents", "concrete_bench.files"
-_MODEL_TAG = "concrete_bench.model"
+_MODEL_TAG, _TRIALS_TAG = "concrete_bench.model", "concrete_bench.trials"
 # Raise it when runs gain contents that the digest does not cover, so that earlier ones get them.
-_CONTENTS_VERSION = 2
+_CONTENTS_VERSION = 3
 _LEADING_SCORES = ("test_rmse", "test_mae", "seen_mix_share")
 
 
@@ -43,13 +48,12 @@ class RunLogger:
     """Writes an outcome's scores, files, model and tags to one MLflow run."""
 
     client: MlflowClient
-    store: Store
     run: Run
 
-    def update(self, outcome: Outcome, is_best: bool) -> None:
-        """Bring the run's contents and tags up to date. A failure never overwrites a result."""
+    def update(self, outcome: Outcome, is_best: bool, log: Path) -> None:
+        """Bring the run up to date. A failure gets its ``log``, and never overwrites a result."""
         if isinstance(outcome, Result) or self.run.info.status != "FINISHED":
-            self._fill(outcome)
+            self._fill(outcome, log)
         self.mark(tags.marks_of(outcome, is_best))
 
     def mark(self, wanted: dict[str, str]) -> bool:
@@ -62,13 +66,29 @@ class RunLogger:
             self.client.log_batch(self._id, tags=[RunTag(*tag) for tag in changes.items()])
         if tags.STANDING in changes and (model := self._live_model()):
             self.client.set_logged_model_tags(model, {tags.STANDING: changes[tags.STANDING]})
+        was, now = (side.get(tags.STANDING) for side in (self.run.data.tags, wanted))
+        if was and was != now and tags.SUPERSEDED in (was, now):
+            ChildRuns(self.client, self.run).set_standing(now == tags.SUPERSEDED)
         return bool(changes)
 
     def delete(self) -> None:
-        """Delete the run and its logged model."""
-        if model := self._live_model():
-            self.client.delete_logged_model(model)
-        self.client.delete_run(self._id)
+        """Delete the run with its logged model and its trials, even if the user has begun to.
+
+        MLflow itself would leave those in its lists. They come back if the run is restored.
+        """
+        attached = {_MODEL_TAG, _TRIALS_TAG} & self.run.data.tags.keys()
+        if self.run.info.lifecycle_stage != "active":
+            if not attached:
+                return
+            self.client.restore_run(self._id)  # The tags of a deleted run cannot be changed.
+        try:
+            if model := self._live_model():
+                self.client.delete_logged_model(model)
+            ChildRuns(self.client, self.run).delete()
+            for tag in attached | ({_FILES_TAG} & self.run.data.tags.keys()):
+                self.client.delete_tag(self._id, tag)
+        finally:
+            self.client.delete_run(self._id)
 
     @property
     def lacks_files(self) -> bool:
@@ -86,7 +106,7 @@ class RunLogger:
     def _id(self) -> str:
         return self.run.info.run_id
 
-    def _fill(self, outcome: Outcome) -> None:
+    def _fill(self, outcome: Outcome, log: Path) -> None:
         """Log the scores, parameters, files and figures that the run lacks, and end the run."""
         request, had = outcome.request, self.run.data
         status, scores, figures, files = "FAILED", {}, [], ""
@@ -100,21 +120,31 @@ class RunLogger:
         needs_files = had.tags.get(_FILES_TAG, "") != files or self.lacks_files
         if had.tags.get(_CONTENTS_TAG) == summary and not needs_files:
             return
-        # The scores by age are computed only here, so that an up-to-date run does not pay for them.
-        scores |= named_age_scores(outcome) if isinstance(outcome, Result) else {}
+        # These are computed only here, so that an up-to-date run does not pay for them.
+        folds: dict[str, list[float]] = {}
+        if isinstance(outcome, Result):
+            scores |= chosen_scores(outcome) | named_times(outcome) | named_age_scores(outcome)
+            folds = {k: v for k, v in named_fold_scores(outcome).items() if k not in had.metrics}
         # A run's page lists them in this order.
         scores = dict(sorted(scores.items(), key=lambda score: score[0] not in _LEADING_SCORES))
         now, is_new = int(time.time() * 1000), _CONTENTS_TAG not in had.tags
+        points = [
+            Metric(k, v, now, 0) for k, v in scores.items() if _differs(had.metrics.get(k), v)
+        ]
+        points += [Metric(k, v, now, fold) for k in folds for fold, v in enumerate(folds[k])]
         self.client.log_batch(
             self._id,
-            [Metric(k, v, now, 0) for k, v in scores.items() if _differs(had.metrics.get(k), v)],
+            points,
             [Param(k, v) for k, v in parameters.items() if k not in had.params],
             [RunTag(*tag) for tag in contents.tags(request).items() if is_new],
         )
         if isinstance(outcome, Result) and needs_files:
             self._log_files(outcome, parameters)
-        elif status == "FAILED" and self.store.log(request.name).exists():
-            self.client.log_artifact(self._id, str(self.store.log(request.name)))
+        elif status == "FAILED" and log.exists():
+            self.client.log_artifact(self._id, str(log))
+        if isinstance(outcome, Result) and outcome.spec.searched and _TRIALS_TAG not in had.tags:
+            ChildRuns(self.client, self.run).log(outcome, times_of(outcome)[1])
+            self.client.set_tag(self._id, _TRIALS_TAG, "logged")
         for figure in figures:
             self.client.log_artifact(self._id, str(figure), "figures")
         self.client.set_terminated(self._id, status, times_of(outcome)[1])

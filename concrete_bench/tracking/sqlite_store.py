@@ -16,9 +16,9 @@ import mlflow
 from filelock import FileLock
 from mlflow import MlflowClient
 
-from concrete_bench.core.files import rename
+from concrete_bench.core.files import rename, sqlite_uri
 from concrete_bench.notes import Note
-from concrete_bench.tracking.backend import ARTIFACTS, Backend, sqlite_uri
+from concrete_bench.tracking.backend import ARTIFACTS, Backend
 from concrete_bench.tracking.view import VIEW_TAG
 
 _DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
@@ -168,8 +168,15 @@ def _relocate(database: Path, artifact_root: str) -> None:
         "SELECT experiment_id, artifact_location, experiment_id IN "
         "(SELECT experiment_id FROM experiment_tags WHERE key = ?) FROM experiments"
     )
-    columns = {"experiments": "artifact_location", "runs": "artifact_uri"}
-    columns["logged_models"] = "artifact_location"
+    own = "experiment_id = :id"
+    places = [
+        ("experiments", "artifact_location", own),
+        ("runs", "artifact_uri", own),
+        ("logged_models", "artifact_location", own),
+        # A registered model belongs to no experiment.
+        ("model_versions", "source", "1"),
+        ("model_versions", "storage_location", "1"),
+    ]
     with _connect(database) as connection, connection:
         for experiment, old, is_ours in connection.execute(query, (VIEW_TAG,)).fetchall():
             old_root, _, folder = (old or "").rpartition("/")
@@ -178,9 +185,10 @@ def _relocate(database: Path, artifact_root: str) -> None:
             # A user's own experiment is followed only if its files came along.
             if not (is_ours or (database.parent / ARTIFACTS / folder).is_dir()):
                 continue
-            for table, column in columns.items():
+            for table, column, condition in places:
                 connection.execute(
                     f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
-                    f"WHERE experiment_id = :id AND substr({column}, 1, length(:old)) = :old",
+                    f"WHERE {condition} "
+                    f"AND substr({column} || '/', 1, length(:old) + 1) = :old || '/'",
                     {"old": old, "new": f"{artifact_root}/{folder}", "id": experiment},
                 )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 from collections.abc import Mapping, Sequence
 
@@ -15,8 +16,10 @@ from concrete_bench.core.store.result import Result, superseded_note
 from concrete_bench.core.store.staleness import Outcome, current
 
 STANDING, WARNINGS = "standing", "warnings"
-BEST, SUPERSEDED = "best", "superseded"
+BEST, SUPERSEDED, TRIAL = "best", "superseded", "trial"
 _NOTE, _EXPERIMENT = "mlflow.note.content", "experiment"
+# The user's tags as they were last set, by which those that they have since edited are known.
+_GIVEN = "concrete_bench.tags"
 _LONGEST_TAG = 4_000
 
 BENCHMARK_SCORE = "benchmark_score"
@@ -29,7 +32,7 @@ def best_runs(outcomes: Sequence[Outcome]) -> list[Result]:
 
 
 def marks_of(outcome: Outcome, is_best: bool) -> dict[str, str]:
-    """Return the tags that a run should have now: its standing, warnings and experiments."""
+    """Return the tags that a run should have now: its standing, warnings and the like."""
     if isinstance(outcome, Result):
         standing, lines = BEST if is_best else "current", outcome.warnings
     else:
@@ -39,6 +42,7 @@ def marks_of(outcome: Outcome, is_best: bool) -> dict[str, str]:
         STANDING: SUPERSEDED if outcome.superseded else standing,
         WARNINGS: "\n".join(lines)[:_LONGEST_TAG],
         _EXPERIMENT: ", ".join(outcome.request.experiments),
+        _GIVEN: json.dumps(outcome.request.tags) if outcome.request.tags else "",
     }
 
 
@@ -50,12 +54,12 @@ def marks_of_removed() -> dict[str, str]:
 def changes(marks: Mapping[str, str], tags: Mapping[str, str]) -> dict[str, str]:
     """Return the tags that must be set on a run whose tags are ``tags`` and should be ``marks``.
 
-    A description that the user has edited is left alone, as is a list of experiments that they
-    have added to.
+    A description or a tag that the user has edited in MLflow is left alone, as is a list of
+    experiments that they have added to.
     """
     wanted, note = dict(marks), tags.get(_NOTE, "")
-    if WARNINGS in tags:
-        is_note_ours = note == _as_note(tags[WARNINGS])
+    if STANDING in tags:
+        is_note_ours = note == _as_note(tags.get(WARNINGS, ""))
     else:  # Format 1 and 2 kept the warnings in the note alone.
         is_note_ours = all(line.startswith("    ") for line in note.splitlines())
     if is_note_ours:
@@ -63,6 +67,8 @@ def changes(marks: Mapping[str, str], tags: Mapping[str, str]) -> dict[str, str]
     listed = set(filter(None, tags.get(_EXPERIMENT, "").split(", ")))
     if not listed <= set(marks.get(_EXPERIMENT, "").split(", ")):
         wanted.pop(_EXPERIMENT, None)
+    given, earlier = (json.loads(side.get(_GIVEN) or "{}") for side in (marks, tags))
+    wanted |= {name: value for name, value in given.items() if earlier.get(name) != value}
     return {key: value for key, value in wanted.items() if tags.get(key, "") != value}
 
 

@@ -5,7 +5,6 @@ The store is the user's: their renames, notes and deletions there are never undo
 
 from __future__ import annotations
 
-import shutil
 import zipfile
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -94,7 +93,7 @@ class Tracker:
             for run_id, logged in experiments.ledger.runs.items():
                 run = get_or_none(self.client.get_run, run_id) if logged.name in names else None
                 if run and _is_ours(run, experiments.ledger):
-                    RunLogger(self.client, self.store, run).delete()
+                    RunLogger(self.client, run).delete()
 
     def key_of(self, run_id: str) -> str | None:
         """Return the key of the run with an MLflow run id, or None if there is no such run."""
@@ -131,13 +130,16 @@ class Tracker:
         own = [run for run in runs if run.info.experiment_id in ledger.experiments[name]]
         for run in runs:
             if run not in own and _is_ours(run, ledger):  # Logged under another name before.
-                RunLogger(self.client, self.store, run).mark(tags.marks_of(outcome, is_best))
+                RunLogger(self.client, run).mark(tags.marks_of(outcome, is_best))
         for run in own:
             # On a server, a colleague's folder may have logged the very same run.
             is_finished = run.info.status == "FINISHED"
             if self.backend.is_embedded or run.info.end_time == ended or not is_finished:
                 until = {"ended": run.info.end_time or run.info.start_time}
                 ledger.runs.setdefault(run.info.run_id, entry.model_copy(update=until))
+            if run.info.run_id in ledger.runs and run.info.lifecycle_stage != "active":
+                with suppress(MlflowException):  # Its whole experiment may have been deleted.
+                    RunLogger(self.client, run).delete()
         live = next((run for run in own if run.info.lifecycle_stage == "active"), None)
         if live is None:
             earlier = (
@@ -150,10 +152,10 @@ class Tracker:
         elif live.info.run_id not in ledger.runs:
             return live
         ledger.runs[live.info.run_id] = entry
-        logger = RunLogger(self.client, self.store, live)
+        logger = RunLogger(self.client, live)
         if logger.lacks_files:
             live.data.tags.pop(_REPORT_TAG, None)
-        logger.update(outcome, is_best)
+        logger.update(outcome, is_best, self.store.log(request.name))
         return live
 
     def _mark_removed(
@@ -163,7 +165,7 @@ class Tracker:
         stored = {*self.store.names(), *(outcome.name for outcome in outcomes)}
         removed = [run for run in runs if ledger.runs[run.info.run_id].name not in stored]
         for run in removed:
-            if RunLogger(self.client, self.store, run).mark(tags.marks_of_removed()):
+            if RunLogger(self.client, run).mark(tags.marks_of_removed()):
                 name = ledger.runs[run.info.run_id].name
                 self.notes.append(
                     Note(
@@ -222,7 +224,13 @@ def _is_ours(run: Run, ledger: Ledger) -> bool:
 def _copy_report(report: Path, folder: Path) -> None:
     """Copy the report's pages into a folder, with its figures and tables as one archive."""
     for page in filter(Path.exists, (report / name for name in _REPORT_PAGES)):
-        shutil.copyfile(page, folder / page.name)
+        content = page.read_bytes()
+        if page.suffix == ".html":
+            # MLflow shows a page in a frame that cannot reach other files, and a link blanks it.
+            content = content.replace(
+                b"</head>", b"<style>.files { display: none }</style></head>", 1
+            )
+        (folder / page.name).write_bytes(content)
     with zipfile.ZipFile(folder / _REPORT_ARCHIVE, "w") as archive:
         for path in sorted(path for name in _REPORT_FOLDERS for path in (report / name).rglob("*")):
             archive.write(path, path.relative_to(report))

@@ -1,4 +1,4 @@
-"""MLflow's own server, with a script that makes our view of each experiment the default.
+"""MLflow's own server, which opens on our view of each experiment, and deletes a run whole.
 
 MLflow keeps a table's columns in the browser. A view that is shared by a link is never stored
 there, so it is gone after Back or a reload.
@@ -15,6 +15,7 @@ from mlflow import MlflowClient
 from mlflow.server import app as flask_app
 from mlflow.server.fastapi_app import app
 
+from concrete_bench.tracking.run_logger import RunLogger
 from concrete_bench.tracking.view import VIEW_TAG
 
 __all__ = ["app"]
@@ -55,3 +56,12 @@ def _forget_the_cached_page() -> None:
     if request.path == "/":
         for header in ("HTTP_IF_NONE_MATCH", "HTTP_IF_MODIFIED_SINCE"):
             request.environ.pop(header, None)
+
+
+@flask_app.after_request
+def _finish_deleting(response: Response) -> Response:
+    """Once the user has deleted one of our runs, delete its model and its trials too."""
+    if request.path.endswith("/mlflow/runs/delete") and response.status_code == 200:
+        client = MlflowClient(os.environ["MLFLOW_BACKEND_STORE_URI"])
+        RunLogger(client, client.get_run(request.get_json(force=True)["run_id"])).delete()
+    return response

@@ -27,13 +27,17 @@ def view_of(outcomes: Sequence[Outcome], has_removed: bool = False, has_score: b
     rules = dict.fromkeys(f"test_{rule}" for score in scores for rule in score.broken_rules)
     swept = _swept(current(outcomes))
     params = dict.fromkeys(["model", *swept[:_MOST_SWEPT], "dataset", "target", "validator"])
-    metrics = [*rules, "seen_mix_share", "test_mae", "train_rmse"]
+    specs = [outcome.request.spec for outcome in outcomes]
+    inner = dict.fromkeys(f"inner_{name}" for s in specs if s.searched for name in s.tuning.metric)
+    metrics = ["test_mae", *inner, "fit_seconds", *rules, "seen_mix_share", "train_rmse"]
+    own_tags = sorted({name for outcome in outcomes for name in outcome.request.tags})
     columns = [
         _RMSE,
         *([f"metrics.`{BENCHMARK_SCORE}`"] if has_score else []),
         f"tags.`{STANDING}`",
         *(f"params.`{name}`" for name in params),
         *(f"metrics.`{name}`" for name in metrics),
+        *(f"tags.`{name}`" for name in own_tags[:_MOST_SWEPT]),
         "params.`origin`",
     ]
     longest = max((len(outcome.name) for outcome in outcomes), default=0)
@@ -41,7 +45,7 @@ def view_of(outcomes: Sequence[Outcome], has_removed: bool = False, has_score: b
     layout = {
         "selectedColumns": columns,
         # MLflow would otherwise draw a chart for each score, some seventy in all.
-        "chartsSearchFilter": "^(test_rmse|test_mae|train_rmse)$",
+        "chartsSearchFilter": "^(test_rmse|test_mae|train_rmse|fit_seconds|fold/test_rmse)$",
         "columnOrder": [*_PINNED, *columns, "duration"],
         "columnWidths": widths | {_PINNED[1]: min(_width(longest) + 20, 400), _PINNED[2]: 150},
     }
@@ -63,7 +67,9 @@ def _swept(outcomes: Sequence[Outcome]) -> list[str]:
         settings = named_settings(outcome.request.spec)
         for name, value in settings.items():
             group, dot, option = name.partition(".")
-            if not (group == "model" and option in outcome.request.spec.searched):
+            if group != "range" and not (
+                group == "model" and option in outcome.request.spec.searched
+            ):
                 values[name, settings[group] if dot else ""].add(repr(value))
     varied = dict.fromkeys(name for (name, _), seen in values.items() if len(seen) > 1)
     if "tuning" in varied:

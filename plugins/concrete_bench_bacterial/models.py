@@ -6,8 +6,8 @@ from typing import Any, ClassVar, Literal
 
 from concrete_bench import Choice, FloatRange, IntRange, Model
 
-_FEATURE_COUNTS = Choice(("weka", 0.33, 0.5, 0.75, 1.0))
-_SVR_SPACE = {"C": FloatRange(0.1, 100, log=True), "epsilon": FloatRange(0.001, 0.1, log=True)}
+_FEATURE_COUNTS = Choice(("weka", 0.5, 0.75, 1.0))
+_SVR_SPACE = {"C": FloatRange(0.3, 30, log=True), "epsilon": FloatRange(0.001, 0.1, log=True)}
 
 _WEKA = (
     "Hall, M., Frank, E., Holmes, G., Pfahringer, B., Reutemann, P. and Witten, I. H. (2009). "
@@ -22,6 +22,9 @@ _SUPPORT_VECTORS = (
 
 class _TreeModel(Model):
     """Base class of the tree models, which store their printed tree as ``tree.txt``."""
+
+    def size(self, fitted: Any) -> float:
+        return len(fitted.tree_.walk())
 
     def artifacts(self, fitted: Any) -> Mapping[str, str]:
         return {"tree.txt": str(fitted)}
@@ -44,7 +47,7 @@ class M5P(_TreeModel):
     pruning: bool = True
     smoothing: bool = True
     space = {
-        "min_samples": IntRange(4, 60, log=True),
+        "min_samples": IntRange(4, 24, log=True),
         "pruning": Choice((True, False)),
         "smoothing": Choice((True, False)),
     }
@@ -70,7 +73,7 @@ class RepTree(_TreeModel):
     min_leaf: int = 2
     folds: int = 3
     pruning: bool = True
-    space = {"min_leaf": IntRange(1, 12, log=True), "folds": IntRange(2, 8)}
+    space = {"min_leaf": IntRange(1, 4), "folds": IntRange(3, 8)}
 
     def build(self, seed: int) -> Any:
         from concrete_bench_bacterial.rep_tree import REPTreeRegressor
@@ -106,7 +109,7 @@ class RandomForest(Model):
     n_estimators: int = 100
     max_features: Literal["weka"] | int | float = "weka"
     min_leaf: int = 1
-    space = {"max_features": _FEATURE_COUNTS, "min_leaf": IntRange(1, 8, log=True)}
+    space = {"max_features": _FEATURE_COUNTS, "min_leaf": IntRange(1, 3)}
 
     def build(self, seed: int) -> Any:
         from concrete_bench_bacterial.random_trees import RandomForestRegressor
@@ -142,7 +145,7 @@ class SvrPoly(_SvrModel):
     lower_order: bool = False
     space = {
         **_SVR_SPACE,
-        "C": FloatRange(0.01, 10, log=True),
+        "C": FloatRange(0.02, 3, log=True),
         "degree": IntRange(1, 4),
         "lower_order": Choice((False, True)),
     }
@@ -157,7 +160,7 @@ class SvrNormalisedPoly(_SvrModel):
     kernel = "npoly"
     degree: int = 2
     lower_order: bool = False
-    space = {**_SVR_SPACE, "degree": IntRange(1, 6), "lower_order": Choice((False, True))}
+    space = {**_SVR_SPACE, "degree": IntRange(2, 7), "lower_order": Choice((False, True))}
 
 
 @dataclass(frozen=True)
@@ -177,8 +180,8 @@ class SvrPuk(_SvrModel):
     sigma: float = 1.0
     space = {
         **_SVR_SPACE,
-        "omega": FloatRange(0.2, 10, log=True),
-        "sigma": FloatRange(0.3, 20, log=True),
+        "omega": FloatRange(0.1, 3, log=True),
+        "sigma": FloatRange(0.7, 12, log=True),
     }
 
 
@@ -191,7 +194,7 @@ class SvrRbf(_SvrModel):
     kernel = "rbf"
     # WEKA's 0.01 is too flat for inputs scaled to [0, 1]: it does no better than a line.
     gamma: float = 1.0
-    space = {**_SVR_SPACE, "gamma": FloatRange(0.02, 10, log=True)}
+    space = {**_SVR_SPACE, "gamma": FloatRange(0.15, 5, log=True)}
 
 
 MODELS = (M5P, RepTree, RandomTree, RandomForest, SvrPoly, SvrNormalisedPoly, SvrPuk, SvrRbf)

@@ -26,7 +26,7 @@ class RandomTreeRegressor(TabularRegressor):
         self.regressor_ = tree.DecisionTreeRegressor(**_tree_options(self, matrix)).fit(matrix, y)
         _stop_at_small_variance(self.regressor_.tree_)
         # scikit-learn compares in single precision.
-        self.gaps_ = self._as_tree().gaps(matrix, matrix.astype(np.float32).astype(np.float64))
+        self.gaps_ = self.tree_.gaps(matrix, matrix.astype(np.float32).astype(np.float64))
 
     def _predict(self, matrix: Floats) -> Floats:
         return self.regressor_.predict(matrix)
@@ -35,10 +35,11 @@ class RandomTreeRegressor(TabularRegressor):
         if not hasattr(self, "regressor_"):
             return repr(self)
         means, gaps = self.regressor_.tree_.value[:, 0, 0], getattr(self, "gaps_", None)
-        return self._as_tree().text(self.columns_, lambda leaf: f"{means[leaf]:.10g}", gaps)
+        return self.tree_.text(self.columns_, lambda leaf: f"{means[leaf]:.10g}", gaps)
 
-    def _as_tree(self) -> Tree:
-        """Return scikit-learn's fitted tree as a ``Tree``."""
+    @property
+    def tree_(self) -> Tree:
+        """scikit-learn's fitted tree as a ``Tree``."""
         nodes = self.regressor_.tree_
         return Tree(
             nodes.feature,

@@ -29,6 +29,9 @@ class _MepModel(Model):
 
         return MEPRegressor(**asdict(self), random_state=seed)
 
+    def size(self, fitted: Any) -> float:
+        return fitted.size_
+
     def artifacts(self, fitted: Any) -> Mapping[str, str]:
         from concrete_bench_bagasse.front import front_table
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
-from concrete_bench import Choice, FloatRange, IntRange, Model, Note, Remedy
+from concrete_bench import Choice, Ensemble, FloatRange, IntRange, Model, Note, Remedy
 from concrete_bench.columns import STRENGTH_UNIT
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ _MLP = (
     "Rumelhart, D. E., Hinton, G. E. and Williams, R. J. (1986). Learning representations by "
     "back-propagating errors. Nature 323, 533–536."
 )
+_STACKING = "Breiman, L. (1996). Stacked regressions. Machine Learning 24(1), 49–64."
 _GAUSSIAN_PROCESS = (
     "Rasmussen, C. E. and Williams, C. K. I. (2006). Gaussian Processes for Machine Learning. MIT"
     " Press."
@@ -115,12 +116,16 @@ class LightGbm(Model):
     num_leaves: int = 12
     min_child_samples: int = 8
     colsample_bytree: float = 0.7
+    subsample: float = 1.0
+    extra_trees: bool = False
     space = {
-        "n_estimators": IntRange(150, 800, log=True),
-        "learning_rate": FloatRange(0.02, 0.2, log=True),
-        "num_leaves": IntRange(4, 32, log=True),
-        "min_child_samples": IntRange(2, 30, log=True),
-        "colsample_bytree": FloatRange(0.4, 1.0),
+        "n_estimators": IntRange(300, 1000, log=True),
+        "learning_rate": FloatRange(0.025, 0.12, log=True),
+        "num_leaves": IntRange(5, 24, log=True),
+        "min_child_samples": IntRange(1, 10, log=True),
+        "colsample_bytree": FloatRange(0.5, 1.0),
+        "subsample": FloatRange(0.5, 1.0),
+        "extra_trees": Choice((False, True)),
     }
 
     def build(self, seed: int) -> Any:
@@ -134,6 +139,7 @@ class LightGbm(Model):
             "force_col_wise": True,
             "verbose": -1,
             "min_data_in_bin": 1,
+            "subsample_freq": 1,
         }
         return Encoded(LGBMRegressor(**asdict(self), **quiet, random_state=seed))
 
@@ -152,12 +158,14 @@ class XgBoost(Model):
     max_depth: int = 4
     subsample: float = 0.8
     min_child_weight: float = 2.0
+    colsample_bynode: float = 1.0
     space = {
-        "n_estimators": IntRange(150, 800, log=True),
-        "learning_rate": FloatRange(0.02, 0.3, log=True),
-        "max_depth": IntRange(2, 8),
-        "subsample": FloatRange(0.5, 1.0),
-        "min_child_weight": FloatRange(1, 20, log=True),
+        "n_estimators": IntRange(300, 800, log=True),
+        "learning_rate": FloatRange(0.02, 0.1, log=True),
+        "max_depth": IntRange(3, 7),
+        "subsample": FloatRange(0.4, 0.9),
+        "min_child_weight": FloatRange(1, 10, log=True),
+        "colsample_bynode": FloatRange(0.3, 1.0),
     }
 
     def build(self, seed: int) -> Any:
@@ -205,8 +213,8 @@ class Mlp(Model):
     alpha: float = 1.0
     activation: str = "tanh"
     space = {
-        "units": IntRange(4, 64, log=True),
-        "alpha": FloatRange(0.01, 30, log=True),
+        "units": IntRange(12, 64, log=True),
+        "alpha": FloatRange(0.2, 5, log=True),
         "activation": Choice(("tanh", "relu")),
     }
 
@@ -249,4 +257,14 @@ class GaussianProcess(Model):
         return regressors.GaussianProcess(self.nu, self.min_noise, seed)
 
 
-MODELS = (Linear, Abrams, Monotone, LightGbm, XgBoost, CatBoost, Mlp, GaussianProcess)
+@dataclass(frozen=True)
+class Stack(Ensemble):
+    """A weighted mean of other models, with weights learned on inner folds of whole mixes."""
+
+    name = "ensemble"
+    display_name = "Ensemble"
+    references = (_STACKING,)
+    members: tuple[str, ...] = ("monotone", "lightgbm")
+
+
+MODELS = (Linear, Abrams, Monotone, LightGbm, XgBoost, CatBoost, Mlp, GaussianProcess, Stack)

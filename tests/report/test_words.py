@@ -127,7 +127,7 @@ def test_every_metric_holds_every_run(here):
 
 def test_a_failure_leaves_once_a_later_command_has_corrected_it(here):
     def fail(line):
-        with planning(f"{line} validator.folds=2") as (plan, store):
+        with planning(f"{line} validator.folds=2") as (plan, store, _):
             for request in plan.requests.values():
                 store.save_request(request)
                 store.save_failure(request.name, Note("It broke."))

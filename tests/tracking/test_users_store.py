@@ -143,7 +143,7 @@ def test_a_purged_run_stays_away_and_a_removed_one_can_be_fitted_again(here):
     )
     assert list(track()) == ["linear"]
 
-    with planning("dataset=lab model=mlp") as (plan, store):
+    with planning("dataset=lab model=mlp") as (plan, store, _):
         ((failed, request),) = plan.requests.items()
         store.save_request(request)
         store.save_failure(failed, Note("It broke."))

@@ -43,9 +43,8 @@ def runs_called(wanted: str, outcomes: Sequence[Outcome]) -> list[Outcome]:
     """Return the runs with this full name, hash or folder, or else this short name or model."""
     exact = [o for o in outcomes if wanted in (o.name, o.request.key, o.request.key[:8])]
     exact += [o for o in outcomes if isinstance(o, Result) and o.folder.name == wanted != o.name]
-    return exact or [
-        o for o in outcomes if wanted in (o.name.rpartition("-")[0], o.request.spec.model.name)
-    ]
+    models = {o: (o.request.spec.model.name, o.request.spec.model.short_name) for o in outcomes}
+    return exact or [o for o in outcomes if wanted in (o.name.rpartition("-")[0], *models[o])]
 
 
 def main_comparisons(comparisons: Sequence[Comparison]) -> list[Comparison]:

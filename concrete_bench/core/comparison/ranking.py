@@ -11,10 +11,12 @@ import numpy as np
 import pandas as pd
 
 from concrete_bench.concrete.properties import OTHER, STRENGTHS
+from concrete_bench.core.class_paths import short_name
 from concrete_bench.core.comparison import statistics
 from concrete_bench.core.comparison.repeats import Repeats, pool
 from concrete_bench.core.comparison.statistics import FAR_WORSE
 from concrete_bench.core.data.rows import Data
+from concrete_bench.core.evaluation.specification import Tuning
 from concrete_bench.core.interfaces import Metric, Model, Plugin, Validator
 from concrete_bench.core.registry import registry
 from concrete_bench.core.store.result import MODEL, Result
@@ -140,9 +142,10 @@ class Comparison:
                 key for key, value in own.items() if any(f.get(key, value) != value for f in rivals)
             }
             details = [f"tuned {result.spec.tuning.name}"] if result.spec.searched else []
-            details += [f"{key}={value}" for key, value in own.items() if key in differing]
+            details += [f"{k.rpartition(':')[2]}={v}" for k, v in own.items() if k in differing]
             details += result.spec.changes_to_data
-            labels.append(f"{model} ({', '.join(details)})" if details else model)
+            name = short_name(model)
+            labels.append(f"{name} ({', '.join(details)})" if details else name)
         return dict(zip(_distinct(labels), self.models, strict=True))
 
     @cached_property
@@ -153,7 +156,7 @@ class Comparison:
         for label, plugin in plugins.items():
             is_alone = list(plugins.values()).count(plugin) == 1
             is_plain = is_alone and not self.labelled[label].spec.changes_to_data
-            details = "" if is_plain else label.removeprefix(plugin)
+            details = "" if is_plain else label.removeprefix(short_name(plugin))
             names.append(display_name(Model, plugin, self.data) + details)
         return dict(zip(plugins, _distinct(names), strict=True))
 
@@ -346,7 +349,7 @@ def display_name(kind: type[Plugin], name: str, data: Data) -> str:
     Returns
     -------
     str
-        The card's display name, or else the plugin's own, or else ``name``.
+        The card's display name, or else the plugin's own, or else ``name`` without any modules.
 
     Examples
     --------
@@ -357,8 +360,8 @@ def display_name(kind: type[Plugin], name: str, data: Data) -> str:
     if name not in (*data.X, data.target) and (own := data.in_file.display_names.get(name)):
         return own
     with suppress(UserError):  # A stored run's plugin may no longer be installed.
-        return vars(registry().find(kind, name)).get("display_name") or name
-    return name
+        return vars(registry().find(kind, name)).get("display_name") or short_name(name)
+    return short_name(name)
 
 
 def unknown_display_names(data: Data) -> list[str]:
@@ -400,10 +403,18 @@ def _model_facts(result: Result) -> dict[str, object]:
     spec = result.spec
     return {
         **{key: value for key, value in spec.model.options.items() if key not in spec.searched},
+        **{key: str(dimension) for key, dimension in spec.space.items()},
+        **(_tuning_facts(spec.tuning) if spec.searched else {}),
         "study_as_input": spec.study_as_input,
         "intervals": spec.intervals and spec.interval_level,
         "sensitivity": spec.sensitivity,
     }
+
+
+def _tuning_facts(tuning: Tuning) -> dict[str, object]:
+    """Return tuning's settings, each under its preset's name, so that presets need no details."""
+    settings = tuning.model_dump(exclude={"name"}) | {"metric": " + ".join(tuning.metric)}
+    return {f"{tuning.name}:{key}": value for key, value in settings.items()}
 
 
 def _data_title(result: Result) -> str:
@@ -420,7 +431,7 @@ def _split_titles(groups: Sequence[Sequence[Repeats]]) -> list[str]:
         # Known mixes change what a score means, so they are always named.
         rivals += [own.options | {"known": 0}]
         details = [f"{k}={v}" for k, v in own.options.items() if any(r.get(k) != v for r in rivals)]
-        title = " ".join([own.name, *details])
+        title = " ".join([own.short_name, *details])
         titles.append(f"{title}, {count} repeats" if count > 1 else title)
     return _distinct(titles)
 

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
+from statistics import median
 
 import pandas as pd
 
 from concrete_bench.core.comparison.repeats import Repeats, pool
 from concrete_bench.core.evaluation.scores import COUNTS, SPAN
 from concrete_bench.core.evaluation.specification import RunSpecification
+from concrete_bench.core.interfaces import Metric
+from concrete_bench.core.registry import registry
 from concrete_bench.core.store.result import Result
 
 
@@ -21,6 +24,14 @@ def named_settings(spec: RunSpecification) -> dict[str, object]:
         found[group] = choice.name
         found |= {f"{group}.{option}": value for option, value in choice.options.items()}
     found |= {"tuning": spec.tuning.name, "tuning.trials": spec.tuning.trials}
+    if spec.searched:
+        steering = spec.tuning.model_dump(exclude={"name"}) | {
+            "metric": ", ".join(spec.tuning.metric)
+        }
+        if len(spec.tuning.metric) == 1:
+            del steering["tolerance"]
+        found |= {f"tuning.{name}": value for name, value in steering.items() if value != {}}
+        found |= {f"range.{option}": str(dimension) for option, dimension in spec.space.items()}
     plain = {"seed", "drop", "pool", "study_as_input", "sensitivity", "intervals", "interval_level"}
     return found | spec.model_dump(include=plain)
 
@@ -37,6 +48,23 @@ def named_scores(result: Result) -> dict[str, float]:
                 if part == "test" and math.isfinite(spread := scores.spread(name)):
                     found[f"test_{name}_std"] = spread
     return found
+
+
+def named_fold_scores(result: Result) -> dict[str, list[float]]:
+    """Return each fold's headline scores, or those asked for, by names like ``fold/test_rmse``."""
+    folds = result.scores.folds
+    wanted = result.request.metrics or [m.name for m in registry().every(Metric) if m.headline]
+    names = (name for name in wanted if name in folds[0])
+    return {f"fold/test_{name}": [fold.get(name, math.nan) for fold in folds] for name in names}
+
+
+def named_times(result: Result) -> dict[str, float]:
+    """Return a run's seconds in all, and a typical fold's processor seconds to fit and predict."""
+    record = result.record
+    # The median leaves out the first fold's imports and compiling.
+    folds = {"fit": record.fit_seconds, "predict": record.predict_seconds}
+    found = {f"{step}_seconds": median(seconds) for step, seconds in folds.items() if seconds}
+    return found | {"run_seconds": record.seconds}
 
 
 def named_age_scores(result: Result) -> dict[str, float]:

@@ -6,34 +6,31 @@ runs again, and hides all failures but the first.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import asdict
+import re
+from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import Annotated, Any, TypeVar
+from typing import Any
 
 import yaml
 from hydra.core.override_parser.types import Override
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
-from pydantic import BaseModel, Field, ValidationError
 
-from concrete_bench.core.config import overrides
-from concrete_bench.core.config.sources import PLUGIN_GROUPS, ROOT_CONFIG, UNCHOSEN
-from concrete_bench.core.evaluation.specification import PluginChoice, RunSpecification, Tuning
-from concrete_bench.core.interfaces import Dataset, Metric, Model, Validator
-from concrete_bench.core.registry import defaults, registry
+from concrete_bench.core.config import overrides, specify
+from concrete_bench.core.config.ranges import range_in, write_range
+from concrete_bench.core.config.sources import PLUGIN_GROUPS, ROOT_CONFIG, UNCHOSEN, known_settings
+from concrete_bench.core.ensemble import model_names_in
+from concrete_bench.core.interfaces import Dataset, Validator
+from concrete_bench.core.registry import registry
 from concrete_bench.core.store.requests import ComposedRun, StudySettings
-from concrete_bench.errors import UserError, invalid_value, unknown_name
+from concrete_bench.errors import UserError, unknown_name
 from concrete_bench.notes import Remedy
 
 _TARGET = "dataset.target"
+#: The blocks in which the user makes up the keys.
+_OPEN_BLOCKS = ("options.", "tags.", "tuning.sampler_options.", "tuning.pruner_options.")
 #: One override for each key that a run sets.
 Arguments = dict[str, str]
-
-Checked = TypeVar("Checked", bound=BaseModel)
-Config = Mapping[str, Any]
-
-_UNTUNED = Tuning(name="none", trials=0, folds=3)
 
 
 class Composer:
@@ -50,6 +47,8 @@ class Composer:
         self.group_options = cache(overrides.group_options)
         self.settings: set[StudySettings] = set()
         self.is_sweep = False
+        #: Whether any run has trials, and whether any has ranges or settings for them.
+        self.is_tuning_asked = self._is_tuning_steered = False
 
     def plugin_files(self, given: dict[str, Override]) -> list[str]:
         """Return the files that the setting ``plugins`` names.
@@ -64,7 +63,7 @@ class Composer:
         own = [str(given["plugins"].input_line)] if "plugins" in given else []
         unchosen = [f"{group}={UNCHOSEN}" for group in PLUGIN_GROUPS]
         configs = (self.compose((*e, *own, *unchosen)) for e in _experiments(given))
-        return [file for c in configs for file in as_list(_plain(c.plugins))]
+        return [file for c in configs for file in specify.as_list(_plain(c.plugins))]
 
     def runs(
         self, given: dict[str, Override], for_hydra: tuple[str, ...], multirun: bool
@@ -78,9 +77,8 @@ class Composer:
             hydra = self.compose((*experiment, *for_hydra, *unchosen)).hydra
             is_sweep = multirun or hydra.mode == RunMode.MULTIRUN
             swept = overrides.parse(f"{k}={v}" for k, v in (hydra.sweeper.params or {}).items())
-            expanded = overrides.expand(
-                (swept if is_sweep else {}) | given | overrides.parse(experiment)
-            )
+            swept = {key: value for key, value in swept.items() if is_sweep or range_in(value)}
+            expanded = self._points(swept | given | overrides.parse(experiment))
             if not is_sweep and len(expanded) * len(experiments) > 1:
                 raise UserError(
                     "Several values make a sweep. A list goes in square brackets, as in "
@@ -97,7 +95,32 @@ class Composer:
                     runs += repeats
                 asked.add(repeats[0].config)
             self.is_sweep |= is_sweep or len(runs) > 1
+        if self._is_tuning_steered and not (self.is_tuning_asked or "tuning" in given):
+            raise UserError(
+                "There are ranges or settings for tuning, but no trials.",
+                Remedy("Choose a preset", {"tuning": "quick"}, "run"),
+                code="not_tuned",
+            )
+        _check_options_are_read(given, runs)
         return runs
+
+    def _points(self, parsed: dict[str, Override]) -> list[Arguments]:
+        """Return each point of a sweep, with any range of a model's option as quoted text.
+
+        Where nothing is tuned, ``range`` and ``choice`` are swept, as in plain Hydra.
+        """
+        texts = {key: text for key, override in parsed.items() if (text := range_in(override))}
+        quoted = overrides.parse(
+            f"{parsed[key].get_key_element()}={overrides.as_literal(key, text)}"
+            for key, text in texts.items()
+        )
+        listed = {key: parsed[key] for key in texts if parsed[key].is_discrete_sweep()}
+        points = []
+        for point in overrides.expand(parsed | quoted):
+            is_swept = listed and not self._resolve(dict(point), True)["tuning"].get("trials")
+            points += [point | own for own in overrides.expand(listed if is_swept else {})]
+            overrides.check_size(len(points))
+        return points
 
     def _validators_runs(self, arguments: Arguments) -> list[Arguments]:
         """Return the runs that a point's validator stands for, or else the point itself.
@@ -108,7 +131,7 @@ class Composer:
         if OmegaConf.select(composed, "validator.name", default=None) is None:
             return [arguments]
         config = _plain(OmegaConf.masked_copy(composed, ["validator", "options"]))
-        chosen = _plugin_choice(config, "validator", arguments)
+        chosen = specify.plugin_choice(config, "validator", arguments)
         if not (runs := registry().create(Validator, chosen.name, **chosen.options).runs()):
             return [arguments]
         choosing = (key for key in runs[0] if key.partition(".")[0] in PLUGIN_GROUPS)
@@ -124,8 +147,10 @@ class Composer:
     ) -> Iterator[ComposedRun]:
         """Yield the repeats of one point of a sweep, with both seeds counting up from its own."""
         config = self._resolve(arguments, target_is_optional)
-        self.settings.add(_settings_of(config))
-        count, first = _repeats_of(config), self._composed_run(arguments, config)
+        self.settings.add(specify.settings_of(config))
+        self.is_tuning_asked |= bool(specify.tuning_of(config).trials)
+        self._is_tuning_steered |= specify.steers_tuning(config)
+        count, first = specify.repeats_of(config), self._composed_run(arguments, config)
         overrides.check_size(count * sweep_size)
         yield first
         for repeat in range(1, count):
@@ -145,6 +170,10 @@ class Composer:
                 raise UserError(
                     f"A run needs a {group}. Choose one with {group}=NAME.", code="group_missing"
                 )
+        for key in {str(key) for key in config} - known_settings():
+            # A key of the user's own may hold a value for others to refer to.
+            if not re.search(rf"\$\{{[^}}]*\b{re.escape(key)}\b", f"{composed} {arguments}"):
+                raise unknown_name("setting", key, known_settings())
         if target_is_optional and _TARGET in arguments:
             # An experiment sweeps the targets of its own data, and must run on any other too.
             targets = registry().find(Dataset, config.dataset.name).about().targets
@@ -160,20 +189,22 @@ class Composer:
     def _composed_run(self, arguments: Arguments, config: dict[str, Any]) -> ComposedRun:
         """Return the ``ComposedRun`` of a resolved config."""
         structural = self._structural(arguments)
-        spec = _specification_of(config, {*arguments, *self.options_in_files(structural)})
+        spec = specify.specification_of(config, {*arguments, *self.options_in_files(structural)})
         # The stored config makes just this run again, so it must leave tuned options unset.
-        as_run: dict[str, Any] = {"repeats": 1}
+        as_run: dict[str, Any] = {"repeats": 1, "refit": False, "debug": False}
         for group in PLUGIN_GROUPS:
             options = getattr(spec, group).model_dump(mode="json")["options"]
             tuned = spec.searched if group == "model" else ()
             as_run[group] = {"name": config[group]["name"]}
             as_run[group] |= {name: value for name, value in options.items() if name not in tuned}
+        as_run["model"] |= {name: write_range(range_) for name, range_ in spec.space.items()}
         experiment = self.compose(structural).hydra.runtime.choices.get("experiment")
         return ComposedRun(
             spec=spec,
             overrides=tuple(arguments.values()),
             config=yaml.safe_dump(config | as_run, allow_unicode=True, sort_keys=False),
-            metrics=_metrics_of(config),
+            metrics=specify.metrics_of(config),
+            tags=specify.tags_of(config),
             experiments=(experiment,) if experiment else (),
         )
 
@@ -209,12 +240,6 @@ class Composer:
         return found
 
 
-def as_list(value: object) -> list[str]:
-    """Return a setting that may be a list, a single value or None, as a list of strings."""
-    values = value if isinstance(value, list) else [] if value is None else [value]
-    return [str(item) for item in values]
-
-
 def _experiments(given: dict[str, Override]) -> list[tuple[str, ...]]:
     """Return the override for each chosen experiment, as a one-item tuple.
 
@@ -232,111 +257,27 @@ def _plain(config: Any) -> Any:
     return OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
 
 
+def _check_options_are_read(given: dict[str, Override], runs: Sequence[ComposedRun]) -> None:
+    """Raise UserError if the command gives options to a plugin that none of its runs uses."""
+    for key in (key for key in given if key.startswith("options.") and key.count(".") > 2):
+        _, group, rest = key.split(".", 2)
+        chosen = [getattr(run.spec, group) for run in runs]
+        used = {choice.name for choice in chosen}
+        if group == "model":
+            used = {name for c in chosen for name in model_names_in(c.name, c.options)}
+        if not rest.startswith(tuple(f"{name}." for name in used)):
+            raise unknown_name(f"{group} in this command called", rest.rpartition(".")[0], used)
+
+
 def _check_key(config: DictConfig, key: str) -> None:
     """Raise UserError unless the config has a setting with this dotted key."""
     group, _, option = key.rpartition(".")
     node = OmegaConf.select(config, group, default=None) if group else config
-    if key.startswith("options.") and (node is None or option not in node):
-        raise UserError(f"Put a plus sign before a new option: +{key}=...", code="needs_plus")
+    if key.startswith(_OPEN_BLOCKS) and (node is None or option not in node):
+        raise UserError(f"Put a plus sign before a new key: +{key}=...", code="needs_plus")
     if not isinstance(node, DictConfig):
         raise unknown_name("setting", key, map(str, config))
     valid = [str(name) for name in node if name != "name"] + ([] if group else ["experiment"])
     if option not in valid:
         what = f"{node.get('name', group)} option" if group else "setting"
         raise unknown_name(what, option, valid)
-
-
-class _Repeats(BaseModel):
-    """The setting ``repeats`` alone, for pydantic to check."""
-
-    repeats: Annotated[int, Field(ge=1, strict=True)]
-
-
-def _specification_of(config: Config, explicit: Collection[str]) -> RunSpecification:
-    """Return the checked specification of a resolved config.
-
-    ``explicit`` holds the dotted keys that the user set, even if to their defaults. Those options
-    are not tuned.
-    """
-    selections = {group: _plugin_choice(config, group, explicit) for group in PLUGIN_GROUPS}
-    tuning = _checked(Tuning, config["tuning"], "tuning.")
-    model = selections["model"]
-    cls = registry().find(Model, model.name)
-    searched = [
-        option
-        for option in cls.space
-        if tuning.trials
-        and f"model.{option}" not in explicit
-        and option not in _shared_options(config, "model", model.name)
-        and model.options[option] == getattr(cls(), option)
-    ]
-    keys = "seed", "study_as_input", "sensitivity", "intervals", "interval_level"
-    plain = {key: config[key] for key in keys}
-    tuning = tuning if searched else _UNTUNED
-    facts = {"tuning": tuning, "searched": searched, "drop": as_list(config["drop"])}
-    facts["pool"] = sorted(set(as_list(config["pool"])))
-    return _checked(RunSpecification, selections | plain | facts)
-
-
-def _settings_of(config: Config) -> StudySettings:
-    """Return a config's checked settings for the whole command."""
-    values = {key: config[key] for key in StudySettings.model_fields}
-    return _checked(
-        StudySettings, values | {k: str(values[k]) for k in ("output_dir", "mlflow_experiment")}
-    )
-
-
-def _repeats_of(config: Config) -> int:
-    """Return a config's checked number of repeats."""
-    return _checked(_Repeats, {"repeats": config["repeats"]}).repeats
-
-
-def _metrics_of(config: Config) -> tuple[str, ...] | None:
-    """Return the checked names of a config's metrics, or None for all of them."""
-    names = as_list(config["metrics"])
-    if names in ([], ["all"]):
-        return None
-    return tuple(registry().find(Metric, name).name for name in names)
-
-
-def _plugin_choice(config: Config, group: str, explicit: Collection[str]) -> PluginChoice:
-    """Return a group's chosen plugin, with all its options checked and filled in."""
-    kind, options = PLUGIN_GROUPS[group], dict(config[group])
-    name = options.pop("name")
-    for option, value in _shared_options(config, group, name).items():
-        if f"{group}.{option}" not in explicit:
-            options[option] = value
-    plugin = registry().create(kind, name, **options)
-    options = asdict(plugin)
-    if isinstance(plugin, Dataset) and "target" in defaults(type(plugin)):
-        targets = plugin.about().targets
-        if targets and options["target"] not in (None, *targets):
-            raise unknown_name(f"{name} target", options["target"], targets)
-        # Naming the default target must not make it another run.
-        options["target"] = options["target"] or next(iter(targets), None)
-    return PluginChoice(name=name, options=options)
-
-
-def _shared_options(config: Config, group: str, name: str) -> dict[str, Any]:
-    """Return the options that the config's ``options`` block gives to one plugin."""
-    try:
-        for other_group, plugins in config["options"].items():
-            if other_group not in PLUGIN_GROUPS:
-                raise unknown_name("group under options called", other_group, PLUGIN_GROUPS)
-            for other_name in plugins:
-                registry().find(PLUGIN_GROUPS[other_group], other_name)
-        return dict(config["options"].get(group, {}).get(name, {}))
-    except (AttributeError, TypeError, ValueError):
-        raise UserError(
-            "Set options as in +options.model.NAME.OPTION=VALUE.", code="invalid_options"
-        ) from None
-
-
-def _checked(cls: type[Checked], values: Config, prefix: str = "") -> Checked:
-    """Validate values as a pydantic model, or raise UserError for the first that is wrong."""
-    try:
-        return cls.model_validate(values)
-    except ValidationError as error:
-        first = error.errors()[0]
-        key = ".".join(map(str, first["loc"]))
-        raise invalid_value(prefix + key, first["input"], error) from None

@@ -5,25 +5,25 @@ from __future__ import annotations
 import inspect
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from itertools import count
 from pathlib import Path
 from typing import Any, ClassVar
 
-import numpy as np
-from hydra.core.override_parser.types import Quote, QuotedString
-from omegaconf import OmegaConf
-
+from concrete_bench.core.class_paths import short_name
+from concrete_bench.core.config.overrides import SEQUENCES, as_literal
+from concrete_bench.core.config.ranges import is_range, write_range
 from concrete_bench.core.config.sources import GROUPS, PLUGIN_GROUPS
+from concrete_bench.core.config.specify import leaves
 from concrete_bench.core.data.rows import Data
 from concrete_bench.core.estimator_model import default_name, model_from_regressor
 from concrete_bench.core.interfaces import Dataset, Plugin
 from concrete_bench.core.registry import check_name, defaults, is_valid_name, load_dataset, registry
+from concrete_bench.core.search_space import Dimension
+from concrete_bench.core.splitter_validator import describe_splitter, is_splitter
 from concrete_bench.errors import UserError
-
-_SEQUENCE = (list, tuple, range, np.ndarray)
 
 
 def as_overrides(keywords: Mapping[str, Any], inline: InlinePlugins) -> list[str]:
@@ -33,7 +33,7 @@ def as_overrides(keywords: Mapping[str, Any], inline: InlinePlugins) -> list[str
     """
     found = []
     for key, value in keywords.items():
-        if key in (*GROUPS, "plugins", "metrics", "options") and value is None:
+        if key in (*GROUPS, "plugins", "metrics", "options", "space", "tags") and value is None:
             continue
         if key.removesuffix("s") in GROUPS and key not in GROUPS:
             raise UserError(
@@ -45,6 +45,10 @@ def as_overrides(keywords: Mapping[str, Any], inline: InlinePlugins) -> list[str
                 value.items() if isinstance(value, Mapping) else ((None, v) for v in _each(value))
             )
             found.append(_sweep(key, [inline.choice(key, item, name) for name, item in named]))
+        elif key == "tuning" and isinstance(value, Mapping):
+            steering = {name: item for name, item in value.items() if name != "name"}
+            found.append(f"tuning={value.get('name', 'quick')}")
+            found += [f"++{path}={as_literal(path, item)}" for path, item in leaves(key, steering)]
         elif key in GROUPS or key.startswith("hydra/"):
             found.append(_sweep(key, list(map(str, _each(value)))))
         elif key == "plugins":
@@ -54,19 +58,32 @@ def as_overrides(keywords: Mapping[str, Any], inline: InlinePlugins) -> list[str
         elif key == "metrics":
             names = [inline.choice("metric", item) for item in _each(value)]
             found.append(f"metrics={as_literal(key, names)}")
-        elif key == "options":
-            found += [f"++{path}={as_literal(path, item)}" for path, item in _leaves(key, value)]
+        elif key in ("options", "tags"):
+            found += [f"++{path}={_literal(path, item)}" for path, item in leaves(key, value)]
+        elif key == "space":
+            for path, item in leaves("model", value):
+                if not (isinstance(item, Dimension) or is_range(item)):
+                    raise UserError(
+                        "space gives each option a FloatRange, an IntRange or a Choice.",
+                        code="wrong_type",
+                    )
+                found.append(f"{path}={_literal(path, item)}")
         elif key == "output_dir" and isinstance(value, str | os.PathLike):
             found.append(f"{key}={as_literal(key, Path(value).expanduser())}")
         else:
             values = [value] if _holds_a_list(key, inline) else _each(value)
-            found.append(_sweep(key, [as_literal(key, item) for item in values]))
+            found.append(_sweep(key, [_literal(key, item) for item in values]))
     return found
+
+
+def _literal(key: str, value: Any) -> str:
+    """Return a value, which may be a range to tune in, in Hydra's override grammar."""
+    return as_literal(key, write_range(value) if isinstance(value, Dimension) else value)
 
 
 def _each(value: Any) -> list[Any]:
     """Return a sequence as a list, and any other value as a list of one."""
-    return list(value) if isinstance(value, _SEQUENCE) else [value]
+    return list(value) if isinstance(value, SEQUENCES) else [value]
 
 
 def _sweep(key: str, values: list[str]) -> str:
@@ -81,45 +98,9 @@ def _holds_a_list(key: str, inline: InlinePlugins) -> bool:
     group, _, option = key.partition(".")
     known = [*(entries[0].cls for entries in registry().entries.values()), *inline.classes]
     values = (defaults(cls).get(option) for cls in known if getattr(cls, "kind", None) == group)
-    return key in ("drop", "pool") or any(isinstance(value, list | tuple) for value in values)
-
-
-def _leaves(path: str, value: Any) -> Iterator[tuple[str, Any]]:
-    """Yield the dotted path and the value of each leaf of a nested mapping."""
-    if isinstance(value, Mapping):
-        for key, item in value.items():
-            yield from _leaves(f"{path}.{key}", item)
-    else:
-        yield path, value
-
-
-def as_literal(key: str, value: Any) -> str:
-    """Return a value in Hydra's override grammar, with text quoted and never interpolated."""
-    value = value.item() if isinstance(value, np.generic) else value
-    if value is None or isinstance(value, bool | int | float):
-        return "null" if value is None else repr(value).lower()
-    if isinstance(value, _SEQUENCE):
-        return f"[{','.join(as_literal(key, item) for item in value)}]"
-    if not isinstance(value, str | os.PathLike):
-        raise UserError(
-            f"{key} cannot be a {type(value).__name__}: give a number, text or a list.",
-            code="wrong_type",
-        )
-    return QuotedString(_uninterpolated(os.fspath(value)), Quote.single).with_quotes()
-
-
-def as_config_text(config: Mapping[str, Any]) -> str:
-    """Return a config as YAML in which Hydra interpolates none of the text."""
-    return OmegaConf.to_yaml(_uninterpolated(config))
-
-
-def _uninterpolated(value: Any) -> Any:
-    """Escape each ``${`` in a text, or in the texts of a list or a mapping."""
-    if isinstance(value, Mapping):
-        return {key: _uninterpolated(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_uninterpolated, value))
-    return re.sub(r"(\\*)\$\{", r"\1\1\\${", value) if isinstance(value, str) else value
+    return key in ("drop", "pool", "tuning.metric") or any(
+        isinstance(value, list | tuple) for value in values
+    )
 
 
 @dataclass
@@ -135,8 +116,8 @@ class InlinePlugins:
     def choice(self, kind: str, item: Any, name: str | None = None) -> str:
         """Register an argument of ``run_study``, and return the name that an override gives it.
 
-        ``item`` is a plugin's name, a plugin, a table or a regressor. Only a table or a regressor
-        can be given a ``name``.
+        ``item`` is a plugin's name, a plugin, a table, a regressor or a splitter. Only a table or
+        a regressor can be given a ``name``.
         """
         cls: Any = item if inspect.isclass(item) else type(item)
         if isinstance(item, str) or (issubclass(cls, Plugin) and cls.kind == kind):
@@ -155,6 +136,8 @@ class InlinePlugins:
                 )
         if kind == "dataset" and isinstance(item, Data):
             return self._dataset(item, name)
+        if kind == "validator" and is_splitter(cls) and item is not cls:
+            return self._configure(kind, *describe_splitter(item))
         if kind == "model":
             if item is cls:
                 raise UserError(
@@ -163,7 +146,7 @@ class InlinePlugins:
             name = name or self._free_name(kind, default_name(item))
             self.classes.append(model_from_regressor(item, name))
             return name
-        hint = ", Data(X, y)" if kind == "dataset" else ""
+        hint = {"dataset": ", Data(X, y)", "validator": ", a splitter"}.get(kind, "")
         raise UserError(
             f"A {kind} is a name{hint} or a plugin of that kind, not a {cls.__name__}.",
             code="wrong_type",
@@ -195,7 +178,7 @@ class InlinePlugins:
 
     def _configure(self, kind: str, name: str, options: dict[str, Any]) -> str:
         """Record a config of a plugin with these options, and return that config's name."""
-        choice = self._free_name(kind, f"{name}_configured")
+        choice = self._free_name(kind, f"{short_name(name)}_configured")
         self.configured[f"{kind}/{choice}"] = {"defaults": [name, "_self_"], **options}
         return choice
 

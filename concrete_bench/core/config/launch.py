@@ -47,14 +47,11 @@ class ComposedStudy:
 
     runs: list[ComposedRun]
     settings: StudySettings
+    is_tuning_asked: bool
     _hydra: Hydra
     _master: DictConfig
     _callbacks: Callbacks
     _config_name: str
-
-    @property
-    def is_tuning_asked(self) -> bool:
-        return bool(self._master.tuning.trials)
 
     @property
     def cores_per_job(self) -> int:
@@ -181,7 +178,8 @@ def compose_study(
             master.hydra.mode = RunMode.MULTIRUN if composer.is_sweep else RunMode.RUN
             master.hydra.overrides.task = [override.input_line for override in given.values()]
             callbacks = Callbacks(master)
-        yield ComposedStudy(runs, composer.settings.pop(), hydra, master, callbacks, config_name)
+        settings, is_tuned = composer.settings.pop(), composer.is_tuning_asked
+        yield ComposedStudy(runs, settings, is_tuned, hydra, master, callbacks, config_name)
 
 
 @dataclass(frozen=True)

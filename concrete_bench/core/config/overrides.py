@@ -1,21 +1,28 @@
-"""Parse Hydra overrides and expand their sweeps, with one clear message for each mistake."""
+"""Read and write Hydra's overrides, and expand their sweeps, with a clear message for a mistake."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import os
+import re
+from collections.abc import Iterable, Mapping
 from itertools import islice, product
 from math import prod
+from typing import Any
 
+import numpy as np
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override
+from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
+from omegaconf import OmegaConf
 
 from concrete_bench.core.config.sources import GROUPS, PLUGIN_GROUPS, ROOT_CONFIG
+from concrete_bench.core.local_plugins import find_or_import
 from concrete_bench.core.registry import registry
 from concrete_bench.errors import UserError, unknown_name
 
 MAX_RUNS = 100_000
+SEQUENCES = (list, tuple, range, np.ndarray)
 
 
 def parse(arguments: Iterable[str]) -> dict[str, Override]:
@@ -25,7 +32,10 @@ def parse(arguments: Iterable[str]) -> dict[str, Override]:
     for argument in arguments:
         try:
             (override,) = parser.parse_overrides([argument])
-        except HydraException:
+        except HydraException as error:
+            if wrong := re.search(r"while evaluating '(.*?)': (.*)", str(error)):
+                why = "write None for null" if "NoneType" in wrong[2] else wrong[2]
+                raise UserError(f"'{wrong[1]}' is wrong: {why}.", code="invalid_override") from None
             raise UserError(
                 f"'{argument}' is not a setting of the form key=value. Text with accents, "
                 "brackets or commas needs inner quotes: \"output_dir='résultats (2)'\".",
@@ -50,7 +60,7 @@ def choices(override: Override) -> list[str]:
         values = [override.get_value_element_as_str()]
     elif not override.is_discrete_sweep():
         raise UserError(
-            f"'{override.input_line}' is no list of values. To search, use tuning=.",
+            f"'{override.input_line}' is no list of values, and only a model's option is tuned.",
             code="not_a_list",
         )
     else:
@@ -87,10 +97,39 @@ def _check_option(group: str, name: str) -> None:
     if group in PLUGIN_GROUPS:
         # Any other option is a preset, whose plugin is checked once it is composed.
         if (group, name) in registry().entries or name not in group_options(group):
-            registry().find(PLUGIN_GROUPS[group], name)
+            find_or_import(PLUGIN_GROUPS[group], name)
     elif name.startswith(("submitit", "slurm")) and "submitit_slurm" not in group_options(group):
         raise UserError(
             "This launcher needs: pip install hydra-submitit-launcher", code="missing_library"
         )
     elif name not in group_options(group) and (group, name) != ("experiment", "null"):
         raise unknown_name(group, name, group_options(group))
+
+
+def as_literal(key: str, value: Any) -> str:
+    """Return a value in Hydra's override grammar, with text quoted and never interpolated."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if value is None or isinstance(value, bool | int | float):
+        return "null" if value is None else repr(value).lower()
+    if isinstance(value, SEQUENCES):
+        return f"[{','.join(as_literal(key, item) for item in value)}]"
+    if not isinstance(value, str | os.PathLike):
+        raise UserError(
+            f"{key} cannot be a {type(value).__name__}: give a number, text or a list.",
+            code="wrong_type",
+        )
+    return QuotedString(_uninterpolated(os.fspath(value)), Quote.single).with_quotes()
+
+
+def as_config_text(config: Mapping[str, Any]) -> str:
+    """Return a config as YAML in which Hydra interpolates none of the text."""
+    return OmegaConf.to_yaml(_uninterpolated(config))
+
+
+def _uninterpolated(value: Any) -> Any:
+    """Escape each ``${`` in a text, or in the texts of a list or a mapping."""
+    if isinstance(value, Mapping):
+        return {key: _uninterpolated(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_uninterpolated, value))
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", value) if isinstance(value, str) else value

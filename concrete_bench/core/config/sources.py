@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -23,10 +23,13 @@ from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.plugins import Plugins
 from hydra.core.singleton import Singleton
+from hydra.plugins.config_source import ConfigResult, ConfigSource
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from concrete_bench.core.class_paths import is_path
 from concrete_bench.core.config.presets import packaged, presets
+from concrete_bench.core.evaluation.specification import Tuning
 from concrete_bench.core.interfaces import (
     DATASET_FOLDER,
     PROJECT,
@@ -35,6 +38,7 @@ from concrete_bench.core.interfaces import (
     Plugin,
     Validator,
 )
+from concrete_bench.core.local_plugins import find_or_import
 from concrete_bench.core.registry import defaults, registry
 from concrete_bench.errors import UserError, one_line, unknown_name
 
@@ -68,6 +72,36 @@ class _WithoutCards(FileConfigSource):
         )
 
 
+class _ClassesByPath(ConfigSource):
+    """A config source in which any import path is a choice of model or validator."""
+
+    @staticmethod
+    def scheme() -> str:
+        return "classes"
+
+    def available(self) -> bool:
+        return True
+
+    def is_group(self, config_path: str) -> bool:
+        return False
+
+    def list(self, config_path: str, results_filter: Any) -> Any:
+        return []
+
+    def is_config(self, config_path: str) -> bool:
+        group, _, name = config_path.removesuffix(".yaml").partition("/")
+        return group in (Model.kind, Validator.kind) and is_path(name)
+
+    def load_config(self, config_path: str) -> ConfigResult:
+        group, _, name = config_path.removesuffix(".yaml").partition("/")
+        node = OmegaConf.create(_config_of(find_or_import(PLUGIN_GROUPS[group], name)))
+        return ConfigResult(self.provider, self.full_path(), node, {"package": None})
+
+
+def _config_of(cls: type[Plugin]) -> dict[str, Any]:
+    return {"name": cls.name, **defaults(cls)}
+
+
 def config_folders(config_dir: Path | None) -> list[Path]:
     """Return the folders in which configs are looked for. The first that has a file wins."""
     if config_dir is not None and not config_dir.is_dir():
@@ -87,11 +121,13 @@ def hydra_session(folders: list[Path]) -> Iterator[Hydra]:
         GlobalHydra.instance().clear()
         version.setbase("1.3")
         SourcesRegistry.instance().register(_WithoutCards)
+        SourcesRegistry.instance().register(_ClassesByPath)
         search_path = create_config_search_path(None)
         with_cards = (DATASET_FOLDER.parent.resolve(), packaged("conf").resolve())
         for folder in folders:
             scheme = _WithoutCards.scheme() if folder in with_cards else "file"
             search_path.prepend(PROJECT, f"{scheme}://{folder}", SearchPathQuery("schema"))
+        search_path.prepend(PROJECT, f"{_ClassesByPath.scheme()}://", SearchPathQuery("schema"))
         yield Hydra.create_main_hydra2(PROJECT, search_path)
     finally:
         Singleton._instances = hosts
@@ -113,9 +149,9 @@ def store_plugins(configured: Mapping[str, Mapping[str, Any]]) -> None:
     ``configured`` is keyed by ``group/option``.
     """
     for group, kind in PLUGIN_GROUPS.items():
-        for name in registry().names(kind):
+        for name in (name for name in registry().names(kind) if not is_path(name)):
             cls = registry().entries[group, name][0].cls
-            ConfigStore.instance().store(name, {"name": name, **defaults(cls)}, group)
+            ConfigStore.instance().store(name, _config_of(cls), group)
     for path, node in configured.items():
         group, _, option = path.partition("/")
         ConfigStore.instance().store(option, dict(node), group)
@@ -126,7 +162,6 @@ def store_root_config(folders: list[Path], name: str) -> None:
     chosen: dict[str, Any] = {}
     included: list[Any] = []
     *bases, top = _layers(folders, name.removesuffix(".yaml"))
-    _check_for_typos([*bases, top])
     for number, body in enumerate([*bases, top]):
         entries, node = body.pop("defaults", None) or [], f"{ROOT_CONFIG}_{number}"
         for entry in entries if _SELF in entries else [*entries, _SELF]:
@@ -150,9 +185,19 @@ def store_root_config(folders: list[Path], name: str) -> None:
             code="invalid_config",
         )
     picks = [{group: chosen.pop(group)} for group in GROUPS]
+    # Beneath every preset, so that any of tuning's settings can be overridden in a user's own.
+    steering = {k: f.default for k, f in Tuning.model_fields.items() if not f.is_required()}
+    ConfigStore.instance().store(base := f"{ROOT_CONFIG}_tuning", {"tuning": steering})
     # An experiment's settings win over the root config's.
-    defaults = [*picks[:-1], *included, picks[-1], *({k: v} for k, v in chosen.items())]
+    defaults = [base, *picks[:-1], *included, picks[-1], *({k: v} for k, v in chosen.items())]
     ConfigStore.instance().store(ROOT_CONFIG, {"defaults": defaults, **top})
+
+
+@cache
+def known_settings() -> frozenset[str]:
+    """Return the keys that may stand at the top of a config."""
+    ours = _read_config(packaged("conf") / f"{DEFAULT_CONFIG}.yaml")
+    return frozenset({*ours, *GROUPS} - {"defaults"})
 
 
 def _read_config(path: Path) -> dict[str, Any]:
@@ -184,17 +229,6 @@ def _layers(folders: list[Path], name: str) -> list[dict[str, Any]]:
     if name != DEFAULT_CONFIG and {DEFAULT_CONFIG, f"/{DEFAULT_CONFIG}"} & set(map(str, entries)):
         return [*_layers(folders, DEFAULT_CONFIG), body]
     return [_read_config(ours), body] if paths[0] != ours else [body]
-
-
-def _check_for_typos(layers: list[dict[str, Any]]) -> None:
-    """Raise UserError for a key in the user's configs that looks like a misspelt setting.
-
-    Any other key is allowed, as is one that a config refers to as ``${key}``.
-    """
-    ours = [*layers[0], *GROUPS]
-    for key in (key for body in layers[1:] for key in body if key not in ours):
-        if get_close_matches(key, ours, cutoff=0.8) and f"${{{key}" not in str(layers):
-            raise unknown_name("setting", key, ours)
 
 
 def _pop_choices(body: dict[str, Any], preset: str) -> dict[str, Any]:

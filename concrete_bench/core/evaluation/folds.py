@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -41,6 +42,7 @@ from concrete_bench.core.evaluation.fitting import (
     predict_rows,
 )
 from concrete_bench.core.evaluation.intervals import FEWEST_MIXES, Calibration, MixSpace
+from concrete_bench.core.evaluation.objectives import InnerFolds, TrialCache
 from concrete_bench.core.evaluation.scores import PREDICTION_COLUMNS
 from concrete_bench.core.evaluation.specification import RunSpecification
 from concrete_bench.core.interfaces import Metric, Model, Validator
@@ -48,8 +50,25 @@ from concrete_bench.core.registry import is_valid_name, registry
 from concrete_bench.errors import UserError, one_line
 from concrete_bench.notes import CAUTION, Note
 
+if TYPE_CHECKING:
+    from concrete_bench.core.evaluation.tuning import Search
+
 FINAL = "final"
 _MOST_LISTED = 8
+# The rest of a run's time limit is kept for the final model, its intervals and its files.
+_SHARE_FOR_FOLDS = 0.8
+
+
+@dataclass(frozen=True)
+class Circumstances:
+    """What an evaluation is given besides its settings, none of which is in a run's key."""
+
+    progress: Callable[[str], None] = lambda _: None
+    trials: TrialCache = field(default_factory=TrialCache)
+    #: The seconds within which the run must end.
+    time_limit: float | None = None
+    #: Whether a failed trial ends the run, for a debugger to stop at.
+    debug: bool = False
 
 
 @dataclass(frozen=True)
@@ -75,6 +94,10 @@ class Evaluation:
         The share of test rows whose mix is also in their training rows.
     fit_seconds, predict_seconds : tuple of float
         The processor time that each fold took to tune and fit, and to predict its test rows.
+    search : Search or None
+        The final model's tuning, if it had any. Its ``study`` is Optuna's.
+    is_cut_short : bool
+        Whether ``time_limit`` ended a search before its last trial.
     tables : dict of str to DataFrame
         ``predictions``, ``training_predictions``, ``importance``, and any ``trials``,
         ``sensitivity_predictions`` and ``new_study_predictions``.
@@ -101,6 +124,8 @@ class Evaluation:
     seen_mix_share: float
     fit_seconds: tuple[float, ...]
     predict_seconds: tuple[float, ...]
+    search: Search | None
+    is_cut_short: bool
     tables: dict[str, pd.DataFrame]
     notes: tuple[Note, ...]
 
@@ -114,7 +139,7 @@ def evaluate(
     data: Data,
     model: Model,
     validator: Validator,
-    progress: Callable[[str], None] = lambda _: None,
+    circumstances: Circumstances | None = None,
 ) -> Evaluation:
     """Tune, fit and test each fold, then fit the final model and calibrate its intervals."""
     splits = validator.split(data)
@@ -125,7 +150,8 @@ def evaluate(
     data = data.without(spec.drop)
     if isinstance(model, EstimatorModel):
         model = model.with_encoding_if_needed(data.X)
-    runner = _FoldRunner(spec, data, model, groups, validator.seed, progress)
+    circumstances = circumstances or Circumstances()
+    runner = _FoldRunner(spec, data, model, groups, validator.seed, len(splits), circumstances)
     if isinstance(model, EstimatorModel) and model.encoded:
         note = "was given text as 0/1 columns, and gaps as the training rows' mean."
         runner.notes.append(Note(f"{model.name} {note}", "encoded"))
@@ -144,8 +170,11 @@ def evaluate(
     tables = {name: pd.concat(parts, ignore_index=True) for name, parts in runner.tables.items()}
     held_out, space = tables["predictions"], MixSpace(data, list(data.X))
     held_out["remoteness"] = space.held_out_distances(splits, final.knows_studies)
-    if "trials" in tables:
-        notes += _failed_trial_notes(model, tables["trials"])
+    if searches := runner.searches:
+        # The final model's trials come first, where a preview of the file shows them.
+        ordered = sorted(searches, key=lambda search: search.fold != FINAL)
+        tables["trials"] = pd.concat([search.table() for search in ordered], ignore_index=True)
+        notes += _tuning_notes(spec, searches, tables["trials"])
     share = seen_share(mixes_within_groups(data.mix, groups, data.study), splits)
     if share == 0 and (recurring := seen_share(data.mix, splits)):
         note = "of test rows share their recipe with another study or group in training."
@@ -163,6 +192,8 @@ def evaluate(
         seen_mix_share=share,
         fit_seconds=tuple(runner.fit_seconds),
         predict_seconds=tuple(runner.predict_seconds),
+        search=next((search for search in searches if search.fold == FINAL), None),
+        is_cut_short=any(search.is_cut_short for search in searches),
         tables=tables,
         notes=tuple(dict.fromkeys(notes)),
     )
@@ -236,14 +267,22 @@ def _set_aside_note(model: Model, rows: Data) -> Note:
     )
 
 
-def _failed_trial_notes(model: Model, trials: pd.DataFrame) -> list[Note]:
-    """Return a note on how many tuning trials failed and why, if any did."""
-    causes = trials.loc[trials["state"] == "fail", "cause"]
-    if causes.empty:
-        return []
-    commonest = causes.value_counts().index[0].rstrip(".") or "no finite error"
-    count = f"{len(causes)} of {len(trials)} tuning trials of {model.name} failed"
-    return [Note(f"{count}. The commonest cause: {commonest}.", "failed_trials")]
+def _tuning_notes(
+    spec: RunSpecification, searches: list[Search], trials: pd.DataFrame
+) -> Iterator[Note]:
+    """Yield a note if any tuning trials failed, and one if the time limit left any unmade."""
+    name, causes = spec.model.short_name, trials.loc[trials["state"] == "fail", "cause"]
+    if not causes.empty:
+        count = f"{len(causes)} of {len(trials)} tuning trials of {name} failed"
+        commonest = causes.value_counts().index[0].rstrip(".")
+        yield Note(f"{count}. The commonest cause: {commonest}.", "failed_trials")
+    if any(search.is_cut_short for search in searches):
+        yield Note(
+            f"The time limit left {name} {len(trials)} of {spec.tuning.trials * len(searches)} "
+            "tuning trials, and the best so far were taken. With a longer limit, the search goes "
+            "on from those.",
+            "tuning_cut_short",
+        )
 
 
 @dataclass(frozen=True)
@@ -293,15 +332,18 @@ class _FoldRunner:
     model: Model
     groups: NDArray[Any]
     split_seed: int
-    report_progress: Callable[[str], None]
+    folds: int
+    circumstances: Circumstances
     stage: str = ""
+    started: float = field(default_factory=time.monotonic)
+    searches: list[Search] = field(default_factory=list)
     tables: dict[str, list[pd.DataFrame]] = field(default_factory=lambda: defaultdict(list))
     notes: list[Note] = field(default_factory=list)
     fit_seconds: list[float] = field(default_factory=list)
     predict_seconds: list[float] = field(default_factory=list)
 
     def progress(self, step: str) -> None:
-        self.report_progress(f"{self.stage}, {step}")
+        self.circumstances.progress(f"{self.stage}, {step}")
 
     def run_fold(self, fold: int, split: Split) -> None:
         """Tune, fit, test and check one fold, and add its rows to ``tables``."""
@@ -347,14 +389,24 @@ class _FoldRunner:
                 Note("Too few mixes or studies to tune: the defaults were used.", "not_tuned")
             )
             return self.model
-        from concrete_bench.core.evaluation.tuning import tune
+        from concrete_bench.core.evaluation.tuning import Search
 
-        inner = grouped_folds(self.groups[rows], self.spec.tuning.folds, self.split_seed)
-        model, trials = tune(self.model, self.spec, data.take(rows), inner, self.progress)
-        trials.insert(0, "fold", str(fold))
-        # The final model's trials come first, where a preview of the file shows them.
-        self.tables["trials"].insert(0 if fold == FINAL else len(self.tables["trials"]), trials)
-        return model
+        splits = grouped_folds(self.groups[rows], self.spec.tuning.folds, self.split_seed)
+        inner, given = (
+            InnerFolds(self.model, self.spec, data.take(rows), splits),
+            self.circumstances,
+        )
+        search = Search(
+            str(fold), inner, given.trials, self.progress, self._deadline(), given.debug
+        )
+        self.searches.append(search)
+        return search.run()
+
+    def _deadline(self) -> float:
+        """Return when the next search must end, for those that are left to share the time limit."""
+        end = self.started + _SHARE_FOR_FOLDS * (self.circumstances.time_limit or math.inf)
+        now, searches_left = time.monotonic(), self.folds + 1 - len(self.searches)
+        return now + (end - now) / searches_left
 
     def calibrator(self, fitted: _Fit) -> Calibrator:
         """Return what calibrates a fit's intervals by cross-validation within its rows."""

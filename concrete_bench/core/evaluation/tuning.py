@@ -1,108 +1,233 @@
-"""Search a model's options with Optuna. Callers hand over training rows and nothing else."""
+"""Search a model's options with Optuna, on the inner folds of some training rows."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+import math
+import time
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import islice
 from typing import Any
 
-import numpy as np
 import optuna
 import pandas as pd
+from optuna.trial import FrozenTrial, TrialState
 
-from concrete_bench.core.data.rows import Data
-from concrete_bench.core.data.splits import Split
-from concrete_bench.core.evaluation.fitting import fit_and_test
-from concrete_bench.core.evaluation.specification import RunSpecification
-from concrete_bench.core.interfaces import Choice, Dimension, IntRange, Model
-from concrete_bench.errors import one_line
-from concrete_bench.measures import rmse
+from concrete_bench.core.evaluation.objectives import InnerFolds, Step, TrialCache, loss
+from concrete_bench.core.evaluation.samplers import make_pruner, make_sampler
+from concrete_bench.core.evaluation.specification import Tuning, digest
+from concrete_bench.core.interfaces import Model
+from concrete_bench.core.search_space import Choice, FloatRange, IntRange, SearchSpace
+from concrete_bench.errors import UserError, one_line
 
-_RANDOM_TRIALS = 5
-# A trial is pruned once its error so far is this many times the best trial's at the same point.
-_PRUNING_RATIO = 1.25
+# Enough for every sampler to get past its random start.
+_TRIALS_OF_A_CHECK = 12
 
 
-def tune(
-    model: Model,
-    spec: RunSpecification,
-    training: Data,
-    inner: Sequence[Split],
-    progress: Callable[[str], None],
-) -> tuple[Model, pd.DataFrame]:
-    """Return the model with the options of least pooled error on ``inner``, and every trial."""
-    # In memory: a stored study would race with other jobs, and repeat trials when resumed.
-    sampler = optuna.samplers.TPESampler(seed=spec.seed, n_startup_trials=_RANDOM_TRIALS)
-    study = optuna.create_study(direction="minimize", sampler=sampler, pruner=_RatioPruner())
-    study.enqueue_trial({name: getattr(model, name) for name in spec.searched})
-    observed = training.y.to_numpy()
+class _FailedTrialError(Exception):
+    """The model broke down with a trial's options, and the search goes on."""
 
-    def objective(trial: optuna.Trial) -> float:
-        progress(f"trial {trial.number + 1} of {spec.tuning.trials}")
-        options = {name: _suggest(trial, name, model.space[name]) for name in spec.searched}
+
+@dataclass
+class Search:
+    """One Optuna study: the search of one outer fold, or of the final model."""
+
+    fold: str
+    inner: InnerFolds
+    cache: TrialCache
+    progress: Callable[[str], None]
+    #: When the run's time limit ends the search, by ``time.monotonic``.
+    deadline: float = math.inf
+    #: Whether a trial's error is raised, for a debugger to stop at.
+    raises: bool = False
+    #: Whether the deadline came before the last trial.
+    is_cut_short: bool = False
+    study: optuna.Study = field(init=False)
+    _started: float = field(default_factory=time.monotonic)
+    _replayed_seconds: float = 0.0
+
+    @property
+    def tuning(self) -> Tuning:
+        return self.inner.spec.tuning
+
+    @cached_property
+    def space(self) -> SearchSpace:
+        return self.inner.spec.space_of(self.inner.model)
+
+    def run(self) -> Model:
+        """Make the trials, and return the model with the chosen one's options."""
+        model, spec = self.inner.model, self.inner.spec
+        self.study = _create_study(self.tuning, self.space, spec.seed, self.fold)
+        defaults = {name: getattr(model, name) for name in self.space}
+        if first := {k: _label(v) for k, v in defaults.items() if v in self.space[k]}:
+            self.study.enqueue_trial(first)
+        stops = [self._stop_if_out_of_time]
+        self.study.optimize(
+            self._trial, self.tuning.trials, catch=_FailedTrialError, callbacks=stops
+        )
+        if self.chosen is not None:
+            return replace(model, **self.chosen.user_attrs["options"])
+        if spec.space:
+            raise _nothing_works(self.study.trials[-1].user_attrs.get("cause", ""), spec.space)
+        # Inner folds may be too small for the model. If it is broken, its own fit shows why.
+        return model
+
+    @cached_property
+    def chosen(self) -> FrozenTrial | None:
+        """The best trial; None if none is complete.
+
+        With two objectives, it is the best in the second of those that are within the tolerance of
+        the best in the first.
+        """
+        if not (front := sorted(self.study.best_trials, key=lambda t: (t.values, t.number))):
+            return None
+        least = front[0].values[0]
+        near = (t for t in front if t.values[0] <= least + self.tuning.tolerance * abs(least))
+        return min(near, key=lambda trial: trial.values[-1])
+
+    def table(self) -> pd.DataFrame:
+        """Return a row for each trial, as in ``trials.csv``."""
+        objectives, front = self.tuning.metric, {trial.number for trial in self.study.best_trials}
+        return pd.DataFrame(
+            {
+                "fold": self.fold,
+                "trial": trial.number,
+                "chosen": self.chosen is not None and trial.number == self.chosen.number,
+                **({"on_front": trial.number in front} if len(objectives) > 1 else {}),
+                "state": trial.state.name.lower(),
+                **{f"inner_{name}": trial.user_attrs.get(name, math.nan) for name in objectives},
+                "loss": trial.values[0] if trial.state is TrialState.COMPLETE else math.nan,
+                **{f"option.{name}": value for name, value in trial.params.items()},
+                "cause": trial.user_attrs.get("cause", ""),
+                **{f"range.{name}": str(dimension) for name, dimension in self.space.items()},
+            }
+            for trial in self.study.trials
+        )
+
+    def _trial(self, trial: optuna.Trial) -> Sequence[float]:
+        """Score one trial, and return its loss in each objective."""
+        self.progress(f"trial {trial.number + 1} of {self.tuning.trials}")
+        options = _suggest(trial, self.space)
+        trial.set_user_attr("options", options)
         try:
-            return inner_error(trial, replace(model, **options))
+            scores = dict(zip(self.tuning.metric, self._scores(trial, options), strict=True))
+            for name in (name for name, score in scores.items() if math.isnan(score)):
+                raise UserError(f"{name} is undefined on the inner folds.", code="undefined_score")
         except optuna.TrialPruned:
             raise
         except Exception as error:
+            if self.raises or getattr(error, "code", "") == "no_size":
+                raise
             trial.set_user_attr("cause", one_line(error)[:200])
-            raise
+            raise _FailedTrialError from error
+        for name, score in scores.items():
+            trial.set_user_attr(name, score)
+        return [loss(name, score) for name, score in scores.items()]
 
-    def inner_error(trial: optuna.Trial, candidate: Model) -> float:
-        held_out, predicted = [], []
-        for step, split in enumerate(inner):
-            held_out.append(observed[split.test])
-            predicted.append(
-                fit_and_test(candidate, spec.seed, training, split, spec.study_as_input)
-            )
-            error = rmse(np.concatenate(held_out), np.concatenate(predicted))
-            trial.report(error, step)
-            if step + 1 < len(inner) and trial.should_prune():
-                raise optuna.TrialPruned
-        return error
+    def _scores(self, trial: optuna.Trial, options: dict[str, Any]) -> Sequence[float]:
+        """Return a trial's scores on all inner folds, or raise TrialPruned. Cache it either way."""
+        key, steps, is_pruned = digest(self.fold, options), [], False
+        cached = self.cache.trials.get(key, [])
+        for number, step in enumerate(self._steps(cached, options)):
+            steps.append(step)
+            if len(step.scores) == 1 and not math.isnan(step.scores[0]):
+                trial.report(loss(self.tuning.metric[0], step.scores[0]), number)
+                if is_pruned := number + 1 < len(self.inner.splits) and trial.should_prune():
+                    break
+        if len(steps) > len(cached):
+            self.cache.add(key, steps)
+        if is_pruned:
+            raise optuna.TrialPruned
+        return steps[-1].scores
 
-    # A setting that breaks the model is a failed trial. If all do, the final fit shows the cause.
-    study.optimize(objective, n_trials=spec.tuning.trials, catch=(Exception,))
-    complete = [trial for trial in study.trials if trial.state.name == "COMPLETE"]
-    trials = pd.DataFrame(
-        {
-            "trial": trial.number,
-            "chosen": bool(complete) and trial.number == study.best_trial.number,
-            "state": trial.state.name.lower(),
-            "inner_rmse": trial.value if trial in complete else np.nan,
-            **{f"option.{name}": value for name, value in trial.params.items()},
-            "cause": trial.user_attrs.get("cause", ""),
-            **{f"range.{name}": _range_text(model.space[name]) for name in spec.searched},
-        }
-        for trial in study.trials
+    def _steps(self, cached: Sequence[Step], options: dict[str, Any]) -> Iterator[Step]:
+        for step in cached:
+            self._replayed_seconds += step.seconds
+            yield step
+        if len(cached) < len(self.inner.splits):
+            # Scores are pooled, so a trial that another search pruned needs all its fits again.
+            yield from islice(self.inner.steps(options), len(cached), None)
+
+    def _stop_if_out_of_time(self, study: optuna.Study, trial: FrozenTrial) -> None:
+        now, made = time.monotonic(), trial.number + 1
+        # Earlier trials count as what they took, so that a budget buys the same with or without.
+        spent = now - self._started + self._replayed_seconds
+        if spent >= (self.tuning.timeout or math.inf):
+            study.stop()
+        elif made < self.tuning.trials and now + spent / made > self.deadline:
+            self.is_cut_short = True
+            study.stop()
+
+
+def check_search(tuning: Tuning, space: SearchSpace) -> None:
+    """Try a sampler and a pruner on a made-up objective, and raise UserError if they fail."""
+
+    def objective(trial: optuna.Trial) -> list[float]:
+        _suggest(trial, space)
+        if len(tuning.metric) == 1:
+            trial.report(trial.number, 0)
+            trial.should_prune()
+        return [trial.number] * len(tuning.metric)
+
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.CRITICAL)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            _create_study(tuning, space, 0, "check").optimize(objective, _TRIALS_OF_A_CHECK)
+    except UserError:
+        raise
+    except Exception as error:
+        cause = f"it needs: pip install {error.name}" if isinstance(error, ImportError) else ""
+        raise UserError(
+            f"Optuna cannot search with tuning.sampler={tuning.sampler} and "
+            f"tuning.pruner={tuning.pruner}: {cause or one_line(error)}",
+            code="invalid_sampler",
+        ) from None
+    finally:
+        optuna.logging.set_verbosity(verbosity)
+
+
+def _create_study(tuning: Tuning, space: SearchSpace, seed: int, name: str) -> optuna.Study:
+    grid = {
+        option: [*map(_label, d.values)] if isinstance(d, Choice) else range(d.low, d.high + 1)
+        for option, d in space.items()
+        if not isinstance(d, FloatRange)
+    }
+    return optuna.create_study(
+        # Hyperband deals trials to its brackets by the study's name, which is otherwise random.
+        study_name=name,
+        directions=["minimize"] * len(tuning.metric),
+        sampler=make_sampler(tuning, seed, grid if len(grid) == len(space) else None),
+        pruner=make_pruner(tuning),
     )
-    return (replace(model, **study.best_params) if complete else model), trials
 
 
-class _RatioPruner(optuna.pruners.BasePruner):
-    """A pruner that stops a trial only once its error is well above the best trial's.
-
-    Optuna's median rule would drop half of all trials, good ones too, on one small, noisy fold.
-    """
-
-    def prune(self, study: optuna.Study, trial: optuna.trial.FrozenTrial) -> bool:
-        step = trial.last_step
-        if step is None or not study.get_trials(False, (optuna.trial.TrialState.COMPLETE,)):
-            return False
-        best = study.best_trial.intermediate_values[step]
-        return trial.intermediate_values[step] > _PRUNING_RATIO * best
-
-
-def _range_text(dimension: Dimension) -> str:
-    if isinstance(dimension, Choice):
-        return ", ".join(map(str, dimension.values))
-    ends = f"{dimension.low:g} to {dimension.high:g}"
-    return f"{ends}, logarithmic" if dimension.log else ends
+def _suggest(trial: optuna.Trial, space: SearchSpace) -> dict[str, Any]:
+    """Return a trial's value of each option."""
+    options: dict[str, Any] = {}
+    for name, dimension in space.items():
+        if isinstance(dimension, Choice):
+            labels = [*map(_label, dimension.values)]
+            options[name] = dimension.values[labels.index(trial.suggest_categorical(name, labels))]
+        elif isinstance(dimension, IntRange):
+            options[name] = trial.suggest_int(name, *dimension.extremes, log=dimension.log)  # type: ignore[arg-type]
+        else:
+            options[name] = trial.suggest_float(name, *dimension.extremes, log=dimension.log)
+    return options
 
 
-def _suggest(trial: optuna.Trial, name: str, dimension: Dimension) -> Any:
-    if isinstance(dimension, Choice):
-        return trial.suggest_categorical(name, dimension.values)
-    if isinstance(dimension, IntRange):
-        return trial.suggest_int(name, dimension.low, dimension.high, log=dimension.log)
-    return trial.suggest_float(name, dimension.low, dimension.high, log=dimension.log)
+def _label(value: Any) -> Any:
+    """Return a choice as Optuna can store it: a tuple as text, and any other value as is."""
+    return str(list(value)) if isinstance(value, tuple) else value
+
+
+def _nothing_works(cause: str, space: SearchSpace) -> UserError:
+    """Return the error for a search in the user's own ranges in which every trial failed."""
+    has_reals = any(isinstance(dimension, FloatRange) for dimension in space.values())
+    hint = " For whole numbers, write int(interval(LOW,HIGH))." if has_reals else ""
+    return UserError(
+        f"Every trial in your ranges failed. The last cause: {cause.rstrip('.')}.{hint}",
+        code="failed_trials",
+    )

@@ -20,7 +20,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-from concrete_bench.core.evaluation.specification import RunSpecification, digest
+from concrete_bench.core.class_paths import is_path, package_in
+from concrete_bench.core.ensemble import model_names_in
+from concrete_bench.core.evaluation.specification import SIZE, RunSpecification, digest
 from concrete_bench.core.interfaces import PROJECT, Metric, Model, Plugin, packages_of
 from concrete_bench.core.registry import Hook, Registry
 from concrete_bench.core.store.files_read import content_digest, is_installed
@@ -29,7 +31,7 @@ from concrete_bench.errors import one_line
 
 _NUMERICAL_LIBRARIES = ("numpy", "pandas", "sklearn", "scipy")
 # Recorded so that a saved model can be opened elsewhere, but no part of a key.
-_STORAGE_LIBRARIES = ("concrete-bench", "skops")
+STORAGE_LIBRARIES = ("concrete-bench", "skops")
 _CODE_ENDINGS = (".py", ".pyd", ".so")
 _DYNAMIC_CALL = re.compile(r"\b(__import__|import_module|run_path|run_module|(?<!\.)(eval|exec))\(")
 
@@ -51,17 +53,24 @@ def model_code(plugins: Registry, spec: RunSpecification) -> CodeFingerprint:
 
     The code of data sets and validators is left out, as their rows and folds are hashed instead.
     """
-    model, hooks = _model_dependencies(plugins, spec.model.name), _hook_dependencies(plugins)
+    model, hooks = _model_dependencies(plugins, spec), _hook_dependencies(plugins)
     tuners = ["optuna"] if spec.searched else []
+    if spec.searched and "cma" in spec.tuning.sampler.lower():
+        tuners.append("cmaes")
     versions = _versions(plugins, [*_NUMERICAL_LIBRARIES, *model.libraries, *tuners])
     versions["python"] = f"{sys.version_info.major}.{sys.version_info.minor}"
     versions["source.concrete_bench"] = _product_digest(plugins)
     versions["source.model"] = _model_digest(plugins, model, spec)
     versions["source.hooks"] = digest(sorted(hooks.digests))
     versions["source.imports"] = digest(_versions(plugins, model.imported | hooks.imported))
-    stored = versions | _versions(plugins, _STORAGE_LIBRARIES)
-    files = frozenset(model.files | hooks.files)
-    return CodeFingerprint(digest(versions), stored, model.doubt or hooks.doubt, files)
+    objectives = _objective_dependencies(plugins, spec.tuning.metric if spec.searched else ())
+    if spec.searched:
+        imported = _versions(plugins, objectives.imported)
+        versions["source.objectives"] = digest(sorted(objectives.digests), imported)
+    stored = versions | _versions(plugins, STORAGE_LIBRARIES)
+    files = frozenset(model.files | hooks.files | objectives.files)
+    doubt = model.doubt or hooks.doubt or objectives.doubt
+    return CodeFingerprint(digest(versions), stored, doubt, files)
 
 
 def hooks_of_a_run(plugins: Registry) -> list[Hook]:
@@ -71,7 +80,7 @@ def hooks_of_a_run(plugins: Registry) -> list[Hook]:
 
 def has_other_code(plugins: Registry, spec: RunSpecification, versions: Mapping[str, str]) -> bool:
     """Return whether the model's own code is known to differ from that of these versions."""
-    model = _model_dependencies(plugins, spec.model.name)
+    model = _model_dependencies(plugins, spec)
     return not model.doubt and _model_digest(plugins, model, spec) != versions.get("source.model")
 
 
@@ -205,9 +214,22 @@ class _Dependencies:
 _imports_of = lru_cache(maxsize=1024)(imported_packages)
 
 
+def _model_dependencies(plugins: Registry, spec: RunSpecification) -> _Dependencies:
+    return _dependencies_of_models(plugins, *model_names_in(spec.model.name, spec.model.options))
+
+
 @lru_cache(maxsize=1024)
-def _model_dependencies(plugins: Registry, name: str) -> _Dependencies:
-    return _dependencies(plugins, [plugins.find(Model, name)])
+def _dependencies_of_models(plugins: Registry, *names: str) -> _Dependencies:
+    packages = {package_in(name) for name in names if is_path(name)}
+    classes = [plugins.find(Model, name) for name in names if not is_path(name)]
+    found = _dependencies(plugins, classes, sorted(packages))
+    found.libraries |= packages & found.imported
+    return found
+
+
+@lru_cache(maxsize=64)
+def _objective_dependencies(plugins: Registry, names: tuple[str, ...]) -> _Dependencies:
+    return _dependencies(plugins, [plugins.find(Metric, name) for name in names if name != SIZE])
 
 
 @lru_cache(maxsize=8)
@@ -264,10 +286,18 @@ def _files_under(place: Path) -> Iterator[Path]:
 
 def _files_among(options: Iterable[object]) -> list[Path]:
     """Return the files that these options name, which compiled code may open unseen."""
-    items = (item for v in options for item in (v if isinstance(v, list | tuple) else [v]))
-    paths = (Path(item) for item in items if isinstance(item, str | Path))
+    paths = (Path(item) for item in _flattened(options) if isinstance(item, str | Path))
     # Path.is_file raises on text that no file system would take.
     return [path for path in paths if path.suffix and os.path.isfile(path)]  # noqa: PTH113
+
+
+def _flattened(values: Iterable[object]) -> Iterator[object]:
+    """Yield the values, and those in any list or dict among them."""
+    for value in values:
+        if isinstance(value, list | tuple | dict):
+            yield from _flattened(value.values() if isinstance(value, dict) else value)
+        else:
+            yield value
 
 
 class _Library(NamedTuple):

@@ -20,6 +20,8 @@ class ComposedRun(Frozen):
     metrics: tuple[str, ...] | None
     #: The files of ``experiments/`` that have asked for this run.
     experiments: tuple[str, ...]
+    #: The user's own tags, for MLflow.
+    tags: dict[str, str] = {}
 
 
 class RunRequest(ComposedRun):
@@ -38,6 +40,10 @@ class RunRequest(ComposedRun):
     #: A hash of the code and libraries that can change the numbers.
     code_digest: str
     versions: dict[str, str]
+    #: A hash of all that decides a tuning trial's scores, under which the trials are kept.
+    trials_key: str = ""
+    #: The path by which a regressor from Python can be made again from its options, if it can.
+    class_path: str = ""
     mlflow_experiment: str
     requested_at: float
     #: Where the command ran, and so where its cards are: seen from the results folder, and in full.
@@ -45,10 +51,12 @@ class RunRequest(ComposedRun):
 
 
 class StudySettings(Frozen):
-    """Choices that hold for a whole command and change no prediction."""
+    """Choices that hold for a whole command, and are in no run's key."""
 
     output_dir: str
     mlflow_experiment: Annotated[str, Field(min_length=1)]
     figures: bool
     report: bool
     time_limit: Annotated[float, Field(gt=0)] | None
+    refit: bool
+    debug: bool

@@ -21,6 +21,7 @@ import pandas as pd
 from pydantic import PlainSerializer, PlainValidator
 
 from concrete_bench.columns import AGE
+from concrete_bench.core.class_paths import is_path
 from concrete_bench.core.data.checks import cautions, data_check_text
 from concrete_bench.core.data.metadata import are_tested_later
 from concrete_bench.core.data.production import ProductionChange
@@ -37,6 +38,7 @@ from concrete_bench.core.store.migrations import RESULT_FORMAT, read_migrated
 from concrete_bench.core.store.requests import RunRequest
 from concrete_bench.core.store.saved_models import load_model
 from concrete_bench.errors import UserError
+from concrete_bench.measures import nash_sutcliffe_efficiency
 from concrete_bench.notes import Note
 
 RECORD, DATA, MODEL, DERIVED = "run.json", "data.parquet", "model.skops", "derived"
@@ -85,6 +87,10 @@ class RunRecord(Frozen):
     #: The processor time of each fold; none in a result of format 4 or earlier.
     fit_seconds: tuple[float, ...] = ()
     predict_seconds: tuple[float, ...] = ()
+    #: The time limit that ended tuning early, if one did. A longer limit makes a new run.
+    cut_short_at: float | None = None
+    #: Whether it was fitted in the command's process, where the files that it reads are not seen.
+    is_debugged: bool = False
     #: The CRC-32 of every other file, by which a half-written result is known.
     files: dict[str, int]
 
@@ -242,6 +248,13 @@ class Result:
         """The text of the data check, with the file's present line numbers where they are known."""
         return data_check_text(self.data)
 
+    @property
+    def class_paths(self) -> list[str]:
+        """The import paths by which the run names its regressor, or its ensemble's members."""
+        members = self.spec.model.options.get("members")
+        names = [self.spec.model.name, *(members if isinstance(members, list | tuple) else ())]
+        return list(filter(is_path, names))
+
     def model(self) -> Any:
         """Load the regressor that was refitted on all rows.
 
@@ -261,7 +274,7 @@ class Result:
                 "could not be saved safely. Name another run.",
                 code="model_not_saved",
             )
-        return load_model(self.folder / MODEL)
+        return load_model(self.folder / MODEL, self.class_paths)
 
     @cached_property
     def scores(self) -> Scores:
@@ -305,6 +318,11 @@ class Result:
         return (errors["scrambled"] - errors["intact"]).sort_values(ascending=False)
 
     @cached_property
+    def efficiency(self) -> float:
+        """The NSE of the held-out rows: 1 for a perfect fit, and 0 for their mean."""
+        return nash_sutcliffe_efficiency(*self.predictions[["observed", "predicted"]].to_numpy().T)
+
+    @cached_property
     def tests_later_batches(self) -> bool:
         """Whether each fold was tested only on batches that were cast after its training rows."""
         days = self.data.date
@@ -345,6 +363,11 @@ def warnings_of(repeats: Sequence[Result]) -> list[Note]:
             "hold for new mixes."
         )
         found.append(Note(message, "seen_mixes"))
+    if sum(result.efficiency for result in repeats) <= 0:
+        name = repeats[0].spec.model.short_name
+        nse = sum(result.efficiency for result in repeats) / len(repeats)
+        message = f"{name} predicts held-out rows no better than their mean does (NSE {nse:.2f})."
+        found.append(Note(message, "no_better_than_mean"))
     found += cautions_of(repeats)
     for result in repeats:
         for name, why in result.scores.problems.items():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import zipfile
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -62,10 +63,11 @@ def save_model(regressor: Any, path: Path) -> str | None:
     return reason
 
 
-def load_model(path: Path) -> Any:
+def load_model(path: Path, class_paths: Sequence[str] = ()) -> Any:
     """Rebuild a model from plain data and from known classes.
 
-    What may be trusted is decided by the installed plugins, never by the file.
+    What may be trusted is decided by the installed plugins, never by the file. ``class_paths`` are
+    what the message tells the user to name, if their libraries are not trusted.
     """
     import skops.io
 
@@ -76,11 +78,12 @@ def load_model(path: Path) -> Any:
             f"{path} is not a saved model ({one_line(error)}).", code="not_a_model"
         ) from None
     if refused := [name for name in types if not _is_trusted(name)]:
+        advice = "If it came from a file of plugins, name that file again"
+        if unnamed := [name for name in class_paths if name not in registry().paths]:
+            advice = "If you trust its regressor's library, name the regressor"
         raise UserError(
             f"{path} was not opened: it holds {', '.join(refused)}, {_WHY_UNTRUSTED}.",
-            Remedy(
-                "If it came from a file of plugins, name that file again", {"plugins": None}, "open"
-            ),
+            Remedy(advice, {"plugins": unnamed or None}, "open"),
             code="untrusted_class",
         )
     return skops.io.load(path, trusted=types)
@@ -117,4 +120,4 @@ def _is_within(module: str, packages: set[str]) -> bool:
     """Return whether a module is our ``estimators``, or a harmless part of these packages."""
     parts = module.split(".")
     is_harmless = not any(part in _UNSAFE_MODULES or part == "__main__" for part in parts)
-    return module == _ESTIMATORS or (is_harmless and parts[0] in packages)
+    return f"{module}.".startswith(f"{_ESTIMATORS}.") or (is_harmless and parts[0] in packages)

@@ -107,6 +107,10 @@ class Store:
         """Return the path at which a data set is saved for the workers, by its content's hash."""
         return self.state / "data" / f"{name}.parquet"
 
+    def trials(self, request: RunRequest) -> Path:
+        """Return the path of a run's tuning trials. Those beside it are of runs that can share."""
+        return self.state / "trials" / request.trials_key / f"{request.key}.jsonl"
+
     @staticmethod
     def staged_borrowed_rows(staged_data: Path) -> Path:
         """Return the path of the rows that a staged data set borrows."""

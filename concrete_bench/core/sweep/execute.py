@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import replace
@@ -12,16 +12,20 @@ from tempfile import TemporaryDirectory
 
 from concrete_bench.core.comparison.lookup import folder_notes
 from concrete_bench.core.config.launch import ComposedStudy
+from concrete_bench.core.estimator_model import EstimatorModel
+from concrete_bench.core.evaluation.specification import RunSpecification
+from concrete_bench.core.interfaces import Model
 from concrete_bench.core.local_plugins import pack_local_plugins
 from concrete_bench.core.registry import Hook, registry
 from concrete_bench.core.store.result import Result
 from concrete_bench.core.store.staleness import Outcome, PresentRows, current, review, review_folder
 from concrete_bench.core.store.store import FailedRun, Store
+from concrete_bench.core.store.trials import forget_trials
 from concrete_bench.core.sweep import events
 from concrete_bench.core.sweep.plan import Plan, make_plan
 from concrete_bench.core.sweep.supervisor import ENDED, Supervisor, stop_worker
 from concrete_bench.errors import UserError, cause_of, one_line
-from concrete_bench.notes import Note
+from concrete_bench.notes import Note, Remedy
 
 _LAUNCH_ATTEMPTS = 3
 _POLL_SECONDS = 0.25
@@ -34,9 +38,12 @@ class Sweep:
     Attributes
     ----------
     settings : StudySettings
-        ``output_dir``, ``mlflow_experiment``, ``figures``, ``report`` and ``time_limit``.
+        ``output_dir``, ``mlflow_experiment``, ``figures``, ``report``, ``time_limit``, ``refit``
+        and ``debug``.
     folder : Path
         The results folder.
+    tags : dict of str to str
+        The tags that the user has given any of the runs.
     results : list of Result
         The finished runs, reused ones included. It is empty until every run has ended.
 
@@ -62,6 +69,10 @@ class Sweep:
     @property
     def folder(self) -> Path:
         return self.store.root
+
+    @property
+    def tags(self) -> dict[str, str]:
+        return {name: value for run in self._composed.runs for name, value in run.tags.items()}
 
     @property
     def results(self) -> list[Result]:
@@ -114,13 +125,13 @@ class Sweep:
         for problem in registry().broken:
             message = f"{problem.removesuffix('.')}. The runs go without it."
             self.emit(events.Noted(Note(message, "broken_plugin")))
-        plan = make_plan(runs, self.store, self.settings.mlflow_experiment)
+        plan = make_plan(runs, self.store, self.settings)
         for name, doubt in plan.unhashed.items():
             message = f"{name} is fitted every time, as not all its code can be hashed: {doubt}."
             self.emit(events.Noted(Note(message, "not_hashed")))
-        if self._composed.is_tuning_asked and not any(run.spec.searched for run in runs):
-            message = "Nothing is tuned, as no model has an option left to search."
-            self.emit(events.Noted(Note(message, "not_tuned")))
+        if self._composed.is_tuning_asked:
+            for note in _untuned_notes([run.spec for run in runs]):
+                self.emit(events.Noted(note))
         reused = len(plan.requests) - len(plan.pending) - len(plan.refused)
         self.emit(events.Planned(len(plan.requests), len(plan.pending), reused))
         return plan
@@ -168,7 +179,12 @@ class Sweep:
             store.save_request(request)
         for name, cause in causes.items():
             store.save_failure(name, cause)
-        if plan.pending:
+        for request in (plan.requests[name] for name in plan.pending):
+            if self.settings.refit and request.spec.searched:
+                forget_trials(store.trials(request).parent)
+        if self.settings.debug:
+            self._fit_here(plan)
+        elif plan.pending:
             runs = tuple(plan.stage_data(store).items())
             with TemporaryDirectory("", "progress-", store.state, True) as progress_folder:
                 cores, plugins = self._composed.cores_per_job, pack_local_plugins()
@@ -191,6 +207,24 @@ class Sweep:
             store.result(name) or FailedRun(request, causes.get(name, _NO_RESULT))
             for name, request in plan.requests.items()
         ]
+
+    def _fit_here(self, plan: Plan) -> None:
+        """Fit the pending runs in this process, and let the first error through to a debugger."""
+        from threadpoolctl import threadpool_limits
+
+        from concrete_bench.core.sweep.run_folder import Job, fit_and_store
+
+        # A progress bar would draw over the debugger's prompt.
+        self.emit(events.FittingEnded())
+        for name, file in plan.stage_data(self.store).items():
+            job = Job(self.store, plan.requests[name], self.settings, file, plan.hashed_files[name])
+            with self.store.lock(name), threadpool_limits(1):
+                fit_and_store(job)
+            self.store.clear_failure(name)
+            if result := self.store.result(name):
+                for hook in registry().hooks("concrete_bench_after_store"):
+                    hook(result=result, settings=self.settings, runs=len(plan.requests))
+                self.emit(events.RunEnded(result))
 
     @contextmanager
     def _watching(self, plan: Plan, progress_folder: Path) -> Iterator[None]:
@@ -226,6 +260,19 @@ class Sweep:
         finally:
             stop.set()
             thread.join()
+
+
+def _untuned_notes(specs: Sequence[RunSpecification]) -> Iterator[Note]:
+    """Yield a note for each regressor that has no range to be tuned in, or if nothing is tuned."""
+    tuned = {spec.model.name for spec in specs if spec.searched}
+    names = dict.fromkeys(spec.model.name for spec in specs if spec.model.name not in tuned)
+    bare = [name for name in names if issubclass(registry().find(Model, name), EstimatorModel)]
+    if bare:
+        remedy = Remedy("Give an option one", {"model.OPTION": "interval(LOW,HIGH)"}, "run")
+        message = f"Not tuned, for want of a range: {', '.join(bare)}."
+        yield Note(message, "not_tuned", remedies=[remedy])
+    elif not tuned:
+        yield Note("Nothing is tuned, as no model has an option left to search.", "not_tuned")
 
 
 @contextmanager

@@ -3,24 +3,27 @@
 from __future__ import annotations
 
 import hashlib
+import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from concrete_bench.concrete.words import words_of
 from concrete_bench.core.data.borrowing import with_borrowed_rows
 from concrete_bench.core.data.rows import Data
 from concrete_bench.core.data.splits import check_splits, digest_splits
+from concrete_bench.core.ensemble import model_names_in
 from concrete_bench.core.evaluation.specification import PluginChoice, RunSpecification, digest
 from concrete_bench.core.files import relative_path, replacing
 from concrete_bench.core.interfaces import Model, Validator
 from concrete_bench.core.registry import load_dataset, load_lender, registry
 from concrete_bench.core.store.files_read import content_digest, place_digest
 from concrete_bench.core.store.keys import CodeFingerprint, model_code
-from concrete_bench.core.store.requests import ComposedRun, RunRequest
-from concrete_bench.core.store.result import RunRecord
+from concrete_bench.core.store.requests import ComposedRun, RunRequest, StudySettings
+from concrete_bench.core.store.result import Result, RunRecord
 from concrete_bench.core.store.store import Store
 from concrete_bench.errors import UserError, cause_of, unknown_name
 from concrete_bench.notes import Note
@@ -58,7 +61,7 @@ class Plan:
         return {name: files[data] for name, data in self.pending.items()}
 
 
-def make_plan(runs: Sequence[ComposedRun], store: Store, mlflow_experiment: str) -> Plan:
+def make_plan(runs: Sequence[ComposedRun], store: Store, settings: StudySettings) -> Plan:
     """Load each run's data, work out its key, and look for a stored result to reuse."""
     plan, loader = Plan(), _DataLoader()
     for run in runs:
@@ -75,12 +78,13 @@ def make_plan(runs: Sequence[ComposedRun], store: Store, mlflow_experiment: str)
         if data and data.borrowed is not None:
             rows += (data.borrowed.digest, data.borrowed.file_digest, *pool_digests.values())
         key = digest(run.spec.digest, *rows, splits_digest, code.digest)
-        # Which files a model reads is known only from a run. If they changed, derive a new key.
-        while (result := store.result(_run_name(run.spec, data, key))) and (
-            change := _change_in_files(result.record, code)
-        ):
-            key = digest(key, change)
-        request = _request_of(run, data, pool_digests, key, code, store, mlflow_experiment)
+        key, result = _latest_attempt(
+            key, partial(_run_name, run.spec, data), code, store, settings
+        )
+        request = _request_of(run, data, pool_digests, key, code, store, settings.mlflow_experiment)
+        if run.spec.searched:
+            trials_key = digest(run.spec.trials_digest, *rows, splits_digest, code.digest)
+            request = request.model_copy(update={"trials_key": trials_key})
         plan.requests[request.name] = request
         if data is None or cause:
             plan.refused[request.name] = cause
@@ -92,6 +96,31 @@ def make_plan(runs: Sequence[ComposedRun], store: Store, mlflow_experiment: str)
                 result.files.restore_copies()
     _check_can_start(plan)
     return plan
+
+
+def _latest_attempt(
+    key: str,
+    name: Callable[[str], str],
+    code: CodeFingerprint,
+    store: Store,
+    settings: StudySettings,
+) -> tuple[str, Result | None]:
+    """Return a run's key, and its result if that can be reused.
+
+    A stored result is never replaced. One that must be fitted again leads to a further key.
+    """
+    while result := store.result(name(key)):
+        record, again = result.record, digest(key, "again")
+        has_more_time = (settings.time_limit or math.inf) > (record.cut_short_at or math.inf)
+        is_unwanted = settings.refit or settings.debug or record.is_debugged or has_more_time
+        # Which files a model reads is known only from a run.
+        if change := _change_in_files(record, code):
+            key = digest(key, change)
+        elif is_unwanted or store.result(name(again)):
+            key = again
+        else:
+            break
+    return key, result
 
 
 def _check_can_start(plan: Plan) -> None:
@@ -155,12 +184,13 @@ class _DataLoader:
 
 def _checked_against(spec: RunSpecification, data: Data) -> RunSpecification:
     """Check a specification against its data, and spell its dropped inputs as the data does."""
-    if objection := registry().find(Model, spec.model.name).objection(data):
-        able = sorted(model.name for model in registry().every(Model) if not model.objection(data))
-        raise UserError(
-            f"{spec.model.name} {objection}. These models can be used: {', '.join(able)}.",
-            code="unsuitable_model",
-        )
+    for name in model_names_in(spec.model.name, spec.model.options):
+        if objection := registry().find(Model, name).objection(data):
+            able = sorted(m.name for m in registry().every(Model) if not m.objection(data))
+            raise UserError(
+                f"{name} {objection}. These models can be used: {', '.join(able)}.",
+                code="unsuitable_model",
+            )
     dropped = set()
     for name in spec.drop:
         # Hydra's grammar would need quotes around many a column's real name.
@@ -192,8 +222,8 @@ def _run_name(spec: RunSpecification, data: Data | None, key: str) -> str:
         spec.dataset.name,
         "simulated" if is_unmarked else "",
         "" if target == "compressive" else "_".join(words_of(target).split())[:20],
-        spec.model.name,
-        spec.validator.name,
+        spec.model.short_name,
+        spec.validator.short_name,
         "tuned" if spec.searched else "",
         "pooled" if spec.pool else "",
         key[:8],
@@ -210,12 +240,14 @@ def _request_of(
     store: Store,
     mlflow_experiment: str,
 ) -> RunRequest:
-    """Return the request of a composed run, keeping the experiments that asked for it earlier."""
+    """Return the request of a composed run, keeping the experiments and tags that it had."""
     name = _run_name(run.spec, data, key)
     earlier = store.request(name)
     experiments = sorted({*run.experiments, *(earlier.experiments if earlier else ())})
+    tags = (earlier.tags if earlier else {}) | run.tags
     return RunRequest(
-        **dict(run.model_copy(update={"experiments": experiments})),
+        **dict(run.model_copy(update={"experiments": experiments, "tags": tags})),
+        class_path=getattr(registry().find(Model, run.spec.model.name), "class_path", ""),
         key=key,
         name=name,
         data_digest="" if data is None else data.digest,

@@ -7,7 +7,7 @@ import hashlib
 import shutil
 import time
 from collections.abc import Callable, Collection
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,13 +19,14 @@ from concrete_bench.core.data.rows import Data
 from concrete_bench.core.data.studies import studies_at
 from concrete_bench.core.escaping import escape_cells
 from concrete_bench.core.evaluation.fitting import knows_studies, predict_unchecked
-from concrete_bench.core.evaluation.folds import Evaluation, evaluate
+from concrete_bench.core.evaluation.folds import Circumstances, Evaluation, evaluate
+from concrete_bench.core.evaluation.objectives import TrialCache
 from concrete_bench.core.evaluation.scores import score_sensitivity
 from concrete_bench.core.files import rename
 from concrete_bench.core.interfaces import Metric, Model, Validator
 from concrete_bench.core.registry import registry
 from concrete_bench.core.store.files_read import ReadLog, content_digest, edited_since, place_digest
-from concrete_bench.core.store.requests import RunRequest
+from concrete_bench.core.store.requests import RunRequest, StudySettings
 from concrete_bench.core.store.result import (
     DATA,
     DERIVED,
@@ -40,6 +41,7 @@ from concrete_bench.core.store.result import (
 )
 from concrete_bench.core.store.saved_models import save_model
 from concrete_bench.core.store.store import Store
+from concrete_bench.core.store.trials import OPTUNA_STUDY, TrialLog, write_study
 from concrete_bench.errors import UserError, one_line
 from concrete_bench.notes import Note
 
@@ -48,20 +50,37 @@ _ANSWERS_KEPT = 50
 _EDITED = "edited during the sweep"
 
 
-def fit_and_store(
-    store: Store,
-    request: RunRequest,
-    data_file: Path,
-    hashed_files: Collection[str],
-    progress: Callable[[str], None],
-    reads: ReadLog,
-) -> None:
+@dataclass(frozen=True)
+class Job:
+    """One run to fit, with where its data is and how it is watched."""
+
+    store: Store
+    request: RunRequest
+    settings: StudySettings
+    data_file: Path
+    #: The files of code that are hashed in the run's key.
+    hashed_files: Collection[str]
+    progress: Callable[[str], None] = lambda _: None
+    reads: ReadLog = field(default_factory=ReadLog)
+
+    def files_read(self) -> dict[str, str]:
+        """Return the hash of each file that the model has read so far, by its path."""
+        found = self.reads.read_by(self.request.spec.model.name, self.hashed_files)
+        # The log also holds our own files, such as the drafts of the worker's earlier runs.
+        found = {k: v for k, v in found.items() if not Path(k).is_relative_to(self.store.state)}
+        # The key has the code as it was when the sweep began, and the fit may have had a later one.
+        edited = edited_since(self.request.requested_at, self.hashed_files)
+        return found | dict.fromkeys(edited, _EDITED)
+
+
+def fit_and_store(job: Job) -> None:
     """Evaluate a run and write its folder, whole or not at all. The caller holds the run's lock."""
+    store, request = job.store, job.request
     draft, folder = store.state / "drafts" / request.key, store.folder(request.name)
     if not _is_finished(draft):
         shutil.rmtree(draft, ignore_errors=True)
         try:
-            _write_draft(draft, request, data_file, hashed_files, progress, reads)
+            _write_draft(draft, job)
         except BaseException:
             shutil.rmtree(draft, ignore_errors=True)
             raise
@@ -88,24 +107,21 @@ def _is_finished(draft: Path) -> bool:
     )
 
 
-def _write_draft(
-    draft: Path,
-    request: RunRequest,
-    data_file: Path,
-    hashed_files: Collection[str],
-    progress: Callable[[str], None],
-    reads: ReadLog,
-) -> None:
+def _write_draft(draft: Path, job: Job) -> None:
     """Evaluate a run and write all its files into a draft folder, with ``run.json`` last."""
-    spec, started_at = request.spec, time.time()
+    request, data_file, reads, settings = job.request, job.data_file, job.reads, job.settings
+    spec, started_at, place = request.spec, time.time(), place_digest(job.hashed_files)
     data = Data.open(data_file)
     if spec.pool:
         data = replace(data, borrowed=Data.open(Store.staged_borrowed_rows(data_file)))
     model = registry().create(Model, spec.model.name, **spec.model.options)
     validator = registry().create(Validator, spec.validator.name, **spec.validator.options)
+    keeps_trials = spec.searched and not settings.debug
+    log = TrialLog(job.store.trials(request), place, job.files_read) if keeps_trials else None
+    given = Circumstances(job.progress, log or TrialCache(), settings.time_limit, settings.debug)
     with reads.fitting(model.name):
-        evaluation = evaluate(spec, data, model, validator, progress)
-    progress("saving")
+        evaluation = evaluate(spec, data, model, validator, given)
+    job.progress("saving")
     draft.mkdir(parents=True)
     shutil.copyfile(data_file, draft / DATA)
     notes = list(evaluation.notes)
@@ -115,14 +131,6 @@ def _write_draft(
     _write_files(draft, request, data, evaluation)
     with reads.fitting(model.name):
         notes += _add_plugins_files(draft, evaluation)
-    files_read = {
-        path: digest
-        for path, digest in reads.read_by(model.name, hashed_files).items()
-        # The log also holds the drafts of the worker's earlier runs.
-        if not Path(path).is_relative_to(draft.parent)
-    }
-    # The key has the code as it was when the sweep began, and the fit may have had a later one.
-    files_read |= dict.fromkeys(edited_since(request.requested_at, hashed_files), _EDITED)
     record = RunRecord(
         request=request,
         folds_digest=_folds_digest(evaluation),
@@ -135,13 +143,15 @@ def _write_draft(
         production_changes=evaluation.production_changes,
         rows_set_aside=evaluation.rows_set_aside,
         notes=tuple(notes),
-        files_read=files_read,
-        read_from=place_digest(hashed_files),
+        files_read=(log.files_read if log else {}) | job.files_read(),
+        read_from=place,
         known_answers=_known_answers(evaluation),
         started_at=started_at,
         seconds=time.time() - started_at,
         fit_seconds=evaluation.fit_seconds,
         predict_seconds=evaluation.predict_seconds,
+        cut_short_at=settings.time_limit if evaluation.is_cut_short else None,
+        is_debugged=settings.debug,
         files={path.name: checksum(path) for path in sorted(draft.iterdir()) if path.is_file()},
     )
     RunFiles(draft, record.files).keep_originals()
@@ -149,7 +159,7 @@ def _write_draft(
 
 
 def _write_files(folder: Path, request: RunRequest, data: Data, evaluation: Evaluation) -> None:
-    """Write a run's tables, its data check and its config."""
+    """Write a run's tables, any Optuna study, its data check and its config."""
     tables = dict(evaluation.tables)
     held_out = tables["predictions"]
     held_out["group"] = pd.factorize(held_out["group"])[0]
@@ -165,6 +175,8 @@ def _write_files(folder: Path, request: RunRequest, data: Data, evaluation: Eval
         if not table.empty:
             marked = table.assign(origin=data.origin) if data.simulated else table
             escape_cells(marked).to_csv(folder / f"{name}.csv", index=False)
+    if evaluation.search is not None:
+        write_study(evaluation.search, folder / OPTUNA_STUDY, data.origin)
     (folder / "data_check.txt").write_text(data_check_text(data), encoding="utf-8")
     (folder / "config.yaml").write_text(request.config, encoding="utf-8")
 

@@ -102,7 +102,10 @@ class Supervisor:
                 deadline = math.inf if is_stored else time.monotonic() + limit
         except TimeoutError:
             stop_worker()
-            return Note(f"It exceeded the time limit of {limit:g} s.", "time_limit")
+            request = self.store.request(name)
+            has_trials = request is not None and self.store.trials(request).exists()
+            kept = " Its finished trials are kept for the next attempt." if has_trials else ""
+            return Note(f"It exceeded the time limit of {limit:g} s.{kept}", "time_limit")
         except BaseException:
             stop_worker()
             raise

@@ -76,9 +76,10 @@ def _listen(source: TextIO, orders: queue.SimpleQueue[str]) -> None:
 
 def _carry_out(order: dict[str, Any], answer: Callable[[str], None], reads: ReadLog) -> None:
     """Fit and store the ordered run, unless it is stored already, and then call its hooks."""
-    from concrete_bench.core.sweep.run_folder import fit_and_store
+    from concrete_bench.core.sweep.run_folder import Job, fit_and_store
 
     store, name = Store(Path(order["root"])), order["name"]
+    settings = StudySettings(**order["settings"])
     progress = _progress_to(Path(order["progress_file"]))
     with _logging_to(store.log(name)):
         adopt_local_plugins(bytes.fromhex(order["local_plugins"]))
@@ -90,12 +91,12 @@ def _carry_out(order: dict[str, Any], answer: Callable[[str], None], reads: Read
                     code="unreachable_folder",
                 )
             answer("started")
-            data_file, hashed_files = Path(order["data_file"]), order["hashed_files"]
-            fit_and_store(store, request, data_file, hashed_files, progress, reads)
+            files = Path(order["data_file"]), order["hashed_files"]
+            fit_and_store(Job(store, request, settings, *files, progress, reads))
         answer("stored")
         if result := store.result(name):
             progress("finishing")
-            _after_store(result, StudySettings(**order["settings"]), order["sweep_size"])
+            _after_store(result, settings, order["sweep_size"])
 
 
 def _after_store(result: Result, settings: StudySettings, runs: int) -> None:

@@ -7,6 +7,7 @@ from itertools import groupby
 
 from concrete_bench import Comparison, Item, Model, Text, display_name
 from concrete_bench_standard.reports import words
+from concrete_bench_standard.reports.tuning import choice_text
 from concrete_bench_standard.reports.words import listed
 
 
@@ -107,17 +108,26 @@ def _describe_validation(comparison: Comparison, cite: _Bibliography) -> str:
 
 
 def _describe_tuning(comparisons: Sequence[Comparison], cite: _Bibliography) -> list[str]:
-    """Return a sentence for each tuning budget that was used."""
-    tuned: dict[tuple[int, int], set[str]] = {}
-    for spec in (result.spec for c in comparisons for result in c.results if result.spec.searched):
-        budget = spec.tuning.trials, spec.tuning.folds
-        tuned.setdefault(budget, set()).add(_model_name(spec.model.name, comparisons[0]))
-    return [
-        f"Tuned runs of {listed(sorted(names))} used {trials} trials of Optuna's TPE sampler"
-        f"{cite(words.OPTUNA, words.TPE)} within the training rows of each fold, scored "
-        f"on up to {folds} inner folds that were grouped like the outer ones."
-        for (trials, folds), names in tuned.items()
-    ] or ["No model was tuned."]
+    """Return a sentence for each way of tuning that was used."""
+    tuned: dict[str, set[str]] = {}
+    for result in (result for c in comparisons for result in c.results if result.spec.searched):
+        tuning = result.spec.tuning
+        budget = f"{tuning.trials} trials"
+        if tuning.timeout or result.record.cut_short_at:
+            budget = f"up to {budget}, as time allowed,"
+        sampler = f"{tuning.sampler} sampler{cite(words.OPTUNA)}"
+        if tuning.sampler == "tpe":
+            sampler = f"TPE sampler{cite(words.OPTUNA, words.TPE)}"
+        how = (
+            f"{budget} of Optuna's {sampler} within the training rows of each fold, scored on up "
+            f"to {tuning.folds} inner folds that were grouped like the outer ones, and took "
+            f"{choice_text(result)}"
+        )
+        tuned.setdefault(how, set()).add(_model_name(result.spec.model.name, comparisons[0]))
+    sentences = [
+        f"Tuned runs of {listed(sorted(names))} used {how}." for how, names in tuned.items()
+    ]
+    return sentences or ["No model was tuned."]
 
 
 def _describe_software(comparisons: Sequence[Comparison], cite: _Bibliography) -> str:

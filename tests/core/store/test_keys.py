@@ -181,7 +181,7 @@ def test_code_that_cannot_be_hashed_is_new_each_time_but_its_repeats_still_pool(
         def build(self, seed):
             return eval("Ridge()")
 
-    with planning(model=Computed, repeats=2) as (plan, _):
+    with planning(model=Computed, repeats=2) as (plan, *_):
         assert plan.unhashed == {"computed": "Computed names eval()"}
         assert len({request.code_digest for request in plan.requests.values()}) == 1
     assert key(model=Computed) != key(model=Computed)

@@ -140,7 +140,7 @@ def test_lines_are_those_of_the_file_as_it_is_now():
 def test_a_sweep_while_the_file_is_away_hides_no_finished_run():
     (result,) = lab()
     Path("lab.csv").rename("away.csv")
-    with planning("dataset=lab,yeh model=abrams validator.folds=2") as (plan, store):
+    with planning("dataset=lab,yeh model=abrams validator.folds=2") as (plan, store, _):
         ((name, cause),) = plan.refused.items()
         store.save_request(plan.requests[name])
         store.save_failure(name, cause)
