@@ -451,7 +451,8 @@ def open_study(
     folder : str or path, default "results"
         The results folder.
     plugins : iterable of path or plugin class, optional
-        The Python files and classes that its runs need, besides the installed plugins.
+        The Python files, classes and regressors' paths that its runs need, besides the installed
+        plugins.
     on_event : callable, optional
         A function that is given each of the study's ``events``. Nothing is then printed.
 
@@ -496,8 +497,8 @@ def run_study(
     dataset : str, Data, Dataset, list or dict, optional
         A name, ``Data`` or a Dataset plugin; a list of them; or ``Data`` by name in a dict.
     model : str, estimator, Model, list or dict, optional
-        A name, a scikit-learn regressor or a Model plugin; a list of them; or regressors by name
-        in a dict.
+        A name, a scikit-learn regressor or its path, or a Model plugin; a list of them; or
+        regressors by name in a dict.
     overrides : sequence of str, optional
         Hydra overrides as on the command line. The keywords win over them.
     multirun : bool, default True
@@ -512,7 +513,8 @@ def run_study(
         A function that is given each of the sweep's ``events``. Nothing is then printed.
     **settings
         Those of ``concrete-bench run``, such as ``validator``, ``tuning``, ``repeats``,
-        ``plugins`` and ``output_dir``. A list makes a sweep.
+        ``plugins`` and ``output_dir``. A list makes a sweep. ``tuning`` may be a dict of its
+        settings, and ``space`` is one of the ranges in which to tune the model's options.
 
     Returns
     -------

@@ -74,7 +74,7 @@ class Leaky(Validator):
 @pytest.mark.parametrize(
     ("plugin", "complaint"),
     [
-        (Unseeded, "one seed"),
+        (Unseeded, "every random_state"),
         (OutsideItsSpace, "must be in the space"),
         (Undecorated, "needs @dataclass"),
         (NeverIdeal, "must be ideal"),

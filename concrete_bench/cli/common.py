@@ -74,7 +74,7 @@ def add_plugins_argument(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="FILE",
-        help="a Python file to take plugins from (may be repeated)",
+        help="a Python file of plugins, or the path of a regressor to trust (may be repeated)",
     )
 
 

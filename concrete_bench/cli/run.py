@@ -4,12 +4,15 @@ Settings are Hydra overrides:
 
   concrete-bench run dataset=yeh model=m5p
   concrete-bench run -m model=linear,m5p,lightgbm tuning=quick hydra/launcher=joblib
+  concrete-bench run model=sklearn.ensemble.ExtraTreesRegressor model.n_estimators=300
+  concrete-bench run model=svr_rbf tuning=quick "model.C=tag(log,interval(1,1000))"
   concrete-bench run experiment=bacterial dataset=yeh
   concrete-bench run experiment=benchmark model=m5p
 
 Groups: dataset, model, validator, tuning, experiment (`concrete-bench list` has the choices).
-Keys: seed, repeats, metrics, drop, pool, study_as_input, sensitivity, intervals, plugins,
-time_limit, figures, report, output_dir, and each plugin's options, such as model.min_samples.
+Keys: seed, repeats, metrics, drop, pool, study_as_input, sensitivity, intervals, plugins, tags,
+time_limit, refit, debug, figures, report, output_dir, and options, such as model.min_samples.
+Tuning: tuning.trials, .folds, .metric, .timeout, .sampler and .pruner.
 """
 
 from argparse import ArgumentParser, Namespace

@@ -107,8 +107,7 @@ class Choice:
             raise UserError("A choice needs at least one value.", code="invalid_range")
 
     def __contains__(self, value: object) -> bool:
-        # To scikit-learn, 1 is a count and 1.0 a share.
-        return any(type(value) is type(own) and value == own for own in self.values)
+        return value in self.values
 
     def __str__(self) -> str:
         return ", ".join(map(str, self.values))

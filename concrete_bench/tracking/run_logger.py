@@ -32,7 +32,7 @@ _CONTENTS_TAG, _FILES_TAG = "concrete_bench.contents", "concrete_bench.files"
 _MODEL_TAG, _TRIALS_TAG = "concrete_bench.model", "concrete_bench.trials"
 # Raise it when runs gain contents that the digest does not cover, so that earlier ones get them.
 _CONTENTS_VERSION = 3
-_LEADING_SCORES = ("test_rmse", "test_mae", "seen_mix_share")
+_LEADING_SCORES = ("test_rmse", "test_mae", "fit_seconds", "seen_mix_share")
 
 
 def times_of(outcome: Outcome) -> tuple[int, int]:
@@ -64,11 +64,9 @@ class RunLogger:
         changes = tags.changes(wanted, self.run.data.tags)
         if changes:
             self.client.log_batch(self._id, tags=[RunTag(*tag) for tag in changes.items()])
+            self.run.data.tags.update(changes)
         if tags.STANDING in changes and (model := self._live_model()):
             self.client.set_logged_model_tags(model, {tags.STANDING: changes[tags.STANDING]})
-        was, now = (side.get(tags.STANDING) for side in (self.run.data.tags, wanted))
-        if was and was != now and tags.SUPERSEDED in (was, now):
-            ChildRuns(self.client, self.run).set_standing(now == tags.SUPERSEDED)
         return bool(changes)
 
     def delete(self) -> None:
@@ -125,8 +123,8 @@ class RunLogger:
         if isinstance(outcome, Result):
             scores |= chosen_scores(outcome) | named_times(outcome) | named_age_scores(outcome)
             folds = {k: v for k, v in named_fold_scores(outcome).items() if k not in had.metrics}
-        # A run's page lists them in this order.
-        scores = dict(sorted(scores.items(), key=lambda score: score[0] not in _LEADING_SCORES))
+        # A run's page lists them in this order, and Compare plots the first.
+        scores = {name: scores[name] for name in _LEADING_SCORES if name in scores} | scores
         now, is_new = int(time.time() * 1000), _CONTENTS_TAG not in had.tags
         points = [
             Metric(k, v, now, 0) for k, v in scores.items() if _differs(had.metrics.get(k), v)
@@ -143,7 +141,9 @@ class RunLogger:
         elif status == "FAILED" and log.exists():
             self.client.log_artifact(self._id, str(log))
         if isinstance(outcome, Result) and outcome.spec.searched and _TRIALS_TAG not in had.tags:
-            ChildRuns(self.client, self.run).log(outcome, times_of(outcome)[1])
+            trials = ChildRuns(self.client, self.run)
+            trials.log(outcome, times_of(outcome)[1])
+            self.mark({tags.LINKS: trials.links()})
             self.client.set_tag(self._id, _TRIALS_TAG, "logged")
         for figure in figures:
             self.client.log_artifact(self._id, str(figure), "figures")

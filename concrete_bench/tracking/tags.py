@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Mapping, Sequence
+from textwrap import TextWrapper
 
 from mlflow import MlflowClient
 from mlflow.entities import Run
@@ -20,7 +21,10 @@ BEST, SUPERSEDED, TRIAL = "best", "superseded", "trial"
 _NOTE, _EXPERIMENT = "mlflow.note.content", "experiment"
 # The user's tags as they were last set, by which those that they have since edited are known.
 _GIVEN = "concrete_bench.tags"
-_LONGEST_TAG = 4_000
+#: The links to a run's trials, with which its description begins.
+LINKS = "concrete_bench.links"
+_LONGEST_TAG, _LONGEST_NOTE = 4_000, 8_000
+_LINE_WIDTH = 100
 
 BENCHMARK_SCORE = "benchmark_score"
 
@@ -59,11 +63,11 @@ def changes(marks: Mapping[str, str], tags: Mapping[str, str]) -> dict[str, str]
     """
     wanted, note = dict(marks), tags.get(_NOTE, "")
     if STANDING in tags:
-        is_note_ours = note == _as_note(tags.get(WARNINGS, ""))
+        is_note_ours = note.split() == _as_note(tags).split()
     else:  # Format 1 and 2 kept the warnings in the note alone.
         is_note_ours = all(line.startswith("    ") for line in note.splitlines())
-    if is_note_ours:
-        wanted[_NOTE] = _as_note(marks[WARNINGS])
+    if is_note_ours or note == _as_note(tags):
+        wanted[_NOTE] = _as_note({**tags, **marks})
     listed = set(filter(None, tags.get(_EXPERIMENT, "").split(", ")))
     if not listed <= set(marks.get(_EXPERIMENT, "").split(", ")):
         wanted.pop(_EXPERIMENT, None)
@@ -72,9 +76,16 @@ def changes(marks: Mapping[str, str], tags: Mapping[str, str]) -> dict[str, str]
     return {key: value for key, value in wanted.items() if tags.get(key, "") != value}
 
 
-def _as_note(text: str) -> str:
-    """Return text as an indented block, so that users' text in it is not read as Markdown."""
-    return "".join(f"    {line}\n" for line in text.splitlines())[:5_000]
+def _as_note(tags: Mapping[str, str]) -> str:
+    """Return a run's description: any links to its trials, and then its warnings.
+
+    Those are an indented block, so that users' text in them is not read as Markdown.
+    """
+    wrapper = TextWrapper(
+        _LINE_WIDTH, "    ", "    ", break_long_words=False, break_on_hyphens=False
+    )
+    block = "".join(f"{wrapper.fill(line)}\n" for line in tags.get(WARNINGS, "").splitlines())
+    return "\n\n".join(filter(None, [tags.get(LINKS), block]))[:_LONGEST_NOTE]
 
 
 def benchmark_scores(outcomes: Sequence[Outcome]) -> dict[str, float]:

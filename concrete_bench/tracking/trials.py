@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import math
 from dataclasses import dataclass
+from urllib.parse import urlencode
 
 import pandas as pd
 from mlflow import MlflowClient
@@ -16,6 +18,8 @@ from concrete_bench.tracking import contents, tags
 
 #: Of a longer search, only so many of the best trials are logged, as each takes MLflow a while.
 MOST_TRIALS = 200
+# The link to these must fit in a description.
+_MOST_COMPARED = 60
 _NUMBER_TAG = "concrete_bench.trial"
 _STATUSES = {"complete": "FINISHED", "pruned": "KILLED", "fail": "FAILED"}
 
@@ -36,7 +40,7 @@ def chosen_scores(result: Result) -> dict[str, float]:
 
 @dataclass
 class ChildRuns:
-    """Creates, marks and deletes the child runs of one MLflow run."""
+    """Creates and deletes the child runs of one MLflow run."""
 
     client: MlflowClient
     parent: Run
@@ -51,33 +55,47 @@ class ChildRuns:
         ranked = trials.assign(chosen=is_chosen).sort_values(
             ["chosen", scores[0]], ascending=[False, True], kind="stable"
         )
-        for trial in ranked.head(MOST_TRIALS).to_dict("records"):
+        for rank, trial in enumerate(ranked.head(MOST_TRIALS).to_dict("records")):
             run = present.get(str(trial["trial"]))
             if run is not None and run.info.lifecycle_stage != "active":
                 self.client.restore_run(run.info.run_id)
             if run is None or run.info.status == "RUNNING":
-                run_id = (run or self._create(result, trial, ended)).info.run_id
+                # MLflow lists the latest run first, which is then the best.
+                run_id = (run or self._create(result, trial, ended - rank)).info.run_id
                 # A trial with no score gets NaN: MLflow plots only a metric that all runs have.
                 metrics = [Metric(name, trial[name], ended, 0) for name in scores]
                 self.client.log_batch(run_id, metrics, _parameters(result, trial))
                 self.client.set_terminated(run_id, _STATUSES[trial["state"]], ended)
 
-    def set_standing(self, is_superseded: bool) -> None:
-        """Tag the trials so that the table's filter shows them just when it shows their parent."""
-        standing = tags.SUPERSEDED if is_superseded else tags.TRIAL
-        for run in self._by_number(ViewType.ACTIVE_ONLY).values():
-            if run.data.tags.get(tags.STANDING) != standing:
-                self.client.set_tag(run.info.run_id, tags.STANDING, standing)
+    def links(self) -> str:
+        """Return Markdown links to the chosen trial, and to a comparison of the best trials."""
+        runs = [
+            r for r in self._by_number(ViewType.ACTIVE_ONLY).values() if r.info.status == "FINISHED"
+        ]
+        runs.sort(key=lambda run: run.info.start_time, reverse=True)
+        if len(runs) < 2:
+            return ""
+        experiment, ids = (
+            self.parent.info.experiment_id,
+            [r.info.run_id for r in runs[:_MOST_COMPARED]],
+        )
+        compared = {"runs": ids, "experiments": [experiment]}
+        query = urlencode(
+            {k: json.dumps(v, separators=(",", ":")) for k, v in compared.items()}, safe=","
+        )
+        name, page = runs[0].info.run_name.partition(",")[0], f"#/experiments/{experiment}/runs"
+        comparison = f"[Compare the best {len(ids)} trials](#/compare-runs?{query})"
+        return f"Tuning chose [{name}]({page}/{ids[0]}). {comparison}."
 
     def delete(self) -> None:
         for run in self._by_number(ViewType.ACTIVE_ONLY).values():
             self.client.delete_run(run.info.run_id)
 
-    def _create(self, result: Result, trial: dict[str, object], ended: int) -> Run:
+    def _create(self, result: Result, trial: dict[str, object], started: int) -> Run:
         marks: dict[str, object] = {
             MLFLOW_PARENT_RUN_ID: self.parent.info.run_id,
             _NUMBER_TAG: trial["trial"],
-            tags.STANDING: tags.SUPERSEDED if result.superseded else tags.TRIAL,
+            tags.STANDING: tags.TRIAL,
             "origin": result.data.origin,
             **{name: trial[name] for name in ("state", "chosen", "on_front") if name in trial},
             **({tags.WARNINGS: cause} if isinstance(cause := trial.get("cause"), str) else {}),
@@ -89,7 +107,7 @@ class ChildRuns:
         }
         name = ", ".join([f"trial {trial['trial']}", *(k for k, is_so in remarks.items() if is_so)])
         texts = {key: str(value) for key, value in marks.items()}
-        return self.client.create_run(self.parent.info.experiment_id, ended, texts, name)
+        return self.client.create_run(self.parent.info.experiment_id, started, texts, name)
 
     def _by_number(self, which: int) -> dict[str, Run]:
         query = f"tags.`{MLFLOW_PARENT_RUN_ID}` = '{self.parent.info.run_id}'"

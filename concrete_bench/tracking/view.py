@@ -10,7 +10,7 @@ from urllib.parse import quote, urlencode
 from concrete_bench.core.comparison.summary import named_settings
 from concrete_bench.core.store.result import Result
 from concrete_bench.core.store.staleness import Outcome, current
-from concrete_bench.tracking.tags import BENCHMARK_SCORE, STANDING, SUPERSEDED
+from concrete_bench.tracking.tags import BENCHMARK_SCORE, STANDING, SUPERSEDED, TRIAL
 
 _VIEW = "concrete_bench"
 VIEW_TAG = f"mlflow.sharedViewState.{_VIEW}"
@@ -29,12 +29,13 @@ def view_of(outcomes: Sequence[Outcome], has_removed: bool = False, has_score: b
     params = dict.fromkeys(["model", *swept[:_MOST_SWEPT], "dataset", "target", "validator"])
     specs = [outcome.request.spec for outcome in outcomes]
     inner = dict.fromkeys(f"inner_{name}" for s in specs if s.searched for name in s.tuning.metric)
-    metrics = ["test_mae", *inner, "fit_seconds", *rules, "seen_mix_share", "train_rmse"]
+    metrics = ["test_mae", *inner, *rules, "seen_mix_share", "train_rmse"]
     own_tags = sorted({name for outcome in outcomes for name in outcome.request.tags})
     columns = [
         _RMSE,
         *([f"metrics.`{BENCHMARK_SCORE}`"] if has_score else []),
         f"tags.`{STANDING}`",
+        "metrics.`fit_seconds`",
         *(f"params.`{name}`" for name in params),
         *(f"metrics.`{name}`" for name in metrics),
         *(f"tags.`{name}`" for name in own_tags[:_MOST_SWEPT]),
@@ -42,6 +43,7 @@ def view_of(outcomes: Sequence[Outcome], has_removed: bool = False, has_score: b
     ]
     longest = max((len(outcome.name) for outcome in outcomes), default=0)
     widths = {column: _width(len(column.split("`")[1])) for column in columns}
+    widths["params.`model`"] = _width(max((len(spec.model.name) for spec in specs), default=0))
     layout = {
         "selectedColumns": columns,
         # MLflow would otherwise draw a chart for each score, some seventy in all.
@@ -50,8 +52,10 @@ def view_of(outcomes: Sequence[Outcome], has_removed: bool = False, has_score: b
         "columnWidths": widths | {_PINNED[1]: min(_width(longest) + 20, 400), _PINNED[2]: 150},
     }
     # Sorted by error, a run on data that has since been corrected could come first.
-    is_filtered = has_removed or any(outcome.superseded for outcome in outcomes)
-    shown = f"tags.{STANDING} != '{SUPERSEDED}'" if is_filtered else ""
+    hidden = [SUPERSEDED] if has_removed or any(o.superseded for o in outcomes) else []
+    # In a sorted table, MLflow does not fold child runs into their parents.
+    hidden += [TRIAL] if inner else []
+    shown = " and ".join(f"tags.{STANDING} != '{standing}'" for standing in hidden)
     return json.dumps({**layout, "searchFilter": shown, **_ORDER})
 
 
