@@ -187,6 +187,11 @@ def _check_space(model: Model) -> None:
         )
         for value in dimension.extremes:
             replace(model, **{name: value}).build(0)
+    for name, value in (pair for options in model.first_trials for pair in options.items()):
+        _require(
+            value in model.space.get(name, ()),
+            f"first_trials has {name}={value!r}, so widen the space to hold it.",
+        )
 
 
 def _check_model(model: Model, own: Data | None) -> None:

@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from helpers import COMMAND, wait_for
+from sweeping import free_port
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
@@ -46,7 +47,9 @@ def scroll_to_row(page, heading):
 @contextmanager
 def serving_ui(folder):
     """Start ``concrete-bench ui`` and yield the address that it prints."""
-    with subprocess.Popen([*COMMAND, "ui"], cwd=folder, stdout=subprocess.PIPE, text=True) as ui:
+    # Two tests that start at once would both find the usual port free.
+    command = [*COMMAND, "ui", "--port", str(free_port())]
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as ui:
         try:
             yield next(line.split()[-1] for line in ui.stdout if "http://" in line)
         finally:

@@ -151,6 +151,8 @@ class Model(Plugin):
         The publications that a methods section should cite, each as "Author (year). Title. ...".
     space : mapping of str to FloatRange, IntRange or Choice
         The options that Optuna may search.
+    first_trials : tuple of dict
+        Promising options within that space, which a search tries straight after the defaults.
     libraries : tuple of str
         Importable packages behind the regressor. They must be installed, their versions join the
         run's key, and their estimators may appear in a saved model.
@@ -181,6 +183,7 @@ class Model(Plugin):
     kind: ClassVar[str] = "model"
     references: ClassVar[tuple[str, ...]] = ()
     space: ClassVar[SearchSpace] = {}
+    first_trials: ClassVar[tuple[Mapping[str, Any], ...]] = ()
     libraries: ClassVar[tuple[str, ...]] = ()
     saved_classes: ClassVar[tuple[str, ...]] = ()
     max_rows: ClassVar[int | None] = None

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 from concrete_bench import Choice, FloatRange, IntRange, Model
 
 _FEATURE_COUNTS = Choice(("weka", 0.5, 0.75, 1.0))
-_SVR_SPACE = {"C": FloatRange(0.3, 30, log=True), "epsilon": FloatRange(0.001, 0.1, log=True)}
+_SVR_SPACE = {"C": FloatRange(0.3, 20, log=True), "epsilon": FloatRange(0.001, 0.1, log=True)}
 
 _WEKA = (
     "Hall, M., Frank, E., Holmes, G., Pfahringer, B., Reutemann, P. and Witten, I. H. (2009). "
@@ -51,6 +51,7 @@ class M5P(_TreeModel):
         "pruning": Choice((True, False)),
         "smoothing": Choice((True, False)),
     }
+    first_trials = ({"min_samples": 6, "pruning": False}, {"min_samples": 12, "pruning": False})
 
     def build(self, seed: int) -> Any:
         from concrete_bench_bacterial.m5p import M5PRegressor
@@ -73,7 +74,8 @@ class RepTree(_TreeModel):
     min_leaf: int = 2
     folds: int = 3
     pruning: bool = True
-    space = {"min_leaf": IntRange(1, 4), "folds": IntRange(3, 8)}
+    space = {"min_leaf": IntRange(1, 4), "folds": IntRange(3, 8), "pruning": Choice((True, False))}
+    first_trials = ({"min_leaf": 3, "pruning": False}, {"min_leaf": 1, "folds": 5})
 
     def build(self, seed: int) -> Any:
         from concrete_bench_bacterial.rep_tree import REPTreeRegressor
@@ -92,6 +94,7 @@ class RandomTree(_TreeModel):
     max_features: Literal["weka"] | int | float = "weka"
     min_leaf: int = 1
     space = {"max_features": _FEATURE_COUNTS, "min_leaf": IntRange(1, 12, log=True)}
+    first_trials = ({"max_features": 1.0, "min_leaf": 6}, {"max_features": 0.75, "min_leaf": 3})
 
     def build(self, seed: int) -> Any:
         from concrete_bench_bacterial.random_trees import RandomTreeRegressor
@@ -109,7 +112,15 @@ class RandomForest(Model):
     n_estimators: int = 100
     max_features: Literal["weka"] | int | float = "weka"
     min_leaf: int = 1
-    space = {"max_features": _FEATURE_COUNTS, "min_leaf": IntRange(1, 3)}
+    space = {
+        "max_features": _FEATURE_COUNTS,
+        "min_leaf": IntRange(1, 3),
+        "n_estimators": Choice((100, 300)),
+    }
+    first_trials = (
+        {"n_estimators": 300, "max_features": 0.5},
+        {"n_estimators": 300, "max_features": 0.75},
+    )
 
     def build(self, seed: int) -> Any:
         from concrete_bench_bacterial.random_trees import RandomForestRegressor
@@ -149,6 +160,10 @@ class SvrPoly(_SvrModel):
         "degree": IntRange(1, 4),
         "lower_order": Choice((False, True)),
     }
+    first_trials = (
+        {"C": 0.07, "epsilon": 0.01, "degree": 3, "lower_order": True},
+        {"C": 0.3, "epsilon": 0.02, "degree": 2, "lower_order": True},
+    )
 
 
 @dataclass(frozen=True)
@@ -161,6 +176,10 @@ class SvrNormalisedPoly(_SvrModel):
     degree: int = 2
     lower_order: bool = False
     space = {**_SVR_SPACE, "degree": IntRange(2, 7), "lower_order": Choice((False, True))}
+    first_trials = (
+        {"C": 1.5, "epsilon": 0.02, "degree": 5},
+        {"C": 4.0, "epsilon": 0.05, "degree": 4},
+    )
 
 
 @dataclass(frozen=True)
@@ -180,9 +199,13 @@ class SvrPuk(_SvrModel):
     sigma: float = 1.0
     space = {
         **_SVR_SPACE,
-        "omega": FloatRange(0.1, 3, log=True),
-        "sigma": FloatRange(0.7, 12, log=True),
+        "omega": FloatRange(0.15, 2, log=True),
+        "sigma": FloatRange(0.8, 8, log=True),
     }
+    first_trials = (
+        {"C": 4.0, "epsilon": 0.015, "omega": 0.3, "sigma": 3.0},
+        {"epsilon": 0.02, "omega": 0.5, "sigma": 2.5},
+    )
 
 
 @dataclass(frozen=True)
@@ -194,7 +217,11 @@ class SvrRbf(_SvrModel):
     kernel = "rbf"
     # WEKA's 0.01 is too flat for inputs scaled to [0, 1]: it does no better than a line.
     gamma: float = 1.0
-    space = {**_SVR_SPACE, "gamma": FloatRange(0.15, 5, log=True)}
+    space = {**_SVR_SPACE, "gamma": FloatRange(0.25, 4, log=True)}
+    first_trials = (
+        {"C": 1.5, "epsilon": 0.025, "gamma": 1.5},
+        {"C": 3.0, "epsilon": 0.03, "gamma": 0.6},
+    )
 
 
 MODELS = (M5P, RepTree, RandomTree, RandomForest, SvrPoly, SvrNormalisedPoly, SvrPuk, SvrRbf)

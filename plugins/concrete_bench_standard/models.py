@@ -46,6 +46,7 @@ class Linear(Model):
     display_name = "Linear regression"
     ridge: float = 1e-8
     space = {"ridge": FloatRange(1e-8, 100, log=True)}
+    first_trials = ({"ridge": 1.0}, {"ridge": 10.0})
 
     def build(self, seed: int) -> Any:
         from concrete_bench_standard.regressors import LinearRegressor
@@ -127,6 +128,10 @@ class LightGbm(Model):
         "subsample": FloatRange(0.5, 1.0),
         "extra_trees": Choice((False, True)),
     }
+    first_trials = (
+        {"n_estimators": 600, "num_leaves": 8, "min_child_samples": 1, "extra_trees": True},
+        {"min_child_samples": 3, "colsample_bytree": 0.8, "subsample": 0.6},
+    )
 
     def build(self, seed: int) -> Any:
         from lightgbm import LGBMRegressor
@@ -167,6 +172,10 @@ class XgBoost(Model):
         "min_child_weight": FloatRange(1, 10, log=True),
         "colsample_bynode": FloatRange(0.3, 1.0),
     }
+    first_trials = (
+        {"learning_rate": 0.03, "max_depth": 6, "subsample": 0.5, "colsample_bynode": 0.7},
+        {"n_estimators": 700, "max_depth": 3, "subsample": 0.65, "min_child_weight": 1.0},
+    )
 
     def build(self, seed: int) -> Any:
         from xgboost import XGBRegressor
@@ -217,6 +226,7 @@ class Mlp(Model):
         "alpha": FloatRange(0.2, 5, log=True),
         "activation": Choice(("tanh", "relu")),
     }
+    first_trials = ({"units": 48, "activation": "relu"}, {"units": 18})
 
     def build(self, seed: int) -> Any:
         from sklearn.compose import TransformedTargetRegressor

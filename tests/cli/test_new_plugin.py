@@ -1,5 +1,9 @@
 """The package that ``new-plugin`` writes. ``end_to_end/test_install.py`` installs one."""
 
+import re
+import shlex
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
@@ -8,6 +12,7 @@ import pytest
 from answering import command, save_as_lab
 from concrete_bench import Dataset, load_dataset
 from concrete_bench.core.local_plugins import with_local
+from helpers import BARE, cli
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -41,3 +46,13 @@ def test_a_refusal_writes_nothing(here, arguments):
     Path("thesis").mkdir()
     assert command("new-plugin", *arguments.split(), code=1).startswith("Error:")
     assert list(here.rglob("*")) == [here / "thesis"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["dataset", "model", "metric", "validator"])
+def test_each_kind_comes_with_a_passing_test_and_a_command_that_runs(here, kind):
+    command("new-plugin", "My-Own", "--kind", kind)
+    subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd="My-Own", check=True)
+    (module,) = Path("My-Own").glob("concrete_bench_*/__init__.py")
+    (line,) = re.findall("^concrete-bench (run .*)", Path("My-Own/README.md").read_text(), re.M)
+    assert "My-Own" in cli(here, *shlex.split(line), "--plugins", module, *BARE)

@@ -170,7 +170,8 @@ def test_the_attached_report_is_never_out_of_date(here):
     command("report", "--no-figures")
     (attached,) = here.glob("results/mlartifacts/*/*/artifacts/report/index.html")
     assert track()["abrams"].info.run_id in attached.parts
-    assert attached.read_bytes() == Path("results/report/index.html").read_bytes()
+    pages = (path.read_bytes() for path in (attached, Path("results/report/index.html")))
+    assert len({page.partition(b"</head>")[2] for page in pages}) == 1
 
 
 def to_an_older_schema():

@@ -130,7 +130,7 @@ class Composer:
         composed = self.compose(self._structural(arguments))
         if OmegaConf.select(composed, "validator.name", default=None) is None:
             return [arguments]
-        config = _plain(OmegaConf.masked_copy(composed, ["validator", "options"]))
+        config = {key: _plain(composed[key]) for key in ("validator", "options")}
         chosen = specify.plugin_choice(config, "validator", arguments)
         if not (runs := registry().create(Validator, chosen.name, **chosen.options).runs()):
             return [arguments]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import re
+import warnings
 from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
@@ -93,4 +94,5 @@ def _create(
     valid = [option for option in parameters if option not in ("seed", "args", "kwargs")]
     for option in options.keys() - valid:
         raise unknown_name(f"option of the {what} {name} called", option, valid)
-    return classes[name](**options, **({"seed": seed} if "seed" in parameters else {}))
+    with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
+        return classes[name](**options, **({"seed": seed} if "seed" in parameters else {}))

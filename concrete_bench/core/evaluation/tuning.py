@@ -60,9 +60,11 @@ class Search:
         """Make the trials, and return the model with the chosen one's options."""
         model, spec = self.inner.model, self.inner.spec
         self.study = _create_study(self.tuning, self.space, spec.seed, self.fold)
-        defaults = {name: getattr(model, name) for name in self.space}
-        if first := {k: _label(v) for k, v in defaults.items() if v in self.space[k]}:
-            self.study.enqueue_trial(first)
+        for options in ({}, *(() if spec.space else model.first_trials)):
+            tried = ((name, options.get(name, getattr(model, name))) for name in self.space)
+            # The sampler fills in any option whose value is outside its range.
+            if first := {name: _label(value) for name, value in tried if value in self.space[name]}:
+                self.study.enqueue_trial(first)
         stops = [self._stop_if_out_of_time]
         self.study.optimize(
             self._trial, self.tuning.trials, catch=_FailedTrialError, callbacks=stops
@@ -70,9 +72,14 @@ class Search:
         if self.chosen is not None:
             return replace(model, **self.chosen.user_attrs["options"])
         if spec.space:
-            raise _nothing_works(self.study.trials[-1].user_attrs.get("cause", ""), spec.space)
+            raise _nothing_works(self.trials[-1].user_attrs.get("cause", ""), spec.space)
         # Inner folds may be too small for the model. If it is broken, its own fit shows why.
         return model
+
+    @property
+    def trials(self) -> list[FrozenTrial]:
+        """The trials that were made. A short search leaves some of the first ones waiting."""
+        return [trial for trial in self.study.trials if trial.state.is_finished()]
 
     @cached_property
     def chosen(self) -> FrozenTrial | None:
@@ -103,7 +110,7 @@ class Search:
                 "cause": trial.user_attrs.get("cause", ""),
                 **{f"range.{name}": str(dimension) for name, dimension in self.space.items()},
             }
-            for trial in self.study.trials
+            for trial in self.trials
         )
 
     def _trial(self, trial: optuna.Trial) -> Sequence[float]:

@@ -79,7 +79,7 @@ def write_study(search: Search, path: Path, origin: str) -> None:
     study.set_user_attr("tuning", search.tuning.model_dump(mode="json"))
     study.set_user_attr("origin", origin)
     study.set_user_attr("chosen_trial", search.chosen and search.chosen.number)
-    for trial in found.trials:
+    for trial in search.trials:
         # CMA-ES keeps a pickle here, which whoever went on with the study would run.
         trial.system_attrs = {}
         study.add_trial(trial)
