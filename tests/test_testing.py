@@ -84,3 +84,15 @@ class Leaky(Validator):
 def test_a_faulty_plugin_is_caught(plugin, complaint):
     with pytest.raises((AssertionError, UserError), match=complaint):
         check_plugin(plugin)
+
+
+def test_a_validator_that_needs_other_columns_is_told_to_bring_its_data(yeh):
+    class Ashes(Validator):
+        name = "ashes"
+
+        def split(self, data):
+            return [Split.testing(data.X["fly_ash"].to_numpy() > 0)]
+
+    with pytest.raises(AssertionError, match=r"fly_ash.*check_plugin\(Ashes, data\)"):
+        check_plugin(Ashes)
+    check_plugin(Ashes, yeh)

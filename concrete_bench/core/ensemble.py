@@ -33,10 +33,10 @@ class Ensemble(Model):
 
     Examples
     --------
-    >>> class Laws(Ensemble):
-    ...     name = "laws"
-    >>> [name for name, _ in Laws(("abrams", "linear")).build(0).members]
-    ['abrams', 'linear']
+    >>> class Pair(Ensemble):
+    ...     name = "pair"
+    >>> [name for name, _ in Pair(("linear", "mlp")).build(0).members]
+    ['linear', 'mlp']
     """
 
     members: tuple[str, ...] = ()

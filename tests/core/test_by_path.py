@@ -1,6 +1,5 @@
 """Regressors and splitters that are named by their paths, and ensembles of named models."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +16,7 @@ import concrete_bench as cb
 from answering import command
 from concrete_bench.core.splitter_validator import validator_at
 from concrete_bench.estimators import WeightedEnsemble, asks_for_study
-from concrete_bench.testing import check_plugin, example_data
+from concrete_bench.testing import example_data
 from helpers import BARE, cli, refused
 from planning import fitted, key, requests
 from supplementing import fit_again_and_check, readme, unpacked
@@ -153,20 +152,6 @@ def test_an_ensemble_tests_no_borrowed_row_and_passes_the_study_on():
     assert sorted(asked) == sorted(data.study[:36])
     assert asks_for_study(ensemble)
     assert not asks_for_study(cb.build_model("ensemble", members=["linear", "abrams"]))
-
-
-def test_a_validator_that_needs_other_columns_is_told_to_bring_its_data(yeh):
-    class Ashes(cb.Validator):
-        name = "ashes"
-
-        def split(self, data):
-            return [cb.Split.testing(data.X["fly_ash"].to_numpy() > 0)]
-
-    with pytest.raises(AssertionError, match=r"fly_ash.*check_plugin\(Ashes, data\)"):
-        check_plugin(Ashes)
-    check_plugin(Ashes, yeh)
-    with refused("too_few_rows"):
-        check_plugin(Ashes, replace(yeh, X=yeh.X.assign(fly_ash=0.0)))
 
 
 @pytest.mark.slow

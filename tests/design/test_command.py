@@ -47,7 +47,9 @@ def test_a_design_in_other_units_is_read_back_and_tracked_apart(here, short_sear
     same = open_study().design(strength="fc4000psi", exposure="S1")
     assert same.folder == folder.absolute()
     client = mlflow_client(here)
-    (run,) = client.search_runs([client.get_experiment_by_name("test designs").experiment_id])
+    (run,) = client.search_runs(
+        [client.get_experiment_by_name("concrete_bench designs").experiment_id]
+    )
     assert run.data.params["strength"] == "fc4000psi"
     assert run.data.metrics["co2"] == mixes["co2"][0]
     files = {file.path for file in client.list_artifacts(run.info.run_id)}
