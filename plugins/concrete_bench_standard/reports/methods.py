@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from concrete_bench import Comparison, Item, Model, Text, display_name
+from concrete_bench import Comparison, Item, Model, Result, Text, display_name
 from concrete_bench_standard.reports import words
 from concrete_bench_standard.reports.tuning import choice_text
 from concrete_bench_standard.reports.words import listed
@@ -98,6 +98,9 @@ def _describe_validation(comparison: Comparison, cite: _Bibliography) -> str:
         f"Under {first.spec.validator.name} validation ({shape}, {seeded}), in which {overlap} had "
         f"a mix that training also held{grouped}, these models were tested: {listed(models)}."
     )
+    text += "".join(
+        dict.fromkeys(_describe_ensemble(run, comparison) for run in comparison.results)
+    )
     if known := first.spec.validator.options.get("known"):
         text += f" Of each held-out study, {known} mixes were drawn for training and not tested."
     if comparison.tests_later_batches:
@@ -105,6 +108,18 @@ def _describe_validation(comparison: Comparison, cite: _Bibliography) -> str:
     if comparison.is_repeated:
         text += " Scores are means over runs that differ only in their seeds."
     return text
+
+
+def _describe_ensemble(result: Result, comparison: Comparison) -> str:
+    """Return a sentence on an ensemble's members and weights; empty for any other model."""
+    options = result.spec.model.options
+    if "member_options" not in options:
+        return ""
+    members = listed([_model_name(name, comparison) for name in options["members"]])
+    weights = "equal weights"
+    if options["method"] == "stack":
+        weights = f"weights learned on {options['folds']} inner folds of whole mixes"
+    return f" An ensemble was the mean of {members}, with {weights}."
 
 
 def _describe_tuning(comparisons: Sequence[Comparison], cite: _Bibliography) -> list[str]:
