@@ -181,7 +181,7 @@ def _check_space(model: Model) -> None:
             f"In the space, give '{name}' a FloatRange, an IntRange or a Choice.",
         )
         _require(
-            usual[name] in dimension,
+            usual[name] in dimension or usual[name] in dimension.extremes,
             f"The default of '{name}' is the first trial, so it must be in the space. Widen "
             f"{dimension} to hold {usual[name]!r}.",
         )

@@ -7,6 +7,7 @@ import math
 import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -70,6 +71,13 @@ def arguments_of(cls: type) -> dict[str, Any]:
     return {
         p.name: p.default for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
     }
+
+
+def takes_any_keyword(cls: type) -> bool:
+    """Return whether a class takes keyword arguments besides those that it names."""
+    with suppress(ValueError):  # A compiled class may have no signature.
+        return any(p.kind is p.VAR_KEYWORD for p in inspect.signature(cls).parameters.values())
+    return False
 
 
 def hashable(value: Any) -> Any:

@@ -19,11 +19,14 @@ from concrete_bench.core.class_paths import (
     is_plain,
     package_in,
     path_of,
+    takes_any_keyword,
 )
 from concrete_bench.core.interfaces import Model
 from concrete_bench.errors import UserError, one_line
 
 _TRIAL_ROWS = 100
+#: The option that holds the arguments which a regressor takes, but does not name.
+_KWARGS = "kwargs"
 
 
 @dataclass(frozen=True)
@@ -42,15 +45,14 @@ class EstimatorModel(Model):
     def build(self, seed: int) -> Any:
         from concrete_bench.estimators import EncodedFrame
 
-        usual = type(self)()
-        regressor = self._with_parameters(
-            {
+        usual, options = type(self)(), asdict(self)
+        del options["encoded"]
+        changed = dict(options.pop(_KWARGS, None) or {})
+        for name, value in options.items():
+            if repr(hashable(value)) != repr(default := getattr(usual, name)):
                 # A config has only lists, and some regressors insist on a tuple.
-                name: hashable(value) if isinstance(getattr(usual, name), tuple) else value
-                for name, value in asdict(self).items()
-                if name != "encoded" and repr(hashable(value)) != repr(getattr(usual, name))
-            }
-        )
+                changed[name] = hashable(value) if isinstance(default, tuple) else value
+        regressor = self._with_parameters(changed)
         for name, own in _parameters(regressor).items():
             # Added to the user's own seed, so that the first repeat is the model as it was given.
             if name.rpartition("__")[2] == "random_state" and isinstance(own, Integral | None):
@@ -119,9 +121,10 @@ def model_at(path: str) -> type[EstimatorModel]:
 
 
 def _is_regressor(cls: type) -> bool:
-    from sklearn.base import ClassifierMixin
+    from sklearn.base import ClassifierMixin, ClusterMixin, DensityMixin, OutlierMixin
 
-    return hasattr(cls, "fit") and hasattr(cls, "predict") and not issubclass(cls, ClassifierMixin)
+    is_other = issubclass(cls, ClassifierMixin | ClusterMixin | DensityMixin | OutlierMixin)
+    return hasattr(cls, "fit") and hasattr(cls, "predict") and not is_other
 
 
 def model_from_regressor(regressor: Any, name: str) -> type[EstimatorModel]:
@@ -175,6 +178,8 @@ def _model_class(
     options = [
         (k, Any, field(default=hashable(v))) for k, v in parameters.items() if _is_option(k, v)
     ]
+    if takes_any_keyword(type(members["regressor"])) and _KWARGS not in parameters:
+        options.append((_KWARGS, Any, field(default_factory=dict)))
     cls = make_dataclass(
         name, options, bases=(base,), namespace={"name": name, **members}, frozen=True
     )

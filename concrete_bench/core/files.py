@@ -9,13 +9,11 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from urllib.parse import quote
 
 from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_exponential
 
 from concrete_bench.errors import UserError
 
-SQLITE = "sqlite:///"
 _SECONDS_TO_RETRY = 3
 
 
@@ -90,11 +88,6 @@ def relative_path(folder: Path, path: Path) -> str:
         return Path(os.path.relpath(whole, folder)).as_posix()
     except ValueError:
         return path.absolute().as_posix()
-
-
-def sqlite_uri(path: Path) -> str:
-    """Return the SQLAlchemy address of a SQLite file."""
-    return SQLITE + "".join(quote(c) if c in "?%" else c for c in path.as_posix())
 
 
 def os_error_text(error: OSError) -> str:

@@ -107,7 +107,11 @@ class Choice:
             raise UserError("A choice needs at least one value.", code="invalid_range")
 
     def __contains__(self, value: object) -> bool:
-        return value in self.values
+        return repr(value) in map(repr, self.values)
+
+    def index(self, value: object) -> int:
+        """Return a value's position. 1 is not 1.0 here: to scikit-learn, only one is a share."""
+        return [*map(repr, self.values)].index(repr(value))
 
     def __str__(self) -> str:
         return ", ".join(map(str, self.values))

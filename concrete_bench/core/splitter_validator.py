@@ -42,7 +42,12 @@ class SplitterValidator(Validator):
         from sklearn.utils.metadata_routing import get_routing_for_object
 
         options = {k: v for k, v in asdict(self).items() if k not in ("seed", "group_by")}
-        if "random_state" in arguments_of(self.splitter) and options.get("shuffle", True):
+        arguments = arguments_of(self.splitter)
+        for name in (
+            k for k, v in options.items() if v is None and arguments[k] is Parameter.empty
+        ):
+            raise UserError(f"{self.name} needs validator.{name}.", code="needs_arguments")
+        if "random_state" in arguments and options.get("shuffle", True):
             options["random_state"] = self.seed
         splitter, y = self.splitter(**options), data.y.to_numpy()
         if "Stratified" in self.splitter.__name__:
@@ -54,13 +59,13 @@ class SplitterValidator(Validator):
         )
         if self.group_by != "mix" and not takes_groups:
             raise UserError(f"{self.name} takes no groups, so drop group_by.", code="invalid_value")
-        arguments = data.X, y, self.groups(data) if takes_groups else None
-        if (count := splitter.get_n_splits(*arguments)) > MOST_SPLITS:
+        rows = data.X, y, self.groups(data) if takes_groups else None
+        if (count := splitter.get_n_splits(*rows)) > MOST_SPLITS:
             raise UserError(
                 f"{self.name} makes {count:,} splits, and the limit is {MOST_SPLITS:,}.",
                 code="too_many_splits",
             )
-        return [Split(np.sort(train), np.sort(test)) for train, test in splitter.split(*arguments)]
+        return [Split(np.sort(train), np.sort(test)) for train, test in splitter.split(*rows)]
 
 
 def is_splitter(cls: type) -> bool:

@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
-from concrete_bench.core.files import SQLITE, sqlite_uri
 from concrete_bench.core.store.store import Store
 
 ARTIFACTS = "mlartifacts"
+_SQLITE = "sqlite:///"
 
 _UNLESS_SET = {
     "MLFLOW_MODEL_CATALOG_URI": "",
@@ -43,9 +43,9 @@ class Backend:
     def of(cls, store: Store) -> Backend:
         """Return the store that ``MLFLOW_TRACKING_URI`` names, or else the folder's own."""
         uri, embedded = os.environ.get("MLFLOW_TRACKING_URI", ""), store.root / "mlflow.db"
-        if uri and not uri.startswith(SQLITE):
+        if uri and not uri.startswith(_SQLITE):
             return cls(uri, None)
-        path = Path(unquote(uri.removeprefix(SQLITE))).absolute() if uri else embedded
+        path = Path(unquote(uri.removeprefix(_SQLITE))).absolute() if uri else embedded
         path = embedded if path.resolve() == embedded.resolve() else path
         return cls(sqlite_uri(path), path, path == embedded)
 
@@ -59,6 +59,11 @@ class Backend:
     def artifact_root(self) -> str | None:
         """The URI of the artifacts' folder beside a SQLite file; None for a server."""
         return None if self.database is None else (self.database.parent / ARTIFACTS).as_uri()
+
+
+def sqlite_uri(path: Path) -> str:
+    """Return the SQLAlchemy address of a SQLite file."""
+    return _SQLITE + "".join(quote(c) if c in "?%" else c for c in path.as_posix())
 
 
 def mlflow_environment() -> dict[str, str]:

@@ -16,9 +16,9 @@ import mlflow
 from filelock import FileLock
 from mlflow import MlflowClient
 
-from concrete_bench.core.files import rename, sqlite_uri
+from concrete_bench.core.files import rename
 from concrete_bench.notes import Note
-from concrete_bench.tracking.backend import ARTIFACTS, Backend
+from concrete_bench.tracking.backend import ARTIFACTS, Backend, sqlite_uri
 from concrete_bench.tracking.view import VIEW_TAG
 
 _DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)

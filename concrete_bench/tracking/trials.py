@@ -65,7 +65,7 @@ class ChildRuns:
                 # A trial with no score gets NaN: MLflow plots only a metric that all runs have.
                 metrics = [Metric(name, trial[name], ended, 0) for name in scores]
                 self.client.log_batch(run_id, metrics, _parameters(result, trial))
-                self.client.set_terminated(run_id, _STATUSES[trial["state"]], ended)
+                self.client.set_terminated(run_id, _STATUSES[trial["state"]], ended - rank)
 
     def links(self) -> str:
         """Return Markdown links to the chosen trial, and to a comparison of the best trials."""

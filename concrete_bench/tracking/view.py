@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from urllib.parse import quote, urlencode
 
 from concrete_bench.core.comparison.summary import named_settings
+from concrete_bench.core.evaluation.specification import SIZE
 from concrete_bench.core.store.result import Result
 from concrete_bench.core.store.staleness import Outcome, current
 from concrete_bench.tracking.tags import BENCHMARK_SCORE, STANDING, SUPERSEDED, TRIAL
@@ -28,12 +29,14 @@ def view_of(outcomes: Sequence[Outcome], has_removed: bool = False, has_score: b
     swept = _swept(current(outcomes))
     params = dict.fromkeys(["model", *swept[:_MOST_SWEPT], "dataset", "target", "validator"])
     specs = [outcome.request.spec for outcome in outcomes]
-    inner = dict.fromkeys(f"inner_{name}" for s in specs if s.searched for name in s.tuning.metric)
-    metrics = ["test_mae", *inner, *rules, "seen_mix_share", "train_rmse"]
+    aims = dict.fromkeys(name for spec in specs if spec.searched for name in spec.tuning.metric)
+    metrics = [] if "mae" in aims else ["test_mae"]
+    metrics += [*(f"inner_{name}" for name in aims), *rules, "seen_mix_share", "train_rmse"]
     own_tags = sorted({name for outcome in outcomes for name in outcome.request.tags})
     columns = [
         _RMSE,
         *([f"metrics.`{BENCHMARK_SCORE}`"] if has_score else []),
+        *(f"metrics.`test_{name}`" for name in aims if name not in ("rmse", SIZE)),
         f"tags.`{STANDING}`",
         "metrics.`fit_seconds`",
         *(f"params.`{name}`" for name in params),
@@ -54,7 +57,7 @@ def view_of(outcomes: Sequence[Outcome], has_removed: bool = False, has_score: b
     # Sorted by error, a run on data that has since been corrected could come first.
     hidden = [SUPERSEDED] if has_removed or any(o.superseded for o in outcomes) else []
     # In a sorted table, MLflow does not fold child runs into their parents.
-    hidden += [TRIAL] if inner else []
+    hidden += [TRIAL] if aims else []
     shown = " and ".join(f"tags.{STANDING} != '{standing}'" for standing in hidden)
     return json.dumps({**layout, "searchFilter": shown, **_ORDER})
 

@@ -91,6 +91,8 @@ def test_a_stratified_splitter_balances_the_quartiles_and_groups_may_be_studies(
         ("model=sklearn.ensemble.ExtraTreeRegresor", "unknown_name: mean 'ExtraTreesRegressor'"),
         ("model=absent_library.Regressor", "cannot_import: absent_library is not installed"),
         ("model=sklearn.svm.SVC", "wrong_type"),
+        ("model=sklearn.cluster.KMeans", "wrong_type"),
+        (f"validator={SPLITTERS}.LeavePOut", "needs_arguments: validator.p"),
         ("model=subprocess.Popen", "wrong_type"),
         ("model=sklearn.ensemble.VotingRegressor", "needs_arguments: estimators"),
         (f"model={TREES} model.n_estimator=3", "unknown_name: mean 'n_estimators'"),
@@ -104,6 +106,12 @@ def test_a_stratified_splitter_balances_the_quartiles_and_groups_may_be_studies(
 def test_a_wrong_path_or_member_is_refused(line, expected):
     with refused(expected):
         requests(line)
+
+
+def test_arguments_that_a_class_does_not_name_reach_it():
+    line = "model=lightgbm.LGBMRegressor model.n_estimators=2 +model.kwargs.max_bin=7"
+    (result,) = fitted(f"{line} validator=holdout")
+    assert result.model().booster_.params["max_bin"] == 7
 
 
 def test_an_ensembles_key_follows_its_members_options_code_and_libraries():

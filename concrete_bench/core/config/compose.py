@@ -17,7 +17,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from concrete_bench.core.config import overrides, specify
-from concrete_bench.core.config.ranges import range_in, write_range
+from concrete_bench.core.config.ranges import is_range, range_in, write_range
 from concrete_bench.core.config.sources import PLUGIN_GROUPS, ROOT_CONFIG, UNCHOSEN, known_settings
 from concrete_bench.core.ensemble import model_names_in
 from concrete_bench.core.interfaces import Dataset, Validator
@@ -28,7 +28,13 @@ from concrete_bench.notes import Remedy
 
 _TARGET = "dataset.target"
 #: The blocks in which the user makes up the keys.
-_OPEN_BLOCKS = ("options.", "tags.", "tuning.sampler_options.", "tuning.pruner_options.")
+_OPEN_BLOCKS = (
+    "options.",
+    "tags.",
+    "model.kwargs.",
+    "tuning.sampler_options.",
+    "tuning.pruner_options.",
+)
 #: One override for each key that a run sets.
 Arguments = dict[str, str]
 
@@ -95,13 +101,16 @@ class Composer:
                     runs += repeats
                 asked.add(repeats[0].config)
             self.is_sweep |= is_sweep or len(runs) > 1
-        if self._is_tuning_steered and not (self.is_tuning_asked or "tuning" in given):
+        # tuning=none may switch off what an experiment's file has set, but not the same command.
+        is_typed = any(key.startswith("tuning.") or range_in(given[key]) for key in given)
+        is_switched_off = "tuning" in given and not is_typed
+        if self._is_tuning_steered and not (self.is_tuning_asked or is_switched_off):
             raise UserError(
                 "There are ranges or settings for tuning, but no trials.",
                 Remedy("Choose a preset", {"tuning": "quick"}, "run"),
                 code="not_tuned",
             )
-        _check_options_are_read(given, runs)
+        _check_options_are_read(given, runs, self.is_tuning_asked)
         return runs
 
     def _points(self, parsed: dict[str, Override]) -> list[Arguments]:
@@ -257,16 +266,22 @@ def _plain(config: Any) -> Any:
     return OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
 
 
-def _check_options_are_read(given: dict[str, Override], runs: Sequence[ComposedRun]) -> None:
+def _check_options_are_read(
+    given: dict[str, Override], runs: Sequence[ComposedRun], is_tuned: bool
+) -> None:
     """Raise UserError if the command gives options to a plugin that none of its runs uses."""
     for key in (key for key in given if key.startswith("options.") and key.count(".") > 2):
         _, group, rest = key.split(".", 2)
         chosen = [getattr(run.spec, group) for run in runs]
+        if rest.startswith(tuple(f"{choice.name}." for choice in chosen)):
+            continue
         used = {choice.name for choice in chosen}
         if group == "model":
             used = {name for c in chosen for name in model_names_in(c.name, c.options)}
         if not rest.startswith(tuple(f"{name}." for name in used)):
             raise unknown_name(f"{group} in this command called", rest.rpartition(".")[0], used)
+        if is_tuned and (range_in(given[key]) or is_range(given[key].value())):
+            raise UserError("An ensemble's members are not tuned.", code="not_tuned")
 
 
 def _check_key(config: DictConfig, key: str) -> None:

@@ -14,7 +14,7 @@ from concrete_bench.errors import UserError, unknown_name
 
 _FUNCTION = re.compile(r"\s*((tag|int|float)\(.*)?\b(interval|range|choice)\(.*\)\s*")
 _MODEL_OPTIONS = ("model.", "options.model.")
-_MOST_CHOICES = 1_000
+_MOST_CHOICES, _ENOUGH_WHOLE_NUMBERS = 1_000, 10
 # Hydra's choice() refuses null.
 _NONE = "None"
 
@@ -35,8 +35,11 @@ def range_in(override: Override) -> str | None:
     return text if is_of_model and override.is_sweep_override() and is_range(text) else None
 
 
-def read_range(option: str, text: str, default: Any) -> Dimension:
-    """Return the range or the choice that a text describes, for an option with this default."""
+def read_range(option: str, text: str, kind: type | None) -> Dimension:
+    """Return the range or the choice that a text describes.
+
+    ``kind`` is ``int`` or ``float`` if the option is known to take such numbers.
+    """
     (override,) = overrides.parse([f"{option}={text.strip()}"]).values()
     sweep: Any = override.value()
     for tag in sweep.tags - {"log"}:
@@ -44,11 +47,8 @@ def read_range(option: str, text: str, default: Any) -> Dimension:
     log = "log" in sweep.tags
     if override.is_interval_sweep():
         low, high = sweep.start, sweep.end
-        are_whole = low % 1 == high % 1 == 0 and (low, high) != (0, 1)
-        is_count = type(default) is int and are_whole and "float(" not in text
-        if isinstance(low, int) or is_count:
-            return IntRange(int(low), int(high), log)
-        return FloatRange(low, high, log)
+        is_whole = isinstance(low, int) or _is_of_whole_numbers(option, text, low, high, kind)
+        return IntRange(int(low), int(high), log) if is_whole else FloatRange(low, high, log)
     if override.is_range_sweep() and isinstance(sweep.range(), range) and sweep.step == 1:
         return IntRange(int(sweep.start), int(sweep.stop) - 1, log)
     values: list[Any] = list(islice(override.sweep_iterator(_as_value), _MOST_CHOICES + 1))
@@ -59,6 +59,24 @@ def read_range(option: str, text: str, default: Any) -> Dimension:
             code="invalid_range",
         )
     return Choice(tuple(None if value in (_NONE, "null") else value for value in values))
+
+
+def _is_of_whole_numbers(
+    option: str, text: str, low: float, high: float, kind: type | None
+) -> bool:
+    """Return whether an interval is of whole numbers, or raise UserError if that is in doubt."""
+    if kind is float or low % 1 or high % 1 or "float(" in text:
+        return False
+    if kind is int or "." in text:
+        return kind is int
+    # So many whole numbers would serve a real option nearly as well.
+    if high - low >= _ENOUGH_WHOLE_NUMBERS or high < low:
+        return True
+    raise UserError(
+        f"Is {option} a whole number? Write int(interval({low:g},{high:g})) if it is, and "
+        f"float(interval({low:g},{high:g})) if not.",
+        code="ambiguous_range",
+    )
 
 
 def _as_value(element: Any) -> Any:

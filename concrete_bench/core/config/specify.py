@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field, ValidationError
 from concrete_bench.core.config.ranges import is_range, read_range
 from concrete_bench.core.config.sources import PLUGIN_GROUPS
 from concrete_bench.core.ensemble import Ensemble, models_in
+from concrete_bench.core.estimator_model import EstimatorModel
 from concrete_bench.core.evaluation.objectives import check_objective
 from concrete_bench.core.evaluation.specification import PluginChoice, RunSpecification, Tuning
 from concrete_bench.core.interfaces import Dataset, Metric, Model
@@ -176,7 +177,10 @@ def _dimension(cls: type[Model], option: str, text: str) -> Dimension:
     """Return the range that a text gives a model's option, having checked its ends or values."""
     if option not in (usual := defaults(cls)):
         raise unknown_name(f"{cls.name} option", option, usual)
-    dimension = read_range(f"model.{option}", text, usual[option])
+    kind = type(usual[option])
+    # Libraries write the default of many a real parameter as 1 or None.
+    is_known = kind is float or (kind is int and not issubclass(cls, EstimatorModel))
+    dimension = read_range(f"model.{option}", text, kind if is_known else None)
     ends = [getattr(with_options(cls, {option: end}), option) for end in dimension.extremes]
     return Choice(tuple(ends)) if isinstance(dimension, Choice) else dimension
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -55,7 +55,7 @@ if TYPE_CHECKING:
 
 FINAL = "final"
 _MOST_LISTED = 8
-# The rest of a run's time limit is kept for the final model, its intervals and its files.
+# The rest of a run's time limit is kept for the final model and its intervals.
 _SHARE_FOR_FOLDS = 0.8
 
 
@@ -171,10 +171,12 @@ def evaluate(
     held_out, space = tables["predictions"], MixSpace(data, list(data.X))
     held_out["remoteness"] = space.held_out_distances(splits, final.knows_studies)
     if searches := runner.searches:
+        from concrete_bench.core.evaluation.tuning import notes_on
+
         # The final model's trials come first, where a preview of the file shows them.
         ordered = sorted(searches, key=lambda search: search.fold != FINAL)
         tables["trials"] = pd.concat([search.table() for search in ordered], ignore_index=True)
-        notes += _tuning_notes(spec, searches, tables["trials"])
+        notes += notes_on(searches)
     share = seen_share(mixes_within_groups(data.mix, groups, data.study), splits)
     if share == 0 and (recurring := seen_share(data.mix, splits)):
         note = "of test rows share their recipe with another study or group in training."
@@ -265,24 +267,6 @@ def _set_aside_note(model: Model, rows: Data) -> Note:
         "rows_set_aside",
         sorted(set(rows.lines)),
     )
-
-
-def _tuning_notes(
-    spec: RunSpecification, searches: list[Search], trials: pd.DataFrame
-) -> Iterator[Note]:
-    """Yield a note if any tuning trials failed, and one if the time limit left any unmade."""
-    name, causes = spec.model.short_name, trials.loc[trials["state"] == "fail", "cause"]
-    if not causes.empty:
-        count = f"{len(causes)} of {len(trials)} tuning trials of {name} failed"
-        commonest = causes.value_counts().index[0].rstrip(".")
-        yield Note(f"{count}. The commonest cause: {commonest}.", "failed_trials")
-    if any(search.is_cut_short for search in searches):
-        yield Note(
-            f"The time limit left {name} {len(trials)} of {spec.tuning.trials * len(searches)} "
-            "tuning trials, and the best so far were taken. With a longer limit, the search goes "
-            "on from those.",
-            "tuning_cut_short",
-        )
 
 
 @dataclass(frozen=True)
@@ -405,8 +389,10 @@ class _FoldRunner:
     def _deadline(self) -> float:
         """Return when the next search must end, for those that are left to share the time limit."""
         end = self.started + _SHARE_FOR_FOLDS * (self.circumstances.time_limit or math.inf)
-        now, searches_left = time.monotonic(), self.folds + 1 - len(self.searches)
-        return now + (end - now) / searches_left
+        now, done = time.monotonic(), len(self.searches)
+        # Each fold that is left needs as long as the earlier ones did besides their searches.
+        own_fits = (now - self.started - sum(s.seconds for s in self.searches)) / max(done, 1)
+        return now + (end - now) / (self.folds + 1 - done) - own_fits
 
     def calibrator(self, fitted: _Fit) -> Calibrator:
         """Return what calibrates a fit's intervals by cross-validation within its rows."""

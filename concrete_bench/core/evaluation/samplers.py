@@ -52,6 +52,11 @@ def _plain_name(name: str) -> str:
     return re.sub(r".*\.|[^a-z0-9]|sampler$|pruner$", "", name.lower())
 
 
+def is_exhaustive(tuning: Tuning) -> bool:
+    """Return whether a search tries every combination once."""
+    return _plain_name(tuning.sampler) in ("grid", "bruteforce")
+
+
 def make_sampler(tuning: Tuning, seed: int, grid: Mapping[str, Any] | None) -> BaseSampler:
     """Return the sampler of a search. ``grid`` lists each option's values, if they are finite."""
     name = _plain_name(tuning.sampler)

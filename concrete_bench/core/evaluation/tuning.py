@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 import time
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice
 from typing import Any
 
 import optuna
@@ -16,12 +16,15 @@ import pandas as pd
 from optuna.trial import FrozenTrial, TrialState
 
 from concrete_bench.core.evaluation.objectives import InnerFolds, Step, TrialCache, loss
-from concrete_bench.core.evaluation.samplers import make_pruner, make_sampler
+from concrete_bench.core.evaluation.samplers import is_exhaustive, make_pruner, make_sampler
 from concrete_bench.core.evaluation.specification import Tuning, digest
 from concrete_bench.core.interfaces import Model
 from concrete_bench.core.search_space import Choice, FloatRange, IntRange, SearchSpace
 from concrete_bench.errors import UserError, one_line
+from concrete_bench.notes import Note
 
+#: The ``cause`` of a trial that the time limit broke off.
+OUT_OF_TIME = "the time limit"
 # Enough for every sampler to get past its random start.
 _TRIALS_OF_A_CHECK = 12
 
@@ -44,6 +47,7 @@ class Search:
     raises: bool = False
     #: Whether the deadline came before the last trial.
     is_cut_short: bool = False
+    seconds: float = 0.0
     study: optuna.Study = field(init=False)
     _started: float = field(default_factory=time.monotonic)
     _replayed_seconds: float = 0.0
@@ -60,21 +64,39 @@ class Search:
         """Make the trials, and return the model with the chosen one's options."""
         model, spec = self.inner.model, self.inner.spec
         self.study = _create_study(self.tuning, self.space, spec.seed, self.fold)
-        for options in ({}, *(() if spec.space else model.first_trials)):
-            tried = ((name, options.get(name, getattr(model, name))) for name in self.space)
-            # The sampler fills in any option whose value is outside its range.
-            if first := {name: _label(value) for name, value in tried if value in self.space[name]}:
-                self.study.enqueue_trial(first)
+        for options in self._first_trials():
+            self.study.enqueue_trial(options)
         stops = [self._stop_if_out_of_time]
         self.study.optimize(
             self._trial, self.tuning.trials, catch=_FailedTrialError, callbacks=stops
         )
         if self.chosen is not None:
             return replace(model, **self.chosen.user_attrs["options"])
-        if spec.space:
-            raise _nothing_works(self.trials[-1].user_attrs.get("cause", ""), spec.space)
+        if spec.space and not self.is_cut_short:
+            cause = self.trials[-1].user_attrs.get("cause", "").rstrip(".")
+            raise UserError(
+                f"Every trial in your ranges failed. The last cause: {cause}.{_hint(spec.space)}",
+                code="failed_trials",
+            )
         # Inner folds may be too small for the model. If it is broken, its own fit shows why.
         return model
+
+    def _first_trials(self) -> Iterator[dict[str, Any]]:
+        """Yield the defaults and, unless the user gave ranges, the model's promising options."""
+        if is_exhaustive(self.tuning):
+            return
+        model = self.inner.model
+        for options in ({}, *(() if self.inner.spec.space else model.first_trials)):
+            tried = ((k, d, options.get(k, getattr(model, k))) for k, d in self.space.items())
+            # The sampler fills in any option whose value is outside its range.
+            if first := {
+                name: _labels(dimension)[dimension.index(value)]
+                if isinstance(dimension, Choice)
+                else value
+                for name, dimension, value in tried
+                if value in dimension
+            }:
+                yield first
 
     @property
     def trials(self) -> list[FrozenTrial]:
@@ -122,7 +144,8 @@ class Search:
             scores = dict(zip(self.tuning.metric, self._scores(trial, options), strict=True))
             for name in (name for name, score in scores.items() if math.isnan(score)):
                 raise UserError(f"{name} is undefined on the inner folds.", code="undefined_score")
-        except optuna.TrialPruned:
+        except optuna.TrialPruned as stop:
+            trial.set_user_attr("cause", str(stop))
             raise
         except Exception as error:
             if self.raises or getattr(error, "code", "") == "no_size":
@@ -153,18 +176,23 @@ class Search:
         for step in cached:
             self._replayed_seconds += step.seconds
             yield step
-        if len(cached) < len(self.inner.splits):
-            # Scores are pooled, so a trial that another search pruned needs all its fits again.
-            yield from islice(self.inner.steps(options), len(cached), None)
+        # Scores are pooled, so a trial that another search pruned needs all its fits again.
+        count, fits = len(self.inner.splits), self.inner.steps(options)
+        for number in range(count if len(cached) < count else 0):
+            if time.monotonic() > self.deadline:
+                self.is_cut_short = True
+                raise optuna.TrialPruned(OUT_OF_TIME)
+            step = next(fits)
+            if number >= len(cached):
+                yield step
 
     def _stop_if_out_of_time(self, study: optuna.Study, trial: FrozenTrial) -> None:
-        now, made = time.monotonic(), trial.number + 1
+        now = time.monotonic()
+        self.seconds = now - self._started
+        self.is_cut_short |= now > self.deadline and trial.number + 1 < self.tuning.trials
         # Earlier trials count as what they took, so that a budget buys the same with or without.
-        spent = now - self._started + self._replayed_seconds
-        if spent >= (self.tuning.timeout or math.inf):
-            study.stop()
-        elif made < self.tuning.trials and now + spent / made > self.deadline:
-            self.is_cut_short = True
+        is_spent = self.seconds + self._replayed_seconds >= (self.tuning.timeout or math.inf)
+        if is_spent or self.is_cut_short:
             study.stop()
 
 
@@ -198,7 +226,7 @@ def check_search(tuning: Tuning, space: SearchSpace) -> None:
 
 def _create_study(tuning: Tuning, space: SearchSpace, seed: int, name: str) -> optuna.Study:
     grid = {
-        option: [*map(_label, d.values)] if isinstance(d, Choice) else range(d.low, d.high + 1)
+        option: _labels(d) if isinstance(d, Choice) else range(d.low, d.high + 1)
         for option, d in space.items()
         if not isinstance(d, FloatRange)
     }
@@ -216,7 +244,7 @@ def _suggest(trial: optuna.Trial, space: SearchSpace) -> dict[str, Any]:
     options: dict[str, Any] = {}
     for name, dimension in space.items():
         if isinstance(dimension, Choice):
-            labels = [*map(_label, dimension.values)]
+            labels = _labels(dimension)
             options[name] = dimension.values[labels.index(trial.suggest_categorical(name, labels))]
         elif isinstance(dimension, IntRange):
             options[name] = trial.suggest_int(name, *dimension.extremes, log=dimension.log)  # type: ignore[arg-type]
@@ -225,16 +253,31 @@ def _suggest(trial: optuna.Trial, space: SearchSpace) -> dict[str, Any]:
     return options
 
 
-def _label(value: Any) -> Any:
-    """Return a choice as Optuna can store it: a tuple as text, and any other value as is."""
-    return str(list(value)) if isinstance(value, tuple) else value
+def _labels(choice: Choice) -> list[Any]:
+    """Return a choice's values as Optuna can store them: as text if they are lists, or alike."""
+    labels = [str(list(value)) if isinstance(value, tuple) else value for value in choice.values]
+    return labels if len(set(labels)) == len(labels) else [*map(repr, labels)]
 
 
-def _nothing_works(cause: str, space: SearchSpace) -> UserError:
-    """Return the error for a search in the user's own ranges in which every trial failed."""
+def notes_on(searches: Sequence[Search]) -> Iterator[Note]:
+    """Yield a note if any of a run's trials failed, and one if the time limit left any unmade."""
+    spec, trials = searches[0].inner.spec, [t for search in searches for t in search.trials]
+    name, failed = spec.model.short_name, [t for t in trials if t.state is TrialState.FAIL]
+    if failed:
+        ((commonest, _),) = Counter(t.user_attrs.get("cause", "") for t in failed).most_common(1)
+        count = f"{len(failed)} of {len(trials)} tuning trials of {name} failed"
+        message = f"{count}. The commonest cause: {commonest.rstrip('.')}.{_hint(spec.space)}"
+        yield Note(message, "failed_trials")
+    if any(search.is_cut_short for search in searches):
+        made = sum(trial.user_attrs.get("cause") != OUT_OF_TIME for trial in trials)
+        yield Note(
+            f"The time limit left {name} {made} of {spec.tuning.trials * len(searches)} tuning "
+            "trials. Each search took its best so far, or else the defaults. With a longer limit, "
+            "it goes on from there.",
+            "tuning_cut_short",
+        )
+
+
+def _hint(space: SearchSpace) -> str:
     has_reals = any(isinstance(dimension, FloatRange) for dimension in space.values())
-    hint = " For whole numbers, write int(interval(LOW,HIGH))." if has_reals else ""
-    return UserError(
-        f"Every trial in your ranges failed. The last cause: {cause.rstrip('.')}.{hint}",
-        code="failed_trials",
-    )
+    return " For whole numbers, write int(interval(LOW,HIGH))." if has_reals else ""

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import shutil
+import sqlite3
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from concrete_bench.core.evaluation.objectives import Step, TrialCache
 from concrete_bench.core.evaluation.specification import Frozen
-from concrete_bench.core.files import sqlite_uri
 from concrete_bench.core.store.files_read import content_digest
 
 if TYPE_CHECKING:
@@ -68,10 +68,13 @@ def forget_trials(folder: Path) -> None:
 def write_study(search: Search, path: Path, origin: str) -> None:
     """Write a search as a SQLite file that ``optuna.load_study`` opens."""
     import optuna
-    from sqlalchemy import NullPool
+    from sqlalchemy import StaticPool
 
-    # A pooled connection would hold the file on Windows.
-    storage = optuna.storages.RDBStorage(sqlite_uri(path), {"poolclass": NullPool})
+    # Built in memory, since Optuna commits each trial to disk by itself.
+    memory = sqlite3.connect(":memory:")
+    storage = optuna.storages.RDBStorage(
+        "sqlite://", {"poolclass": StaticPool, "creator": lambda: memory}
+    )
     found = search.study
     study = optuna.create_study(
         storage=storage, study_name=search.fold, directions=found.directions
@@ -84,3 +87,6 @@ def write_study(search: Search, path: Path, origin: str) -> None:
         trial.system_attrs = {}
         study.add_trial(trial)
     storage.remove_session()
+    with closing(sqlite3.connect(path)) as file:
+        memory.backup(file)
+    storage.engine.dispose()

@@ -18,6 +18,7 @@ from concrete_bench.core.data.checks import data_check_text
 from concrete_bench.core.data.rows import Data
 from concrete_bench.core.data.studies import studies_at
 from concrete_bench.core.escaping import escape_cells
+from concrete_bench.core.estimator_model import EstimatorModel
 from concrete_bench.core.evaluation.fitting import knows_studies, predict_unchecked
 from concrete_bench.core.evaluation.folds import Circumstances, Evaluation, evaluate
 from concrete_bench.core.evaluation.objectives import TrialCache
@@ -62,6 +63,8 @@ class Job:
     hashed_files: Collection[str]
     progress: Callable[[str], None] = lambda _: None
     reads: ReadLog = field(default_factory=ReadLog)
+    #: Is called once the last model is fitted, and only files are left to write.
+    on_fitted: Callable[[], None] = lambda: None
 
     def files_read(self) -> dict[str, str]:
         """Return the hash of each file that the model has read so far, by its path."""
@@ -121,12 +124,15 @@ def _write_draft(draft: Path, job: Job) -> None:
     given = Circumstances(job.progress, log or TrialCache(), settings.time_limit, settings.debug)
     with reads.fitting(model.name):
         evaluation = evaluate(spec, data, model, validator, given)
+    job.on_fitted()
     job.progress("saving")
     draft.mkdir(parents=True)
     shutil.copyfile(data_file, draft / DATA)
     notes = list(evaluation.notes)
     if reason := save_model(evaluation.regressor, draft / MODEL):
         message = f"{model.name} was scored but not saved, so it cannot predict: {reason}."
+        if isinstance(model, EstimatorModel):
+            message += " A Model plugin can name the classes that you trust, as saved_classes."
         notes.append(Note(message, "model_not_saved"))
     _write_files(draft, request, data, evaluation)
     with reads.fitting(model.name):

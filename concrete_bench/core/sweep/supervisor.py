@@ -99,6 +99,7 @@ class Supervisor:
                         stop_worker()
                     return message["cause"] and Note.from_dict(message["cause"])
                 is_stored = message["event"] == "stored"
+                # Saving is timed anew, so that fits which used up the limit are not lost.
                 deadline = math.inf if is_stored else time.monotonic() + limit
         except TimeoutError:
             stop_worker()

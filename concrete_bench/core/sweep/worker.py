@@ -92,7 +92,9 @@ def _carry_out(order: dict[str, Any], answer: Callable[[str], None], reads: Read
                 )
             answer("started")
             files = Path(order["data_file"]), order["hashed_files"]
-            fit_and_store(Job(store, request, settings, *files, progress, reads))
+            fit_and_store(
+                Job(store, request, settings, *files, progress, reads, lambda: answer("fitted"))
+            )
         answer("stored")
         if result := store.result(name):
             progress("finishing")

@@ -127,7 +127,8 @@ def _describe_tuning(comparisons: Sequence[Comparison], cite: _Bibliography) -> 
     tuned: dict[str, set[str]] = {}
     for result in (result for c in comparisons for result in c.results if result.spec.searched):
         tuning = result.spec.tuning
-        budget = f"{tuning.trials} trials"
+        made = result.table("trials").get("trial", [])
+        budget = f"{max(made, default=tuning.trials - 1) + 1} trials"
         if tuning.timeout or result.record.cut_short_at:
             budget = f"up to {budget}, as time allowed,"
         sampler = f"{tuning.sampler} sampler{cite(words.OPTUNA)}"

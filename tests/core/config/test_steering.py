@@ -35,6 +35,8 @@ def experiment(text):
         ("m5p", "min_samples=range(4,9,2)", Choice((4, 6, 8))),
         ("mlp", "activation=choice(relu,'tanh')", Choice(("relu", "tanh"))),
         (TREES, "max_depth=int(interval(2,8))", IntRange(2, 8)),
+        (TREES, "max_depth=interval(2,12)", IntRange(2, 12)),
+        (TREES, "max_samples=interval(0.0,1.0)", FloatRange(0, 1)),
         (TREES, "max_depth=choice(3,None)", Choice((3, None))),
         (TREES, "min_samples_leaf=interval(0.1,0.3)", FloatRange(0.1, 0.3)),
     ],
@@ -78,12 +80,12 @@ def test_any_range_can_be_written_and_read_back():
         st.builds(lambda a, b, log: FloatRange(*sorted((a, b)), log), reals, reals, st.booleans())
         | st.builds(lambda a, b, log: IntRange(*sorted((a, b)), log), counts, counts, st.booleans())
         | st.lists(words | st.tuples(counts, counts), min_size=1).map(Choice),
-        st.sampled_from([3, 0.5, None]),
+        st.sampled_from([int, float, None]),
     )
-    def check(dimension, default):
+    def check(dimension, kind):
         text = ranges.write_range(dimension)
         assert ranges.is_range(text)
-        assert ranges.read_range("model.x", text, default) == dimension
+        assert ranges.read_range("model.x", text, kind) == dimension
 
     with compose_study([], False):
         check()
@@ -113,6 +115,12 @@ def test_a_preset_of_the_users_own_takes_every_setting():
         ("+options.model.m5p.min_samples=9", "unknown_name: in this command called 'm5p'"),
         ("tuning.metric=mae", "not_tuned"),
         ("model.ridge=interval(1,2)", "not_tuned"),
+        ("tuning=none model.ridge=interval(1,2)", "not_tuned"),
+        ("tuning=quick model=ensemble +options.model.lightgbm.num_leaves=range(2,8)", "not_tuned"),
+        (
+            "tuning=quick model=sklearn.kernel_ridge.KernelRidge model.alpha=interval(0,2)",
+            "ambiguous_range",
+        ),
         ("tags.owner=me", "needs_plus"),
         ("tuning=quick tuning.metric=rmes", "unknown_name: Did you mean 'rmse'"),
         ("tuning=quick tuning.metric=coverage", "invalid_value"),
@@ -139,6 +147,8 @@ def test_an_experiments_keys_must_be_read_and_may_be_referred_to():
     experiment("repeat: 3")
     with refused("unknown_name: Did you mean 'repeats'"):
         specs("experiment=mine")
+    experiment("defaults: [override /tuning: quick]\nmodel: {ridge: 'interval(1,2)'}")
+    assert specs("experiment=mine tuning=none")[0].searched == ()
     experiment("count: 3\nvalidator: {folds: '${count}'}\ntags: {owner: me}")
     (request,) = requests("experiment=mine +tags.lot=7")
     assert request.spec.validator.options["folds"] == 3

@@ -159,10 +159,21 @@ def test_a_timeout_keeps_the_best_so_far(fits):
     assert run.model.alpha == trials.loc[trials["inner_rmse"].idxmin(), "option.alpha"]
 
 
+def test_with_no_time_for_a_trial_the_defaults_are_taken_and_that_is_said(fits):
+    line = f"{COUNTED} model.seconds=0.05 model.alpha=interval(5,9)"
+    run = evaluated(line, circumstances=Circumstances(time_limit=0.05))
+    assert (run.model.alpha, run.is_cut_short) == (1, True)
+    assert fits() <= 3
+    assert any("0 of 24 tuning trials" in note for note in run.notes)
+
+
 def test_a_grid_tries_each_value_once_and_takes_lists_and_none():
     line = "model=sklearn.tree.DecisionTreeRegressor tuning=quick tuning.sampler=grid"
+    line += " tuning.pruner=none"
     trials = final(evaluated(f"{line} model.max_depth=choice(1,2,None)").tables["trials"])
-    assert set(trials["option.max_depth"].fillna(0)) == {0, 1, 2}
+    assert sorted(trials["option.max_depth"].fillna(0)) == [0, 1, 2]
+    trials = final(evaluated(f"{line} model.max_features=choice(1,1.0)").tables["trials"])
+    assert trials["inner_rmse"].nunique() == 2, "one input is not all of them"
     line = "model=sklearn.neural_network.MLPRegressor model.max_iter=2 tuning=quick tuning.trials=2"
     with pytest.warns(UserWarning, match="Maximum iterations"):
         run = evaluated(f"{line} model.hidden_layer_sizes=choice([2],[2,3])")
@@ -173,7 +184,7 @@ def test_a_grid_tries_each_value_once_and_takes_lists_and_none():
     ("line", "expected"),
     [
         (
-            "model=sklearn.tree.DecisionTreeRegressor model.max_depth=interval(2,8)",
+            "model=sklearn.tree.DecisionTreeRegressor model.max_depth=interval(2.5,8)",
             r"failed_trials: max_depth.*int\(interval",
         ),
         ("model=svr_rbf tuning.metric=[rmse,size]", "no_size"),
@@ -219,7 +230,8 @@ def test_a_time_limit_keeps_the_best_so_far_and_a_longer_one_goes_on(here, fits)
     assert "The time limit left counted" in cli(here, *arguments, "time_limit=15")
     assert "0 to fit" in cli(here, *arguments, "time_limit=15")
     assert "time limit" not in cli(here, *arguments)
-    assert fits() == 2 * (40 * 2 + 1) + 2
+    # Two more fits of the models themselves, and one for each trial that was broken off.
+    assert fits() - 2 * (40 * 2 + 1) in (2, 3, 4)
     study = cb.open_study()
     assert (len(study.results), len(study.superseded)) == (1, 1)
     assert "0 to fit" in cli(here, *arguments, "time_limit=15")
