@@ -34,7 +34,8 @@ from runs import specification
 
 #: The spaces and the first trials were chosen on these, under other folds.
 DEVELOPED_ON = ("yeh", "boxcrete", "aab_binders", "onepart_geopolymer")
-OTHERS = ("global_scm", "natural_fibre_rac", "slump", "alkali_activated")
+#: The strengths of ``slump`` are no measurements, and tuning seems to do wonders on them.
+OTHERS = ("global_scm", "natural_fibre_rac", "alkali_activated")
 MODELS = (
     "linear,m5p,rep_tree,random_tree,svr_rbf,svr_puk,svr_npoly,svr_poly,lightgbm,random_forest,"
     "xgboost,mlp"
@@ -129,13 +130,15 @@ def main() -> None:
     tables = [
         t for t in DEVELOPED_ON + OTHERS if not options.small or len(cb.load_dataset(t)) < SMALL
     ]
-    wanted = product(options.presets.split(","), options.models.split(","), tables)
+    models = options.models.split(",")
+    wanted = product(options.presets.split(","), models, tables)
     jobs = (delayed(measure)(m, t, p) for p, m, t in wanted if (p, m, t) not in done)
     for found in Parallel(-1, return_as="generator_unordered")(jobs):
         rows += found
         pd.DataFrame(rows).to_csv(options.file, index=False)
     print("RMSE of each preset, over that of the untuned model and of the random search:")
-    print(summary(pd.DataFrame(rows)).to_string())
+    asked = [row for row in rows if row["model"] in models and row["table"] in tables]
+    print(summary(pd.DataFrame(asked)).to_string())
 
 
 if __name__ == "__main__":

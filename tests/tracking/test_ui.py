@@ -62,10 +62,11 @@ def test_trials_are_a_click_away_and_go_with_their_run(here):
         page.get_by_text("2 matching runs").wait_for()
         page.get_by_role("columnheader").filter(has_text="fit_seconds").first.wait_for()
         page.get_by_role("link", name="lab-linear").click()
-        page.get_by_role("link", name="Compare the best 4 trials").click()
-        page.get_by_text("Comparing 4 Runs").wait_for()
+        with page.expect_popup() as opened:
+            page.get_by_role("link", name="Compare the best 4 trials").click()
+        opened.value.get_by_text("Comparing 4 Runs").wait_for()
         for axis in ("model.ridge", "inner_rmse"):
-            page.locator(".axis-title", has_text=axis).wait_for()
+            opened.value.locator(".axis-title", has_text=axis).wait_for()
 
         server = address.partition("#")[0]
         page.goto(f"{server}#/experiments/1/runs/{runs['abrams']}/artifacts/report/index.html")
