@@ -192,6 +192,7 @@ def _names(specs: Sequence[RunSpecification]) -> list[str]:
             if len({json.dumps(rival.get(option, value), default=str) for rival in rivals}) > 1
             and option not in spec.searched
         ]
+        details += [f"{option}={dimension}" for option, dimension in spec.space.items()]
         details += spec.changes_to_data
         if not spec.study_as_input:
             details.append("study_as_input=False")
