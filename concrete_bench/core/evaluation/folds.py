@@ -333,7 +333,9 @@ class _FoldRunner:
         """Tune, fit, test and check one fold, and add its rows to ``tables``."""
         data, started = self.data, time.process_time()
         fitted = self.fit(fold, split.train)
-        self.fit_seconds.append((fitted_at := time.process_time()) - started)
+        # Trials from an earlier run count, or a slow model would seem quick once it was resumed.
+        saved = sum(search.saved_seconds for search in self.searches if search.fold == str(fold))
+        self.fit_seconds.append((fitted_at := time.process_time()) - started + saved)
         held_out = self._predictions(fold, split.test, fitted)
         self.predict_seconds.append(time.process_time() - fitted_at)
         held_out |= {"mix": data.mix[split.test], "group": self.groups[split.test]}

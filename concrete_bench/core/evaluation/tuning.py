@@ -47,10 +47,12 @@ class Search:
     raises: bool = False
     #: Whether the deadline came before the last trial.
     is_cut_short: bool = False
+    #: How long the search took, and how long its trials had taken in earlier runs.
     seconds: float = 0.0
+    saved_seconds: float = 0.0
     study: optuna.Study = field(init=False)
     _started: float = field(default_factory=time.monotonic)
-    _replayed_seconds: float = 0.0
+    _tried: set[str] = field(default_factory=set)
 
     @property
     def tuning(self) -> Tuning:
@@ -168,14 +170,15 @@ class Search:
                     break
         if len(steps) > len(cached):
             self.cache.add(key, steps)
+        elif key not in self._tried:
+            self.saved_seconds += sum(step.seconds for step in steps)
+        self._tried.add(key)
         if is_pruned:
             raise optuna.TrialPruned
         return steps[-1].scores
 
     def _steps(self, cached: Sequence[Step], options: dict[str, Any]) -> Iterator[Step]:
-        for step in cached:
-            self._replayed_seconds += step.seconds
-            yield step
+        yield from cached
         # Scores are pooled, so a trial that another search pruned needs all its fits again.
         count, fits = len(self.inner.splits), self.inner.steps(options)
         for number in range(count if len(cached) < count else 0):
@@ -191,7 +194,7 @@ class Search:
         self.seconds = now - self._started
         self.is_cut_short |= now > self.deadline and trial.number + 1 < self.tuning.trials
         # Earlier trials count as what they took, so that a budget buys the same with or without.
-        is_spent = self.seconds + self._replayed_seconds >= (self.tuning.timeout or math.inf)
+        is_spent = self.seconds + self.saved_seconds >= (self.tuning.timeout or math.inf)
         if is_spent or self.is_cut_short:
             study.stop()
 

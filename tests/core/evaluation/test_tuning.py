@@ -25,7 +25,8 @@ from planning import fitted
 pytestmark = pytest.mark.usefixtures("here")
 RIDGE = "model=sklearn.linear_model.Ridge tuning=quick model.alpha=tag(log,interval(0.1,1e5))"
 COUNTED = "plugins=[counted.py] model=counted validator=holdout tuning=quick tuning.folds=2"
-SAMPLERS = ["tpe", "CMA-ES", "NSGAIISampler", "nsga-iii", "qmc", "random"]
+SAMPLERS = ["tpe", "CMA-ES", "NSGAIISampler"]
+SAMPLERS += [pytest.param(name, marks=pytest.mark.slow) for name in ("nsga-iii", "qmc", "random")]
 
 
 def evaluated(line, data=None, circumstances=None):
@@ -135,6 +136,7 @@ def test_stored_trials_serve_a_longer_search_until_a_refit_and_the_study_opens(f
     assert [trial.value for trial in study.trials] == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_two_objectives_give_a_front_and_the_smallest_model_near_the_best():
     line = "model=m5p tuning=quick tuning.trials=14 tuning.metric=[rmse,size] tuning.tolerance=0.1"
     trials = final(evaluated(line, cb.load_dataset("yeh")).tables["trials"])
@@ -165,6 +167,12 @@ def test_with_no_time_for_a_trial_the_defaults_are_taken_and_that_is_said(fits):
     assert (run.model.alpha, run.is_cut_short) == (1, True)
     assert fits() <= 3
     assert any("0 of 24 tuning trials" in note for note in run.notes)
+
+
+def test_a_resumed_run_counts_the_time_of_its_earlier_trials(fits):
+    kept, line = Circumstances(), f"{COUNTED} model.seconds=0.02 tuning.trials=2 tuning.pruner=none"
+    evaluated(line, circumstances=kept)
+    assert evaluated(line, circumstances=kept).fit_seconds[0] >= 2 * 2 * 0.02
 
 
 def test_a_grid_tries_each_value_once_and_takes_lists_and_none():
