@@ -102,7 +102,7 @@ class Composer:
                 asked.add(repeats[0].config)
             self.is_sweep |= is_sweep or len(runs) > 1
         # tuning=none may switch off what an experiment's file has set, but not the same command.
-        is_typed = any(key.startswith("tuning.") or range_in(given[key]) for key in given)
+        is_typed = any(key.startswith("tuning.") or _gives_range(given[key]) for key in given)
         is_switched_off = "tuning" in given and not is_typed
         if self._is_tuning_steered and not (self.is_tuning_asked or is_switched_off):
             raise UserError(
@@ -266,6 +266,11 @@ def _plain(config: Any) -> Any:
     return OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
 
 
+def _gives_range(override: Override) -> bool:
+    """Return whether an override's value is a range, with or without quotes around it."""
+    return bool(range_in(override)) or is_range(override.value())
+
+
 def _check_options_are_read(
     given: dict[str, Override], runs: Sequence[ComposedRun], is_tuned: bool
 ) -> None:
@@ -280,7 +285,7 @@ def _check_options_are_read(
             used = {name for c in chosen for name in model_names_in(c.name, c.options)}
         if not rest.startswith(tuple(f"{name}." for name in used)):
             raise unknown_name(f"{group} in this command called", rest.rpartition(".")[0], used)
-        if is_tuned and (range_in(given[key]) or is_range(given[key].value())):
+        if is_tuned and _gives_range(given[key]):
             raise UserError("An ensemble's members are not tuned.", code="not_tuned")
 
 

@@ -60,6 +60,11 @@ def specification_of(config: Config, explicit: Collection[str]) -> RunSpecificat
     tuning, model = tuning_of(config), selections["model"]
     cls, given = registry().find(Model, model.name), _given_options(config, "model", explicit)
     space = {k: _dimension(cls, k, text) for k, text in sorted(given.items()) if is_range(text)}
+    for key, value in leaves("model", _fixed(given)):
+        if is_range(value):
+            raise UserError(
+                f"{key} cannot be tuned, as it is inside another option.", code="not_tuned"
+            )
     searched = list(space) or [
         option
         for option in cls.space

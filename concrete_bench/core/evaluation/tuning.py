@@ -52,6 +52,7 @@ class Search:
     saved_seconds: float = 0.0
     study: optuna.Study = field(init=False)
     _started: float = field(default_factory=time.monotonic)
+    _last_fit_seconds: float = 0.0
     _tried: set[str] = field(default_factory=set)
 
     @property
@@ -182,10 +183,12 @@ class Search:
         # Scores are pooled, so a trial that another search pruned needs all its fits again.
         count, fits = len(self.inner.splits), self.inner.steps(options)
         for number in range(count if len(cached) < count else 0):
-            if time.monotonic() > self.deadline:
+            # There must be time for this fit, and for the model's own after the search.
+            if time.monotonic() + 2 * self._last_fit_seconds > self.deadline:
                 self.is_cut_short = True
                 raise optuna.TrialPruned(OUT_OF_TIME)
             step = next(fits)
+            self._last_fit_seconds = step.seconds
             if number >= len(cached):
                 yield step
 

@@ -121,6 +121,11 @@ def test_a_preset_of_the_users_own_takes_every_setting():
             "tuning=quick model=sklearn.kernel_ridge.KernelRidge model.alpha=interval(0,2)",
             "ambiguous_range",
         ),
+        ("tuning=none model.ridge='interval(1,2)'", "not_tuned"),
+        (
+            "tuning=quick model=lightgbm.LGBMRegressor +model.kwargs.max_bin=range(8,64)",
+            "not_tuned",
+        ),
         ("tags.owner=me", "needs_plus"),
         ("tuning=quick tuning.metric=rmes", "unknown_name: Did you mean 'rmse'"),
         ("tuning=quick tuning.metric=coverage", "invalid_value"),
