@@ -79,9 +79,10 @@ def mlflow_client(folder, uri=None):
     return MlflowClient(uri or f"sqlite:///{Path(folder, 'results', 'mlflow.db')}")
 
 
-def mlflow_runs(folder, uri=None):
+def mlflow_runs(folder, uri=None, with_trials=False):
     client = mlflow_client(folder, uri)
-    return client.search_runs([e.experiment_id for e in client.search_experiments()])
+    runs = client.search_runs([e.experiment_id for e in client.search_experiments()])
+    return [run for run in runs if with_trials or run.data.tags.get("standing") != "trial"]
 
 
 def wait_for(condition, seconds=120):

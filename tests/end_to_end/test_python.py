@@ -97,7 +97,10 @@ def test_each_repeat_is_a_run_in_mlflow_and_the_scores_are_their_means(folder):
     }
     row = open_study(folder / "results").scores.iloc[0]
     assert (row["model"], row["repeats"], row["origin"]) == ("linear", 2, "simulated")
-    for name in runs[0].metrics.keys() - {"test_worst", "train_worst", "test_worst_std"}:
+    pooled = {
+        name for name in runs[0].metrics if not name.startswith("fold/") and "_seconds" not in name
+    }
+    for name in pooled - {"test_worst", "train_worst", "test_worst_std"}:
         mean = (runs[0].metrics[name] + runs[1].metrics[name]) / 2
         assert row[name] == pytest.approx(mean, nan_ok=True), name
 

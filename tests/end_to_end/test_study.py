@@ -59,8 +59,7 @@ def test_the_sweep_ends_with_a_marked_leaderboard(study):
 
 
 def test_mlflow_has_each_run_with_all_that_describes_it(study):
-    runs = [run for run in mlflow_runs(study) if run.data.tags["standing"] != "trial"]
-    assert [run.info.status for run in runs] == ["FINISHED"] * 4
+    assert [run.info.status for run in mlflow_runs(study)] == ["FINISHED"] * 4
     run, rows = mlflow_run(study), pd.read_csv(run_folder(study) / "predictions.csv")
     expected = {"dataset": "lab", "model": "linear", "validator": "by_mix", "origin": "simulated"}
     assert expected.items() <= run.data.params.items()

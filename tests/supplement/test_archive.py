@@ -199,12 +199,12 @@ def test_downloaded_rows_are_referred_to_and_simulated_ones_marked(here, public_
     assert "2 of 3 run(s) gave the same" in said and "left out  picked" in said
 
 
-def test_rows_from_python_are_packed_and_a_regressor_is_said_to_be_missing(here, yeh):
+def test_rows_from_python_are_packed_and_a_pipeline_is_said_to_be_missing(here, yeh):
     own = cb.Data(yeh.X[:120], yeh.y[:120] + 1, name="notebook")
     yeh.X.join(yeh.y)[500:540].to_csv("site.csv", index=False)
     cli(here, "import", "site.csv", "--yes")
     cb.run_study(own, validator="external", **{"validator.dataset": "site"}, **QUICK)
-    study = cb.run_study(own, ["linear", Ridge(50)], **QUICK)
+    study = cb.run_study(own, ["linear", make_pipeline(StandardScaler(), Ridge(50))], **QUICK)
     study.supplement(figures=False)
     supplement = cb.open_study().supplement(figures=False)
     assert any("CANNOT" in note and "ridge" in note for note in supplement.notes)

@@ -78,5 +78,5 @@ def test_trials_are_a_click_away_and_go_with_their_run(here):
         page.request.post(
             f"{server}ajax-api/2.0/mlflow/runs/delete", data={"run_id": runs["linear"]}
         )
-    assert [run.info.run_id for run in mlflow_runs(here)] == [runs["abrams"]]
+    assert [run.info.run_id for run in mlflow_runs(here, with_trials=True)] == [runs["abrams"]]
     assert len(mlflow_client(here).search_logged_models(["1"])) == 1

@@ -19,7 +19,7 @@ pytestmark = pytest.mark.usefixtures("here")
 def track():
     """Return the one run that is no trial, if it is not deleted, and the trials."""
     open_study().track()
-    runs = mlflow_runs(Path.cwd())
+    runs = mlflow_runs(Path.cwd(), with_trials=True)
     trials = [run for run in runs if PARENT in run.data.tags]
     return next((run for run in runs if run not in trials), None), trials
 
