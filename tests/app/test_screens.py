@@ -75,6 +75,7 @@ def test_a_text_input_is_chosen_from_a_list(workspace):
     assert strengths[0] - strengths[1] == pytest.approx(float(effect), abs=0.1)
 
 
+@pytest.mark.slow
 def test_the_chosen_laboratory_reaches_predictions_and_designs(workspace):
     (result,) = lab("fifteen_studies", "monotone")
     app, predictor = shown(predict.draw, workspace), open_study().predictor()

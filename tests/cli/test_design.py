@@ -43,6 +43,7 @@ def test_a_mistake_in_the_arguments_harms_no_file(arguments, code):
     assert Path("mixes.csv").read_text() == "a week's work"
 
 
+@pytest.mark.slow
 def test_candidates_saved_with_decimal_commas_give_the_mix_that_python_gives():
     lab(laboratory())
     candidates = laboratory(30, seed=1).drop(columns="compressive").head(30)

@@ -78,6 +78,7 @@ def test_an_early_result_is_converted_as_the_table_is(here):
     assert answer["predicted"].iloc[0] == pytest.approx(27.9, abs=0.5)
 
 
+@pytest.mark.slow
 def test_recycled_aggregate_replaces_the_stone(here):
     lab(pd.read_csv(outside_file("recycled_literature.csv")).drop(columns="fold"))
     predictor = open_study().predictor()

@@ -138,6 +138,7 @@ def abrams_error(data):
     return np.sqrt(np.mean(np.concatenate(errors) ** 2))
 
 
+@pytest.mark.slow
 @settings(max_examples=80)
 @given(st.integers(0, 99), st.sampled_from(list(LAYOUTS)), st.sampled_from(ADDITIONS))
 @example(0, "cement after replacement", UNKNOWN)

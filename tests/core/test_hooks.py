@@ -92,6 +92,7 @@ def test_a_sweep_needs_only_the_core_and_a_toy_plugin(tmp_path):
     assert not {"matplotlib", "mlflow", "streamlit", "sympy"} & names
 
 
+@pytest.mark.slow
 def test_an_installed_plugin_adds_a_check_to_each_fold_and_a_file_to_each_run(here):
     install(here, "third_party", THIRD_PARTY)
     printed = cli(here, "run", "validator.folds=3", *BARE)
@@ -166,6 +167,7 @@ def test_a_mistyped_hook_is_refused(here, hook):
         with_local(["hooked.py"])
 
 
+@pytest.mark.slow
 def test_a_sweep_says_that_an_installed_plugin_is_broken(here):
     install(here, "third_party", THIRD_PARTY.replace("after_fold(", "after_folds("))
     printed = cli(here, "run", "validator=holdout", *BARE)

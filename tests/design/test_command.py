@@ -23,6 +23,7 @@ def in_us_units():
     return amounts.assign(age=table["age"], **strengths)
 
 
+@pytest.mark.slow
 def test_a_design_in_other_units_is_read_back_and_tracked_apart(here, short_search):
     lab(in_us_units())
     request = ["design", "best", "--strength", "fc4000psi", "--exposure", "S1"]

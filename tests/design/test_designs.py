@@ -197,6 +197,7 @@ def test_ingredients_are_known_by_other_words(lab):
     assert limits == {"slag": 0, "fine_aggregate": pytest.approx(830.6, abs=0.1)}
 
 
+@pytest.mark.slow
 def test_a_missing_factor_is_the_highest_of_its_class(tmp_path, short_search):
     table = laboratory().rename(columns={"fly_ash": "bagasse_ash"})
     predictor = predictor_of(table, tmp_path)
@@ -217,6 +218,7 @@ def test_a_missing_factor_is_the_highest_of_its_class(tmp_path, short_search):
     assert not mixes["mix"].str.contains("cost").any()
 
 
+@pytest.mark.slow
 def test_materials_are_not_blended_and_curing_is_not_chosen(tmp_path, short_search):
     first, second = laboratory(25).assign(sand="river"), laboratory(25, 1).assign(sand="crushed")
     steamed = laboratory(10, 2).assign(sand="river", temperature=60)
@@ -265,6 +267,7 @@ def test_a_blended_cement_is_asked_about(tmp_path):
     assert "taken to be Portland" in notes("CEM I 42.5")
 
 
+@pytest.mark.slow
 def test_names_mean_the_same_on_any_table(tmp_path):
     table = laboratory().rename(columns={"slag": "Ground slag"})
     table["w/c"] = table["water"] / table[["cement", "Ground slag", "fly_ash"]].sum(axis=1)

@@ -257,6 +257,7 @@ CELLS = [
 ]
 
 
+@pytest.mark.slow
 @given(
     st.dictionaries(st.sampled_from(HEADERS), st.sampled_from(CELLS), min_size=2, max_size=9),
     st.integers(1, 24),

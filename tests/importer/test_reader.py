@@ -222,6 +222,7 @@ tables = st.lists(
 ).map(lambda rows: pd.DataFrame(rows, columns=["cement", "coarse_aggregate", "strength"]) / 100)
 
 
+@pytest.mark.slow
 @given(
     table=tables,
     form=st.sampled_from([",", ";", "\t", "|", ".xlsx", ".ods", ".parquet"]),
@@ -300,6 +301,7 @@ def test_any_bytes_give_data_or_a_clear_error(tmp_path_factory, content, ending)
 PSI = 0.00689475729
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "hints", "rows", "mean"),
     [

@@ -63,6 +63,7 @@ def test_a_model_of_one_age_answers_for_no_other():
     assert answers_to(pd.read_csv(CASES / "ages.csv").iloc[[1]])["outside_domain"].item() == ""
 
 
+@pytest.mark.slow
 def test_an_absent_ratio_is_worked_out_and_a_contradiction_refused():
     def with_ratio(mixes):
         return mixes.assign(**{"w/b": (mixes[WATER] / mixes.iloc[:, :3].sum(axis=1)).round(2)})

@@ -91,6 +91,7 @@ def test_an_early_result_tells_a_new_laboratorys_level(of_twelve):
     assert (answers["predicted"] / true_strength(X)).mean() == pytest.approx(0.75, abs=0.04)
 
 
+@pytest.mark.slow
 def test_a_designs_bound_holds_for_the_laboratory_that_it_is_for(here):
     (result,) = lab("fifteen_studies", "monotone", "validator.folds=5")
     data, predictor = result.data, Predictor(result)

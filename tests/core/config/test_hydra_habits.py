@@ -156,6 +156,7 @@ def test_a_host_programs_hydra_is_left_as_it_was():
     assert "model" not in store.repo
 
 
+@pytest.mark.slow
 @settings(max_examples=6, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.text("a é,=~'\"\\${}[]():", min_size=1))
 @example("C:\\lab (2)\\${oc.env:HOME}\\")

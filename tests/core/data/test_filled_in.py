@@ -173,6 +173,7 @@ def test_the_deviance_is_scikit_learns():
     assert gradient == pytest.approx(numerical, rel=1e-4)
 
 
+@pytest.mark.slow
 def test_of_the_built_in_tables_only_the_strengths_of_slump_fail(public_data):
     found = {
         (dataset.name, target): codes(load_dataset(dataset.name, target=target))

@@ -75,6 +75,7 @@ def test_a_fold_finds_a_change_in_its_training_rows_alone(here):
     assert (len(steady.record.production_changes), len(fallen.record.production_changes)) == (0, 1)
 
 
+@pytest.mark.slow
 def test_a_recent_fall_is_named_first_and_answers_follow_the_present(here):
     (result,) = lab("recent_fall", "monotone", "validator.folds=5")
     data, predictor = result.data, Predictor(result)

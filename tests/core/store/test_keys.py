@@ -151,6 +151,7 @@ def test_a_validator_counts_by_its_folds():
     assert testing_from(900) == testing_from(900) != testing_from(901)
 
 
+@pytest.mark.slow
 def test_an_estimator_counts_by_its_parameters_and_the_values_that_its_code_uses():
     def made(alpha=1.0, power=2, source="lambda X: X ** power"):
         function = eval(source, {"power": power, "__name__": "__main__"})

@@ -29,6 +29,7 @@ def page():
     return (store.report / "index.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_a_corrected_spreadsheet_supersedes_its_runs_until_it_is_put_back():
     old = lab(models="linear,abrams")
     held = open_study()
