@@ -13,7 +13,7 @@ from concrete_bench import open_study
 from designing import designed, laboratory, predictor_of, problem_of
 from helpers import SAMPLES, refused
 
-pytestmark = pytest.mark.usefixtures("short_search")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("short_search")]
 
 #: In kg: a US gallon of water, and a pound.
 GALLON, POUND = 3.785411784, 0.45359237
