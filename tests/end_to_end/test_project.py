@@ -63,6 +63,11 @@ def test_the_plugin_examples_run_and_keep_the_contract(tmp_path):
     assert "Worst misses" in (tmp_path / "results/report/index.html").read_text("utf-8")
 
 
+@pytest.mark.parametrize("name", ["`ideal`", "cb.FloatRange(", "cb.IntRange(", "cb.Choice("])
+def test_the_page_on_plugins_explains_what_tuning_needs_of_them(name):
+    assert name in (ROOT / "docs/plugins.md").read_text("utf-8")
+
+
 def test_the_architecture_page_names_every_package_and_loose_module():
     page, core = (ROOT / "docs/architecture.md").read_text("utf-8"), ROOT / "concrete_bench"
     packages = [f"{file.parent.name}/" for file in core.glob("*/__init__.py")]
