@@ -24,6 +24,12 @@ def planning(line="", **keywords):
         yield make_plan(composed.runs, store, composed.settings), store, composed.settings
 
 
+def specs(line, multirun=True, **where):
+    """Return the specification of each run that a line of overrides composes."""
+    with compose_study(line.split(), multirun, **where) as composed:
+        return [run.spec for run in composed.runs]
+
+
 def requests(line="", **keywords):
     """Return the request of each run, without fitting any."""
     with planning(line, **keywords) as (plan, *_):

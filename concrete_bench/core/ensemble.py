@@ -44,36 +44,20 @@ class Ensemble(Model):
     folds: int = 5
     member_options: dict[str, dict[str, Any]] = field(default_factory=dict)
 
-    def _models(self) -> list[Model]:
-        from concrete_bench.core.estimator_model import model_at
-
-        if len(set(self.members)) < max(2, len(self.members)) or self.folds < 2:
-            raise UserError(
-                f"{self.name} needs two or more members, each once, and at least two folds.",
-                code="invalid_value",
-            )
-        models = []
-        for name in self.members:
-            cls = model_at(name) if is_path(name) else registry().find(Model, name)
-            if issubclass(cls, Ensemble):
-                raise UserError("An ensemble cannot be a member of one.", code="invalid_value")
-            models.append(with_options(cls, self.member_options.get(name, {})))
-        return models
-
     def build(self, seed: int) -> Any:
         from concrete_bench.core.estimator_model import EstimatorModel
         from concrete_bench.estimators import WeightedEnsemble
 
         models = (
             replace(model, encoded=True) if isinstance(model, EstimatorModel) else model
-            for model in self._models()
+            for model in members_of(self)
         )
         members = [(model.name, model.build(seed)) for model in models]
         return WeightedEnsemble(members, self.folds if self.method == "stack" else None, seed)
 
     def blind_to(self, X: DataFrame) -> Model:
         options = dict(self.member_options)
-        for model in self._models():
+        for model in members_of(self):
             if type(blind := model.blind_to(X)) is not type(model):
                 raise UserError(
                     f"{model.name} cannot be a member of an ensemble.", code="wrong_type"
@@ -87,13 +71,26 @@ class Ensemble(Model):
         return {"weights.csv": "".join(["member,weight\n", *rows])}
 
     def cautions(self, fitted: Any) -> Sequence[str]:
-        used = (model for model in self._models() if model.name in fitted.regressors_)
+        used = (model for model in members_of(self) if model.name in fitted.regressors_)
         return [note for model in used for note in model.cautions(fitted.regressors_[model.name])]
 
 
-def models_in(model: Model) -> list[Model]:
-    """Return a model, followed by its members if it is an ensemble."""
-    return [model, *(model._models() if isinstance(model, Ensemble) else ())]
+def members_of(ensemble: Ensemble) -> list[Model]:
+    """Return an ensemble's members with their options, or raise UserError if they do not suit."""
+    from concrete_bench.core.estimator_model import model_at
+
+    if len(set(ensemble.members)) < max(2, len(ensemble.members)) or ensemble.folds < 2:
+        raise UserError(
+            f"{ensemble.name} needs two or more members, each once, and at least two folds.",
+            code="invalid_value",
+        )
+    models = []
+    for name in ensemble.members:
+        cls = model_at(name) if is_path(name) else registry().find(Model, name)
+        if issubclass(cls, Ensemble):
+            raise UserError("An ensemble cannot be a member of one.", code="invalid_value")
+        models.append(with_options(cls, ensemble.member_options.get(name, {})))
+    return models
 
 
 def model_names_in(name: str, options: Mapping[str, Any]) -> list[str]:

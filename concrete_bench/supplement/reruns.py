@@ -10,8 +10,8 @@ from typing import Any
 
 from concrete_bench.core.class_paths import is_path, package_in
 from concrete_bench.core.config.overrides import as_config_text
-from concrete_bench.core.config.ranges import write_range
 from concrete_bench.core.config.sources import PLUGIN_GROUPS
+from concrete_bench.core.config.specify import options_to_rerun
 from concrete_bench.core.ensemble import model_names_in
 from concrete_bench.core.evaluation.specification import SIZE, PluginChoice, RunSpecification
 from concrete_bench.core.interfaces import Metric, Model, Plugin, Validator
@@ -35,20 +35,16 @@ class Rerun:
 
     def as_experiment(self, plugin_files: Sequence[str]) -> str:
         """Return the YAML that makes just this run. No user's text then passes through a shell."""
-        settings = self.spec.model_dump(mode="json", exclude={"searched", "space"})
-        chosen = {group: settings.pop(group) for group in PLUGIN_GROUPS}
-        # An option that is set is not tuned.
-        for option in self.spec.searched:
-            del chosen["model"]["options"][option]
-        chosen["model"]["options"] |= {k: write_range(v) for k, v in self.spec.space.items()}
+        settings = self.spec.model_dump(mode="json", exclude={"searched", "space", *PLUGIN_GROUPS})
+        names = {group: getattr(self.spec, group).name for group in PLUGIN_GROUPS}
         config = {
             "plugins": list(plugin_files),
             **settings,
             "metrics": list(self.metrics) or "all",
-            "options": {group: {c["name"]: c["options"]} for group, c in chosen.items()},
+            "options": {g: {name: options_to_rerun(self.spec, g)} for g, name in names.items()},
             "hydra": {
                 "mode": "MULTIRUN",
-                "sweeper": {"params": {group: c["name"] for group, c in chosen.items()}},
+                "sweeper": {"params": names},
             },
         }
         return as_config_text(config)

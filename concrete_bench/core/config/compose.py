@@ -17,7 +17,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from concrete_bench.core.config import overrides, specify
-from concrete_bench.core.config.ranges import is_range, range_in, write_range
+from concrete_bench.core.config.ranges import is_range, range_in
 from concrete_bench.core.config.sources import PLUGIN_GROUPS, ROOT_CONFIG, UNCHOSEN, known_settings
 from concrete_bench.core.ensemble import model_names_in
 from concrete_bench.core.interfaces import Dataset, Validator
@@ -157,8 +157,9 @@ class Composer:
         """Yield the repeats of one point of a sweep, with both seeds counting up from its own."""
         config = self._resolve(arguments, target_is_optional)
         self.settings.add(specify.settings_of(config))
-        self.is_tuning_asked |= bool(specify.tuning_of(config).trials)
-        self._is_tuning_steered |= specify.steers_tuning(config)
+        tuning = specify.tuning_of(config)
+        self.is_tuning_asked |= bool(tuning.trials)
+        self._is_tuning_steered |= specify.steers_tuning(config, tuning)
         count, first = specify.repeats_of(config), self._composed_run(arguments, config)
         overrides.check_size(count * sweep_size)
         yield first
@@ -199,14 +200,10 @@ class Composer:
         """Return the ``ComposedRun`` of a resolved config."""
         structural = self._structural(arguments)
         spec = specify.specification_of(config, {*arguments, *self.options_in_files(structural)})
-        # The stored config makes just this run again, so it must leave tuned options unset.
+        # The stored config makes just this run again.
         as_run: dict[str, Any] = {"repeats": 1, "refit": False, "debug": False}
         for group in PLUGIN_GROUPS:
-            options = getattr(spec, group).model_dump(mode="json")["options"]
-            tuned = spec.searched if group == "model" else ()
-            as_run[group] = {"name": config[group]["name"]}
-            as_run[group] |= {name: value for name, value in options.items() if name not in tuned}
-        as_run["model"] |= {name: write_range(range_) for name, range_ in spec.space.items()}
+            as_run[group] = {"name": config[group]["name"]} | specify.options_to_rerun(spec, group)
         experiment = self.compose(structural).hydra.runtime.choices.get("experiment")
         return ComposedRun(
             spec=spec,

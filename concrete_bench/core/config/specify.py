@@ -9,9 +9,9 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
 
-from concrete_bench.core.config.ranges import is_range, read_range
+from concrete_bench.core.config.ranges import is_range, read_range, write_range
 from concrete_bench.core.config.sources import PLUGIN_GROUPS
-from concrete_bench.core.ensemble import Ensemble, models_in
+from concrete_bench.core.ensemble import Ensemble, members_of
 from concrete_bench.core.estimator_model import EstimatorModel
 from concrete_bench.core.evaluation.objectives import check_objective
 from concrete_bench.core.evaluation.specification import PluginChoice, RunSpecification, Tuning
@@ -65,11 +65,12 @@ def specification_of(config: Config, explicit: Collection[str]) -> RunSpecificat
             raise UserError(
                 f"{key} cannot be tuned, as it is inside another option.", code="not_tuned"
             )
+    shared = _shared_options(config, "model").get(model.name, ())
     searched = list(space) or [
         option
         for option in cls.space
         if f"model.{option}" not in explicit
-        and option not in _shared_options(config, "model").get(model.name, ())
+        and option not in shared
         and model.options[option] == getattr(cls(), option)
     ]
     keys = "seed", "study_as_input", "sensitivity", "intervals", "interval_level"
@@ -81,6 +82,16 @@ def specification_of(config: Config, explicit: Collection[str]) -> RunSpecificat
     if spec.searched and tuning.model_dump(include=_SEARCHERS, exclude_defaults=True):
         _check_search(tuning.model_dump_json(), tuple(spec.space_of(cls).items()))
     return spec
+
+
+def options_to_rerun(spec: RunSpecification, group: str) -> dict[str, Any]:
+    """Return the options that a config must give a group's plugin to make the same run again."""
+    options: dict[str, Any] = getattr(spec, group).model_dump(mode="json")["options"]
+    if group != "model":
+        return options
+    # An option that is set is not tuned, so a tuned one is left out, or given its range.
+    fixed = {name: value for name, value in options.items() if name not in spec.searched}
+    return fixed | {name: write_range(dimension) for name, dimension in spec.space.items()}
 
 
 @cache
@@ -103,10 +114,10 @@ def tuning_of(config: Config) -> Tuning:
     return tuning
 
 
-def steers_tuning(config: Config) -> bool:
+def steers_tuning(config: Config, tuning: Tuning) -> bool:
     """Return whether a config has a range, or a setting that only tuning reads."""
     options = (value for key in ("model", "options") for _, value in leaves(key, config[key]))
-    steering = tuning_of(config).model_dump(exclude={"name", "trials"}, exclude_defaults=True)
+    steering = tuning.model_dump(exclude={"name", "trials"}, exclude_defaults=True)
     return steering != {"folds": UNTUNED.folds} or any(map(is_range, options))
 
 
@@ -174,7 +185,7 @@ def _with_member_options(ensemble: Ensemble, shared: Mapping[str, Config]) -> En
         if options := _fixed(shared.get(name, {})) | ensemble.member_options.get(name, {}):
             found[name] = options
     ensemble = with_options(type(ensemble), asdict(ensemble) | {"member_options": found})
-    models_in(ensemble)
+    members_of(ensemble)
     return ensemble
 
 

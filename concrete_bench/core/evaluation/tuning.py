@@ -90,15 +90,15 @@ class Search:
             return
         model = self.inner.model
         for options in ({}, *(() if self.inner.spec.space else model.first_trials)):
-            tried = ((k, d, options.get(k, getattr(model, k))) for k, d in self.space.items())
-            # The sampler fills in any option whose value is outside its range.
-            if first := {
-                name: _labels(dimension)[dimension.index(value)]
-                if isinstance(dimension, Choice)
-                else value
-                for name, dimension, value in tried
-                if value in dimension
-            }:
+            first = {}
+            for name, dimension in self.space.items():
+                # The sampler fills in any option whose value is outside its range.
+                if (value := options.get(name, getattr(model, name))) not in dimension:
+                    continue
+                if isinstance(dimension, Choice):
+                    value = _labels(dimension)[dimension.index(value)]
+                first[name] = value
+            if first:
                 yield first
 
     @property
@@ -253,9 +253,13 @@ def _suggest(trial: optuna.Trial, space: SearchSpace) -> dict[str, Any]:
             labels = _labels(dimension)
             options[name] = dimension.values[labels.index(trial.suggest_categorical(name, labels))]
         elif isinstance(dimension, IntRange):
-            options[name] = trial.suggest_int(name, *dimension.extremes, log=dimension.log)  # type: ignore[arg-type]
+            options[name] = trial.suggest_int(
+                name, dimension.low, dimension.high, log=dimension.log
+            )
         else:
-            options[name] = trial.suggest_float(name, *dimension.extremes, log=dimension.log)
+            options[name] = trial.suggest_float(
+                name, dimension.low, dimension.high, log=dimension.log
+            )
     return options
 
 

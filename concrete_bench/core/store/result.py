@@ -363,9 +363,8 @@ def warnings_of(repeats: Sequence[Result]) -> list[Note]:
             "hold for new mixes."
         )
         found.append(Note(message, "seen_mixes"))
-    if sum(result.efficiency for result in repeats) <= 0:
+    if (nse := sum(result.efficiency for result in repeats) / len(repeats)) <= 0:
         name = repeats[0].spec.model.short_name
-        nse = sum(result.efficiency for result in repeats) / len(repeats)
         message = f"{name} predicts held-out rows no better than their mean does (NSE {nse:.2f})."
         found.append(Note(message, "no_better_than_mean"))
     found += cautions_of(repeats)

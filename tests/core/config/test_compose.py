@@ -6,16 +6,11 @@ import pytest
 
 from concrete_bench import Model
 from concrete_bench.cli import main
-from concrete_bench.core.config.launch import compose_study
 from concrete_bench.core.registry import registry
 from helpers import cli, install, refused
+from planning import specs
 
 pytestmark = pytest.mark.usefixtures("here")
-
-
-def specs(line, multirun=True):
-    with compose_study(line.split(), multirun) as composed:
-        return [job.spec for job in composed.runs]
 
 
 def test_the_default_is_linear_on_yeh_by_mix():

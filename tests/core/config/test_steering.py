@@ -10,15 +10,10 @@ from concrete_bench import Choice, FloatRange, IntRange
 from concrete_bench.core.config import ranges
 from concrete_bench.core.config.launch import compose_study
 from helpers import refused
-from planning import requests
+from planning import requests, specs
 
 pytestmark = pytest.mark.usefixtures("here")
 TREES = "sklearn.ensemble.ExtraTreesRegressor"
-
-
-def specs(line, multirun=True, **where):
-    with compose_study(line.split(), multirun, **where) as composed:
-        return [run.spec for run in composed.runs]
 
 
 def experiment(text):
