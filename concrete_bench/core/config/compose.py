@@ -55,6 +55,8 @@ class Composer:
         self.is_sweep = False
         #: Whether any run has trials, and whether any has ranges or settings for them.
         self.is_tuning_asked = self._is_tuning_steered = False
+        #: The models that the ``options`` block of a run with trials gives a range.
+        self._given_ranges: set[str] = set()
 
     def plugin_files(self, given: dict[str, Override]) -> list[str]:
         """Return the files that the setting ``plugins`` names.
@@ -110,7 +112,7 @@ class Composer:
                 Remedy("Choose a preset", {"tuning": "quick"}, "run"),
                 code="not_tuned",
             )
-        _check_options_are_read(given, runs, self.is_tuning_asked)
+        _check_options_are_read(given, runs, self._given_ranges)
         return runs
 
     def _points(self, parsed: dict[str, Override]) -> list[Arguments]:
@@ -160,6 +162,8 @@ class Composer:
         tuning = specify.tuning_of(config)
         self.is_tuning_asked |= bool(tuning.trials)
         self._is_tuning_steered |= specify.steers_tuning(config, tuning)
+        if tuning.trials:
+            self._given_ranges |= specify.models_with_ranges(config)
         count, first = specify.repeats_of(config), self._composed_run(arguments, config)
         overrides.check_size(count * sweep_size)
         yield first
@@ -269,21 +273,23 @@ def _gives_range(override: Override) -> bool:
 
 
 def _check_options_are_read(
-    given: dict[str, Override], runs: Sequence[ComposedRun], is_tuned: bool
+    given: dict[str, Override], runs: Sequence[ComposedRun], given_ranges: set[str]
 ) -> None:
-    """Raise UserError if the command gives options to a plugin that none of its runs uses."""
+    """Raise UserError for a typed option that no run uses, or a range that only a member has."""
+    used = {group: {getattr(run.spec, group).name for run in runs} for group in PLUGIN_GROUPS}
+    models = [run.spec.model for run in runs]
+    members = {name for m in models for name in model_names_in(m.name, m.options)} - used["model"]
+    for name in sorted(members & given_ranges):
+        raise UserError(
+            f"{name} has a range, but an ensemble's members are not tuned. Give it one value.",
+            code="not_tuned",
+        )
+    used["model"] |= members
     for key in (key for key in given if key.startswith("options.") and key.count(".") > 2):
         _, group, rest = key.split(".", 2)
-        chosen = [getattr(run.spec, group) for run in runs]
-        if rest.startswith(tuple(f"{choice.name}." for choice in chosen)):
-            continue
-        used = {choice.name for choice in chosen}
-        if group == "model":
-            used = {name for c in chosen for name in model_names_in(c.name, c.options)}
-        if not rest.startswith(tuple(f"{name}." for name in used)):
-            raise unknown_name(f"{group} in this command called", rest.rpartition(".")[0], used)
-        if is_tuned and _gives_range(given[key]):
-            raise UserError("An ensemble's members are not tuned.", code="not_tuned")
+        if not rest.startswith(tuple(f"{name}." for name in used[group])):
+            name = rest.rpartition(".")[0]
+            raise unknown_name(f"{group} in this command called", name, used[group])
 
 
 def _check_key(config: DictConfig, key: str) -> None:

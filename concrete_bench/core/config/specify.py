@@ -121,6 +121,12 @@ def steers_tuning(config: Config, tuning: Tuning) -> bool:
     return steering != {"folds": UNTUNED.folds} or any(map(is_range, options))
 
 
+def models_with_ranges(config: Config) -> set[str]:
+    """Return the names of the models that a config's ``options`` block gives a range."""
+    shared = _shared_options(config, "model")
+    return {name for name, options in shared.items() if any(map(is_range, options.values()))}
+
+
 def settings_of(config: Config) -> StudySettings:
     """Return a config's checked settings for the whole command."""
     values = {key: config[key] for key in StudySettings.model_fields}

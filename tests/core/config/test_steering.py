@@ -93,6 +93,18 @@ def test_commas_always_sweep_and_choices_do_where_nothing_is_tuned():
     assert settings == [(5, ()), (6, ()), (4, ("min_samples",))]
 
 
+def test_a_files_range_for_a_member_is_refused_unless_that_model_has_a_run_of_its_own():
+    Path("conf/experiment").mkdir(parents=True)
+    Path("conf/experiment/mine.yaml").write_text(
+        "# @package _global_\noptions: {model: {lightgbm: {num_leaves: 'range(2,8)'}}}\n"
+    )
+    with refused("not_tuned: lightgbm has a range"):
+        specs("experiment=mine tuning=quick model=ensemble")
+    found = specs("experiment=mine tuning=quick model=ensemble,lightgbm")
+    assert [spec.searched for spec in found] == [(), ("num_leaves",)]
+    assert specs("experiment=mine tuning=none model=ensemble") == found[:1]
+
+
 def test_a_preset_of_the_users_own_takes_every_setting():
     Path("conf/tuning").mkdir(parents=True)
     Path("conf/tuning/mine.yaml").write_text("name: mine\ntrials: 3\nfolds: 2\n")
