@@ -63,7 +63,10 @@ def random_search(inner: InnerFolds) -> cb.Model:
     for draw in draws:
         options = {k: round(v) if isinstance(space[k], cb.IntRange) else v for k, v in draw.items()}
         if (model := replace(inner.model, **options)) not in errors:
-            errors[model] = list(inner.steps(options))[-1].scores[0]
+            try:
+                errors[model] = list(inner.steps(options))[-1].scores[0]
+            except cb.UserError:
+                errors[model] = np.inf
     return min(errors, key=errors.__getitem__)
 
 
@@ -88,15 +91,20 @@ def measure(name: str, table: str, preset: str) -> list[dict[str, Any]]:
             started = time.process_time()
             chosen = search(inner)
             row[f"{way}_seconds"] = time.process_time() - started
-            errors = fit_and_test(chosen, seed, data, split) - data.y.to_numpy()[split.test]
-            row[way] = float(errors @ errors)
+            try:
+                errors = fit_and_test(chosen, seed, data, split) - data.y.to_numpy()[split.test]
+                row[way] = float(errors @ errors)
+            except cb.UserError:  # A classic formula can have a pole at a held-out row.
+                row[way] = np.nan
         rows.append(row)
     return rows
 
 
 def summary(rows: pd.DataFrame) -> pd.DataFrame:
     """Return the geometric mean of each ratio of RMSEs, by model and over groups of tables."""
-    sums = rows.groupby(["preset", "model", "table"], sort=False).sum()
+    failures = rows[["untuned", "tuned", "random"]].isna().sum().to_dict()
+    print(f"Of {len(rows)} folds, those with a failed fit are left out: {failures}")
+    sums = rows.dropna().groupby(["preset", "model", "table"], sort=False).sum()
     logs = pd.DataFrame(
         {way: np.log(sums["tuned"] / sums[way]) / 2 for way in ("untuned", "random")}
     )

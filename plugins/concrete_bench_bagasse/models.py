@@ -44,11 +44,12 @@ class Mep(Settings, _MepModel):
 
     name = "mep"
     display_name = "MEP formula"
+    # A penalty above 2 cuts the formula short of what the rows support, on small tables too.
     space = {
-        "max_size": IntRange(20, 90, log=True),
-        "size_penalty": FloatRange(0.5, 8, log=True),
-        "crossover_probability": FloatRange(0.05, 0.9),
+        "max_size": IntRange(20, 110, log=True),
+        "size_penalty": FloatRange(0.4, 1.6, log=True),
     }
+    first_trials = ({"max_size": 70}, {"max_size": 110, "size_penalty": 0.5})
 
 
 @dataclass(frozen=True)
