@@ -124,7 +124,7 @@ def steers_tuning(config: Config, tuning: Tuning) -> bool:
 def models_with_ranges(config: Config) -> set[str]:
     """Return the names of the models that a config's ``options`` block gives a range."""
     shared = _shared_options(config, "model")
-    return {name for name, options in shared.items() if any(map(is_range, options.values()))}
+    return {name for name in shared for _, value in leaves(name, shared[name]) if is_range(value)}
 
 
 def settings_of(config: Config) -> StudySettings:

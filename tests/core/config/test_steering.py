@@ -125,6 +125,12 @@ def test_a_preset_of_the_users_own_takes_every_setting():
         ("tuning=none model.ridge=interval(1,2)", "not_tuned"),
         ("tuning=quick model=ensemble +options.model.lightgbm.num_leaves=range(2,8)", "not_tuned"),
         (
+            "tuning=quick model=ensemble model.members=[linear,sklearn.kernel_ridge.KernelRidge] "
+            "+options.model.sklearn.kernel_ridge.KernelRidge.alpha=2 "
+            "+options.model.sklearn.kernel_ridge.KernelRidge.kernel_params.p=range(1,3)",
+            "not_tuned",
+        ),
+        (
             "tuning=quick model=sklearn.kernel_ridge.KernelRidge model.alpha=interval(0,2)",
             "ambiguous_range",
         ),
